@@ -1,0 +1,1 @@
+"""The transformer: weights, circuit matrices, inputs, files, training and the zoo."""

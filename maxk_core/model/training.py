@@ -1,0 +1,106 @@
+"""Training from scratch. Torch is imported only when training starts."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from maxk_core import limits, work
+from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.weights import MATRICES, Model
+
+MAX_STEPS = 1_000_000
+BATCH = 128
+LEARNING_RATE = 1e-3
+INIT_VARIANCE = 0.64  # divided by d
+
+
+@dataclass(frozen=True)
+class Recipe:
+    k: int = 10
+    n: int = 64
+    d: int = 32
+    steps: int = 2000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        limits.check_shape(k=self.k, n=self.n, d=self.d)
+        limits.whole("The number of steps", self.steps, 0, MAX_STEPS)
+        limits.check_seed(self.seed)
+
+    def __str__(self) -> str:
+        return f"{self.steps:,} steps of Adam from seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The model after `step` updates. Loss and soft accuracy are on one fixed held-out batch."""
+
+    step: int
+    loss: float
+    accuracy: float
+    model: Model
+
+
+def snapshot_steps(steps: int) -> set[int]:
+    """Dense early, where the curve moves fast, and never far apart later."""
+    early = np.geomspace(1, max(steps, 1), 30)
+    return {
+        int(s) for s in np.concatenate([early, np.linspace(0, steps, 41)]).round() if s <= steps
+    }
+
+
+def train(recipe: Recipe) -> Iterator[Snapshot]:
+    """Adam on the last position's cross-entropy. Stop iterating to stop training."""
+    import torch
+
+    torch.set_num_threads(1)  # the matrices are tiny, and one thread repeats exactly
+    k, n, d = recipe.k, recipe.n, recipe.d
+    rng = np.random.default_rng(recipe.seed)
+    shapes = [(n, d), (k, d), (d, d), (d, d), (d, d), (d, d), (d, n)]
+    weights = [
+        torch.tensor(rng.normal(0, (INIT_VARIANCE / d) ** 0.5, shape)).float().requires_grad_()
+        for shape in shapes
+    ]
+    E, P, Q, K, V, O, U = weights  # noqa: E741
+    scale = d**-0.5
+
+    def losses(tokens: torch.Tensor) -> torch.Tensor:
+        res = torch.nn.functional.embedding(tokens, E) + P
+        query = res[:, -1] @ Q @ K.T
+        attn = ((res * query[:, None]).sum(-1) * scale).softmax(-1)
+        logits = (res[:, -1] + (attn[..., None] * res).sum(1) @ V @ O) @ U
+        return torch.nn.functional.cross_entropy(logits, tokens.amax(1), reduction="none")
+
+    def batch(size: int) -> torch.Tensor:
+        return torch.from_numpy(sample_inputs(rng, size, n=n, k=k))
+
+    def snapshot(step: int) -> Snapshot:
+        with torch.no_grad():
+            loss = losses(held_out)
+        arrays: dict[str, Any] = {
+            name: w.detach().numpy() for name, w in zip(MATRICES, weights, strict=True)
+        }
+        model = Model(
+            **arrays,
+            attn_scale=scale,
+            name=f"trained-k{k}-n{n}-d{d}",
+            metadata={"recipe": {**asdict(recipe), "steps": step}},
+            source=f"trained for {step:,} steps from seed {recipe.seed}",
+            scale_source="1/√d_head, as in training",
+        )
+        return Snapshot(step, loss.mean().item(), (-loss).exp().mean().item(), model)
+
+    held_out = batch(1024)
+    optimiser = torch.optim.Adam(weights, lr=LEARNING_RATE)
+    wanted = snapshot_steps(recipe.steps)
+    yield snapshot(0)
+    for step in range(1, recipe.steps + 1):
+        optimiser.zero_grad()
+        losses(batch(BATCH)).mean().backward()
+        optimiser.step()
+        if step % 20 == 0:
+            work.tick(step / recipe.steps)
+        if step in wanted:
+            yield snapshot(step)

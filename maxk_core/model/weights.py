@@ -1,0 +1,139 @@
+"""The model of the note's section 2."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from maxk_core import limits
+from maxk_core.errors import MaxKError
+from maxk_core.model.circuits import Circuits, Floats
+from maxk_core.model.inputs import check_tokens
+
+# Noise is drawn in this order.
+MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A one-layer, one-head, attention-only transformer without biases. Immutable."""
+
+    E: Floats  # (n, d)
+    P: Floats  # (k, d)
+    Q: Floats  # (d, d_head)
+    K: Floats  # (d, d_head)
+    V: Floats  # (d, d_head)
+    O: Floats  # (d_head, d)  # noqa: E741
+    U: Floats  # (d, n)
+    attn_scale: float = 1.0  # multiplies the attention scores
+    name: str = "model"
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON; saved with the weights
+    source: str = "weights given in memory"  # what was read
+    scale_source: str = "given with the weights"  # where attn_scale came from
+
+    def __post_init__(self) -> None:
+        for name in MATRICES:
+            object.__setattr__(self, name, _checked_matrix(name, getattr(self, name)))
+        object.__setattr__(self, "attn_scale", limits.check_scale(self.attn_scale))
+        n, k, d, h = self.n, self.k, self.d, self.d_head
+        expected = {"P": (k, d), "Q": (d, h), "K": (d, h), "V": (d, h), "O": (h, d), "U": (d, n)}
+        for name, shape in expected.items():
+            if (found := getattr(self, name).shape) != shape:
+                raise MaxKError(
+                    f"Mismatched shapes: {name} has shape {found} but must be {shape}, "
+                    f"since E gives n={n} and d={d}, and Q gives d_head={h}."
+                )
+        limits.check_shape(k=k, n=n, d=d)
+        limits.whole("The head width d_head", h, 1, limits.MAX_D)
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, k={self.k}, n={self.n}, d={self.d})"
+
+    @property
+    def n(self) -> int:
+        return self.E.shape[0]
+
+    @property
+    def k(self) -> int:
+        return self.P.shape[0]
+
+    @property
+    def d(self) -> int:
+        return self.E.shape[1]
+
+    @property
+    def d_head(self) -> int:
+        return self.Q.shape[1]
+
+    @property
+    def weights(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in MATRICES}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """SHA-256 of everything that decides the model's outputs."""
+        digest = hashlib.sha256(repr((self.n, self.k, self.d, self.attn_scale)).encode())
+        for matrix in self.weights.values():
+            digest.update(matrix.astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def circuits(self) -> Circuits:
+        queries = (self.E + self.P[-1]) @ self.Q @ self.K.T * self.attn_scale
+        VOU = self.V @ self.O @ self.U
+        return Circuits(
+            EQKE=queries @ self.E.T,
+            EQKP=queries @ self.P.T,
+            EVOU=self.E @ VOU,
+            PVOU=self.P @ VOU,
+            EU=self.E @ self.U,
+            PU=self.P @ self.U,
+        )
+
+    def logits(self, tokens: ArrayLike) -> Floats:
+        """(..., k) tokens -> (..., n) logits at the last position."""
+        checked = check_tokens(tokens, n=self.n, k=self.k)
+        flat = self.circuits.logits(checked.reshape(-1, self.k))
+        return flat.reshape(*checked.shape[:-1], self.n)
+
+    def with_noise(self, sigma: float, seed: int = 0) -> "Model":
+        """A new model with N(0, σ²) added to every weight. One seed is one draw, scaled by σ."""
+        sigma, seed = limits.check_sigma(sigma), limits.check_seed(seed)
+        if sigma == 0:
+            return replace(self)
+        rng = np.random.default_rng(seed)
+        noised: dict[str, Any] = {
+            name: matrix + sigma * rng.standard_normal(matrix.shape)
+            for name, matrix in self.weights.items()
+        }
+        noise = {"sigma": sigma, "seed": seed}
+        if "noise" in self.metadata:
+            noise["after"] = self.metadata["noise"]
+        return replace(self, **noised, metadata={**self.metadata, "noise": noise})
+
+    def with_scale(self, attn_scale: float) -> "Model":
+        """The same weights under another attention scale."""
+        return replace(self, attn_scale=attn_scale, scale_source="set by you")
+
+
+def _checked_matrix(name: str, given: ArrayLike) -> Floats:
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise MaxKError(f"{name} cannot be read as a matrix of numbers: {error}") from error
+    if array.dtype.kind not in "fiu":
+        raise MaxKError(f"{name} must hold real numbers, not {array.dtype}.")
+    if array.ndim != 2:
+        raise MaxKError(f"{name} must be a matrix, but its shape is {array.shape}.")
+    if not np.isfinite(array).all():
+        raise MaxKError(f"{name} holds NaN or infinite weights. Use a checkpoint that is finite.")
+    with np.errstate(over="ignore"):
+        matrix = np.array(array, dtype=np.float64, order="C")
+    if np.abs(matrix).max(initial=0) > limits.MAX_MAGNITUDE:
+        raise MaxKError(f"{name} holds a weight past the limit of {limits.MAX_MAGNITUDE:g}.")
+    matrix.flags.writeable = False
+    return matrix

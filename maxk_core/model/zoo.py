@@ -1,0 +1,63 @@
+"""The bundled models and how each is made. `maxk train --zoo NAME` remakes one."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from maxk_core.model import constructed
+from maxk_core.model.files import read_model
+from maxk_core.model.training import Recipe, train
+from maxk_core.model.weights import Model
+from maxk_core.paths import ASSETS
+
+
+@dataclass(frozen=True)
+class Construction:
+    words: str
+    build: Callable[[], Model]
+
+    def __str__(self) -> str:
+        return self.words
+
+
+@dataclass(frozen=True)
+class Entry:
+    about: str
+    recipe: Recipe | Construction
+
+
+ZOO = {
+    "overtrained": Entry(
+        "The note's shape, trained until it almost never errs", Recipe(steps=25_000)
+    ),
+    "undertrained": Entry("The same run, stopped early", Recipe(steps=420)),
+    "untrained": Entry("The same run, before its first step", Recipe(steps=0)),
+    "k2": Entry("Two tokens: few enough inputs to try them all", Recipe(k=2, steps=3000)),
+    "k5": Entry("Five tokens", Recipe(k=5, steps=10_000)),
+    "large": Entry("Twice the size in every direction", Recipe(k=20, n=128, d=64, steps=15_000)),
+    "hand-built": Entry(
+        "Its accuracy is known in closed form",
+        Construction("weights written from a formula", constructed.hand_built),
+    ),
+    "trigger": Entry(
+        f"Token {constructed.TRIGGER_TOKEN} steals the attention and spoils the answer",
+        Construction(
+            "overtrained, with one embedding edited",
+            lambda: constructed.plant_trigger(zoo_model("overtrained")),
+        ),
+    ),
+}
+
+
+@cache
+def zoo_model(name: str) -> Model:
+    model = read_model((ASSETS / "zoo" / f"{name}.npz").read_bytes(), name)
+    return replace(model, name=name, source=f"the zoo: {ZOO[name].recipe}")
+
+
+def remake(name: str) -> Model:
+    recipe = ZOO[name].recipe
+    if isinstance(recipe, Construction):
+        return recipe.build()
+    return deque(train(recipe), maxlen=1)[0].model

@@ -1,0 +1,82 @@
+"""Progress, cancellation and fair turns for long computations.
+
+Numerical loops call `tick`, which does nothing unless someone is `watching`. A watcher's
+callback may raise to stop the work. Watched work that outlasts a short allowance must hold
+one of the machine's cores, and gives it to the next in line at every tick.
+"""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+POLL_SECONDS = 0.1
+QUICK_SECONDS = 0.3
+
+Callback = Callable[[float], None]
+
+
+@dataclass(eq=False)
+class _Job:
+    callback: Callback
+    queue_after: float  # this thread's CPU time, so that a busy server does not demote quick work
+    fraction: float = 0.0
+
+
+_job: ContextVar[_Job | None] = ContextVar("job", default=None)
+_line: deque[_Job] = deque()  # the first CORES jobs run
+_moved = threading.Condition()
+
+
+def _leave(job: _Job) -> None:
+    with _moved:
+        if job in _line:
+            _line.remove(job)
+            _moved.notify_all()
+
+
+def _take_turn(job: _Job) -> None:
+    with _moved:
+        _leave(job)
+        _line.append(job)
+    while True:
+        with _moved:
+            if _moved.wait_for(lambda: _line.index(job) < CORES, POLL_SECONDS):
+                return
+        job.callback(job.fraction)
+
+
+@contextmanager
+def watching(callback: Callback, allowance: float = QUICK_SECONDS) -> Iterator[None]:
+    """Send this thread's ticks to `callback`; queue after `allowance` seconds of CPU time."""
+    job = _Job(callback, time.thread_time() + allowance)
+    token = _job.set(job)
+    try:
+        yield
+    finally:
+        _job.reset(token)
+        _leave(job)
+
+
+def tick(fraction: float) -> None:
+    """Report that the current loop is `fraction` done."""
+    if job := _job.get():
+        job.fraction = fraction
+        job.callback(fraction)
+        if time.thread_time() >= job.queue_after:
+            _take_turn(job)
+
+
+def wait_until(ready: Callable[[float], object]) -> None:
+    """Wait for another thread's work without holding a core. `ready` takes a timeout."""
+    job = _job.get()
+    if job:
+        _leave(job)
+    while not ready(POLL_SECONDS):
+        if job:
+            job.callback(job.fraction)

@@ -1,0 +1,35 @@
+"""Small models, and a forward pass that shares no code with the package."""
+
+import itertools
+
+import numpy as np
+
+from maxk_core.model.weights import Model
+
+
+def random_model(n=7, k=3, d=5, d_head=None, seed=0, std=0.6, attn_scale=0.7):
+    rng = np.random.default_rng(seed)
+    h = d_head or d
+    shapes = [(n, d), (k, d), (d, h), (d, h), (d, h), (h, d), (d, n)]
+    return Model(*(std * rng.standard_normal(shape) for shape in shapes), attn_scale=attn_scale)
+
+
+def torch_logits(model, tokens):
+    """Section 2 of the note, line by line: (S, k) tokens -> (S, n) logits."""
+    import torch
+
+    w = {name: torch.tensor(matrix) for name, matrix in model.weights.items()}
+    one_hot = torch.nn.functional.one_hot(torch.tensor(np.asarray(tokens)), model.n).double()
+    res = one_hot @ w["E"] + w["P"]
+    presoft = res @ w["Q"] @ w["K"].T @ res.transpose(1, 2) * model.attn_scale
+    future = torch.ones(model.k, model.k).triu(1).bool()
+    prob = presoft.masked_fill(future, -torch.inf).softmax(-1)
+    return ((res + prob @ res @ w["V"] @ w["O"]) @ w["U"])[:, -1].numpy()
+
+
+def brute_force(model):
+    """Every input, and the probability that the model gives its maximum."""
+    tokens = np.array(list(itertools.permutations(range(model.n), model.k)))
+    logits = torch_logits(model, tokens)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return tokens, weights[np.arange(len(tokens)), tokens.max(axis=1)] / weights.sum(axis=1)
