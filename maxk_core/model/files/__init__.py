@@ -1,23 +1,89 @@
-"""Reading model files."""
+"""Reading model files. Nothing in a file is ever run; docs/files.md has the rules.
 
-import io
+bytes -> `containers`, `torch_files` -> `contents` -> `names` -> `architecture`, `config` -> Model
+"""
+
 import json
+import stat
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from maxk_core.model.weights import MATRICES, Model
+from maxk_core import limits
+from maxk_core.errors import MaxKError
+from maxk_core.model.files import architecture, config, containers, names
+from maxk_core.model.files.contents import Contents, check_size, plain, quote
+from maxk_core.model.native import FORMAT_VERSION
+from maxk_core.model.weights import Model
 
 
 def read_model(data: bytes, name: str, attn_scale: float | None = None) -> Model:
-    with np.load(io.BytesIO(data), allow_pickle=False) as file:
-        return Model(
-            **{key: file[key] for key in MATRICES},
-            attn_scale=float(file["attn_scale"]) if attn_scale is None else attn_scale,
-            name=name,
-            metadata=json.loads(str(file["metadata"])),
-        )
+    """The model in a file's bytes. `attn_scale` overrides whatever the file says."""
+    if attn_scale is not None:
+        limits.check_scale(attn_scale)
+    try:
+        return _read(data, name, attn_scale)
+    except MaxKError as error:
+        raise MaxKError(f"Cannot read {quote(name)}. {error}") from error
+    except Exception as error:  # zip, NumPy, safetensors and torch raise every kind on bad bytes
+        raise MaxKError(
+            f"Cannot read {quote(name)}. The file is damaged or cut off. Download or save it again."
+        ) from error
 
 
 def read_path(path: Path, attn_scale: float | None = None) -> Model:
-    return read_model(path.read_bytes(), path.name, attn_scale)
+    """The model in the file at `path`, named after the file."""
+    cannot = f"Cannot read {quote(str(path))}."
+    try:
+        mode = path.stat().st_mode
+        if stat.S_ISREG(mode):  # opening a pipe could wait for ever
+            with path.open("rb") as file:
+                data = file.read(limits.MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "The path is not valid"
+        raise MaxKError(f"{cannot} {reason}. Check the path and its permissions.") from error
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "a device, pipe or socket"
+        raise MaxKError(f"{cannot} It is {kind}. Give the path of a model file.")
+    return read_model(data, path.name, attn_scale)
+
+
+def _read(data: bytes, name: str, attn_scale: float | None) -> Model:
+    check_size(len(data), "The file is")
+    contents = containers.unpack(data)
+    metadata = _native_metadata(contents) if contents.container == containers.NPZ else {}
+    found = names.find_model(contents)
+    configs = config.find_configs(contents, found)
+    config.check_architecture(configs)
+    matrices = architecture.matrices(found)
+    config.check_shapes(configs, matrices)
+    if attn_scale is None:
+        attn_scale, scale_source = config.scale(configs, found, d_head=matrices["Q"].shape[1])
+    else:
+        scale_source = "set by you"
+    return Model(
+        **matrices,
+        attn_scale=attn_scale,
+        name=name,
+        metadata=metadata,
+        source=f"{contents.container}, {found.description}",
+        scale_source=scale_source,
+    )
+
+
+def _native_metadata(contents: Contents) -> dict[str, Any]:
+    """Check the format version first, since a newer format may mean anything by the rest."""
+    version = plain(contents.entries.get("format_version", FORMAT_VERSION))
+    if not isinstance(version, int) or version < 1:
+        raise MaxKError("Its format_version is not a whole number from 1 up. Save the model again.")
+    if version > FORMAT_VERSION:
+        raise MaxKError(
+            f"It is in format {version}, newer than format {FORMAT_VERSION}, which this version "
+            "reads. Upgrade maxk-dashboard."
+        )
+    try:
+        metadata = json.loads(contents.entries.get("metadata", "{}"))
+    except (ValueError, TypeError, RecursionError):
+        metadata = None
+    if not isinstance(metadata, dict):
+        raise MaxKError("Its metadata is not a JSON object. Write it with json.dumps, or omit it.")
+    return metadata

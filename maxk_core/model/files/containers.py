@@ -1,0 +1,121 @@
+"""Telling a file's container from its bytes, and unpacking it within the size limit."""
+
+import io
+import json
+import math
+import re
+import threading
+import warnings
+import zipfile
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from maxk_core.errors import MaxKError
+from maxk_core.model.files.contents import Contents, Tensor, check_size, flatten, from_numpy, quote
+
+NPZ = "NumPy .npz"
+_FORMATS = "Give a file written by torch.save, safetensors or numpy.savez."
+_LEGACY_TORCH_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
+_WARNINGS_LOCK = threading.Lock()  # warning filters are process-wide
+
+
+def unpack(data: bytes) -> Contents:
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"):
+        if data.startswith(b"PK\x03\x04"):
+            return _read_zip(data)
+        if data[4:9] == b"\0\0\0\0{":  # the high half of the header's length, then its JSON
+            return _read_safetensors(data)
+        if _LEGACY_TORCH_MAGIC in data[:32]:
+            from maxk_core.model.files import torch_files  # imports torch, which takes seconds
+
+            return torch_files.read_legacy(data)
+    raise MaxKError(_what_it_is(data))
+
+
+def _what_it_is(data: bytes) -> str:
+    start = data[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if not data:
+        return "The file is empty. Download or save it again."
+    if start.startswith(b"version https://git-lfs"):
+        return "It is a Git LFS pointer, not the model. Fetch the real file with git lfs pull."
+    if start.startswith(b"<") and re.search(rb"<(!doctype html|html|head|body)", start):
+        return "It is an HTML page, not the model. Download the raw file that the page links to."
+    if len(data) < 16:
+        return "The file is too short to hold a model, so perhaps cut off. Download it again."
+    if re.match(rb"\x80[\x02-\x05]", data):
+        return f"It is a plain pickle, which cannot be opened without running it. {_FORMATS}"
+    return f"It is not a model file of a known format. {_FORMATS}"
+
+
+def _read_zip(data: bytes) -> Contents:
+    members = _unzip(data)
+    if members and all(name.endswith(".npy") for name in members):
+        arrays = {name.removesuffix(".npy"): _read_npy(name, npy) for name, npy in members.items()}
+        return flatten(NPZ, arrays)
+    if any(name.partition("/")[2] == "data.pkl" for name in members):
+        from maxk_core.model.files import torch_files
+
+        return torch_files.read_zip(members)
+    raise MaxKError(
+        "It is a zip archive, but neither a torch file nor an .npz. Unzip it and give the model "
+        "file inside."
+    )
+
+
+def _unzip(data: bytes) -> dict[str, bytes]:
+    members = {}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_size(sum(info.file_size for info in archive.infolist()))
+        for info in archive.infolist():
+            # zipfile bounds the output of no other method.
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise MaxKError(f"It is a zip archive with unusual compression. {_FORMATS}")
+            if info.filename in members:
+                raise MaxKError(f"It holds two entries named {quote(info.filename)}. Remove one.")
+            with archive.open(info) as member:
+                members[info.filename] = member.read(info.file_size)  # the size may be a lie
+    return members
+
+
+def _read_npy(name: str, data: bytes) -> Tensor | str:
+    file, npy = io.BytesIO(data), np.lib.format
+    old = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+    if dtype.hasobject:
+        raise MaxKError(
+            f"{quote(name)} holds pickled Python objects, which cannot be opened without running "
+            "them. Save each matrix as an array of its own, and a config as JSON text."
+        )
+    check_size(abs(math.prod(shape)) * dtype.itemsize)  # NumPy allocates what the header claims
+    return from_numpy(npy.read_array(io.BytesIO(data), allow_pickle=False))
+
+
+def _read_safetensors(data: bytes) -> Contents:
+    # safetensors.numpy.load has no bfloat16, and only files on disk give their metadata.
+    stored = sorted(safetensors.deserialize(data), key=lambda pair: pair[0])
+    tensors = {name: _safetensor(**fields) for name, fields in stored}
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    metadata = {key: _from_text(text) for key, text in (header.get("__metadata__") or {}).items()}
+    return flatten("safetensors", {**tensors, "__metadata__": metadata})
+
+
+def _safetensor(dtype: str, shape: list[int], data: bytes) -> Tensor | str:
+    if dtype == "BF16":  # the high half of a float32
+        bits = np.frombuffer(data, "<u2").astype(np.uint32) << 16
+        return Tensor("bfloat16", bits.view(np.float32).reshape(shape))
+    if dtype == "BOOL":
+        return from_numpy(np.frombuffer(data, np.uint8).reshape(shape).astype(bool))
+    if match := re.fullmatch(r"([FIU])(8|16|32|64)", dtype):
+        code = f"<{match[1].lower()}{int(match[2]) // 8}"
+        return from_numpy(np.frombuffer(data, code).reshape(shape))
+    return Tensor(dtype, None)
+
+
+def _from_text(text: str) -> Any:
+    """safetensors metadata is all text, which people write with json.dumps or with str."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text

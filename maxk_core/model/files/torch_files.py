@@ -1,0 +1,173 @@
+"""Torch files, through torch's weights-only unpickler, with every foreign name made inert."""
+
+import io
+import re
+import threading
+import zipfile
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch._weights_only_unpickler import get_globals_in_pkl  # the public one takes only zips
+
+from maxk_core.errors import MaxKError
+from maxk_core.model.files.contents import Contents, Tensor, check_size, flatten, from_numpy, quote
+
+_SAVE = "Save the state_dict instead: torch.save(model.state_dict(), path)."
+_WHOLE_MODULE = f"It holds a whole pickled nn.Module, whose code is not in the file. {_SAVE}"
+_ALLOW_LIST_LOCK = threading.Lock()  # torch's allow-list is process-wide
+_MAX_NAMES = 500  # torch searches the list at every step
+# Torch will not load the first four at all. It would let the rest allocate without bound.
+_REFUSED = re.compile(r"(os|sys|posix|nt)\.\w+|builtins\.bytearray|.*\._rebuild_device_tensor\w*")
+
+
+class Foreign:
+    """Stands in for a class or function that a file names. It only records what it is given."""
+
+    origin = ""
+    args: tuple[Any, ...] = ()
+    state: Any = None
+
+    def __new__(cls, *args: Any) -> Any:
+        # Torch puts items only into the built-in containers, never into subclasses.
+        if cls.origin.lower().endswith("dict"):
+            return OrderedDict()
+        if cls.origin == "collections.deque":
+            return []
+        self = super().__new__(cls)
+        self.args = args
+        return self
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+def read_zip(members: dict[str, bytes]) -> Contents:
+    records = {name.partition("/")[2]: data for name, data in members.items()}
+    if "constants.pkl" in records:
+        raise MaxKError(f"It is a TorchScript program, which would have to be run. {_SAVE}")
+    # Packed afresh, so that torch sees only bytes whose size and checksum have been checked.
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in records.items():
+            archive.writestr(f"archive/{name}", data)
+    return _read(file.getvalue(), records["data.pkl"], legacy=False)
+
+
+def read_legacy(data: bytes) -> Contents:
+    return _read(data, data, legacy=True)
+
+
+def _read(data: bytes, pickles: bytes, *, legacy: bool) -> Contents:
+    names = _names_used(pickles, count=5 if legacy else 1)
+    has_module = b"_forward_hooks" in pickles
+    storages = _Storages(legacy)
+    try:
+        with _inert(names):
+            root = torch.load(io.BytesIO(data), map_location=storages.admit, weights_only=True)
+    except Exception as error:
+        if has_module and not isinstance(error, MaxKError):
+            raise MaxKError(_WHOLE_MODULE) from error
+        if re.search("Can only (SETITEM|append|extend)", str(error)):
+            raise MaxKError(
+                f"It holds a custom kind of dict or list that cannot be opened safely. {_SAVE}"
+            ) from error
+        raise
+    contents = flatten("legacy torch file" if legacy else "torch file", root, storages.convert)
+    tensors = (value.values for value in contents.entries.values() if isinstance(value, Tensor))
+    if has_module and not any(np.ndim(values) >= 2 for values in tensors if values is not None):
+        raise MaxKError(_WHOLE_MODULE)
+    return contents
+
+
+def _names_used(pickles: bytes, count: int) -> set[str]:
+    """The classes and functions named in `count` consecutive pickles."""
+    if re.match(rb"\x80[\x03-\x05]", pickles):
+        raise MaxKError(
+            f"It uses pickle protocol {pickles[1]}, which torch cannot open safely. Save it "
+            "again without the pickle_protocol argument."
+        )
+    file = io.BytesIO(pickles)
+    names = {name for _ in range(count) for name in get_globals_in_pkl(file)}
+    if refused := sorted(filter(_REFUSED.fullmatch, names)):
+        raise MaxKError(f"It asks to run {quote(refused[0])}, which was not done. {_SAVE}")
+    if len(names) > _MAX_NAMES:
+        raise MaxKError(f"It names more than {_MAX_NAMES} classes and functions. {_SAVE}")
+    return names
+
+
+@contextmanager
+def _inert(names: set[str]) -> Iterator[None]:
+    """Map `names` to placeholders. Torch looks among its own safe names first."""
+    placeholders = [(type("Foreign", (Foreign,), {"origin": name}), name) for name in names]
+    with _ALLOW_LIST_LOCK:
+        # What the host program has allowed is real code, so it is set aside meanwhile.
+        before = torch.serialization.get_safe_globals()
+        torch.serialization.clear_safe_globals()
+        try:
+            with torch.serialization.safe_globals(placeholders):
+                yield
+        finally:
+            torch.serialization.add_safe_globals(before)
+
+
+class _Storages:
+    """Holds one file's tensors to the size limit, and to bytes that the file really stores."""
+
+    def __init__(self, legacy: bool) -> None:
+        self.legacy = legacy
+        self.admitted: dict[int, tuple[Any, int]] = {}  # address -> (storage, kept alive; size)
+        self.stored = 0
+        self.viewed = 0
+
+    def admit(self, storage: Any, _device: str) -> Any:
+        """As torch's `map_location`: keeps every storage on the CPU."""
+        self.stored += storage.nbytes()
+        check_size(self.stored)
+        if self.legacy:  # its bytes come later; should they not, it reads as NaN
+            storage.fill_(0xFF)
+        self.admitted[storage.data_ptr()] = storage, storage.nbytes()
+        return storage
+
+    def convert(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            return self._tensor(value)
+        if not isinstance(value, Foreign):
+            return value
+        if (array := _numpy_value(value)) is not None:
+            return array.item() if array.ndim == 0 else from_numpy(array)
+        # An object's attributes may be a config. A module's are not the whole model.
+        is_module = isinstance(value.state, dict) and "_modules" in value.state
+        return value.state if isinstance(value.state, dict | tuple) and not is_module else value
+
+    def _tensor(self, tensor: Any) -> Tensor:
+        dtype = str(tensor.dtype).removeprefix("torch.")
+        if tensor.is_meta or tensor.is_nested or tensor.layout != torch.strided:
+            return Tensor(f"{'meta' if tensor.is_meta else 'sparse'} {dtype}", None)
+        if not re.fullmatch(r"bool|b?float(16|32|64)|u?int(8|16|32|64)", dtype):
+            return Tensor(dtype, None)
+        self.viewed += tensor.numel() * tensor.element_size()  # a stride of 0 is free to store
+        check_size(self.viewed)
+        storage = tensor.untyped_storage()
+        _, size = self.admitted.get(storage.data_ptr(), (None, 0))
+        if tensor.numel() and storage.nbytes() != size:
+            raise ValueError("a tensor reaches beyond the bytes stored for it")
+        widened = tensor.float() if dtype == "bfloat16" else tensor
+        return Tensor(dtype, widened.numpy(force=True))
+
+
+def _numpy_value(value: Foreign) -> np.ndarray | None:
+    """The NumPy scalar or array of real numbers that `value` stands for, if it does."""
+    match value.origin.replace("._core.", ".core."), value.args, value.state:
+        case "numpy.core.multiarray.scalar", (dtype, bytes(data)), _:
+            shape, fortran = (), False
+        case "numpy.core.multiarray._reconstruct", _, (_, shape, dtype, fortran, bytes(data)):
+            pass
+        case _:
+            return None
+    if not re.fullmatch(r"[biuf]\d+", code := dtype.args[0]):
+        return None
+    return np.frombuffer(data, dtype.state[1] + code).reshape(shape, order="F" if fortran else "C")
