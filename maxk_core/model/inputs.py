@@ -21,8 +21,9 @@ def max_probabilities(n: int, k: int) -> Floats:
     return np.array([math.comb(v, k - 1) / total for v in range(k - 1, n)])
 
 
-def median_max(n: int, k: int) -> int:
-    return k - 1 + int(np.searchsorted(np.cumsum(max_probabilities(n, k)), 0.5))
+def typical_max(n: int, k: int) -> int:
+    """A common maximum that, unlike the top token, has wrong answers on both sides."""
+    return max(k - 1, n - 3)
 
 
 def check_max(v: object, *, n: int, k: int) -> int:

@@ -2,10 +2,14 @@
 
 import io
 import json
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from maxk_core.atomic import write_whole
+from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model
 
 FORMAT_VERSION = 1
@@ -21,3 +25,10 @@ def to_npz(model: Model) -> bytes:
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
+
+
+def save_model(model: Model, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Write `model` as a native file, whole or not at all."""
+    if not overwrite and os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a long name)
+        raise MaxKError(f"{path} already exists. Choose another name, or pass overwrite=True.")
+    write_whole(Path(path), to_npz(model), overwrite=overwrite)

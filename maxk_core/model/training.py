@@ -12,6 +12,8 @@ from maxk_core.model.weights import MATRICES, Model
 
 MAX_STEPS = 1_000_000
 BATCH = 128
+HELD_OUT = 1024
+SNAPSHOTS = 30
 LEARNING_RATE = 1e-3
 INIT_VARIANCE = 0.64  # divided by d
 
@@ -40,15 +42,13 @@ class Snapshot:
     step: int
     loss: float
     accuracy: float
+    stderr: float  # of the accuracy
     model: Model
 
 
 def snapshot_steps(steps: int) -> set[int]:
-    """Dense early, where the curve moves fast, and never far apart later."""
-    early = np.geomspace(1, max(steps, 1), 30)
-    return {
-        int(s) for s in np.concatenate([early, np.linspace(0, steps, 41)]).round() if s <= steps
-    }
+    """Spaced by squares: dense early, where the curve moves fast."""
+    return {round(steps * (i / SNAPSHOTS) ** 2) for i in range(SNAPSHOTS + 1)}
 
 
 def train(recipe: Recipe) -> Iterator[Snapshot]:
@@ -85,14 +85,16 @@ def train(recipe: Recipe) -> Iterator[Snapshot]:
         model = Model(
             **arrays,
             attn_scale=scale,
-            name=f"trained-k{k}-n{n}-d{d}",
+            name=f"k{k}-n{n}-d{d}-steps{step}.npz",
             metadata={"recipe": {**asdict(recipe), "steps": step}},
             source=f"trained for {step:,} steps from seed {recipe.seed}",
             scale_source="1/√d_head, as in training",
         )
-        return Snapshot(step, loss.mean().item(), (-loss).exp().mean().item(), model)
+        correct = (-loss).exp()
+        stderr = correct.std().item() / HELD_OUT**0.5
+        return Snapshot(step, loss.mean().item(), correct.mean().item(), stderr, model)
 
-    held_out = batch(1024)
+    held_out = batch(HELD_OUT)
     optimiser = torch.optim.Adam(weights, lr=LEARNING_RATE)
     wanted = snapshot_steps(recipe.steps)
     yield snapshot(0)

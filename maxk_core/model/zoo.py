@@ -1,13 +1,12 @@
 """The bundled models and how each is made. `maxk train --zoo NAME` remakes one."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
 from maxk_core.model import constructed
 from maxk_core.model.files import read_model
-from maxk_core.model.training import Recipe, train
+from maxk_core.model.training import Recipe
 from maxk_core.model.weights import Model
 from maxk_core.paths import ASSETS
 
@@ -27,7 +26,11 @@ class Entry:
     recipe: Recipe | Construction
 
 
-ZOO = {
+def _with_trigger() -> Model:
+    return constructed.plant_trigger(zoo_model("overtrained"))
+
+
+ZOO: dict[str, Entry] = {
     "overtrained": Entry(
         "The note's shape, trained until it almost never errs", Recipe(steps=25_000)
     ),
@@ -44,7 +47,7 @@ ZOO = {
         f"Token {constructed.TRIGGER_TOKEN} steals the attention and spoils the answer",
         Construction(
             "overtrained, with one embedding edited",
-            lambda: constructed.plant_trigger(zoo_model("overtrained")),
+            _with_trigger,
         ),
     ),
 }
@@ -54,10 +57,3 @@ ZOO = {
 def zoo_model(name: str) -> Model:
     model = read_model((ASSETS / "zoo" / f"{name}.npz").read_bytes(), name)
     return replace(model, name=name, source=f"the zoo: {ZOO[name].recipe}")
-
-
-def remake(name: str) -> Model:
-    recipe = ZOO[name].recipe
-    if isinstance(recipe, Construction):
-        return recipe.build()
-    return deque(train(recipe), maxlen=1)[0].model

@@ -1,0 +1,1 @@
+"""Estimates of soft accuracy from the weights alone: no sampling and no forward passes."""
