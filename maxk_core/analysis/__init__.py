@@ -1,0 +1,1 @@
+"""Everything that compares an estimate with the model's real behaviour."""

@@ -1,0 +1,90 @@
+"""How far an input falls from the bins predicted for its maximum. Ours, not the note's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxk_core import work
+from maxk_core.analysis.compare import log_odds
+from maxk_core.analysis.intervals import interval
+from maxk_core.analysis.memo import remembered
+from maxk_core.analysis.observed import Given, inputs_given
+from maxk_core.analysis.truth import input_rng
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.tracing import trace
+from maxk_core.model.circuits import Floats, Ints, softmax
+from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.weights import Model
+
+SCORES = ("Attention |z|", "Logits mean z²")
+ORDINARY = 2000  # inputs that a score is ranked among
+SEARCHED = 200_000  # inputs tried in search of a mistake
+_SMALLEST_SPREAD = 1e-6  # bins that all agree still give a finite z
+
+
+@dataclass(frozen=True)
+class Ranked:
+    name: str
+    score: float
+    above: float  # the share of ordinary inputs with this maximum that score lower
+    low: float
+    high: float
+
+
+def z_scores(values: Floats, means: Floats) -> Floats:
+    """(S, ...) values against (..., b) bin means."""
+    return (values - means.mean(axis=-1)) / np.maximum(means.std(axis=-1), _SMALLEST_SPREAD)
+
+
+def attention_on_max(model: Model, tokens: Ints) -> Floats:
+    return softmax(model.circuits.scores(tokens))[np.arange(len(tokens)), tokens.argmax(axis=1)]
+
+
+def anomaly_scores(model: Model, tokens: Ints, bins: int) -> Floats:
+    """(S, k) inputs -> (S, 2), in the order of `SCORES`."""
+    if bins < 2:
+        raise MaxKError("One bin predicts no spread, so anomaly scores need b of 2 or more.")
+    maxima, scores = tokens.max(axis=1), np.empty((len(tokens), 2))
+    distinct = np.unique(maxima).tolist()
+    for done, v in enumerate(distinct, 1):
+        predicted, rows = remembered(trace)(model, v, bins, "paper"), maxima == v
+        attention = log_odds(attention_on_max(model, tokens[rows]))
+        scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
+        scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
+        work.tick(done / len(distinct))
+    return scores
+
+
+def _ordinary(like: Ints, seed: int) -> Ints:
+    return inputs_given(Given(len(like), int(like.max()), None, ORDINARY, seed))
+
+
+def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> list[Ranked]:
+    """Ordinary inputs often fall outside the outer bin means, so a score is judged by sampling."""
+    scores = anomaly_scores(model, tokens[None], bins)[0]
+    ordinary = anomaly_scores(model, _ordinary(tokens, seed), bins)
+    above = (ordinary < scores - 1e-9).mean(axis=0)
+    low, high = interval(above, above * (1 - above) / ORDINARY, 1 / (ORDINARY + 1))
+    return [Ranked(*row) for row in zip(SCORES, scores, above, low, high, strict=True)]
+
+
+def random_input(model: Model, seed: int) -> Ints:
+    return sample_inputs(input_rng(seed), 1, n=model.n, k=model.k)[0]
+
+
+def unusual_input(model: Model, bins: int, seed: int) -> Ints:
+    """The input whose logits are least expected, among many with one random maximum."""
+    tokens = _ordinary(random_input(model, seed), seed)
+    return tokens[anomaly_scores(model, tokens, bins)[:, 1].argmax()]
+
+
+def wrong_input(model: Model, seed: int) -> Ints:
+    """An input whose most probable output is not its maximum."""
+    rng = input_rng(seed)
+    for tried in range(0, SEARCHED, ORDINARY):
+        tokens = sample_inputs(rng, ORDINARY, n=model.n, k=model.k)
+        wrong = tokens[model.logits(tokens).argmax(axis=1) != tokens.max(axis=1)]
+        if len(wrong):
+            return wrong[0]
+        work.tick(tried / SEARCHED)
+    raise MaxKError(f"The model got all of {SEARCHED:,} random inputs right. Raise σ to break it.")

@@ -1,0 +1,45 @@
+"""Statistics that set bins beside true samples."""
+
+import numpy as np
+
+from maxk_core.bins import Binning
+from maxk_core.model.circuits import Floats
+
+RESOLVED = (1e-290, 1 - 1e-14)  # nearer to 0 or 1, a float64 holds mostly rounding
+_FAR = 9.99  # the distance from a truth that does not vary, and the most that is reported
+
+
+def log_odds(p: Floats) -> Floats:
+    """Finite at 0 and 1: values past `RESOLVED` all land on its ends."""
+    p = np.clip(p, *RESOLVED)
+    return np.log(p) - np.log1p(-p)
+
+
+def bin_samples(samples: Floats, b: int, kind: str = "number") -> Floats:
+    """The truth as the estimator would hold it: (b,) bin means, taken after exp for a log."""
+    ordered = np.sort(samples)
+    if kind != "log":
+        return Binning(b).of(ordered).values
+    runs = np.array_split(np.repeat(ordered, -(-b // len(ordered))), b)
+    return np.array([run[-1] + np.log(np.exp(run - run[-1]).mean()) for run in runs])
+
+
+def distance(means: Floats, samples: Floats, kind: str) -> float:
+    """Wasserstein-1 from the bins to the truth in as many bins, in true standard deviations.
+
+    Probabilities are compared as log-odds. Binning both sides leaves out mere coarseness.
+    """
+    true_means = bin_samples(samples, len(means), kind)
+    if kind == "probability":
+        means, true_means, samples = log_odds(means), log_odds(true_means), log_odds(samples)
+    gap, rounding = np.abs(means - true_means).mean(), 1e-9 * (1 + np.abs(samples).max())
+    return 0.0 if gap <= rounding else float(min(gap / max(samples.std(), rounding), _FAR))
+
+
+def correlation(x: Floats, y: Floats) -> float | None:
+    """Pearson's r, or None where one side does not vary."""
+    if len(x) < 2 or any(
+        np.ptp(side) <= 1e-12 * max(np.abs(side).max(), 1e-100) for side in (x, y)
+    ):
+        return None
+    return float(np.corrcoef(x, y)[0, 1])

@@ -1,0 +1,42 @@
+"""Rough running times on one core, so that a page can warn before it starts long work.
+
+The rates come from `make bench` on a 2020s server core. Only their order of magnitude matters.
+"""
+
+import math
+
+from maxk_core.analysis import breakdown
+from maxk_core.estimators.refined import refined_cost
+from maxk_core.model.weights import Model
+
+_PAIR_OPERATION = 6e-8  # plus, for each of the b² points, _POINT times log₂ of their number
+_POINT = 1e-9
+_LOGIT = 2e-8
+_MULTIPLY_ADD = 7e-11
+_REFINED_UNIT = 1e-8
+_SHUFFLED_LOGIT = 2.5e-7
+
+
+def trace_seconds(model: Model, bins: int) -> float:
+    operations = model.n * (7 + 2 * math.log2(model.k))
+    return operations * (_PAIR_OPERATION + _POINT * bins**2 * math.log2(bins**2 + 1))
+
+
+def estimate_seconds(model: Model, bins: int, method: str) -> float:
+    if method == "refined":
+        return _REFINED_UNIT * refined_cost(model.n, model.k, bins)
+    return (model.n - model.k + 1) * trace_seconds(model, bins)
+
+
+def truth_seconds(model: Model, samples: int) -> float:
+    return 1.4 * samples * model.n * (_LOGIT + _MULTIPLY_ADD * model.n)
+
+
+def breakdown_seconds(model: Model, bins: int, method: str) -> float:
+    sampled = (breakdown.SAMPLES + 128 * model.n) * model.n * _SHUFFLED_LOGIT
+    methods = ["paper", "paper"] + [method] * (method != "paper")
+    return sampled + sum(estimate_seconds(model, bins, name) for name in methods)
+
+
+def training_seconds(k: int, n: int, d: int, steps: int) -> float:
+    return steps * (1.3e-3 + 1e-8 * k * d * 128 / 2 + _MULTIPLY_ADD * 3 * 128 * d * (4 * d + n))

@@ -1,0 +1,37 @@
+"""95% intervals for the mean of values in [0, 1] that stay valid when failures are rare.
+
+A nearly perfect model keeps most of its error in inputs that a sample may never meet, so the
+sample's own spread says too little. Each end therefore adds one imaginary sample of the worst
+kind and takes a quantile of the Beta distribution with the resulting mean and variance. For
+values that are all 0 or 1 this is close to Clopper-Pearson; with many failures it is the
+usual ±1.96 standard errors.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv
+
+from maxk_core.model.circuits import Floats
+
+TAIL = 0.025
+Z95 = 1.96
+
+
+def guarded_stderr(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> Floats:
+    """The standard error, counting one unseen sample of the given weight at the far extreme."""
+    reach = 0.5 + np.abs(np.asarray(mean) - 0.5)
+    return np.sqrt(variance + (weight * reach) ** 2)
+
+
+def _lower(mean: Floats, variance: Floats, weight: Floats) -> Floats:
+    centre = np.clip(mean * (1 - weight), 1e-12, 1 - 1e-12)
+    spread = np.maximum(variance + (1 - weight) * (weight * mean) ** 2, 1e-26)
+    size = np.maximum(centre * (1 - centre) / spread - 1, 1e-3)
+    return np.minimum(betaincinv(centre * size, (1 - centre) * size, TAIL), mean)
+
+
+def interval(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> tuple[Floats, Floats]:
+    """`variance` is that of the mean; `weight` is the most that one sample counts, 0 if exact."""
+    mean, variance, weight = (np.asarray(x, dtype=float) for x in (mean, variance, weight))
+    low, high = _lower(mean, variance, weight), 1 - _lower(1 - mean, variance, weight)
+    return np.where(weight > 0, low, mean), np.where(weight > 0, np.maximum(high, mean), mean)

@@ -1,0 +1,78 @@
+"""One cache of results for the whole process, bounded by size.
+
+A model is keyed by a hash of its weights, so a result can only reach someone who holds those
+weights. Callers that ask at once, as a class following one link does, share one computation.
+"""
+
+import dataclasses
+import functools
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+from cachetools import LRUCache
+
+from maxk_core import work
+from maxk_core.model.weights import Model
+
+MAX_BYTES = 256 * 2**20
+
+Args = ParamSpec("Args")
+Result = TypeVar("Result")
+
+
+def size_of(value: object) -> int:
+    """Bytes held, generously."""
+    if isinstance(value, np.ndarray):
+        return 200 + (value.base if isinstance(value.base, np.ndarray) else value).nbytes
+    if isinstance(value, pd.DataFrame):
+        return 8000 + 16 * value.size
+    if dataclasses.is_dataclass(value):
+        return size_of(vars(value))
+    if isinstance(value, dict | list | tuple):
+        return 200 + sum(map(size_of, value.values() if isinstance(value, dict) else value))
+    return 100
+
+
+_results: LRUCache[Hashable, Any] = LRUCache(MAX_BYTES, getsizeof=size_of)
+_running: dict[Hashable, threading.Event] = {}
+_lock = threading.Lock()
+
+
+def _key(function: Callable[..., Any], args: tuple[Any, ...], named: dict[str, Any]) -> Hashable:
+    values = (*args, *sorted(named.items()))
+    return function, *(arg.fingerprint if isinstance(arg, Model) else arg for arg in values)
+
+
+def remembered(function: Callable[Args, Result]) -> Callable[Args, Result]:
+    """Cache a pure function. Its results are shared, so callers must not change them."""
+
+    @functools.wraps(function)
+    def recall(*args: Args.args, **named: Args.kwargs) -> Result:
+        key = _key(function, args, named)
+        while True:
+            with _lock:
+                if key in _results:
+                    return _results[key]
+                if (elsewhere := _running.get(key)) is None:
+                    _running[key] = threading.Event()
+                    break
+            work.wait_until(elsewhere.wait)  # if that caller gives up, this one takes over
+        try:
+            result = function(*args, **named)
+            if size_of(result) <= MAX_BYTES:
+                with _lock:
+                    _results[key] = result
+            return result
+        finally:
+            with _lock:
+                _running.pop(key).set()
+
+    return recall
+
+
+def forget_all() -> None:
+    with _lock:
+        _results.clear()

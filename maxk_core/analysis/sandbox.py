@@ -1,0 +1,95 @@
+"""One operation of the bin algebra, laid open, beside the answer that sampling gives."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from maxk_core import regroup
+from maxk_core.bins import Binning, mixture, share, stack
+from maxk_core.errors import MaxKError
+from maxk_core.regroup import Binary, Floats
+
+SAMPLES = 20_000
+_NORMAL = ndtri((np.arange(2000) + 0.5) / 2000)
+
+# Each shape is a list of equally probable values, all positive so that every operation applies.
+SHAPES = {
+    "normal": 4 + _NORMAL,
+    "skewed": 2 * np.exp(0.6 * _NORMAL),
+    "two-humped": np.sort(np.concatenate([2 + 0.4 * _NORMAL, 6 + 0.6 * _NORMAL])),
+}
+OPERATIONS = {
+    "sum": "X + Y",
+    "product": "X · Y",
+    "share": "X / (X + Y)",
+    "exp": "exp(X)",
+    "mixture": "X or Y, evenly",
+    "copies": "sum of c copies of X",
+}
+_PAIRED: dict[str, Binary] = {"sum": np.add, "product": np.multiply, "share": share}
+CORRELATED = (*_PAIRED, "copies")
+_LARGEST_EXPONENT = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Worked:
+    x: Floats  # (b,) bin means that the last operation took
+    y: Floats | None  # likewise; None for a function of one distribution
+    points: Floats  # (b, rows): the values before sorting, by x's bin and then y's
+    result: Floats  # (b,)
+    samples: Floats  # (SAMPLES,) of the real answer
+
+
+@dataclass(frozen=True)
+class _Recording(Binning):
+    calls: list[tuple[Binary, Floats, Floats]] = field(default_factory=list)
+
+    def combine(self, f: Binary, x: Floats, y: Floats, *, logs: bool = False) -> Floats:
+        self.calls.append((f, x, y))
+        return super().combine(f, x, y, logs=logs)
+
+
+def correlated(lists: list[Floats], rho: float, rng: np.random.Generator) -> Floats:
+    """(len(lists), SAMPLES) draws through a Gaussian copula, which leaves each list's law alone."""
+    count = len(lists)
+    if rho < -1 / (count - 1):
+        raise MaxKError(
+            f"{count} copies cannot all have a correlation below {-1 / (count - 1):.2f} with "
+            "each other. Raise the correlation, or use fewer copies."
+        )
+    z = rng.standard_normal((count, SAMPLES))
+    common = z.mean(axis=0)
+    z = np.sqrt(1 - rho) * (z - common) + np.sqrt(max(1 + (count - 1) * rho, 0)) * common
+    picks = [np.minimum(ndtr(row) * len(of), len(of) - 1) for row, of in zip(z, lists, strict=True)]
+    return np.array([np.sort(of)[pick.astype(int)] for pick, of in zip(picks, lists, strict=True)])
+
+
+def work_through(
+    xs: Floats, ys: Floats, operation: str, bins: int, rho: float, copies: int
+) -> Worked:
+    """Apply `operation` to X and Y, each given as equally probable values."""
+    if operation == "share" and (lowest := min(xs.min(), ys.min())) <= 0:
+        raise MaxKError(f"X / (X + Y) needs positive values, but {lowest:g} is not.")
+    if operation == "exp" and xs.max() > _LARGEST_EXPONENT:
+        raise MaxKError(
+            f"exp({xs.max():g}) is too large to draw. Keep X at most {_LARGEST_EXPONENT}."
+        )
+    binning, rng = _Recording(bins), np.random.default_rng(0)
+    X, Y = binning.of(xs), binning.of(ys)
+    if operation == "exp":
+        result = X.map(np.exp).values
+        return Worked(X.values, None, result[:, None], result, np.exp(rng.choice(xs, SAMPLES)))
+    if operation == "mixture":
+        both = stack([X, Y])
+        samples = np.where(
+            rng.random(SAMPLES) < 0.5, rng.choice(xs, SAMPLES), rng.choice(ys, SAMPLES)
+        )
+        return Worked(X.values, Y.values, both.values.T, mixture(both, np.ones(2)).values, samples)
+    if operation == "copies":
+        result, samples = X.sum_of(copies).values, correlated([xs] * copies, rho, rng).sum(axis=0)
+    else:
+        f = _PAIRED[operation]
+        result, samples = X.combine(f, Y).values, f(*correlated([xs, ys], rho, rng))
+    f, x, y = binning.calls[-1]
+    return Worked(x, y, regroup.all_pairs(f, x[None], y[None]).reshape(bins, bins), result, samples)

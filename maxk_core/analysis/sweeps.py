@@ -1,0 +1,76 @@
+"""Estimate and truth over a grid of noise draws, bin counts and methods."""
+
+import itertools
+from collections.abc import Generator, Iterable
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any, NamedTuple
+
+from maxk_core import limits
+from maxk_core.analysis.memo import remembered
+from maxk_core.analysis.parallel import as_finished
+from maxk_core.analysis.truth import ground_truth
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.methods import check_method, estimate
+from maxk_core.model.weights import Model
+
+MAX_CELLS = 1_000_000
+
+Row = dict[str, Any]
+
+
+class Cell(NamedTuple):
+    sigma: float
+    seed: int
+    bins: int
+    method: str
+
+
+COLUMNS = (*Cell._fields, "estimate", "truth", "stderr", "low", "high")
+
+
+def grid(
+    sigmas: Iterable[float], seeds: Iterable[int], bins: Iterable[int], methods: Iterable[str]
+) -> list[Cell]:
+    """Every combination, checked, without repeats."""
+    axes: list[dict[Any, None]] = [
+        dict.fromkeys(map(limits.check_sigma, sigmas)),
+        dict.fromkeys(map(limits.check_seed, seeds)),
+        dict.fromkeys(map(limits.check_bins, bins)),
+        dict.fromkeys(map(check_method, methods)),
+    ]
+    cells = list(itertools.islice(itertools.product(*axes), MAX_CELLS + 1))
+    if not cells:
+        raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
+    if len(cells) > MAX_CELLS:
+        raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
+    return [Cell(*cell) for cell in cells]
+
+
+def evaluate(model: Model, samples: int, cell: Cell) -> Row:
+    """One row. A draw's seed also picks its inputs, so draws share no sampling error."""
+    noisy = model.with_noise(cell.sigma, cell.seed)
+    estimated = remembered(estimate)(noisy, cell.bins, cell.method)
+    truth = remembered(ground_truth)(noisy, samples, cell.seed)
+    numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
+    return dict(zip(COLUMNS, (*cell, *numbers), strict=True))
+
+
+def run_cells(
+    model: Model, cells: Iterable[Cell], samples: int, executor: Executor | None = None
+) -> Generator[Row, None, None]:
+    return as_finished(partial(evaluate, model, limits.check_samples(samples)), cells, executor)
+
+
+def sweep(
+    model: Model,
+    sigmas: Iterable[float] = (0.1,),
+    seeds: Iterable[int] = (0,),
+    bins: Iterable[int] = (10,),
+    methods: Iterable[str] = ("paper",),
+    *,
+    samples: int = 10_000,
+    executor: Executor | None = None,
+) -> Generator[Row, None, None]:
+    """Yield one row for each combination, as it finishes. By default every core is used."""
+    return run_cells(model, grid(sigmas, seeds, bins, methods), samples, executor)
