@@ -1,0 +1,22 @@
+"""The dashboard's entry point: `streamlit run dashboard.py`."""
+
+import streamlit as st
+
+from maxk_core.ui import shell, state
+from maxk_core.ui.text import errors_shown, plain
+
+
+def main() -> None:
+    page = st.navigation([shell.page(name) for name in shell.TITLES], position="top")
+    problems = state.synchronise()
+    shell.dress()
+    shell.sidebar()
+    with st.container(key="notices"):
+        for problem in problems:
+            st.warning(plain(problem))
+    with errors_shown():
+        page.run()
+
+
+# Without st.App, a cold link would run a file in pages/ alone, with no sidebar.
+app = st.App(main)

@@ -1,0 +1,1 @@
+"""Every chart as a name, settings -> table, and table -> Plotly figure."""

@@ -1,0 +1,56 @@
+"""What a chart is. Pages, exports and the command line all go through this."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import SHARED
+from maxk_core.charts.theme import Figure
+
+# The fraction done, and the table so far.
+Growing = Generator[tuple[float, pd.DataFrame], None, None]
+
+MODEL = ("model", "scale", "sigma", "seed")
+CORE = (*SHARED, "scale")
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    reading: str  # one plain sentence on how to read it
+    table: Callable[[Scene], pd.DataFrame | Growing]
+    figure: Callable[[pd.DataFrame, Scene], Figure]
+    uses: tuple[str, ...]  # the settings that it depends on
+    seconds: Callable[[Scene], float] = lambda scene: 0.0
+    # Settings that it sets for itself, so that its caption and command state what was drawn.
+    fixes: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
+
+    def scene(self, given: Scene) -> Scene:
+        fixed = given.but(**self.fixes(given))
+        return given if fixed.settings == given.settings else fixed
+
+    def whole_table(self, scene: Scene) -> pd.DataFrame:
+        table = self.table(scene)
+        return table if isinstance(table, pd.DataFrame) else deque(table, maxlen=1)[0][1]
+
+
+def as_traced(scene: Scene) -> dict[str, object]:
+    """`refined` has no intermediates, so `paper` stands in; and a histogram caps its samples."""
+    return {"method": scene.traced_method, "samples": scene.histogram_samples}
+
+
+def traced_chart(
+    name: str,
+    title: str,
+    reading: str,
+    table: Callable[[Scene], pd.DataFrame],
+    figure: Callable[[pd.DataFrame, Scene], Figure],
+    uses: tuple[str, ...],
+) -> Chart:
+    """A chart of the note's intermediates."""
+
+    return Chart(name, title, reading, table, figure, uses, lambda s: s.trace_seconds, as_traced)

@@ -1,0 +1,218 @@
+"""The argument as a graph, drawn from the trace."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis.compare import bin_samples, distance, log_odds
+from maxk_core.charts import theme, words
+from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.scene import Scene
+from maxk_core.charts.theme import ACCENT, CLEAR, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace, faded
+from maxk_core.estimators.nodes import CIRCUITS, NODES
+
+WIDTH = 860  # pixels that the labels need
+FAR = 0.5  # the distance that gets the full colour
+_RESULT = "A_v"
+_HALF = np.array([0.43, 0.37])  # a node's box, in columns and rows
+_SMALL = np.array([0.19, 0.17])
+
+# (column, row), with rows counted downwards.
+_PLACES = {
+    "EQKE": (0.1, 0.5),
+    "EQKP": (0.1, 1.5),
+    "attn_presoft_max": (1, 0),
+    "EQKE_other": (1, 1),
+    "EQKP_other": (1, 2),
+    "attn_presoft_other": (2.1, 1.5),
+    "against_max": (3.2, 0.75),
+    "against_other": (3.2, 2.25),
+    "attn_prob_max_given_last": (4.3, 0),
+    "attn_prob_other_given_last": (4.3, 1.5),
+    "attn_prob_max": (5.4, 0),
+    "attn_prob_other": (4.3, 3.25),
+    "EVOU": (0.1, 3.6),
+    "PVOU": (0.1, 4.8),
+    "EVOU_other": (1, 3.25),
+    "PVOU_other": (1, 4.25),
+    "value_max": (1, 5.25),
+    "value_other": (2.1, 3.25),
+    "other_term": (3.2, 3.25),
+    "others_term": (3.2, 4.35),
+    "max_term": (5.4, 5.25),
+    "attn_term": (4.3, 4.35),
+    "EU": (0.1, 6.3),
+    "PU": (1, 7.1),
+    "EU_term": (1, 6.3),
+    "logits": (2.1, 6.6),
+    "correct_logit": (3.2, 6.15),
+    "against_correct": (3.2, 7.05),
+    "output": (4.3, 6.6),
+    _RESULT: (5.4, 6.6),
+}
+# Corners that take an edge around the boxes in its way.
+_DETOURS = {
+    ("EQKP", "attn_presoft_max"): [(0.42, 1.1), (0.42, 0.15)],
+    ("EVOU", "value_max"): [(0.42, 4), (0.42, 5.4)],
+    ("attn_presoft_max", "against_other"): [(2.62, 0.5), (2.62, 2.05)],
+    ("attn_term", "logits"): [(3.75, 5), (2.3, 5)],
+}
+
+
+def _table(scene: Scene) -> pd.DataFrame:
+    """One row for each bin of each node: the estimate's mean, the truth's, and their distance."""
+    parts = []
+    for name, node in NODES.items():
+        means, samples = scene.means(name), scene.samples(name)
+        truth, apart = (
+            bin_samples(samples, len(means), node.kind),
+            distance(means, samples, node.kind),
+        )
+        parts += [
+            (name, i, *pair, apart) for i, pair in enumerate(zip(means, truth, strict=True), 1)
+        ]
+    return pd.DataFrame(parts, columns=["node", "bin", "estimate", "truth", "distance"])
+
+
+def _half(name: str) -> np.ndarray:
+    return _SMALL if name in CIRCUITS else _HALF
+
+
+def _border(name: str, towards: Any) -> np.ndarray:
+    """Where the line from a box's centre leaves the box."""
+    step = np.subtract(towards, _PLACES[name])
+    return _PLACES[name] + step / np.abs(step / _half(name)).max()
+
+
+def _edges(presumed: bool) -> Trace:
+    links: list[tuple[str, str]] = [
+        (source, name)
+        for name, node in NODES.items()
+        for source in node.inputs
+        if (node.presumes is not None and source not in CIRCUITS) == presumed
+    ] + [("output", _RESULT)] * (not presumed)
+    points: list[Any] = []
+    sizes: list[int] = []
+    for source, target in links:
+        path: list[Any] = [_PLACES[source], *_DETOURS.get((source, target), []), _PLACES[target]]
+        points += [_border(source, path[1]), *path[1:-1], _border(target, path[-2]), (None, None)]
+        sizes += [0] * (len(path) - 1) + [9, 0]
+    x, y = zip(*points, strict=True)
+    colour = ACCENT if presumed else NEUTRAL
+    return theme.line(
+        "Presumes independence" if presumed else "No presumption",
+        x,
+        y,
+        colour,
+        mode="lines+markers",
+        line={"width": 2 if presumed else 1.2, "dash": "4px,3px" if presumed else "solid"},
+        marker={
+            "symbol": "arrow",
+            "angleref": "previous",
+            "size": sizes,
+            "color": colour,
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+    )
+
+
+def _box(name: str, fill: str, outline: str, width: float) -> dict[str, Any]:
+    (x0, y0), (x1, y1) = _PLACES[name] - _half(name), _PLACES[name] + _half(name)
+    stroke = {"color": outline, "width": width}
+    return dict(type="rect", x0=x0, x1=x1, y0=y0, y1=y1, fillcolor=fill, line=stroke, layer="below")
+
+
+def _miniature(name: str, rows: pd.DataFrame) -> list[tuple[list[Any], list[Any]]]:
+    """The truth's and the estimate's step CDFs, fitted into the lower part of the node's box."""
+    both = rows[["truth", "estimate"]].to_numpy().T
+    both = log_odds(both) if NODES[name].kind == "probability" else both
+    span = np.ptp(both)
+    unit = (both - both.min()) / span if span > 1e-9 * (1 + np.abs(both).max()) else 0 * both + 0.5
+    column, row = _PLACES[name]
+    y = row + 0.31 - 0.36 * np.linspace(0, 1, both.shape[1] + 1).repeat(2)
+    return [
+        ([*(column + 0.76 * (np.r_[-0.04, u.repeat(2), 1.04] - 0.5)), None], [*y, None])
+        for u in unit
+    ]
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    small = {"size": 12}
+    shapes = [_box(name, faded(NEUTRAL, 0.15), NEUTRAL, 1) for name in (*CIRCUITS, _RESULT)]
+    labels = [theme.note(name, *_PLACES[name], font=small) for name in CIRCUITS]
+    result = f"A<sub>v</sub> = <b>{words.probability(scene.trace.value)}</b><br>for v = {scene.v}"
+    labels.append(theme.note(result, *_PLACES[_RESULT]))
+    curves: list[tuple[list[Any], list[Any]]] = [([], []), ([], [])]
+    targets = []
+    for name, rows in table.groupby("node", sort=False):
+        name, apart = str(name), rows["distance"].iloc[0]
+        (column, row), label = _PLACES[name], NODES[name].label
+        outline = (ESTIMATE, 3.5) if name == scene.settings.node else (NEUTRAL, 1)
+        shapes.append(_box(name, faded(ACCENT, 0.6 * min(apart / FAR, 1)), *outline))
+        labels.append(theme.note(label, column, row - 0.21, font=small))
+        for (xs, ys), (x, y) in zip(curves, _miniature(name, rows), strict=True):
+            xs += x
+            ys += y
+        targets += [
+            (column + dx, row, [name], f"{label}: distance {apart:.2f}") for dx in (-0.25, 0, 0.25)
+        ]
+
+    across, down, names, hover = zip(*targets, strict=True)
+    key = {
+        "color": [0],
+        "cmin": 0,
+        "cmax": FAR,
+        "size": 0.1,
+        "colorscale": [[0, faded(ACCENT, 0)], [1, faded(ACCENT, 0.6)]],
+        "colorbar": {
+            "title": {"text": "Distance from the truth", "side": "right", "font": small},
+            "tickvals": [0, FAR / 2, FAR],
+            "ticktext": ["0", f"{FAR / 2:g}", f"≥ {FAR:g}"],
+            "tickfont": small,
+            "thickness": 10,
+            "len": 0.45,
+            "x": 0.925,
+            "y": 0.58,
+        },
+    }
+    traces = [
+        _edges(presumed=False),
+        _edges(presumed=True),
+        theme.line("Truth", *curves[0], TRUTH, line={"width": 3}),
+        theme.line("Estimate", *curves[1], ESTIMATE, line={"width": 1.5}),
+        theme.markers(None, across[:1], down[:1], CLEAR, marker=key, hoverinfo="skip"),
+        # Shapes cannot be clicked, so unseen markers cover them.
+        theme.markers(
+            None,
+            across,
+            down,
+            CLEAR,
+            marker={"size": 46, "symbol": "square"},
+            customdata=names,
+            hovertext=hover,
+            hoverinfo="text",
+        ),
+    ]
+    return theme.figure(
+        traces,
+        580,
+        xaxis={"visible": False, "range": [-0.12, 5.9], "fixedrange": True},
+        yaxis={"visible": False, "range": [7.5, -0.45], "fixedrange": True},
+        shapes=shapes,
+        annotations=labels,
+        margin={"l": 0, "r": 0, "t": 30, "b": 0},
+        meta={"min_width": WIDTH},
+    )
+
+
+GRAPH = traced_chart(
+    "graph",
+    "The argument, from weights to the estimate",
+    "Each box shows one quantity's estimated and true cumulative distributions, and its shade is "
+    "the area between them (the Wasserstein-1 distance, in true standard deviations).",
+    _table,
+    _figure,
+    (*CORE, "v", "node", "last", "logit"),
+)

@@ -1,0 +1,185 @@
+"""The argument's distributions, each over its sampled truth."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.charts import theme
+from maxk_core.charts.chart import CORE, Chart, traced_chart
+from maxk_core.charts.histogram import (
+    distribution_axes,
+    distribution_figure,
+    distribution_table,
+    distribution_traces,
+)
+from maxk_core.charts.scene import Scene
+from maxk_core.charts.theme import ACCENT, ESTIMATE, REFINED, TRUTH, Figure, faded
+from maxk_core.estimators.nodes import NODES
+
+DRAWN = (*CORE, "v", "axis", "style")
+OVERLAY = "Orange is what the estimator predicts and blue is what the model really does."
+_TERMS = {
+    "max_term": "The maximum's term",
+    "others_term": "The other tokens' term",
+    "EU_term": "The last token's term, EU",
+    "PU": "The constant, PU",
+}
+
+
+def node_title(name: str, scene: Scene) -> str:
+    node = NODES[name]
+    label = node.label.removesuffix(" | xₖ")
+    if name == "logits":
+        return f"Logit {scene.logit}"
+    if node.per == "logit":
+        return f"{label}, logit {scene.logit}"
+    if node.per == "last" and scene.settings.last is not None:
+        return f"{label}, last token {scene.settings.last}"
+    return label
+
+
+def node_table(name: str, scene: Scene) -> pd.DataFrame:
+    means, samples = scene.means(name), scene.samples(name)
+    return distribution_table(means, samples, scene.settings, NODES[name].kind)
+
+
+def _node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str) -> Chart:
+    return traced_chart(
+        chart_name,
+        title,
+        reading,
+        lambda scene: node_table(name, scene),
+        lambda table, scene: distribution_figure(table, node_title(name, scene)),
+        (*DRAWN, *uses),
+    )
+
+
+def _logits_table(scene: Scene) -> pd.DataFrame:
+    means, true = scene.trace["logits"], scene.true_logits
+    role = np.full(len(means), "other", dtype=object)
+    role[true.rivals], role[scene.v] = "rival", "correct"
+    spans = dict(zip(("truth_low", "truth_mean", "truth_high"), true.spans, strict=True))
+    bins = {f"bin_{i + 1}": column for i, column in enumerate(means.T)}
+    return pd.DataFrame({"logit": np.arange(len(means)), "role": role, **spans, **bins})
+
+
+def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    logit, role, means = (
+        table["logit"].to_numpy(),
+        table["role"].to_numpy(),
+        table.iloc[:, 5:].to_numpy(),
+    )
+    low, high = table["truth_low"].to_numpy(), table["truth_high"].to_numpy()
+    span = theme.bars(
+        "Truth, full range",
+        logit,
+        high - low,
+        faded(TRUTH, 0.35),
+        base=theme.listed(low),
+        hovertemplate="logit %{x}<extra></extra>",
+    )
+    traces = [span]
+    rivals = ", ".join(map(str, logit[role == "rival"]))
+    for which, name, colour, marker in (
+        ("other", "Bin means", ESTIMATE, {"size": 4}),
+        ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
+        ("correct", f"Correct: {scene.v}", REFINED, {"size": 10, "symbol": "star"}),
+    ):
+        x, y = logit[role == which].repeat(means.shape[1]), means[role == which].ravel()
+        trace = theme.markers(name, x, y, colour, marker=marker)
+        trace["hovertemplate"] = "logit %{x}: %{y:.2f}<extra></extra>"
+        traces.append({**trace, "type": "scattergl" if len(x) > 8000 else "scatter"})
+    return theme.figure(
+        traces,
+        xaxis=theme.axis("Answer ℓ", showgrid=False, range=[-1, len(table)]),
+        yaxis=theme.axis("Logit"),
+        shapes=[theme.highlight(scene.logit)],
+    )
+
+
+def _terms_table(scene: Scene) -> pd.DataFrame:
+    *varying, constant = _TERMS
+    tables = [node_table(name, scene).assign(term=name) for name in varying]
+    PU = np.full(scene.settings.bins, scene.model.circuits.PU[-1, scene.logit])
+    tables.append(distribution_table(PU, PU, scene.settings).assign(term=constant))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    traces, axes = [], {}
+    for i, (name, title) in enumerate(_TERMS.items()):
+        part, suffix = table[table["term"] == name], str(i + 1) if i else ""
+        x_axis, y_axis = distribution_axes(part, title)
+        across, down = ([0, 0.42], [0.58, 1])[i % 2], ([0.62, 1], [0, 0.38])[i // 2]
+        axes[f"xaxis{suffix}"] = {**x_axis, "domain": across, "anchor": f"y{suffix}", "nticks": 5}
+        axes[f"yaxis{suffix}"] = {**y_axis, "domain": down, "anchor": f"x{suffix}"}
+        for trace in distribution_traces(part):
+            shown = trace["showlegend"] and i == 0
+            traces.append(
+                {**trace, "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": shown}
+            )
+    return theme.figure(traces, 420, **axes)
+
+
+ATTENTION = {
+    name: _node_chart(chart_name, name, title, reading, "last")
+    for chart_name, name, title, reading in (
+        (
+            "score-max",
+            "attn_presoft_max",
+            "Score of the maximum",
+            "A higher score draws more attention; each orange bar holds 1/b of the inputs.",
+        ),
+        (
+            "score-other",
+            "attn_presoft_other",
+            "Score of another token",
+            "The further this lies below the maximum's score, the less attention is lost.",
+        ),
+        (
+            "attention-max",
+            "attn_prob_max_given_last",
+            "Attention on the maximum",
+            "Near 1 the model looks only at the maximum; the left tail is where it looks away.",
+        ),
+        (
+            "attention-other",
+            "attn_prob_other_given_last",
+            "Attention on another token",
+            "Most other tokens get almost none; the right tail is the runner-up.",
+        ),
+    )
+}
+LOGIT = _node_chart("logit", "logits", "One logit", OVERLAY, "logit")
+OUTPUT = _node_chart(
+    "output",
+    "output",
+    "Probability of the right answer",
+    "The mean of the bin means is the estimate for this v; mistakes are in the left tail.",
+)
+
+
+LOGITS = traced_chart(
+    "logits",
+    "All the logits",
+    "Each column is one answer's logit, and the model is right when the stars are on top.",
+    _logits_table,
+    _logits_figure,
+    (*CORE, "v", "logit"),
+)
+TERMS = traced_chart(
+    "logit-terms",
+    "The logit's four terms",
+    "The estimator adds these four as if they were independent.",
+    _terms_table,
+    _terms_figure,
+    (*DRAWN, "logit"),
+)
+NODE = traced_chart(
+    "node",
+    "Estimate over truth",
+    OVERLAY,
+    lambda scene: node_table(scene.settings.node, scene),
+    lambda table, scene: distribution_figure(table, node_title(scene.settings.node, scene), 340),
+    (*DRAWN, "node", "last", "logit"),
+)
+CHARTS = (*ATTENTION.values(), LOGITS, LOGIT, TERMS, OUTPUT, NODE)

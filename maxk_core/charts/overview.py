@@ -1,0 +1,118 @@
+"""Estimate against truth for each maximum v."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.charts import theme, words
+from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.scales import Scale
+from maxk_core.charts.scene import Scene
+from maxk_core.charts.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
+from maxk_core.model.inputs import max_probabilities, possible_maxima
+
+V_TITLE = "Maximum of the input, v"
+
+
+def per_v_table(scene: Scene) -> pd.DataFrame:
+    table = scene.truth.per_v.assign(estimate=scene.estimate.per_v["estimate"])
+    error = (table["probability"] * (table["estimate"] - table["truth"])).to_numpy()
+    total = np.abs(error).sum()
+    return table.assign(error=error, error_share=error / total if total > 1e-12 else 0.0)
+
+
+def per_v_scale(table: pd.DataFrame, scene: Scene) -> Scale:
+    likely = table["probability"] >= 0.01 * table["probability"].max()
+    return Scale.choose(scene.settings.axis, table["truth"][likely], crowd=0.8)
+
+
+def accuracy_traces(
+    table: pd.DataFrame, scale: Scale, names: tuple[str, str], colours: tuple[str, str]
+) -> list[Trace]:
+    """The truth with its interval, then the estimate. Improbable v recede."""
+    v, weight = table["v"], (table["probability"] / table["probability"].max()).to_numpy() ** 0.25
+    marker = {"opacity": theme.listed(0.25 + 0.75 * weight), "size": theme.listed(4 + 5 * weight)}
+    traces = [theme.band(None, v, scale(table["low"]), scale(table["high"]), colours[0])]
+    for column, name, colour in zip(("truth", "estimate"), names, colours, strict=True):
+        traces.append(
+            theme.markers(
+                name,
+                v,
+                scale(table[column]),
+                colour,
+                marker=marker,
+                hovertext=[words.probability(p) for p in table[column]],
+                hovertemplate="v = %{x}: %{hovertext}",
+            )
+        )
+    return traces
+
+
+def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
+    """A_v above and P(v) below, on one axis of v."""
+    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
+    title = "Soft accuracy A<sub>v</sub>"
+    y_axis = scale.axis(title, drawn, domain=[0.34, 1])
+    if not scale.linear:
+        y_axis["title"]["text"] = f"{title}<br>(log-odds axis)"
+    return {
+        "xaxis": theme.axis(
+            V_TITLE, anchor="y2", showgrid=False, range=[table["v"].min() - 1, table["v"].max() + 1]
+        ),
+        "yaxis": y_axis,
+        "yaxis2": theme.axis("Share", domain=[0, 0.28], tickformat=".0%", nticks=4),
+    }
+
+
+def share_bars(name: str, table: pd.DataFrame, column: str, colour: str, width: float) -> Trace:
+    hover = "v = %{x}: %{y:.2~%}"
+    return theme.bars(
+        name, table["v"], table[column], colour, yaxis="y2", width=width, hovertemplate=hover
+    )
+
+
+def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    scale = per_v_scale(table, scene)
+    names = "Truth" if scene.truth.exact else "Truth, with 95% band", "Estimate"
+    traces = [
+        *accuracy_traces(table, scale, names, (TRUTH, ESTIMATE)),
+        share_bars("P(v)", table, "probability", theme.faded(NEUTRAL, 0.6), 0.85),
+        share_bars("Share of the error", table, "error_share", ACCENT, 0.4),
+    ]
+    return theme.figure(
+        traces, 360, shapes=[theme.highlight(scene.v)], **accuracy_axes(table, scale)
+    )
+
+
+def _maxima_table(scene: Scene) -> pd.DataFrame:
+    n, k = scene.clean.n, scene.clean.k
+    return pd.DataFrame({"v": possible_maxima(n, k), "probability": max_probabilities(n, k)})
+
+
+def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    hover = "maximum %{x}: %{y:.3~%} of inputs<extra></extra>"
+    return theme.figure(
+        [theme.bars(None, table["v"], table["probability"], NEUTRAL, hovertemplate=hover)],
+        xaxis=theme.axis(V_TITLE, showgrid=False),
+        yaxis=theme.axis("Share of all inputs, P(v)", tickformat=".0%"),
+    )
+
+
+PER_V = Chart(
+    "per-v",
+    "Soft accuracy for each maximum",
+    "Where a diamond sits above its circle the estimate is too high for that v; the bars show "
+    "how often each v occurs and its signed share of the estimate's error.",
+    per_v_table,
+    _per_v_figure,
+    (*CORE, "v", "axis"),
+    lambda scene: scene.overview_seconds,
+)
+MAXIMA = Chart(
+    "maxima",
+    "How often each token is the maximum",
+    "Each bar is the share of all inputs whose largest token is v.",
+    _maxima_table,
+    _maxima_figure,
+    ("model",),
+)
+CHARTS = (PER_V, MAXIMA)

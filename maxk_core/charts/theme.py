@@ -1,0 +1,131 @@
+"""One look for every chart.
+
+Figures are plain dicts, because Plotly's validating objects cost more than an estimate does;
+the tests validate them. Colours are mid-tones after Okabe and Ito, which read on white and on
+black, and text takes its colour from the page.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+ESTIMATE = "#E07B00"
+TRUTH = "#2F8AD0"
+REFINED = "#009E73"
+ACCENT = "#C2619F"
+NEUTRAL = "#8A8F98"
+CLEAR = "rgba(0,0,0,0)"
+FONT_SIZE = 14
+
+
+def faded(colour: str, alpha: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{alpha:.3g})"
+
+
+def listed(values: ArrayLike) -> list[Any]:
+    return np.asarray(values).tolist()
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "standoff": 8},
+        "gridcolor": faded(NEUTRAL, 0.18),
+        "linecolor": faded(NEUTRAL, 0.7),
+        "showline": True,
+        "zeroline": False,
+        "automargin": True,
+        "exponentformat": "power",
+        **options,
+    }
+
+
+def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
+    return {
+        "data": list(traces),
+        "layout": {
+            "template": {"layout": {}},
+            "height": height,
+            "font": {"size": FONT_SIZE},
+            "margin": {"l": 10, "r": 16, "t": 30, "b": 10},
+            "paper_bgcolor": CLEAR,
+            "plot_bgcolor": CLEAR,
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1.01,
+                "yanchor": "bottom",
+                "itemsizing": "constant",
+                "bgcolor": CLEAR,
+            },
+            "hovermode": "closest",
+            "barmode": "overlay",
+            **layout,
+        },
+    }
+
+
+def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Trace) -> Trace:
+    """A series without a name stays out of the legend."""
+    base = {"type": kind, "name": name or "", "showlegend": name is not None}
+    return {**base, "x": listed(x), "y": listed(y), **options}
+
+
+def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
+    """The truth is a circle, `refined` a square, and any other estimate a diamond."""
+    symbol = {ESTIMATE: "diamond", REFINED: "square", ACCENT: "triangle-up"}.get(colour, "circle")
+    marker = {"color": colour, "symbol": symbol, "size": 8, **options.pop("marker", {})}
+    style = {"mode": "markers", "marker": marker, "line": {"color": colour, "width": 2}}
+    return _series("scatter", name, x, y, {**style, **options})
+
+
+def line(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
+    stroke = {"color": colour, "width": 2, **options.pop("line", {})}
+    return _series(
+        "scatter", name, x, y, {"mode": "lines", "line": stroke, "hoverinfo": "skip", **options}
+    )
+
+
+def bars(name: str | None, x: ArrayLike, y: ArrayLike, colour: Any, /, **options: Any) -> Trace:
+    return _series("bar", name, x, y, {"marker": {"color": colour}, **options})
+
+
+def band(name: str | None, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Trace:
+    xs, ys = listed(x) + listed(x)[::-1], listed(high) + listed(low)[::-1]
+    return line(name, xs, ys, CLEAR, fill="toself", fillcolor=faded(colour, 0.2))
+
+
+def whiskers(centre: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> dict[str, Any]:
+    return {
+        "array": listed(np.subtract(high, centre)),
+        "arrayminus": listed(np.subtract(centre, low)),
+        "color": colour,
+        "thickness": 1.2,
+        "width": 0,
+    }
+
+
+def segments(*ends: ArrayLike) -> list[Any]:
+    """One coordinate of many separate strokes, as a single line broken by None."""
+    return [value for stroke in zip(*map(listed, ends), strict=True) for value in (*stroke, None)]
+
+
+def note(text: str, x: Any, y: Any, **options: Any) -> dict[str, Any]:
+    return {"text": text, "x": x, "y": y, "showarrow": False, **options}
+
+
+def highlight(x: float) -> dict[str, Any]:
+    """A soft column behind the chosen token."""
+    box = {"x0": x - 0.5, "x1": x + 0.5, "y0": 0, "y1": 1, "yref": "paper"}
+    return {
+        "type": "rect",
+        **box,
+        "fillcolor": faded(NEUTRAL, 0.25),
+        "line": {"width": 0},
+        "layer": "below",
+    }

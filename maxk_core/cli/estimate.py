@@ -1,0 +1,38 @@
+"""print a model's estimated and true soft accuracy"""
+
+import argparse
+import json
+
+from maxk_core.charts.scene import Scene
+from maxk_core.cli import options
+from maxk_core.model.loading import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument(
+        "--sigma", metavar="X", default="0", help="noise added to each weight (default 0)"
+    )
+    options.add_settings(parser, ("seed", "bins", "method", "samples", "scale"))
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    scene = Scene(options.read_settings(args), load_model)
+    s, model, truth = scene.settings, scene.clean, scene.truth
+    numbers = {"estimate": scene.estimate.value, "truth": truth.value, "stderr": truth.stderr}
+    if args.json:
+        settings = {
+            name: getattr(s, name)
+            for name in ("model", "sigma", "seed", "bins", "method", "samples")
+        }
+        more = {"low": truth.low, "high": truth.high, "attn_scale": model.attn_scale}
+        print(json.dumps({**numbers, **more, **settings}))
+        return
+    print(f"model     {model.name} (k={model.k}, n={model.n}, d={model.d}), from {model.source}")
+    print(f"scale     {model.attn_scale:.5g} ({model.scale_source})")
+    print(f"settings  sigma {s.sigma:g}, seed {s.seed}, {s.bins} bins, {s.method}")
+    for name, number in numbers.items():
+        print(f"{name:<9} {number:.7f}")
+    sampled = f"{truth.low:.7f} to {truth.high:.7f} (95%, {truth.samples:,} inputs)"
+    print(f"interval  {'exact' if truth.exact else sampled}")

@@ -1,0 +1,50 @@
+"""make any of the dashboard's charts as a file"""
+
+import argparse
+from functools import cache
+
+from maxk_core import limits
+from maxk_core.atomic import check_writable, write_whole
+from maxk_core.charts.caption import caption
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.export import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.charts.renderer import NO_BROWSER, find_browser
+from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import FIELDS
+from maxk_core.cli import options
+from maxk_core.errors import MaxKError
+from maxk_core.model.loading import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="the chart")
+    parser.add_argument("--list", action="store_true", help="name the charts")
+    options.add_output(parser, f"ends in .{', .'.join(MIME_TYPES)}", required=False)
+    parser.add_argument(
+        "--preset", choices=PRESETS, default="full", help="size and type (default full)"
+    )
+    used = {name for chart in CHARTS.values() for name in chart.uses}
+    options.add_settings(parser, [name for name in FIELDS if name in used])
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.list:
+        for chart in CHARTS.values():
+            print(f"{chart.name:<21} {chart.title}")
+        return
+    if args.name is None or args.output is None:
+        raise MaxKError("Give a chart's NAME and -o FILE. `maxk figure --list` names the charts.")
+    chart = CHARTS[limits.one_of("The chart", args.name, CHARTS)]
+    suffix = limits.one_of("The file's extension", args.output.suffix[1:].lower(), MIME_TYPES)
+    check_writable(args.output, overwrite=args.force)
+    if suffix in IMAGES and find_browser() is None:
+        raise MaxKError(NO_BROWSER)
+
+    scene = Scene(options.read_settings(args), cache(load_model))
+    if problems := scene.settings.fitted(n=scene.clean.n, k=scene.clean.k)[1]:
+        raise MaxKError(" ".join(problems))
+    scene = chart.scene(scene)
+    table = chart.whole_table(scene)
+    data = export(table, chart.figure(table, scene), suffix, args.preset)
+    write_whole(args.output, data, overwrite=args.force)
+    print(caption(chart, scene))

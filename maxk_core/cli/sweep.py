@@ -1,0 +1,92 @@
+"""run a grid over noise, seeds, bins and methods into a CSV file; run it again to resume"""
+
+import argparse
+import re
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
+
+from maxk_core.analysis.sweep_file import open_sweep
+from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells
+from maxk_core.atomic import check_writable
+from maxk_core.charts import typed
+from maxk_core.charts.scene import Scene
+from maxk_core.cli import options
+from maxk_core.errors import MaxKError
+from maxk_core.model.loading import load_model
+
+_CONNECT_SECONDS = 10
+_RANGE = re.compile(r"(\d{1,10})(?:-|\.\.)(\d{1,10})")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    for flags, dest, default, about in (
+        (("--sigma", "--sigmas"), "sigmas", "0.1", "noise levels"),
+        (("--seed", "--seeds"), "seeds", "0", "seeds, or ranges such as 0-99"),
+        (("--bins",), "bin_counts", "10", "bin counts, or ranges"),
+        (("--method", "--methods"), "methods", "paper", "methods"),
+    ):
+        about += f" (default {default})"
+        parser.add_argument(
+            *flags, dest=dest, nargs="+", default=[default], metavar="X", help=about
+        )
+    options.add_settings(parser, ("samples", "scale"))
+    options.add_output(parser, "the CSV file")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
+def _split(words: list[str]) -> list[str]:
+    return " ".join(words).replace(",", " ").split()
+
+
+def _whole_numbers(words: list[str]) -> Iterator[int]:
+    for word in _split(words):
+        if not (span := _RANGE.fullmatch(word)):
+            yield typed.integer(word)
+        elif 0 <= int(span[2]) - int(span[1]) < MAX_CELLS:
+            yield from range(int(span[1]), int(span[2]) + 1)
+        else:
+            raise MaxKError(
+                f"The range {word} must run upwards and hold at most {MAX_CELLS:,} values."
+            )
+
+
+@contextmanager
+def _executor(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise MaxKError('--scheduler needs Dask: pip install "dask[distributed]".') from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise MaxKError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    scene = Scene(options.read_settings(args), load_model)
+    model, samples = scene.clean, scene.settings.samples
+    sigmas = typed.numbers(" ".join(args.sigmas)).tolist()
+    cells = grid(
+        sigmas, _whole_numbers(args.seeds), _whole_numbers(args.bin_counts), _split(args.methods)
+    )
+    check_writable(args.output, overwrite=True)
+    with (
+        _executor(args.scheduler) as executor,
+        open_sweep(args.output, model, samples, restart=args.force) as file,
+    ):
+        left = [cell for cell in cells if cell not in file.done]
+        with (
+            options.progress_bar(len(cells), "row", len(cells) - len(left)) as bar,
+            closing(run_cells(model, left, samples, executor)) as rows,
+        ):
+            for row in rows:
+                file.append(row)
+                bar.update()
+    print(f"{args.output}: {len(left)} new rows, {len(cells) - len(left)} already there")

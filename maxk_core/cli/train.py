@@ -1,0 +1,39 @@
+"""train a model, or remake one of the zoo's, and write it as .npz"""
+
+import argparse
+
+from maxk_core.atomic import check_writable
+from maxk_core.charts.training import RECIPE, recipe_of
+from maxk_core.cli import options
+from maxk_core.errors import MaxKError
+from maxk_core.model.native import save_model
+from maxk_core.model.training import Recipe, train
+from maxk_core.model.weights import Model
+from maxk_core.model.zoo import ZOO
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_settings(parser, ("k", "n", "d", "steps"))
+    parser.add_argument("--seed", dest="train_seed", metavar="X", help="the seed (default 0)")
+    parser.add_argument("--zoo", choices=ZOO, help="follow this zoo model's recipe instead")
+    options.add_output(parser, "the model file")
+
+
+def _trained(recipe: Recipe) -> Model:
+    with options.progress_bar(recipe.steps, "step") as bar:
+        for snapshot in train(recipe):
+            bar.set_postfix(
+                loss=f"{snapshot.loss:.3g}", accuracy=f"{snapshot.accuracy:.4f}", refresh=False
+            )
+            bar.update(snapshot.step - bar.n)
+    return snapshot.model
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.zoo and any(getattr(args, name) is not None for name in RECIPE):
+        raise MaxKError("--zoo sets the whole recipe. Leave out --k, --n, --d, --steps and --seed.")
+    recipe = ZOO[args.zoo].recipe if args.zoo else recipe_of(options.read_settings(args))
+    check_writable(args.output, overwrite=args.force)
+    model = _trained(recipe) if isinstance(recipe, Recipe) else recipe.build()
+    save_model(model, args.output, overwrite=args.force)
+    print(f"{args.output}: k={model.k}, n={model.n}, d={model.d}, {recipe}")

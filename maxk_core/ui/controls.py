@@ -1,0 +1,182 @@
+"""Widgets bound to the settings. A setting may have several, as in the sidebar and the tour."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from maxk_core import limits
+from maxk_core.charts.settings import FIELDS
+from maxk_core.estimators.methods import METHODS
+from maxk_core.model.zoo import ZOO
+from maxk_core.ui import own_models, state
+
+SLIDER_BINS = 100
+SAMPLE_COUNTS = (1000, 10_000, 100_000, 1_000_000)
+_UNSET = object()
+
+
+def bound(
+    widget: Callable[..., Any],
+    name: str,
+    label: str,
+    *,
+    place: str = "page",
+    shown: Any = _UNSET,
+    store: Callable[[Any], Any] = lambda value: value,
+    **options: Any,
+) -> None:
+    """Draw `widget` at the setting's value (or `shown`), and `store` what the visitor picks."""
+    key = f"{place}-{name}"
+    value = getattr(state.settings(), name) if shown is _UNSET else shown
+    if st.session_state.get(key, _UNSET) != value:
+        st.session_state[key] = value
+
+    def picked() -> None:
+        state.change(**{name: store(st.session_state[key])})
+
+    widget(label, key=key, on_change=picked, **options)
+
+
+def switch(name: str, label: str, names: Mapping[str, str], **options: Any) -> str:
+    """A row of buttons for a setting with fixed options. Returns the chosen one."""
+    bound(
+        st.segmented_control,
+        name,
+        label,
+        options=FIELDS[name].metadata["options"],
+        format_func=names.get,
+        required=True,
+        **options,
+    )
+    return getattr(state.settings(), name)
+
+
+def tabs(name: str, names: Mapping[str, str]) -> str:
+    return switch(name, "Show", names, label_visibility="collapsed")
+
+
+def model(place: str = "page") -> None:
+    about = "\n".join(f"- **{name}**: {entry.about}" for name, entry in ZOO.items())
+    options = own_models.available()
+    bound(st.selectbox, "model", "Model", place=place, options=options, help=about)
+
+
+def sigma(place: str = "page") -> None:
+    bound(
+        st.slider,
+        "sigma",
+        "Noise σ",
+        place=place,
+        min_value=0.0,
+        max_value=max(1.0, state.settings().sigma),
+        step=0.01,
+        format="%g",
+        help="Every weight gets Gaussian noise with this standard deviation. 0 leaves the model "
+        "as it is. Moving σ scales one fixed draw of the noise.",
+    )
+
+
+def seed() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        bound(
+            st.number_input,
+            "seed",
+            "Seed",
+            place="sidebar",
+            min_value=0,
+            max_value=limits.MAX_SEED,
+            help="Which draw of the noise, and of the inputs sampled for the truth.",
+        )
+        following = (state.settings().seed + 1) % (limits.MAX_SEED + 1)
+        st.button("New draw", on_click=state.change, kwargs={"seed": following})
+
+
+def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
+    bound(
+        st.slider,
+        "bins",
+        "Bins b",
+        place=place,
+        min_value=1,
+        max_value=max(most, state.settings().bins),
+        help="The estimator keeps each distribution as the means of b equally probable bins. "
+        "For refined, b sets the number of quadrature points.",
+    )
+
+
+def method(place: str = "page") -> None:
+    about = "\n".join(f"- **{name}**: {words}" for name, words in METHODS.items())
+    bound(st.selectbox, "method", "Method", place=place, options=list(METHODS), help=about)
+
+
+def samples() -> None:
+    bound(
+        st.selectbox,
+        "samples",
+        "Samples for the truth",
+        place="sidebar",
+        options=sorted({*SAMPLE_COUNTS, state.settings().samples}),
+        format_func="{:,}".format,
+        help="How many random inputs the model is really run on. The estimate uses none.",
+    )
+
+
+def maximum(place: str = "page") -> None:
+    scene = state.scene()
+    low, high = scene.clean.k - 1, scene.clean.n - 1
+    if low == high:
+        st.caption(f"With k = n, the maximum v is always {high}.")
+        return
+    about = "The largest token of the input. The estimator reasons about one v at a time."
+    span: dict[str, Any] = {"min_value": low, "max_value": high}
+    bound(st.slider, "v", "Maximum v", place=place, shown=scene.v, help=about, **span)
+
+
+def _token_or(name: str, label: str, default: str, tokens: Sequence[int], about: str) -> None:
+    value = getattr(state.settings(), name)
+    bound(
+        st.selectbox,
+        name,
+        label,
+        shown=default if value is None else value,
+        store=lambda picked: None if picked == default else picked,
+        options=[default, *tokens],
+        help=about,
+        width=190,
+    )
+
+
+def last_token() -> None:
+    about = "The last token, xₖ, asks the attention's question. Fix it, or mix over all of them."
+    _token_or("last", "Last token xₖ", "Mixed over all", range(state.scene().v, -1, -1), about)
+
+
+def logit() -> None:
+    about = "The model has one logit for each possible answer ℓ. The correct one is ℓ = v."
+    _token_or(
+        "logit", "Logit ℓ", "The correct one", range(state.scene().clean.n - 1, -1, -1), about
+    )
+
+
+def axis() -> None:
+    names = {"auto": "Auto", "linear": "Linear", "log-odds": "Log-odds"}
+    about = "Log-odds spreads out probabilities near 0 and 1. Auto uses it where they crowd there."
+    switch("axis", "Probability axis", names, help=about)
+
+
+def style() -> None:
+    about = "The CDF is the share of inputs at or below each value."
+    switch("style", "Draw as", {"histogram": "Histogram", "cdf": "CDF"}, help=about)
+
+
+def row() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="bottom")
+
+
+def title_row(title: str) -> DeltaGenerator:
+    """The page's title, with room for controls on its right."""
+    container = st.container(horizontal=True, vertical_alignment="center", key="title-row")
+    container.title(title, anchor=False, width="stretch")
+    return container

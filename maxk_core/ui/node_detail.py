@@ -1,0 +1,68 @@
+"""One node of the argument, in full."""
+
+import time
+
+import pandas as pd
+import streamlit as st
+
+from maxk_core.charts.intermediates import NODE
+from maxk_core.charts.joint import JOINT
+from maxk_core.estimators.nodes import NODES
+from maxk_core.ui import controls, frame, state
+
+_SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-node-detail")
+    ?.scrollIntoView({behavior: "smooth", block: "start"}), 100)</script>"""
+
+
+def chooser() -> None:
+    """The node, which is also how the keyboard reaches one, and what it depends on."""
+    label = {name: node.label for name, node in NODES.items()}.get
+    controls.bound(
+        st.selectbox, "node", "Quantity", options=list(NODES), format_func=label, width=230
+    )
+    per = NODES[state.settings().node].per
+    if per == "last":
+        controls.last_token()
+    elif per == "logit":
+        controls.logit()
+
+
+def _inputs(name: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Made from:", width="content")
+        for source in NODES[name].inputs:
+            if source in NODES:
+                st.button(NODES[source].label, on_click=state.change, kwargs={"node": source})
+            else:
+                st.markdown(f"the matrix {source}", width="content")
+
+
+def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
+    scene = state.scene()
+    name, node = scene.settings.node, NODES[scene.settings.node]
+    rows = graph[graph["node"] == name]
+    with st.container(key="node-detail", border=True):
+        st.subheader(f"{node.label}, when the maximum is {scene.v}", anchor=False)
+        with controls.row():
+            chooser()
+            controls.style()
+            if "probability" in {NODES[n].kind for n in (name, *node.inputs) if n in NODES}:
+                controls.axis()
+        words_side, formula_side = st.columns(2, vertical_alignment="center")
+        words_side.markdown(
+            f"{node.about} Its distance from the truth is **{rows['distance'].iloc[0]:.2f}**.",
+            help="xₖ is the last token, m the maximum's position and i another position; s is an "
+            f"attention score, a a share of attention and z a logit. In code: `trace['{name}']`.",
+        )
+        formula_side.latex(node.formula)
+        _inputs(name)
+        has_joint = scene.observation(name).presumed_independent(name) is not None
+        columns = st.columns(2 if has_joint else 1)
+        for column, chart in zip(columns, (NODE, JOINT), strict=False):
+            with column:
+                frame.show(chart, asked=True)
+        means = rows.set_index("bin")[["estimate", "truth"]].rename(columns=str.capitalize)
+        st.markdown("**Bin means**")
+        st.dataframe(means.map("{:.6g}".format).T.rename(columns="Bin {}".format))
+    if scroll:
+        st.html(_SCROLL % time.time(), unsafe_allow_javascript=True)

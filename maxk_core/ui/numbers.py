@@ -1,0 +1,97 @@
+"""Headline numbers."""
+
+import math
+
+import pandas as pd
+import streamlit as st
+
+from maxk_core.analysis.intervals import Z95
+from maxk_core.analysis.truth import Truth
+from maxk_core.charts import words
+from maxk_core.charts.scatter import agreement
+from maxk_core.charts.scene import Scene
+from maxk_core.ui import waiting
+from maxk_core.ui.text import plain
+
+SOFT_ACCURACY = (
+    "Soft accuracy is the probability that the model gives to the right answer, on average."
+)
+
+
+def _card(label: str, value: str, detail: str, about: str) -> None:
+    st.metric(label, value, delta_description=detail, help=about, border=True)
+
+
+def headline(scene: Scene) -> None:
+    """Estimate, truth and their difference."""
+    slot = st.empty()
+    with waiting.working(slot):
+        estimate, truth = scene.estimate.value, scene.truth
+    decimals = max(words.digits(estimate, truth.value), 5 if truth.value > 0.999 else 4)
+    low, high = (words.probability(end, decimals) for end in (truth.low, truth.high))
+    gaps = words.points(estimate - truth.high), words.points(estimate - truth.low)
+    with slot.container(horizontal=True, key="headline"):
+        _card(
+            "Estimate",
+            words.probability(estimate, decimals),
+            f"{scene.settings.method}, from the weights alone",
+            f"{SOFT_ACCURACY} This is the estimator's prediction of it.",
+        )
+        _card(
+            "Truth",
+            words.probability(truth.value, decimals),
+            "exact, from every input" if truth.exact else f"95%: {low} to {high}",
+            f"Measured by running the model on {truth.samples:,} inputs. Improbable maxima get "
+            "extra ones, and the interval allows for rare failures that the samples missed.",
+        )
+        _card(
+            "Difference",
+            words.points(estimate - truth.value),
+            "exact" if truth.exact else f"95%: {gaps[0]} to {gaps[1]}",
+            "Estimate minus truth, in percentage points (pt).",
+        )
+
+
+def scatter_summary(table: pd.DataFrame) -> None:
+    rows = {}
+    for method, draws in table.groupby("method", sort=False):
+        found = agreement(draws)
+        spread = (
+            ""
+            if found.bias_stderr is None
+            else f" ± {words.points(Z95 * found.bias_stderr, signed=False)}"
+        )
+        rows[method] = {
+            "Bias (95%)": words.points(found.bias) + spread,
+            "Mean absolute error": words.points(found.mean_abs_error, signed=False),
+            "Correlation": "– (the draws do not differ)"
+            if found.correlation is None
+            else f"{found.correlation:.3f}",
+        }
+    st.table(pd.DataFrame(rows))
+    noise = words.points((2 / math.pi) ** 0.5 * table["stderr"].mean(), signed=False)
+    if table["stderr"].any():
+        st.caption(
+            f"pt is percentage points. The truth's own sampling noise would give a perfect "
+            f"estimator a mean absolute error of about {noise}; more samples lower that."
+        )
+
+
+def side_by_side(scenes: dict[str, Scene]) -> None:
+    rows = {}
+    for label, scene in scenes.items():
+        s, truth = scene.settings, scene.truth
+        rows[label] = {
+            "Settings": plain(
+                f"{scene.clean.name}, σ = {s.sigma:g}, seed {s.seed}, b = {s.bins}, {s.method}"
+            ),
+            "Estimate": words.probability(scene.estimate.value),
+            "Truth (95%)": truth_with_interval(truth),
+            "Difference": words.points(scene.estimate.value - truth.value),
+        }
+    st.table(pd.DataFrame(rows).T)
+
+
+def truth_with_interval(truth: Truth) -> str:
+    value, low, high = map(words.probability, (truth.value, truth.low, truth.high))
+    return f"{value} (exact)" if truth.exact else f"{value} ({low} to {high})"

@@ -1,0 +1,65 @@
+"""The sandbox's controls."""
+
+import streamlit as st
+
+from maxk_core.analysis.sandbox import CORRELATED, OPERATIONS, SHAPES
+from maxk_core.charts import sandbox
+from maxk_core.charts.settings import MAX_COPIES
+from maxk_core.ui import controls, frame, state
+
+_TYPED = "typed numbers"
+_EXAMPLE = "1, 2, 2, 3, 5, 8, 13"
+SLIDER_BINS = 20
+
+
+def _distribution(name: str) -> None:
+    text = getattr(state.settings(), name)
+    controls.bound(
+        st.selectbox,
+        name,
+        name.upper(),
+        shown=text if text in SHAPES else _TYPED,
+        store=lambda picked: _EXAMPLE if picked == _TYPED else picked,
+        options=[*SHAPES, _TYPED],
+    )
+    if text not in SHAPES:
+        label = f"Equally likely values of {name.upper()}"
+        controls.bound(st.text_area, name, label, place="typed", height=68)
+
+
+def draw() -> None:
+    s = state.settings()
+    operation, first, second, count, correlation = st.columns([1.3, 1, 1, 1, 1.1])
+    with operation:
+        controls.bound(
+            st.selectbox, "op", "Operation", options=list(OPERATIONS), format_func=OPERATIONS.get
+        )
+    with first:
+        _distribution("x")
+    with second:
+        if s.op == "copies":
+            controls.bound(st.slider, "copies", "Copies c", min_value=2, max_value=MAX_COPIES)
+        elif s.op != "exp":
+            _distribution("y")
+    with count:
+        controls.bins(most=SLIDER_BINS)
+    with correlation:
+        controls.bound(
+            st.slider,
+            "rho",
+            "Correlation",
+            min_value=-1.0,
+            max_value=1.0,
+            step=0.05,
+            disabled=s.op not in CORRELATED,
+            help="Ties the sampled values together (a Gaussian copula) while each keeps its own "
+            "distribution. The bins cannot see it. It has no effect on exp or on a mixture.",
+        )
+    steps, result = st.columns(2)
+    with steps:
+        drawn = frame.show(sandbox.STEPS)
+        if s.op == "copies":
+            st.caption("Copies are summed by doubling. This is the last of those additions.")
+    if drawn is not None:
+        with result:
+            frame.show(sandbox.RESULT)

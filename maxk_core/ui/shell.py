@@ -1,0 +1,75 @@
+"""What surrounds every page: its styles, the menu and the sidebar."""
+
+from functools import cache
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+from threadpoolctl import threadpool_limits
+
+from maxk_core.charts.settings import Settings
+from maxk_core.paths import APP, ASSETS
+from maxk_core.ui import controls, state
+
+TITLES = {
+    "overview": "Overview",
+    "tour": "Tour",
+    "attention": "Attention",
+    "logits": "Logits",
+    "truth": "Estimate vs truth",
+    "debugger": "Debugger",
+    "input": "One input",
+    "models": "Models",
+}
+
+# Visitors share the cores through `work`; BLAS's own threads would only fight over them.
+threadpool_limits(1, user_api="blas")
+
+
+def page(name: str) -> StreamlitPage:
+    path = APP / "pages" / f"{name}.py"
+    return st.Page(path, title=TITLES[name], url_path=name, default=name == "overview")
+
+
+def link(name: str, label: str, settings: Settings) -> None:
+    st.page_link(
+        page(name),
+        label=label,
+        icon=":material/arrow_forward:",
+        query_params=state.as_query(settings),
+    )
+
+
+@cache
+def _style_sheet(name: str) -> str:
+    return f"<style>{(ASSETS / name).read_text(encoding='utf-8')}</style>"
+
+
+def dress() -> None:
+    present = state.settings().present
+    st.set_page_config(
+        page_icon=ASSETS / "icon.svg",
+        layout="wide",
+        initial_sidebar_state="collapsed" if present else "auto",
+    )
+    st.html(_style_sheet("app.css") + _style_sheet("present.css") * present)
+
+
+def sidebar() -> None:
+    with st.sidebar:
+        controls.model("sidebar")
+        scene = state.scene()
+        override = (
+            "" if scene.settings.scale is None else f", scale set to {scene.settings.scale:g}"
+        )
+        st.caption(
+            f"k = {scene.clean.k}, n = {scene.clean.n}, d = {scene.clean.d}{override}",
+            help="An input is k distinct tokens from 0 to n − 1, and d is the model's width.",
+        )
+        controls.sigma("sidebar")
+        controls.seed()
+        controls.bins("sidebar")
+        controls.maximum("sidebar")
+        controls.method("sidebar")
+        controls.samples()
+        about = "Large type, with this sidebar folded away."
+        controls.bound(st.toggle, "present", "Present", place="sidebar", help=about)

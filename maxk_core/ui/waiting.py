@@ -1,0 +1,58 @@
+"""Long work on a page: asking first, showing progress, and stopping when the visitor moves on."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from maxk_core import work
+from maxk_core.charts import words
+from maxk_core.charts.scene import Scene
+
+UNASKED_SECONDS = 4
+UNASKED_IF_IT_FILLS_IN = 10
+_QUIET_SECONDS = 0.4
+_REFRESH_SECONDS = 0.2
+
+
+def allowed(job: str, scene: Scene, seconds: float, limit: float = UNASKED_SECONDS) -> bool:
+    """Whether to start `job`. If it is long, say how long and offer a button."""
+    s = scene.settings
+    asked = (s.model, s.scale, s.sigma, s.seed, s.bins, s.method, s.samples, seconds)
+    approved = st.session_state.setdefault("approved", {})
+    if seconds <= limit or approved.get(job) == asked:
+        return True
+    st.info(f"With these settings this takes about {words.duration(seconds)}.")
+    st.button(
+        "Compute it",
+        key=f"go-{job}",
+        type="primary",
+        on_click=approved.update,
+        args=({job: asked},),
+    )
+    return False
+
+
+class Progress:
+    """A bar that appears only for slow work. Each redraw is Streamlit's chance to stop the run."""
+
+    def __init__(self, slot: DeltaGenerator) -> None:
+        self.slot, self.shown, self.fraction = slot, False, 0.0
+        self._due = time.monotonic() + _QUIET_SECONDS
+
+    def __call__(self, fraction: float) -> None:
+        self.fraction = max(self.fraction, min(fraction, 1.0)) if fraction else self.fraction
+        if time.monotonic() >= self._due:
+            self.slot.progress(self.fraction, f"Computing… {self.fraction:.0%}")
+            self.shown, self._due = True, time.monotonic() + _REFRESH_SECONDS
+
+
+@contextmanager
+def working(slot: DeltaGenerator) -> Iterator[Progress]:
+    progress = Progress(slot)
+    with work.watching(progress):
+        yield progress
+    if progress.shown:
+        slot.empty()

@@ -1,0 +1,26 @@
+"""Section 3.3: attention scores and probabilities, binned and sampled."""
+
+import streamlit as st
+
+from maxk_core.charts.intermediates import ATTENTION
+from maxk_core.estimators.nodes import NODES
+from maxk_core.ui import controls, frame, state
+
+st.title(f"Attention, when the maximum is {state.scene().v}", anchor=False)
+st.markdown(
+    "The last token scores every token, and a softmax turns the scores into shares of attention. "
+    "Orange is the estimator's prediction, and blue is the model on sampled inputs.",
+    help="xₖ is the last token, v the maximum, m its position, and i another token's position. "
+    "EQKE holds the part of a score that depends on the token, and EQKP the part that depends on "
+    "its position. s is a score and a is a share of attention.",
+)
+frame.say_what_refined_shows()
+with controls.row():
+    controls.last_token()
+    controls.style()
+    controls.axis()
+
+for (name, chart), column in zip(ATTENTION.items(), [*st.columns(2), *st.columns(2)], strict=True):
+    with column:
+        frame.show(chart)
+        st.latex(NODES[name].formula)

@@ -1,0 +1,72 @@
+"""Where the estimate goes wrong: the argument's graph, the breakdown, and a pinned comparison."""
+
+from typing import Any
+
+import streamlit as st
+
+from maxk_core.analysis.breakdown import largest_causes
+from maxk_core.charts.breakdown import BREAKDOWN
+from maxk_core.charts.graph import GRAPH
+from maxk_core.charts.pinned import COMPARE, COMPARE_NODE
+from maxk_core.charts.settings import PINNED
+from maxk_core.ui import controls, frame, node_detail, numbers, state
+
+scene = state.scene()
+
+
+def open_node(point: dict[str, Any]) -> None:
+    if "customdata" in point:
+        state.change(node=point["customdata"][0])
+        st.session_state["scroll_to_detail"] = True
+
+
+def graph() -> None:
+    frame.say_what_refined_shows()
+    table = frame.show(GRAPH, on_click=open_node)
+    if table is not None:
+        node_detail.draw(table, scroll=st.session_state.pop("scroll_to_detail", False))
+
+
+def breakdown() -> None:
+    with controls.row():
+        scopes = {"overall": "All inputs", "v": f"Only v = {scene.v}"}
+        controls.switch("scope", "Inputs", scopes, label_visibility="collapsed")
+        sentence = st.empty()
+    if (table := frame.show(BREAKDOWN)) is not None:
+        sentence.markdown(largest_causes(table))
+    if scene.settings.method == "refined":
+        st.info(
+            "**refined** makes none of these steps. They explain **paper**, and the square "
+            "marks where **refined** lands."
+        )
+    st.caption(
+        "pt is percentage points. The truth here has its own samples, shared with "
+        "the rows below it."
+    )
+
+
+def compare() -> None:
+    pins = {f"pin_{name}": getattr(scene.settings, name) for name in PINNED}
+    is_pinned = scene.settings.pinned() is not None
+    with controls.row():
+        st.button("Pin these settings", type="primary", on_click=state.change, kwargs=pins)
+        st.button(
+            "Unpin", disabled=not is_pinned, on_click=state.change, kwargs=dict.fromkeys(pins)
+        )
+        st.markdown("Pin, then change the model, σ, b or method in the sidebar.")
+    if not is_pinned or frame.show(COMPARE) is None:
+        return
+    numbers.side_by_side({"Now": scene, "Pinned": scene.pinned})
+    with controls.row():
+        node_detail.chooser()
+    frame.show(COMPARE_NODE)
+    if "refined" in (scene.settings.method, scene.pinned.settings.method):
+        st.info(
+            "**refined** has no binned intermediates, so this chart shows **paper** in its place."
+        )
+
+
+with controls.title_row("Debugger"):
+    names = {"graph": "Graph of the argument", "breakdown": "Error breakdown", "compare": "Compare"}
+    view = controls.tabs("view", names)
+{"graph": graph, "breakdown": breakdown, "compare": compare}[view]()

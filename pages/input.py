@@ -1,0 +1,108 @@
+"""One input: the note's second open question."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from maxk_core.analysis import anomaly
+from maxk_core.analysis.one_input import check_distinct
+from maxk_core.charts import detection, one_input
+from maxk_core.errors import MaxKError
+from maxk_core.model.circuits import Ints
+from maxk_core.model.constructed import TRIGGER_TOKEN
+from maxk_core.ui import controls, frame, state, waiting
+from maxk_core.ui.text import errors_shown, plain
+
+scene = state.scene()
+s = scene.settings
+PICKERS: dict[str, Callable[[int], Ints]] = {
+    "Random": lambda seed: anomaly.random_input(scene.model, seed),
+    "One it gets wrong": lambda seed: anomaly.wrong_input(scene.model, seed),
+    "An unusual one": lambda seed: anomaly.unusual_input(scene.model, s.bins, seed),
+}
+
+
+def choose_input() -> None:
+    with controls.row():
+        controls.bound(
+            st.text_area,
+            "tokens",
+            f"An input: {scene.clean.k} tokens from 0 to {scene.clean.n - 1}",
+            shown=one_input.spelled(one_input.tokens_of(scene)) if s.tokens is None else s.tokens,
+            store=lambda text: text if text.strip() else None,
+            height="content",
+        )
+        pressed = [pick for label, pick in PICKERS.items() if st.button(label)]
+    for pick in pressed:
+        st.session_state["picks"] = st.session_state.get("picks", 0) + 1
+        with errors_shown(), waiting.working(st.empty()):
+            state.change(tokens=one_input.spelled(pick(st.session_state["picks"])))
+            st.rerun()
+
+
+def chain(tokens: Ints) -> None:
+    try:
+        check_distinct(tokens)
+    except MaxKError as reason:
+        st.info(plain(str(reason)))
+    else:
+        frame.show(one_input.CHAIN)
+
+
+def scores(tokens: Ints) -> None:
+    v = one_input.predicted_max(scene)
+    if not waiting.allowed("anomaly", scene, scene.trace_seconds):
+        return
+    with st.container(horizontal=True), errors_shown():
+        for found in anomaly.rank_among_ordinary(scene.model, tokens, s.bins, s.seed):
+            st.metric(
+                found.name,
+                f"{found.score:.3g}",
+                delta_description=f"above {found.low:.1%} to {found.high:.1%} of inputs "
+                f"with maximum {v}",
+                help="z is the distance from the mean of the predicted bins, in their standard "
+                "deviations. Attention is compared as log-odds.",
+                border=True,
+            )
+    for column, chart in zip(
+        st.columns(2), (one_input.ATTENTION_PLACE, one_input.LOGITS_PLACE), strict=True
+    ):
+        with column:
+            frame.show(chart, asked=True)
+
+
+def trigger() -> None:
+    st.markdown(
+        f"In the zoo model **trigger**, token {TRIGGER_TOKEN} was edited to take the attention and "
+        "spoil the answer. Can the scores tell which inputs hold it? They need only the weights. "
+        "The Mahalanobis baseline needs trusted inputs without the trigger, and low confidence "
+        "is one minus the model's top probability."
+    )
+    if (table := frame.show(detection.DETECTION)) is not None:
+        st.markdown(detection.wins_and_losses(table))
+    example = {"model": "trigger", "part": "anomaly", "tokens": detection.trigger_example(scene)}
+    st.button("Look at an input with the trigger", on_click=state.change, kwargs=example)
+
+
+with controls.title_row("One input"):
+    names = {
+        "chain": "Chain of estimates",
+        "anomaly": "Anomaly scores",
+        "trigger": "A planted trigger",
+    }
+    part = controls.tabs("part", names)
+st.caption(
+    "The note asks what its estimator means for a single input. This construction is our answer, "
+    "not the note's, and it uses **paper** whichever method is selected."
+)
+if part == "trigger":
+    trigger()
+else:
+    choose_input()
+    tokens = one_input.tokens_of(scene)
+    for column, chart in zip(
+        st.columns([3, 2]), (one_input.ATTENTION, one_input.OUTPUTS), strict=True
+    ):
+        with column:
+            frame.show(chart)
+    (chain if part == "chain" else scores)(tokens)

@@ -1,0 +1,27 @@
+"""Section 3.4: the logits, one logit's terms, and the final probability."""
+
+import streamlit as st
+
+from maxk_core.charts.intermediates import LOGIT, LOGITS, OUTPUT, TERMS
+from maxk_core.estimators.nodes import NODES
+from maxk_core.ui import controls, frame, state
+
+st.title(f"Logits, when the maximum is {state.scene().v}", anchor=False)
+st.markdown(
+    "The model gives each possible answer a logit, and a softmax turns them into probabilities. "
+    "Click a column to look at that logit.",
+    help="ℓ is an answer and z is its logit. v is the maximum and xₖ the last token. EU and PU "
+    "hold what the last token and its position add to a logit without attention.",
+)
+frame.say_what_refined_shows()
+frame.show(LOGITS, on_click=lambda point: state.change(logit=int(point["x"])))
+
+with controls.row():
+    controls.logit()
+    controls.style()
+    controls.axis()
+for column, chart, name in zip(st.columns(2), (LOGIT, OUTPUT), ("logits", "output"), strict=True):
+    with column:
+        frame.show(chart)
+        st.latex(NODES[name].formula)
+frame.show(TERMS)

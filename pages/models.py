@@ -1,0 +1,58 @@
+"""The zoo, the circuit matrices, and a visitor's own models."""
+
+import pandas as pd
+import streamlit as st
+
+from maxk_core.analysis.memo import remembered
+from maxk_core.analysis.truth import ground_truth
+from maxk_core.charts import circuits
+from maxk_core.model.zoo import ZOO, zoo_model
+from maxk_core.ui import controls, frame, model_files, numbers, training, waiting
+
+ZOO_SAMPLES = 100_000
+
+
+def zoo() -> None:
+    rows, slot = {}, st.empty()
+    with waiting.working(slot):
+        for name, entry in ZOO.items():
+            model = zoo_model(name)
+            truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0)
+            rows[f"**{name}**"] = {
+                "About": entry.about,
+                "k": model.k,
+                "n": model.n,
+                "d": model.d,
+                "Recipe": str(entry.recipe),
+                "Soft accuracy (95%)": numbers.truth_with_interval(truth),
+            }
+    slot.table(pd.DataFrame(rows).T.astype(str))
+    st.caption(
+        f"Accuracy is without noise, from {ZOO_SAMPLES:,} samples. Pick a model in the sidebar; "
+        "`maxk train --zoo NAME -o FILE` remakes one."
+    )
+    model_files.downloads()
+
+
+def matrices() -> None:
+    st.markdown(
+        "The weights, with the current noise, multiply out to these six tables. Each row is "
+        "shown minus its mean, since a softmax ignores a shift.",
+        help="A name spells the product: E embeds a token and P a position, Q and K make the "
+        "attention scores, V and O carry a value, and U turns it into logits.",
+    )
+    columns = [column for _ in range(3) for column in st.columns(2)]
+    for column, chart in zip(columns, circuits.CHARTS, strict=True):
+        with column:
+            frame.show(chart)
+
+
+def own() -> None:
+    model_files.upload()
+    model_files.describe()
+
+
+with controls.title_row("Models"):
+    names = {"zoo": "Zoo", "circuits": "Circuit matrices", "upload": "Upload", "train": "Train"}
+    tab = controls.tabs("tab", names)
+{"zoo": zoo, "circuits": matrices, "upload": own, "train": training.draw}[tab]()

@@ -1,0 +1,37 @@
+"""Estimate beside truth, overall and for each maximum."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from maxk_core.charts import words
+from maxk_core.charts.overview import PER_V
+from maxk_core.ui import controls, frame, numbers, shell, state, waiting
+
+scene = state.scene()
+with controls.title_row("Predicting accuracy from weights"):
+    shell.link("tour", "New here? Take the ten-minute tour", replace(scene.settings, step="1"))
+st.markdown(
+    f"This small transformer is meant to name the largest of {scene.clean.k} numbers. An estimator "
+    "from Gabriel Wu's note predicts how often it does, from its weights alone and without "
+    "running it, and here you can see when that works and when it fails."
+)
+
+if waiting.allowed("overview", scene, scene.overview_seconds):
+    numbers.headline(scene)
+    table = frame.show(PER_V, on_click=lambda point: state.change(v=int(point["x"])), asked=True)
+    if table is not None:
+        row = table[table["v"] == scene.v].iloc[0]
+        estimate, low, high = (words.probability(row[name]) for name in ("estimate", "low", "high"))
+        st.markdown(
+            f"**v = {scene.v}** is the maximum of {row['probability']:.2%} of inputs. Its estimate "
+            f"is {estimate}, and its truth is {low if low == high else f'{low} to {high}'}. "
+            "Click another v to select it on every page."
+        )
+    with controls.row():
+        controls.axis()
+        shell.link(
+            "debugger",
+            "Where does the difference come from?",
+            replace(scene.settings, view="breakdown"),
+        )

@@ -1,0 +1,89 @@
+"""Estimate against truth over many noise draws, and against b, σ and computing time."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from maxk_core.charts import words
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.efficiency import against_sampling
+from maxk_core.charts.settings import MAX_DRAWS
+from maxk_core.ui import controls, frame, numbers, shell, state
+
+NOTE = dict(
+    model="overtrained",
+    scale=None,
+    sigma=0.1,
+    bins=10,
+    method="as-published",
+    samples=10_000,
+    draws=100,
+    beside=False,
+)
+
+
+def open_draw(point: dict[str, Any]) -> None:
+    if isinstance(drawn := point.get("customdata"), list):
+        state.change(seed=drawn[0], method=drawn[1])
+        st.session_state["opening_draw"] = True
+
+
+def sampling_verdict(table: pd.DataFrame) -> None:
+    rows = {
+        row["method"]: {
+            "Error (rms)": words.points(row["rms_error"], signed=False),
+            "Time": f"{words.count(1000 * row['seconds'])} ms",
+            "Equivalent samples": words.count(row["equivalent_samples"]),
+            "Those would take": f"{words.count(1000 * row['sampling_seconds'])} ms",
+            "Faster": "sampling" if row["sampling_seconds"] < row["seconds"] else row["method"],
+        }
+        for row in against_sampling(table, s.bins).to_dict("records")
+    }
+    st.table(pd.DataFrame(rows).T)
+    st.caption(
+        f"At b = {s.bins}, over {table['draws'].iloc[0]} draws, so the figures are rough. "
+        "Equivalent samples is the output's variance over the mean squared error. An error near "
+        "the dotted line is mostly the reference's own noise. These estimators explain an "
+        "accuracy; they need not be the cheapest way to measure it."
+    )
+
+
+if st.session_state.pop("opening_draw", False):
+    st.switch_page(shell.page("overview"), query_params=state.as_query(state.settings()))
+
+s = state.settings()
+st.title("Estimate vs truth", anchor=False)
+with controls.row():
+    names = {
+        "scatter": "Many draws",
+        "bins": "Against b",
+        "sigma": "Against σ",
+        "cost": "Against time",
+    }
+    sweep = controls.tabs("sweep", names)
+    st.button(
+        "Use the note's settings",
+        on_click=state.change,
+        kwargs=NOTE,
+        help="overtrained, σ = 0.1, b = 10, as-published, 10,000 samples and 100 draws. The model "
+        "is ours, of the same shape as the note's, so the numbers differ a little.",
+    )
+
+if sweep == "scatter":
+    plot, side = st.columns([5, 3], gap="medium")
+    with side:
+        span: dict[str, Any] = {"min_value": 1, "max_value": MAX_DRAWS, "step": 10}
+        controls.bound(st.number_input, "draws", "Noise draws", **span)
+        second = "paper" if s.method == "refined" else "refined"
+        controls.bound(st.toggle, "beside", f"Show {second} beside it")
+    with plot:
+        table = frame.show(CHARTS[sweep], on_click=open_draw, fills_in=True)
+    if table is not None:
+        with side:
+            numbers.scatter_summary(table)
+            st.caption("Click a point to open that draw.")
+elif (table := frame.show(CHARTS[sweep], fills_in=True)) is not None and sweep == "cost":
+    sampling_verdict(table)
+if sweep != "cost":
+    controls.axis()
