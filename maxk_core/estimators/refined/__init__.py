@@ -1,0 +1,11 @@
+"""The `refined` estimator: the note's circuits, conditioned on what decides the output.
+
+Given the maximum v, the *rival* u is the other token that attention scores highest, and the
+*crowd* is the remaining k-2 tokens. A *cell* fixes v, u and the maximum's position m. Every cell
+is estimated with a few quadrature points, and those that could be most wrong again with many.
+See docs/refined.md.
+"""
+
+from maxk_core.estimators.refined.passes import refined_accuracies, refined_cost
+
+__all__ = ["refined_accuracies", "refined_cost"]

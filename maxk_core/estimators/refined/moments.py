@@ -1,0 +1,72 @@
+"""From distributions to a few moments, and from moments to quadrature points."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Single precision makes exp six times as fast, and its rounding is far below the method's error.
+Singles = NDArray[np.float32]
+
+# Var(X) for the normal X whose distribution function is as steep at 0 as the sigmoid.
+SIGMOID_VARIANCE = 8 / math.pi
+TINY = 1e-12
+
+
+def mean_and_variance(weights: Singles, values: Singles) -> tuple[Singles, Singles]:
+    """(..., R, T) distributions over the rows of (..., T, C) values -> two of (..., R, C)."""
+    mean = weights @ values
+    return mean, np.maximum(weights @ (values * values) - mean * mean, 0)
+
+
+def central_moments(weights: Singles, values: Singles) -> tuple[Singles, Singles, Singles]:
+    """The mean, variance and third central moment along the last axis."""
+    mean = np.vecdot(weights, values)
+    offsets = values - mean[..., None]
+    squares = weights * offsets * offsets
+    return mean, squares.sum(axis=-1), np.vecdot(squares, offsets)
+
+
+def standard_points(
+    count: int, variance: Singles, third: Singles, fourth: Singles | None = None
+) -> tuple[Singles, Singles]:
+    """(...) central moments -> (..., count) points, in standard deviations, and their weights.
+
+    One point keeps the mean, two keep three moments, and three keep `fourth` too. Scores are
+    bounded and skewed, so a normal rule would put points where no input goes.
+    """
+    if count == 1:
+        return np.zeros_like(variance)[..., None], np.ones_like(variance)[..., None]
+    variance = variance + TINY
+    skew = third / variance / np.sqrt(variance)
+    kurtosis = 1 + skew * skew  # the least possible, which leaves the mean with no weight
+    if count == 3 and fourth is not None:
+        kurtosis = np.maximum(kurtosis, fourth / variance / variance)
+    # The outer points are skew/2 ± reach. Their product gives the nearer without cancellation.
+    reach = np.sqrt(kurtosis - 0.75 * skew * skew)
+    far = skew / 2 + np.copysign(reach, skew)
+    near = -np.maximum(kurtosis - skew * skew, 1) / far
+    far_weight, near_weight = 1 / (far * (far - near)), 1 / (near * (near - far))
+    points = [far, near, np.zeros_like(far)]
+    weights = [far_weight, near_weight, np.maximum(1 - far_weight - near_weight, 0)]
+    return np.stack(points[:count], axis=-1), np.stack(weights[:count], axis=-1)
+
+
+def softened(mean: Singles, variance: Singles) -> Singles:
+    """About logit(E[sigmoid(X)]) for a normal X.
+
+    The usual t = mean / √(1 + variance/c), with c = 8/π, is right near 0 but makes rare errors
+    far too common. Putting √(c² + t²) in place of c leaves it alone near 0 and gives the exact
+    limit, mean + variance/2, far below.
+    """
+    # These are the estimator's largest arrays, so one buffer is reused.
+    x = variance + np.float32(SIGMOID_VARIANCE)
+    np.divide(mean, x, out=x)
+    x *= mean
+    x += SIGMOID_VARIANCE  # (c² + t²) / c
+    x *= SIGMOID_VARIANCE
+    np.sqrt(x, out=x)
+    np.divide(variance, x, out=x)
+    x += 1
+    np.sqrt(x, out=x)
+    return np.divide(mean, x, out=x)
