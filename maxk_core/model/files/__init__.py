@@ -24,6 +24,8 @@ def read_model(data: bytes, name: str, attn_scale: float | None = None) -> Model
         return _read(data, name, attn_scale)
     except MaxKError as error:
         raise MaxKError(f"Cannot read {quote(name)}. {error}") from error
+    except ImportError as error:
+        raise MaxKError(f"Cannot read {quote(name)} without PyTorch. Install torch.") from error
     except Exception as error:  # zip, NumPy, safetensors and torch raise every kind on bad bytes
         raise MaxKError(
             f"Cannot read {quote(name)}. The file is damaged or cut off. Download or save it again."

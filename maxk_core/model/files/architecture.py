@@ -17,7 +17,8 @@ _PARTS = {
     "rotary position embeddings": r"rotary|\brope",
     "ALiBi position biases": r"alibi",
 }
-_BIAS = re.compile(r"\bb_\w+$|bias$")
+_BIAS = re.compile(r"\bb_\w+$|bias(es)?\b")
+_WEIGHT = re.compile(r"weight$|\bW(_|$)")
 # Tensors that a training loop or a format keeps beside the weights, and that decide no logit.
 _BOOKKEEPING = re.compile(
     r"(\b|_)(IGNORE|attn_scale|loss(es)?|acc|accuracy|accuracies|metrics?|history|steps?|epochs?"
@@ -36,7 +37,8 @@ def not_ours(what: str, evidence: str) -> MaxKError:
 def matrices(found: Found) -> dict[str, Any]:
     """The seven matrices in the note's shapes, if they are all there is to the model."""
     names = SCHEMES[found.scheme]
-    others = {name: t for name, t in found.tensors.items() if name not in names.values()}
+    extras = {name: t for name, t in found.tensors.items() if name not in names.values()}
+    others = found.elsewhere | found.siblings | extras
     for what, pattern in _PARTS.items():
         if evidence := [name for name in others if re.search(pattern, name)]:
             raise not_ours(what, quote_some(evidence))
@@ -53,7 +55,8 @@ def matrices(found: Found) -> dict[str, Any]:
             f"Matrices are missing: {', '.join(missing)}. Save the whole model's state_dict."
         )
     _check_shapes(weights)
-    _check_others(others, found.scheme, k=len(weights["P"]))
+    _check_biases(others)
+    _check_extras(found.siblings | extras, found.scheme, k=len(weights["P"]))
     return weights
 
 
@@ -93,16 +96,20 @@ def _check_shapes(weights: dict[str, np.ndarray]) -> None:
         )
 
 
-def _check_others(tensors: dict[str, Tensor], scheme: str, k: int) -> None:
+def _check_biases(tensors: dict[str, Tensor]) -> None:
+    for name, tensor in tensors.items():
+        if _BIAS.search(name) and (tensor.values is None or tensor.values.any()):
+            raise not_ours("non-zero biases", quote(name))
+
+
+def _check_extras(tensors: dict[str, Tensor], scheme: str, k: int) -> None:
     unknown = []
     for name, tensor in tensors.items():
-        if _BIAS.search(name) and tensor.values is not None:
-            if tensor.values.any():
-                raise not_ours("non-zero biases", quote(name))
-        elif re.search(r"(\b|_)mask$", name) and tensor.values is not None:
+        bookkeeping = _BOOKKEEPING.search(name) or isinstance(plain(tensor), int)
+        if re.search(r"(\b|_)mask$", name) and tensor.values is not None:
             if not _hides_nothing(tensor.values, scheme, k):
                 raise not_ours("an attention mask that hides tokens from the last", quote(name))
-        elif not _BOOKKEEPING.search(name) and not isinstance(plain(tensor), int):
+        elif not _BIAS.search(name) and (_WEIGHT.search(name) or not bookkeeping):
             unknown.append(name)
     if unknown:
         raise MaxKError(

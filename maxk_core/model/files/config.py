@@ -7,7 +7,7 @@ from typing import Any
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files.architecture import not_ours
-from maxk_core.model.files.contents import CONFIG_NAME, Contents, plain, quote
+from maxk_core.model.files.contents import METADATA, Contents, plain, quote
 from maxk_core.model.files.names import LENS, OPTIMIZER, Found
 
 Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> settings
@@ -35,7 +35,6 @@ _SHAPES = {  # setting -> (matrix, axis)
 }
 _LOCAL = ("use_local_attn", "window_size", "attn_types")
 _KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, "attn_scale", "use_attn_scale"}
-_LENS_ONLY = {"use_attn_scale", "attn_only", "normalization_type", "n_ctx", "d_vocab"}
 
 
 def find_configs(contents: Contents, found: Found) -> Configs:
@@ -79,17 +78,18 @@ def scale(configs: Configs, found: Found, d_head: int) -> tuple[float, str]:
     implied = False
     for place, config in configs.items():
         value, use = config.get("attn_scale"), config.get("use_attn_scale")
-        lens = _LENS_ONLY & config.keys() or (found.scheme == LENS and CONFIG_NAME.search(place))
+        beside_weights = found.prefix.startswith(place) or place == f"{METADATA}."
+        lens = use is not None or (found.scheme == LENS and not beside_weights)
         if use not in (None, True, False):
             raise _bad_scale(f"{quote(place + 'use_attn_scale')} is {quote(use)}")
-        if value is not None and (not lens or (place == found.prefix and use is None)):
+        if value is not None and not lens:
             stated.insert(0, (_positive(place, value), "the file's attn_scale"))
         elif use is not None and not use:
             stated.append((1.0, "the TransformerLens config: use_attn_scale is false"))
         elif value not in (None, -1):  # theirs divides
             source = "the TransformerLens config: 1 over its attn_scale"
             stated.append((1 / _positive(place, value), source))
-        elif use or (lens and found.scheme == LENS):
+        elif lens:
             implied = True
     for other, _ in stated[1:]:
         if not math.isclose(other, stated[0][0], rel_tol=0.01):  # one may be in half precision

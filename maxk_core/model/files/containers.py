@@ -13,7 +13,15 @@ import numpy as np
 import safetensors
 
 from maxk_core.errors import MaxKError
-from maxk_core.model.files.contents import Contents, Tensor, check_size, flatten, from_numpy, quote
+from maxk_core.model.files.contents import (
+    METADATA,
+    Contents,
+    Tensor,
+    check_size,
+    flatten,
+    from_numpy,
+    quote,
+)
 
 NPZ = "NumPy .npz"
 _FORMATS = "Give a file written by torch.save, safetensors or numpy.savez."
@@ -97,8 +105,8 @@ def _read_safetensors(data: bytes) -> Contents:
     stored = sorted(safetensors.deserialize(data), key=lambda pair: pair[0])
     tensors = {name: _safetensor(**fields) for name, fields in stored}
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    metadata = {key: _from_text(text) for key, text in (header.get("__metadata__") or {}).items()}
-    return flatten("safetensors", {**tensors, "__metadata__": metadata})
+    metadata = {key: _from_text(text) for key, text in (header.get(METADATA) or {}).items()}
+    return flatten("safetensors", {**tensors, METADATA: metadata})
 
 
 def _safetensor(dtype: str, shape: list[int], data: bytes) -> Tensor | str:

@@ -12,7 +12,8 @@ import numpy as np
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 
-CONFIG_NAME = re.compile(r"config|cfg|hparams|hyper_?param", re.IGNORECASE)
+METADATA = "__metadata__"  # where safetensors' metadata goes
+_CONFIG_NAME = re.compile(r"config|cfg|hparams|hyper_?param", re.IGNORECASE)
 MAX_NAME = 1000  # also bounds the nesting
 MAX_ENTRIES = 1_000_000
 
@@ -58,7 +59,7 @@ def flatten(container: str, root: object, convert: Callable[[Any], Any] = lambda
 
 def _parse_config(name: str, value: object) -> object:
     """Containers that hold only arrays and text keep a config as JSON."""
-    if isinstance(value, str) and "{" in value and CONFIG_NAME.search(name.rpartition(".")[2]):
+    if isinstance(value, str) and "{" in value and _CONFIG_NAME.search(name.rpartition(".")[2]):
         try:
             return json.loads(value)
         except ValueError as error:

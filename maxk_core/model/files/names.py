@@ -31,7 +31,9 @@ class Found:
     scheme: str
     prefix: str  # everything before the scheme's names, the wrapper included
     wrapper: str  # the dotted name of the dict that holds the weights; "" at the top
-    tensors: dict[str, Tensor]  # all of that dict's, without the prefix
+    tensors: dict[str, Tensor]  # those under the prefix, without it
+    siblings: dict[str, Tensor]  # the rest of the wrapper's
+    elsewhere: dict[str, Tensor]  # the rest of the file's, but for the optimizer's
 
     @property
     def description(self) -> str:
@@ -76,14 +78,11 @@ def find_model(contents: Contents) -> Found:
         tensors = {name: t for name, t in tensors.items() if not _owns(rival, name, prefix)}
     dicts = (prefix[:i] for i in reversed(range(len(prefix))) if prefix[i] == ".")
     wrapper = next((name for name in dicts if isinstance(contents.entries.get(name), dict)), "")
-    inside = _under(f"{wrapper}." if wrapper else "", tensors)
-    inner_prefix = prefix.removeprefix(f"{wrapper}.")
-    # A tensor from outside the prefix must not pass for the model's own of the same name.
-    named = {
-        name.removeprefix(inner_prefix) if name.startswith(inner_prefix) else f"../{name}": tensor
-        for name, tensor in inside.items()
-    }
-    return Found(scheme, prefix, wrapper, named)
+    inside = f"{wrapper}." if wrapper else ""
+    rest = {name: t for name, t in tensors.items() if not name.startswith(prefix)}
+    siblings = {name: t for name, t in rest.items() if name.startswith(inside)}
+    elsewhere = {name: t for name, t in rest.items() if name not in siblings}
+    return Found(scheme, prefix, wrapper, _under(prefix, tensors), siblings, elsewhere)
 
 
 def _owns(prefix: str, name: str, rival: str | None) -> bool:

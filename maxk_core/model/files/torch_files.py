@@ -34,7 +34,7 @@ class Foreign:
     def __new__(cls, *args: Any) -> Any:
         # Torch puts items only into the built-in containers, never into subclasses.
         if cls.origin.lower().endswith("dict"):
-            return OrderedDict()
+            return OrderedDict(*[arg for arg in args if isinstance(arg, dict)])
         if cls.origin == "collections.deque":
             return []
         self = super().__new__(cls)
@@ -135,13 +135,13 @@ class _Storages:
     def convert(self, value: Any) -> Any:
         if isinstance(value, torch.Tensor):
             return self._tensor(value)
+        if isinstance(value, OrderedDict) and not value:  # a foreign "...Dict" with attributes
+            return _fields(value, vars(value))
         if not isinstance(value, Foreign):
             return value
         if (array := _numpy_value(value)) is not None:
             return array.item() if array.ndim == 0 else from_numpy(array)
-        # An object's attributes may be a config. A module's are not the whole model.
-        is_module = isinstance(value.state, dict) and "_modules" in value.state
-        return value.state if isinstance(value.state, dict | tuple) and not is_module else value
+        return _fields(value, value.state or value.args)
 
     def _tensor(self, tensor: Any) -> Tensor:
         dtype = str(tensor.dtype).removeprefix("torch.")
@@ -157,6 +157,12 @@ class _Storages:
             raise ValueError("a tensor reaches beyond the bytes stored for it")
         widened = tensor.float() if dtype == "bfloat16" else tensor
         return Tensor(dtype, widened.numpy(force=True))
+
+
+def _fields(owner: object, state: object) -> object:
+    """An object's fields may be a config. A module's mean nothing without its code."""
+    is_module = isinstance(state, dict) and "_modules" in state
+    return state if isinstance(state, dict | tuple) and not is_module else owner
 
 
 def _numpy_value(value: Foreign) -> np.ndarray | None:
