@@ -25,12 +25,13 @@ PICKERS: dict[str, Callable[[int], Ints]] = {
 def choose_input() -> None:
     with controls.row():
         controls.bound(
-            st.text_area,
+            st.text_input,
             "tokens",
             f"An input: {scene.clean.k} tokens from 0 to {scene.clean.n - 1}",
-            shown=one_input.spelled(one_input.tokens_of(scene)) if s.tokens is None else s.tokens,
+            shown=one_input.spelled(one_input.tokens_of(scene))
+            if s.tokens is None
+            else " ".join(s.tokens.split()),
             store=lambda text: text if text.strip() else None,
-            height="content",
         )
         pressed = [pick for label, pick in PICKERS.items() if st.button(label)]
     for pick in pressed:

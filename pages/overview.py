@@ -22,10 +22,10 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
     table = frame.show(PER_V, on_click=lambda point: state.change(v=int(point["x"])), asked=True)
     if table is not None:
         row = table[table["v"] == scene.v].iloc[0]
-        estimate, low, high = (words.probability(row[name]) for name in ("estimate", "low", "high"))
+        truth = words.between(row["low"], row["high"], words.digits(row["low"]))
         st.markdown(
-            f"**v = {scene.v}** is the maximum of {row['probability']:.2%} of inputs. Its estimate "
-            f"is {estimate}, and its truth is {low if low == high else f'{low} to {high}'}. "
+            f"**v = {scene.v}** is the maximum of {row['probability'] * 100:.3g}% of inputs. Its "
+            f"estimate is {words.probability(row['estimate'])}, and its truth is {truth}. "
             "Click another v to select it on every page."
         )
     with controls.row():

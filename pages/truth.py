@@ -29,6 +29,16 @@ def open_draw(point: dict[str, Any]) -> None:
         st.session_state["opening_draw"] = True
 
 
+def note_button() -> None:
+    st.button(
+        "Use the note's settings",
+        on_click=state.change,
+        kwargs=NOTE,
+        help="overtrained, σ = 0.1, b = 10, as-published, 10,000 samples and 100 draws. The model "
+        "is ours, of the same shape as the note's, so the numbers differ a little.",
+    )
+
+
 def sampling_verdict(table: pd.DataFrame) -> None:
     rows = {
         row["method"]: {
@@ -53,8 +63,7 @@ if st.session_state.pop("opening_draw", False):
     st.switch_page(shell.page("overview"), query_params=state.as_query(state.settings()))
 
 s = state.settings()
-st.title("Estimate vs truth", anchor=False)
-with controls.row():
+with controls.title_row("Estimate vs truth"):
     names = {
         "scatter": "Many draws",
         "bins": "Against b",
@@ -62,17 +71,11 @@ with controls.row():
         "cost": "Against time",
     }
     sweep = controls.tabs("sweep", names)
-    st.button(
-        "Use the note's settings",
-        on_click=state.change,
-        kwargs=NOTE,
-        help="overtrained, σ = 0.1, b = 10, as-published, 10,000 samples and 100 draws. The model "
-        "is ours, of the same shape as the note's, so the numbers differ a little.",
-    )
 
 if sweep == "scatter":
     plot, side = st.columns([5, 3], gap="medium")
     with side:
+        note_button()
         span: dict[str, Any] = {"min_value": 1, "max_value": MAX_DRAWS, "step": 10}
         controls.bound(st.number_input, "draws", "Noise draws", **span)
         second = "paper" if s.method == "refined" else "refined"
@@ -86,4 +89,7 @@ if sweep == "scatter":
 elif (table := frame.show(CHARTS[sweep], fills_in=True)) is not None and sweep == "cost":
     sampling_verdict(table)
 if sweep != "cost":
-    controls.axis()
+    with controls.row():
+        controls.axis()
+        if sweep == "bins":
+            note_button()

@@ -1,8 +1,16 @@
 import os
+import shlex
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 from threadpoolctl import threadpool_limits
+
+from benchmarks import harness
+from maxk_core.charts.renderer import find_browser
+from maxk_core.cli import main
+from tests.visitor import Visitor
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -16,3 +24,60 @@ def reference():
     if not (folder / "expected.csv").is_file():
         pytest.skip("no reference data: set MAXK_REFERENCE_DIR to the folder that holds it")
     return folder
+
+
+def without_browser(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NO BROWSER, NOT TESTED: {reason}")
+
+
+@pytest.fixture(scope="session")
+def image_export():
+    if find_browser() is None:
+        without_browser("image export needs Chrome or Chromium")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with ExitStack() as stack:
+        try:
+            launched = stack.enter_context(harness.chromium())
+        except PlaywrightError as error:
+            without_browser(error.message.splitlines()[0])
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    """A fresh server for each file, which must log no traceback."""
+    path = tmp_path_factory.mktemp("server") / "log"
+    with path.open("wb") as log, harness.serve(log=log) as running:
+        yield running
+    assert "Traceback" not in path.read_text(), path.read_text()
+
+
+@pytest.fixture
+def visitor(browser, server):
+    """Makes visitors, each with a browser profile of its own."""
+    visitors = []
+
+    def arrive(link="/", **options):
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options})
+        visitors.append(Visitor(context.new_page(), server.url))
+        return visitors[-1].open(link)
+
+    yield arrive
+    for one in visitors:
+        one.page.context.close()
+    assert [url for one in visitors for url in one.outside_requests] == []
+
+
+@pytest.fixture
+def maxk(capsys, tmp_path, monkeypatch):
+    """Runs the command line in an empty folder: (exit code, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        code = main(shlex.split(line))
+        return code, *capsys.readouterr()
+
+    return run

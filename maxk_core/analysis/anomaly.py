@@ -13,7 +13,7 @@ from maxk_core.analysis.truth import input_rng
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.tracing import trace
 from maxk_core.model.circuits import Floats, Ints, softmax
-from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.inputs import sample_given_max, sample_inputs, typical_max
 from maxk_core.model.weights import Model
 
 SCORES = ("Attention |z|", "Logits mean z²")
@@ -70,6 +70,18 @@ def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> lis
 
 def random_input(model: Model, seed: int) -> Ints:
     return sample_inputs(input_rng(seed), 1, n=model.n, k=model.k)[0]
+
+
+@remembered
+def close_call(model: Model) -> Ints:
+    """An input worth looking at: of a few whose two largest tokens are neighbours, the hardest.
+
+    It is judged under one fixed draw of noise, so that it stays put while σ moves.
+    """
+    v = typical_max(model.n, model.k)
+    tokens = sample_given_max(input_rng(0), np.full(20, v), model.k)
+    tokens[np.arange(len(tokens)), tokens.argsort()[:, -2]] = v - 1
+    return tokens[model.with_noise(0.1).circuits.correct_probability(tokens).argmin()]
 
 
 def unusual_input(model: Model, bins: int, seed: int) -> Ints:

@@ -27,6 +27,7 @@ OPERATIONS = {
     "mixture": "X or Y, evenly",
     "copies": "sum of c copies of X",
 }
+STAGES = ("pair", "sort", "group", "average")
 _PAIRED: dict[str, Binary] = {"sum": np.add, "product": np.multiply, "share": share}
 CORRELATED = (*_PAIRED, "copies")
 _LARGEST_EXPONENT = 100

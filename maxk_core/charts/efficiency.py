@@ -13,10 +13,10 @@ from maxk_core.charts.scene import Scene
 from maxk_core.charts.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
 
 _STYLES = {
-    SAMPLING: (TRUTH, "bottom left"),
+    SAMPLING: (TRUTH, "top right"),
     "paper": (ESTIMATE, "bottom center"),
     "as-published": (ACCENT, "top center"),
-    "refined": (REFINED, "top center"),
+    "refined": (REFINED, "middle left"),
 }
 
 
@@ -76,8 +76,10 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(
         traces,
         400,
-        xaxis=theme.axis("Computing time on one core (ms)", type="log", dtick=1, range=times),
-        yaxis=theme.axis("Root-mean-square error (pt)", type="log", dtick=1),
+        xaxis=theme.axis(
+            "Computing time on one core (ms)", type="log", dtick=1, tickformat="~g", range=times
+        ),
+        yaxis=theme.axis("Root-mean-square error (pt)", type="log", dtick=1, tickformat="~g"),
     )
 
 

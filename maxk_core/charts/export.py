@@ -21,6 +21,7 @@ MIME_TYPES = {
 }
 DPI = 300
 _PIXELS_PER_INCH = 96
+_PDF_SLACK = 12  # pixels; Chromium sets a picture a little low on its PDF page
 _INK = "#1A1A1A"
 
 
@@ -52,6 +53,7 @@ def for_print(figure: Figure, preset: Preset) -> tuple[Figure, float]:
     if preset.height_inches:
         scale = min(scale, preset.height_inches * _PIXELS_PER_INCH / layout["height"])
         layout["height"] = round(preset.height_inches * _PIXELS_PER_INCH / scale)
+    layout["margin"]["b"] += _PDF_SLACK
     layout.update(
         width=round(pixels / scale),
         paper_bgcolor="white",

@@ -52,7 +52,7 @@ _PLACES = {
     _RESULT: (5.4, 6.6),
 }
 # Corners that take an edge around the boxes in its way.
-_DETOURS = {
+_DETOURS: dict[tuple[str, str], list[tuple[float, float]]] = {
     ("EQKP", "attn_presoft_max"): [(0.42, 1.1), (0.42, 0.15)],
     ("EVOU", "value_max"): [(0.42, 4), (0.42, 5.4)],
     ("attn_presoft_max", "against_other"): [(2.62, 0.5), (2.62, 2.05)],
@@ -95,7 +95,7 @@ def _edges(presumed: bool) -> Trace:
     points: list[Any] = []
     sizes: list[int] = []
     for source, target in links:
-        path: list[Any] = [_PLACES[source], *_DETOURS.get((source, target), []), _PLACES[target]]
+        path: list[Any] = [_PLACES[source], *_DETOURS.get((source, target), ()), _PLACES[target]]
         points += [_border(source, path[1]), *path[1:-1], _border(target, path[-2]), (None, None)]
         sizes += [0] * (len(path) - 1) + [9, 0]
     x, y = zip(*points, strict=True)
@@ -180,8 +180,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = [
         _edges(presumed=False),
         _edges(presumed=True),
-        theme.line("Truth", *curves[0], TRUTH, line={"width": 3}),
-        theme.line("Estimate", *curves[1], ESTIMATE, line={"width": 1.5}),
+        theme.line("Truth", *curves[0], faded(TRUTH, 0.65), line={"width": 4}),
+        theme.line("Estimate", *curves[1], ESTIMATE, line={"width": 2}),
         theme.markers(None, across[:1], down[:1], CLEAR, marker=key, hoverinfo="skip"),
         # Shapes cannot be clicked, so unseen markers cover them.
         theme.markers(

@@ -54,22 +54,26 @@ def _joint_table(scene: Scene) -> pd.DataFrame:
 
 def _joint_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     truth, grid = table[table["series"] == "truth"], table[table["series"] == "grid"]
+    r = table["correlation"].iloc[0]
+    found = "– (one side is constant)" if r == "" else f"<b>{r:+.2f}</b>"
     dots, size = {"size": 4, "opacity": 0.35}, {"size": 6 if len(grid) <= 400 else 3}
     traces = [
-        theme.markers("Truth", truth["x"], truth["y"], TRUTH, marker=dots, hoverinfo="skip"),
         theme.markers(
-            "Presumed grid", grid["x"], grid["y"], ESTIMATE, marker=size, hoverinfo="skip"
+            f"Truth, correlation {found}",
+            truth["x"],
+            truth["y"],
+            TRUTH,
+            marker=dots,
+            hoverinfo="skip",
         ),
+        theme.markers("Presumed", grid["x"], grid["y"], ESTIMATE, marker=size, hoverinfo="skip"),
     ]
     x_axis, y_axis = (
         Scale(table[f"{axis}_axis"].iloc[0]).axis(title, table[axis])
         for axis, (_, _, title) in zip("xy", _joint_sides(scene), strict=True)
     )
     y_axis["title"]["text"] = y_axis["title"]["text"].replace(" (", "<br>(")
-    r = table["correlation"].iloc[0]
-    text = "correlation – (one side never varies)" if r == "" else f"<b>correlation {r:+.2f}</b>"
-    corner = theme.note(text, 0.02, 1, xref="paper", yref="paper", xanchor="left", yanchor="top")
-    return theme.figure(traces, xaxis=x_axis, yaxis=y_axis, annotations=[corner])
+    return theme.figure(traces, xaxis=x_axis, yaxis=y_axis)
 
 
 JOINT = traced_chart(

@@ -22,7 +22,7 @@ _TOP_OUTPUTS = 5
 
 def tokens_of(scene: Scene) -> Ints:
     if scene.settings.tokens is None:
-        return anomaly.random_input(scene.clean, scene.settings.seed)
+        return anomaly.close_call(scene.clean)
     return typed.tokens(scene.settings.tokens, n=scene.clean.n, k=scene.clean.k)
 
 

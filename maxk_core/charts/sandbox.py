@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.sandbox import CORRELATED, OPERATIONS, SAMPLES, SHAPES, Worked, work_through
+from maxk_core.analysis.sandbox import (
+    CORRELATED,
+    OPERATIONS,
+    SAMPLES,
+    SHAPES,
+    STAGES,
+    Worked,
+    work_through,
+)
 from maxk_core.charts import theme, typed
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.histogram import distribution_figure, distribution_table
@@ -14,7 +22,6 @@ from maxk_core.charts.theme import ESTIMATE, NEUTRAL, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import Floats
 
-STAGES = ("Pair", "Sort", "Group", "Average")
 _USES = ("bins", "x", "y", "op", "copies")
 _MOST_POINTS = 1600  # that a browser animates smoothly
 _LABELLED = 36  # points that have room for their values
@@ -154,15 +161,19 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ]
     button = {"bgcolor": "#F2F2F2", "font": {"color": "#222222"}, "bordercolor": NEUTRAL}
     controls = [{"label": "▶ Play", "method": "animate", "args": [list(STAGES), _MOVE]}]
-    controls += [{"label": name, "method": "animate", "args": [[name], _MOVE]} for name in STAGES]
+    controls += [
+        {"label": name.capitalize(), "method": "animate", "args": [[name], _MOVE]}
+        for name in STAGES
+    ]
     menu = {"type": "buttons", "direction": "right", "showactive": False, "buttons": controls}
+    first = frames[STAGES.index(scene.settings.stage)]
     figure = theme.figure(
-        frames[0]["data"],
+        first["data"],
         updatemenus=[
             {**menu, "x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom", **button}
         ],
         margin={"l": 72, "r": 12, "t": 50, "b": 55},
-        **stages[0][-1],
+        **first["layout"],
     )
     return {**figure, "frames": frames}
 
@@ -178,7 +189,7 @@ STEPS = Chart(
     "Each diamond is one value: they are paired, sorted, cut into b equal groups and averaged.",
     _steps_table,
     _steps_figure,
-    _USES,
+    (*_USES, "stage"),
 )
 RESULT = Chart(
     "sandbox",

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from maxk_core import limits
-from maxk_core.analysis.sandbox import OPERATIONS
+from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.charts import typed
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
@@ -94,13 +94,14 @@ class Settings:
     pin_method: str | None = _setting(None, _method, "the method to compare with")
     pin_scale: float | None = _setting(None, _scale, "the attention scale to compare with")
 
-    tokens: str | None = _setting(None, str, "one input; by default a random one")
+    tokens: str | None = _setting(None, str, "one input; by default a close call")
     part: str = _choice(("chain", "anomaly", "trigger"), "which part of /input shows")
 
     step: str = _choice(TOUR_STEPS, "the step of the tour")
     x: str = _setting("normal", str, "X: normal, skewed, two-humped, or a list of numbers")
     y: str = _setting("skewed", str, "Y: likewise")
     op: str = _choice(OPERATIONS, "the sandbox's operation")
+    stage: str = _choice(STAGES, "the stage that the sandbox shows first")
     rho: float = _setting(
         0.0, lambda text: limits.real("It", typed.number(text), -1, 1), "correlation of X and Y"
     )

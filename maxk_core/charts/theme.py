@@ -40,6 +40,7 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
         "showline": True,
         "zeroline": False,
         "automargin": True,
+        "ticklabelstandoff": 4,
         "exponentformat": "power",
         **options,
     }

@@ -70,7 +70,13 @@ def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         )
         labels.append(
             theme.note(
-                f"seed {seed}", left + 0.44 / DRAWS, 1, xref="paper", yref="paper", yanchor="top"
+                f"seed {seed}",
+                left + 0.44 / DRAWS,
+                1,
+                xref="paper",
+                yref="paper",
+                xanchor="center",
+                yanchor="top",
             )
         )
         if rows.empty:

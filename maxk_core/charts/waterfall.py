@@ -25,13 +25,13 @@ def waterfall(
             line={"width": 1},
         )
     ]
-    for name, colour, moved in ("Down", ACCENT, change[row] < 0), ("Up", NEUTRAL, change[row] > 0):
+    for colour, moved in (ACCENT, change[row] < 0), (NEUTRAL, change[row] > 0):
         at = row[moved]
         base = theme.listed(value[at] - change[at])
         style = {"base": base, "orientation": "h", "width": 0.6, "hoverinfo": "skip"}
-        traces.append(theme.bars(name, change[at], at, colour, **style))
+        traces.append(theme.bars(None, change[at], at, colour, **style))
 
-    decimals = words.digits(*value)
+    decimals = words.digits(value.min())
     readings = [
         words.probability(p, decimals) + (f"  ({words.points(step)})" if i else "")
         for i, (p, step) in enumerate(zip(value, change, strict=True))
@@ -45,7 +45,7 @@ def waterfall(
     zoom = {"range": [centre - 1e-4, centre + 1e-4]} if np.ptp(value) < 1e-8 else {}
     return theme.figure(
         [*traces, *ends],
-        90 + 42 * len(table),
+        100 + 42 * len(table),
         xaxis=theme.axis(title, nticks=6, **zoom),
         yaxis=theme.axis("Step", ticktext=labels, showgrid=False, **by_row),
         meta={"min_width": 560},

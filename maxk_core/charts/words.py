@@ -4,13 +4,20 @@ import math
 
 
 def digits(*probabilities: float) -> int:
-    """Decimals that show two figures of the distance from 1: 0.99990 is not 0.99992."""
-    gap = min(1 - p for p in probabilities)
-    return 4 if gap <= 0 else min(max(4, 1 - math.floor(math.log10(gap) + 1e-9)), 8)
+    """Decimals that show the distance from 1, so that 0.99990 is not 0.99992."""
+    gap = 1 - max(probabilities)
+    return 4 if gap >= 1e-3 else 5 if gap >= 2e-5 else 7
 
 
 def probability(p: float, decimals: int | None = None) -> str:
-    return f"{p:.{decimals or max(digits(p), 5 if p > 0.999 else 4)}f}"
+    return f"{p:.{decimals or digits(p)}f}"
+
+
+def between(low: float, high: float, decimals: int) -> str:
+    """An interval, rounded outwards."""
+    unit = 10**decimals
+    ends = math.floor(low * unit + 1e-6) / unit, math.ceil(high * unit - 1e-6) / unit
+    return " to ".join(probability(end, decimals) for end in ends)
 
 
 def points(change: float, *, signed: bool = True) -> str:

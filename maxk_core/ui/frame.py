@@ -26,7 +26,7 @@ OnClick = Callable[[dict[str, Any]], None]
 def _draw(slot: DeltaGenerator, chart: Chart, figure: Figure, **options: Any) -> None:
     layout = dict(figure["layout"])
     if state.settings().present:
-        layout["font"] = {"size": PRESENTING_FONT}
+        layout.update(font={"size": PRESENTING_FONT}, height=round(1.15 * layout["height"]))
     config = {
         "displaylogo": False,
         "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],

@@ -27,6 +27,7 @@ _CONTROLS: dict[str, Callable[[], None]] = {
     "sigma": controls.sigma,
     "bins": partial(controls.bins, most=sandbox.SLIDER_BINS),
     "v": controls.maximum,
+    "stage": sandbox.stage,
 }
 
 
@@ -104,21 +105,20 @@ def draw(number: int) -> None:
     chart = CHARTS[step["chart"]]
     scene = chart.scene(state.scene().but(**step.get("with", {})))
     facts = _general(scene)
-    words_side, chart_side = st.columns([2, 3], gap="medium")
+    words_side, chart_side = st.columns([9, 11], gap="medium")
     with words_side:
         st.markdown(step["text"].format(**facts))
         st.latex(step["formula"])
         finding = st.empty()
-    with chart_side:
         with st.container(border=True, gap="xsmall"):
-            st.markdown(f"**Try it.** {step['try'].format(**facts)}")
+            st.markdown(f"**Try it.** {step['try']}")
             for column, name in zip(
                 st.columns(len(step["controls"])), step["controls"], strict=True
             ):
                 with column:
                     _CONTROLS[name]()
+    with chart_side:
         table = frame.show(chart, scene, fills_in=chart.name == "scatter")
+        shell.link(step["page"], step["link"], replace(state.settings(), **step.get("opens", {})))
     if table is not None and "finding" in step:
         finding.markdown(step["finding"].format(**facts, **_MEASURED[chart.name](scene, table)))
-    with words_side:
-        shell.link(step["page"], step["link"], replace(state.settings(), **step.get("opens", {})))

@@ -27,20 +27,21 @@ def headline(scene: Scene) -> None:
     slot = st.empty()
     with waiting.working(slot):
         estimate, truth = scene.estimate.value, scene.truth
-    decimals = max(words.digits(estimate, truth.value), 5 if truth.value > 0.999 else 4)
-    low, high = (words.probability(end, decimals) for end in (truth.low, truth.high))
+    decimals = words.digits(truth.value)
     gaps = words.points(estimate - truth.high), words.points(estimate - truth.low)
     with slot.container(horizontal=True, key="headline"):
         _card(
             "Estimate",
-            words.probability(estimate, decimals),
+            words.probability(estimate, max(decimals, words.digits(estimate))),
             f"{scene.settings.method}, from the weights alone",
             f"{SOFT_ACCURACY} This is the estimator's prediction of it.",
         )
         _card(
             "Truth",
             words.probability(truth.value, decimals),
-            "exact, from every input" if truth.exact else f"95%: {low} to {high}",
+            "exact, from every input"
+            if truth.exact
+            else f"95%: {words.between(truth.low, truth.high, decimals)}",
             f"Measured by running the model on {truth.samples:,} inputs. Improbable maxima get "
             "extra ones, and the interval allows for rare failures that the samples missed.",
         )
@@ -93,5 +94,5 @@ def side_by_side(scenes: dict[str, Scene]) -> None:
 
 
 def truth_with_interval(truth: Truth) -> str:
-    value, low, high = map(words.probability, (truth.value, truth.low, truth.high))
-    return f"{value} (exact)" if truth.exact else f"{value} ({low} to {high})"
+    span = words.between(truth.low, truth.high, words.digits(truth.value))
+    return f"{words.probability(truth.value)} ({'exact' if truth.exact else span})"

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from maxk_core.analysis.sandbox import CORRELATED, OPERATIONS, SHAPES
+from maxk_core.analysis.sandbox import CORRELATED, OPERATIONS, SHAPES, STAGES
 from maxk_core.charts import sandbox
 from maxk_core.charts.settings import MAX_COPIES
 from maxk_core.ui import controls, frame, state
@@ -23,8 +23,15 @@ def _distribution(name: str) -> None:
         options=[*SHAPES, _TYPED],
     )
     if text not in SHAPES:
-        label = f"Equally likely values of {name.upper()}"
-        controls.bound(st.text_area, name, label, place="typed", height=68)
+        label = f"Values of {name.upper()}"
+        controls.bound(st.text_input, name, label, place="typed", shown=" ".join(text.split()))
+
+
+def stage() -> None:
+    """The chart's own buttons animate; this reaches a stage by keyboard, link or export."""
+    controls.bound(
+        st.selectbox, "stage", "Stage", options=STAGES, format_func=str.capitalize, width=160
+    )
 
 
 def draw() -> None:
@@ -60,6 +67,7 @@ def draw() -> None:
         drawn = frame.show(sandbox.STEPS)
         if s.op == "copies":
             st.caption("Copies are summed by doubling. This is the last of those additions.")
+        stage()
     if drawn is not None:
         with result:
             frame.show(sandbox.RESULT)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test bench pictures
+
+run: .venv/run.installed
+	$(BIN)/python -m maxk_core $(ARGS)
+
+test: .venv/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+		|| $(BIN)/playwright install chromium \
+		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+bench: .venv/test.installed
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.classroom
+	$(BIN)/python -m benchmarks.refined_accuracy
+
+pictures: .venv/test.installed
+	$(BIN)/python -m benchmarks.pictures
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/run.installed: requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install -r requirements.txt
+	touch $@
+
+.venv/test.installed: tests/requirements.txt .venv/run.installed
+	$(BIN)/python -m pip install -r tests/requirements.txt
+	touch $@

@@ -1,0 +1,94 @@
+"""The note's estimator, slowly and literally, on lists. It shares no code with the package."""
+
+import math
+
+
+def rebin(weighted, b):
+    """Greedily fill b bins from (value, weight) pairs, splitting a weight at each boundary."""
+    total = sum(weight for _, weight in weighted)
+    means, room = [0.0], 1 / b
+    for value, weight in sorted(weighted):
+        weight /= total
+        while weight > room and len(means) < b:
+            means[-1] += value * room * b
+            weight -= room
+            means.append(0.0)
+            room = 1 / b
+        means[-1] += value * weight * b
+        room -= weight
+    return means
+
+
+def uniform(values, b):
+    return rebin([(value, 1) for value in values], b)
+
+
+def pair(f, xs, ys):
+    b = len(xs)
+    points = sorted(f(x, y) for x in xs for y in ys)
+    return [sum(points[i * b : (i + 1) * b]) / b for i in range(b)]
+
+
+def add(xs, ys):
+    return pair(lambda x, y: x + y, xs, ys)
+
+
+def times(xs, ys):
+    return pair(lambda x, y: x * y, xs, ys)
+
+
+def share(xs, ys):
+    return pair(lambda x, y: x / (x + y), xs, ys)
+
+
+def mix(parts):
+    return rebin([(x, weight) for xs, weight in parts for x in xs], len(parts[0][0]))
+
+
+def copies(xs, count):
+    total = [0.0] * len(xs)
+    while count:
+        if count % 2:
+            total = add(total, xs)
+        xs, count = add(xs, xs), count // 2
+    return total
+
+
+def prefix(values, b):
+    built = [values[0]] * b
+    for i, value in enumerate(values[1:], 1):
+        built = mix([(built, i), ([value] * b, 1)])
+    return built
+
+
+def accuracy_given(model, v, b, scale):
+    n, k = model.n, model.k
+    E, P, Q, K, V, O, U = model.weights.values()  # noqa: E741
+    EQKE, EQKP = (scale * (E + P[-1]) @ Q @ K.T @ keys.T for keys in (E, P))
+    EVOU, PVOU, EU, PU = E @ V @ O @ U, P @ V @ O @ U, E @ U, P @ U
+
+    on_max, on_other = [], []
+    for last in range(v + 1):
+        front = EQKP[last, :-1]
+        if last == v:
+            chance, max_at, other_at = 1 / k, [EQKP[last, -1]] * b, uniform(front, b)
+        else:
+            chance, max_at = (k - 1) / k / v, uniform(front, b)
+            other_at = rebin([(s, (k - 2) / (k - 1)) for s in front] + [(EQKP[last, -1], 1)], b)
+        X = [math.exp(EQKE[last, v] + s) for s in max_at]
+        Y = [math.exp(s) for s in add(prefix(EQKE[last, :v], b), other_at)]
+        on_max.append((share(X, copies(Y, k - 1)), chance))
+        on_other.append((share(Y, add(X, copies(Y, k - 2))), chance))
+    on_max, on_other = mix(on_max), mix(on_other)
+
+    weights = []
+    for logit in range(n):
+        position = uniform(PVOU[:, logit], b)
+        first = times(on_max, [EVOU[v, logit] + p for p in position])
+        second = copies(times(on_other, add(prefix(EVOU[:v, logit], b), position)), k - 1)
+        third = mix([(prefix(EU[:v, logit], b), k - 1), ([EU[v, logit]] * b, 1)])
+        weights.append([math.exp(z + PU[-1, logit]) for z in add(add(first, second), third)])
+    rest = [0.0] * b
+    for wrong in weights[:v] + weights[v + 1 :]:
+        rest = add(rest, wrong)
+    return sum(share(weights[v], rest)) / b

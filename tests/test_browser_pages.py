@@ -1,0 +1,199 @@
+"""Opening pages, moving controls and following links, in a real browser."""
+
+import re
+
+import pytest
+
+import maxk_core as mk
+from benchmarks import harness
+from maxk_core.charts import words
+from tests.conftest import ROOT
+from tests.visitor import Visitor
+
+PAGES = {
+    "/": "Predicting accuracy",
+    "/attention": "Attention, when",
+    "/logits": "Logits, when",
+    "/truth?draws=5": "Estimate vs truth",
+    "/debugger": "Debugger",
+    "/tour": "1 of 8",
+    "/input": "One input",
+    "/models?tab=circuits": "Models",
+}
+
+
+@pytest.mark.parametrize("link", PAGES)
+def test_a_cold_link_to_a_fresh_server_has_its_sidebar_and_a_chart(browser, link):
+    with harness.serve() as fresh, browser.new_context() as context:
+        first = Visitor(context.new_page(), fresh.url).open(link)
+        assert PAGES[link] in first.text
+        assert "Noise σ" in first.sidebar.inner_text()
+        assert first.main.locator(".js-plotly-plot").first.bounding_box()["y"] < 500
+        assert first.errors == first.outside_requests == []
+
+
+def expected(sigma, bins):
+    model = mk.load_model("overtrained").with_noise(sigma)
+    return [
+        words.probability(found.value)
+        for found in (mk.estimate(model, bins), mk.ground_truth(model))
+    ]
+
+
+def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
+    one = visitor()
+    assert one.numbers[:2] == expected(0.1, 10)
+    assert one.nudge("sidebar-sigma").numbers[:2] == expected(0.11, 10)
+    assert one.nudge("sidebar-bins").numbers[:2] == expected(0.11, 11)
+    assert one.click_point("per-v", 52, one.traces("per-v")[1]["y"][52 - 9]).query["v"] == "52"
+
+    one.go_to("Attention").click("CDF").choose("page-last", "51")
+    assert "when the maximum is 52" in one.text
+    two = visitor(one.page.url)
+    assert two.query == one.query
+    assert two.traces("attention-max") == one.traces("attention-max")
+    assert two.go_to("Overview").numbers[:2] == expected(0.11, 11)
+
+
+def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
+    one = visitor("/?sigma=nan&bins=0&seed=3&v=2&model=![x](a)<b>:smile:www.example.test")
+    for cause in "sigma=nan", "bins=0", "v=2 does not fit", "![x](a)<b>:smile:www.example.test":
+        assert cause in one.text
+    assert one.page.locator(".st-key-notices :is(a, img, b)").count() == 0
+    assert (one.query["sigma"], one.query["seed"], len(one.numbers)) == ("0.1", "3", 3)
+
+
+def test_a_url_never_opens_a_path(visitor):
+    path = ROOT / "assets" / "zoo" / "k2.npz"
+    one = visitor(f"/debugger?view=compare&model={path}&pin_model={path}")
+    assert one.text.count("which you do not have") == 2
+    assert one.query["model"] == "overtrained"
+
+
+@pytest.mark.parametrize(("v", "model", "new_v"), [(60, "hand-built", 29), (12, "large", 125)])
+def test_a_v_that_the_next_model_lacks_is_reset(visitor, v, model, new_v):
+    one = visitor(f"/logits?v={v}&logit=50&last=11").choose("sidebar-model", model)
+    assert f"v={v} does not fit" in one.text
+    assert f"when the maximum is {new_v}" in one.text
+
+
+def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
+    one = visitor("/truth?draws=6&sigma=0.2")
+    paper = next(trace for trace in one.traces("scatter") if trace["name"].startswith("paper"))
+    assert any(trace["name"].startswith("refined") for trace in one.traces("scatter"))
+    one.click_point("scatter", paper["x"][3], paper["y"][3])
+    assert one.query["seed"] == "3"
+    assert one.numbers[:2] == [words.probability(paper[axis][3]) for axis in "yx"]
+
+    one.go_to("Estimate vs truth").click("Use the note's settings")
+    assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
+    assert len(one.traces("scatter")[-1]["x"]) == 100
+    assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text
+
+
+def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
+    one = visitor("/truth?draws=1000")
+    assert "this takes about" in one.text
+    for leave in (lambda: one.nudge("sidebar-sigma")), (lambda: one.open(one.page.url)):
+        one.click("Compute it", wait=False).plot("scatter").wait_for()
+        leave()
+        assert one.plot("scatter").count() == 0
+    one.click("Compute it", wait=False).plot("scatter").wait_for()
+    assert one.go_to("Overview").numbers[:2] == expected(0.11, 10)
+
+
+def test_clicking_a_node_shows_its_detail(visitor):
+    one = visitor("/debugger?method=refined")
+    assert "refined has no binned intermediates" in one.text
+    target = one.traces("graph")[-1]
+    at = target["customdata"].index(["max_term"]) + 1
+    one.click_point("graph", target["x"][at], target["y"][at])
+    assert one.query["node"] == "max_term"
+    for part in "Term of the max, when", "Made from", "Bin means", "correlation", "Logit ℓ":
+        assert part in one.text
+    assert len(one.traces("joint")[1]["x"]) == 100
+    one.page.get_by_role("button", name="Value of the max").click()
+    assert one.wait().query["node"] == "value_max"
+
+
+def test_the_breakdown_and_a_pinned_comparison(visitor):
+    one = visitor("/debugger?view=breakdown&scope=v")
+    assert re.search(r"raises the estimate most \(by [\d.]+ pt\)", one.text)
+    one.click("Compare").click("Pin these settings").nudge("sidebar-bins")
+    names = [trace["name"] for trace in one.traces("compare")]
+    assert {"Estimate, now (b=11)", "Estimate, pinned (b=10)"} <= set(names)
+
+
+def test_the_whole_tour_by_keyboard(visitor):
+    one = visitor().click("New here? Take the ten-minute tour")
+    assert "5.5 × 10¹⁷" in one.text
+    for step in range(1, 9):
+        assert one.query.get("step", "1") == str(step)
+        assert (one.main.locator(".js-plotly-plot").count(), one.errors) == (1, [])
+        assert one.main.locator(".katex").count() == 1
+        assert one.main.locator(".katex-error").count() == 0
+        if step == 4:
+            assert "121 sums" in one.nudge("page-bins").text
+        one.page.get_by_role("button", name="Next").press("Enter")
+        one.wait()
+    assert "The bin sandbox" in one.text
+    one.click("Back").click("See it in the Debugger")
+    assert (one.query["view"], one.query["bins"]) == ("breakdown", "11")
+    one.page.go_back()
+    assert "8 of 8" in one.wait().text
+
+
+def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
+    one = visitor("/tour?step=sandbox&bins=2&y=10+11").choose("page-x", "typed numbers")
+    one.type("typed-x", "[1; 3]")
+    assert one.traces("sandbox")[-1]["x"] == [11.5, 13.5]
+    one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
+    one.plot("sandbox-steps").get_by_text("The 2 new bin means").wait_for()
+    before = one.traces("sandbox")
+    after = one.nudge("page-rho", "End").traces("sandbox")
+    assert (after[0] != before[0], after[-1] == before[-1]) == (True, True)
+    assert "'1,5' is ambiguous" in one.type("typed-x", "1,5; 2,5").errors[0]
+
+
+def test_one_input(visitor):
+    one = visitor("/input?model=k5").type("page-tokens", "tensor([3, 40,  7, 41, 9])")
+    assert "Runner-up 40 at position 1" in one.text
+    assert "k=5 tokens, not 2" in one.type("page-tokens", "1 2").errors[0]
+    one.type("page-tokens", "3 3 7 41 9")
+    assert "Token 3 is repeated" in one.text
+    assert one.traces("input-outputs")[0]["y"][0] > 0.2
+    one.click("One it gets wrong")
+    assert one.traces("input-outputs")[0]["marker"]["color"][0].startswith("rgba")  # not the blue
+    assert len(one.click("Anomaly scores").click("An unusual one").numbers) == 2
+    assert "Holds the trigger" in one.click("A planted trigger").text
+    assert "7" in one.click("Look at an input with the trigger").query["tokens"].split()
+
+
+def test_presenting_enlarges_the_type_and_folds_the_sidebar(visitor):
+    def state(who):
+        size = who.main.locator("h1").evaluate("h => parseFloat(getComputedStyle(h).fontSize)")
+        return size, who.sidebar.get_attribute("aria-expanded")
+
+    one = visitor("/tour")
+    normal = state(one)
+    large = state(one.click("Present"))
+    assert (large[0] > normal[0], normal[1], large[1]) == (True, "true", "false")
+    assert state(visitor(one.page.url)) == large
+
+
+def test_pages_fit_a_phone(visitor):
+    one = visitor(viewport={"width": 375, "height": 700})
+    for link in PAGES:
+        one.open(link)
+        assert one.main.evaluate("main => main.scrollWidth - main.clientWidth") == 0, link
+
+
+def test_every_link_of_the_lesson_plan_opens(visitor):
+    plan = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+    links, one = re.findall(r"\(http://localhost:8501(/[^)]*)\)", plan), visitor()
+    assert len(links) >= 8
+    for link in links:
+        one.open(link)
+        assert one.main.locator(".js-plotly-plot").count() >= 1, link
+        assert one.main.locator(".st-key-notices").inner_text() == "", link
+        assert one.errors == [], link

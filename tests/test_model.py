@@ -1,0 +1,144 @@
+import math
+import subprocess
+import sys
+from collections import Counter, deque
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import chisquare
+
+import maxk_core as mk
+from maxk_core.model import constructed, inputs
+from maxk_core.model.training import Recipe, train
+from maxk_core.model.zoo import ZOO
+from tests.helpers import random_model, torch_logits
+
+# Links name these models, so they may never change: (start of the hash, soft accuracy).
+RELEASED = {
+    "overtrained": ("78b3893c1a990c2f", 0.99993),
+    "undertrained": ("e694a061c99a0522", 0.92941),
+    "untrained": ("4a905acdc52ab430", 0.01526),
+    "k2": ("bd7c3205b24cd32b", 0.99975),
+    "k5": ("e9f02a8102d25448", 0.99990),
+    "large": ("6b9aea02aee8a55c", 0.99981),
+    "hand-built": ("1fb9fcb0adc61498", 0.93013),
+    "trigger": ("16809a0d710263f0", 0.86597),
+}
+
+
+@pytest.mark.parametrize("shape", [{}, {"k": 2}, {"k": 7}, {"d_head": 3}, {"attn_scale": 1.0}])
+def test_circuit_logits_match_a_torch_forward_pass(shape):
+    model = random_model(**shape)
+    tokens = np.random.default_rng(0).integers(model.n, size=(60, model.k))  # with repeats
+    assert_allclose(model.logits(tokens), torch_logits(model, tokens), atol=1e-11)
+    assert model.logits(tokens.reshape(6, 10, -1)).shape == (6, 10, model.n)
+    assert model.logits(tokens[0].tolist()).shape == (model.n,)
+
+
+def test_noise_is_one_seeded_draw_in_the_order_of_the_note():
+    model, rng = random_model(d_head=3), np.random.default_rng(5)
+    noisy = model.with_noise(0.2, seed=5)
+    for name in "EPQKVOU":
+        clean = getattr(model, name)
+        assert_array_equal(getattr(noisy, name), clean + 0.2 * rng.standard_normal(clean.shape))
+    assert noisy.attn_scale == model.attn_scale
+    assert model.with_noise(0).fingerprint == model.fingerprint != noisy.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda m: m.with_noise(-0.1), "σ"),
+        (lambda m: m.with_noise(math.nan), "σ"),
+        (lambda m: m.with_noise(math.inf), "σ"),
+        (lambda m: m.with_noise(0.1, seed=-1), "seed"),
+        (lambda m: replace(m, P=m.P[:1]), "length k"),
+        (lambda m: replace(m, P=np.zeros((8, m.d))), "k=8 is larger than n=7"),
+        (lambda m: replace(m, Q=m.Q * np.nan), "Q holds NaN"),
+        (lambda m: replace(m, U=m.U[:, 1:]), "Mismatched shapes: U"),
+        (lambda m: replace(m, V=m.V[0]), "V must be a matrix"),
+        (lambda m: replace(m, E=m.E * 1e200), "past the limit"),
+        (lambda m: replace(m, E=np.zeros((1025, 5)), U=np.zeros((5, 1025))), "1,024"),
+        (lambda m: m.with_scale(0), "attention scale"),
+        (lambda m: m.logits([0, 1]), "k=3 tokens, not 2"),
+        (lambda m: m.logits([0, 1, 7]), "Token 7 is out of range"),
+        (lambda m: m.logits([0, 1, -1]), "Token -1 is out of range"),
+        (lambda m: m.logits([0, 1, 2.5]), "whole numbers"),
+        (lambda m: mk.estimate(m, bins=0), "bins b"),
+        (lambda m: mk.estimate(m, bins=257), "256"),
+        (lambda m: mk.estimate(m, bins=2.5), "bins b"),
+        (lambda m: mk.estimate(m, method="best"), "paper, as-published, refined"),
+        (lambda m: mk.ground_truth(m, samples=0), "samples"),
+        (lambda m: mk.trace(m, v=1), "from 2 to 6"),
+        (lambda m: mk.trace(m, v=5, method="refined"), "no binned intermediates"),
+        (lambda m: mk.error_breakdown(m, v=7), "from 2 to 6"),
+        (lambda m: mk.load_model("overtraned"), "The zoo has overtrained"),
+    ],
+)
+def test_faults_are_named(fault, cause):
+    with pytest.raises(mk.MaxKError, match=cause):
+        fault(random_model())
+
+
+@pytest.mark.parametrize(
+    ("sample", "count"),
+    [
+        (lambda rng: inputs.sample_inputs(rng, 9000, n=5, k=3), 60),
+        (lambda rng: inputs.sample_given_max(rng, np.full(9000, 4), 3), 36),
+        (lambda rng: inputs.sample_given_last(rng, 9000, v=5, last=2, k=4), 36),
+        (lambda rng: inputs.sample_given_last(rng, 9000, v=4, last=4, k=3), 12),
+    ],
+)
+def test_samplers_are_uniform_over_their_inputs(sample, count):
+    seen = Counter(map(tuple, sample(np.random.default_rng(0))))
+    assert len(seen) == count
+    assert all(len(set(tokens)) == len(tokens) for tokens in seen)
+    assert chisquare(list(seen.values())).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_a_released_zoo_model_never_changes(name):
+    model, (fingerprint, accuracy) = mk.load_model(name), RELEASED[name]
+    truth = mk.ground_truth(model, 200_000, seed=1)
+    assert model.fingerprint.startswith(fingerprint)
+    assert truth.value == pytest.approx(accuracy, abs=4 * truth.stderr + 1e-5)
+    if isinstance(recipe := ZOO[name].recipe, Recipe):
+        assert Recipe(**model.metadata["recipe"]) == recipe
+    else:
+        assert_allclose(recipe.build().E, model.E, atol=1e-12)
+
+
+def test_a_training_recipe_remakes_its_model():
+    """Another processor rounds differently, so the run is held to its result, not to its bits."""
+    remade = deque(train(ZOO["undertrained"].recipe), maxlen=1)[0].model
+    assert mk.ground_truth(remade, 50_000).value == pytest.approx(
+        RELEASED["undertrained"][1], abs=0.003
+    )
+    assert (
+        next(train(ZOO["untrained"].recipe)).model.fingerprint
+        == mk.load_model("untrained").fingerprint
+    )
+
+
+def test_the_hand_built_model_has_its_closed_form():
+    truth = mk.ground_truth(mk.load_model("hand-built"), 1_000_000)
+    assert truth.value == pytest.approx(constructed.hand_built_accuracy(), abs=4 * truth.stderr)
+
+
+def test_saving_never_overwrites_unasked(tmp_path):
+    path, first, second = tmp_path / "m.npz", random_model(), random_model(seed=1)
+    mk.save_model(first, path)
+    with pytest.raises(mk.MaxKError, match="already exists"):
+        mk.save_model(second, path)
+    assert mk.load_model(path).fingerprint == first.fingerprint
+    mk.save_model(second, path, overwrite=True)
+    assert mk.load_model(path).fingerprint == second.fingerprint
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_library_loads_neither_streamlit_nor_torch():
+    code = "import maxk_core as mk, sys; mk.estimate(mk.load_model('k2')); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"streamlit", "torch"}.isdisjoint(loaded)

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from scipy.stats import beta
+
+import maxk_core as mk
+from maxk_core.analysis import compare, observed
+from maxk_core.analysis import truth as truth_module
+from maxk_core.analysis.intervals import interval
+from maxk_core.model.circuits import Circuits
+from tests.helpers import brute_force, random_model
+
+
+def by_maximum(tokens, correct):
+    maxima = tokens.max(axis=1)
+    return np.array([correct[maxima == v].mean() for v in np.unique(maxima)])
+
+
+def test_a_small_space_is_enumerated_exactly():
+    model = random_model(n=7, k=4)
+    (tokens, correct), truth = brute_force(model), mk.ground_truth(model, samples=10)
+    assert (truth.exact, truth.stderr, truth.samples) == (True, 0, len(tokens))
+    assert_allclose([truth.low, truth.value, truth.high], correct.mean())
+    assert truth.variance == pytest.approx(correct.var())
+    assert_allclose(truth.per_v["truth"], by_maximum(tokens, correct))
+
+
+def test_sampling_agrees_with_brute_force(monkeypatch):
+    monkeypatch.setattr(truth_module, "ENUMERATE_UP_TO", 0)
+    model = random_model(n=12, k=4)
+    tokens, correct = brute_force(model)
+    runs = [mk.ground_truth(model, 2000, seed) for seed in range(100)]
+    z = [(run.value - correct.mean()) / run.stderr for run in runs]
+    assert abs(np.mean(z)) < 0.4
+    assert 0.75 < np.std(z) < 1.25
+    per_v = runs[0].per_v
+    assert (abs(per_v["truth"] - by_maximum(tokens, correct)) <= 4 * per_v["stderr"] + 1e-12).all()
+
+
+def coverage(model, truth, runs=200):
+    found = (mk.ground_truth(model, 10_000, seed) for seed in range(1, runs + 1))
+    return np.mean([run.low <= truth <= run.high for run in found])
+
+
+def test_intervals_cover_on_a_clean_model():
+    model = mk.load_model("overtrained")
+    best = mk.ground_truth(model, 2_000_000)
+    assert best.low >= 0.9998
+    assert coverage(model, best.value, 100) >= 0.93
+    per_v = mk.ground_truth(model, seed=1).per_v
+    assert best.per_v["truth"].between(per_v["low"], per_v["high"]).mean() >= 0.93
+
+
+def test_intervals_cover_on_the_notes_model(reference):
+    model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
+    assert coverage(model, 0.99989998, 100) >= 0.93
+
+
+def test_intervals_cover_when_most_runs_see_no_failure(monkeypatch):
+    def fails_rarely(self, tokens):
+        return 1.0 - ((tokens[:, 0] == 1) & (tokens[:, 1] == 2) & (tokens[:, 2] < 18))
+
+    monkeypatch.setattr(Circuits, "correct_probability", fails_rarely)
+    assert coverage(random_model(n=64, k=4), 1 - 16 / (64 * 63 * 62)) >= 0.93
+
+
+@pytest.mark.parametrize("right", [1000, 997, 900, 500, 2])
+def test_all_or_nothing_values_get_about_clopper_pearson(right):
+    p = right / 1000
+    low, high = interval(p, p * (1 - p) / 1000, 1 / 1001)
+    assert low == pytest.approx(beta.ppf(0.025, right, 1001 - right), abs=3e-4)
+    assert high == pytest.approx(
+        1 if p == 1 else beta.ppf(0.975, right + 1, 1000 - right), abs=3e-4
+    )
+
+
+def test_true_samples_obey_the_formulas_of_their_nodes():
+    model, given = random_model(n=12, k=5), observed.Given(5, 10, None, 4000, 0)
+    attention = observed.observe_attention(model, given).samples
+    logit = observed.observe_logit(model, given, 10).samples
+    output = observed.observe_output(model, given).samples
+    tokens = observed.inputs_given(given)
+    for who in "max", "other":
+        odds = attention[f"attn_presoft_{who}"] - attention[f"against_{who}"]
+        assert_allclose(attention[f"attn_prob_{who}"], expit(odds))
+        assert_allclose(logit[f"{who}_term"], attention[f"attn_prob_{who}"] * logit[f"value_{who}"])
+    assert_allclose(
+        attention["EQKE_other"] + attention["EQKP_other"], attention["attn_presoft_other"]
+    )
+    assert_allclose(logit["max_term"] + logit["others_term"], logit["attn_term"], atol=1e-12)
+    assert_allclose(logit["logits"], output["correct_logit"], atol=1e-12)
+    assert_allclose(output["output"], model.circuits.correct_probability(tokens))
+    first, second = observed.other_positions(tokens)
+    assert ((first != second) & (first != tokens.argmax(1)) & (second != tokens.argmax(1))).all()
+
+
+@pytest.mark.parametrize(
+    "name", ["attn_presoft_max", "EQKP_other", "value_max", "value_other", "EU_term"]
+)
+def test_nodes_that_presume_nothing_false_match_their_samples(name):
+    model, given = random_model(n=30, k=5), observed.Given(5, 25, None, 40_000, 0)
+    samples = {
+        **observed.observe_attention(model, given).samples,
+        **observed.observe_logit(model, given, 3).samples,
+    }[name]
+    means = mk.trace(model, 25, bins=100).one(name, last=None, logit=3)
+    assert means.mean() == pytest.approx(samples.mean(), abs=4 * samples.std() / 200)
+    assert compare.distance(means, samples, "number") < 0.06
+
+
+def test_the_distance_is_in_standard_deviations_at_any_scale():
+    samples = np.random.default_rng(0).normal(size=5000)
+    shifted = compare.bin_samples(samples, 10) + 0.3 * samples.std()
+    for scale in 1e-3, 1, 1e6:
+        assert compare.distance(scale * shifted, scale * samples, "number") == pytest.approx(0.3)
+    assert compare.correlation(samples, np.full(5000, 2.0)) is None

@@ -1,0 +1,98 @@
+"""What a person does on a page."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+from benchmarks.harness import settle
+
+# A point's place on the screen, from its data coordinates.
+_PLACE = """(plot, [x, y]) => {
+    const box = plot.getBoundingClientRect(), {xaxis, yaxis} = plot._fullLayout;
+    return [box.left + xaxis._offset + xaxis.l2p(x), box.top + yaxis._offset + yaxis.l2p(y)];
+}"""
+
+
+class Visitor:
+    def __init__(self, page, url):
+        self.page, self.url, self.outside_requests = page, url, []
+        self.main = page.get_by_test_id("stMain")
+        self.sidebar = page.get_by_test_id("stSidebar")
+        page.on("request", self._note)
+
+    def _note(self, request):
+        if not request.url.startswith((self.url, "data:", "blob:")):
+            self.outside_requests.append(request.url)
+
+    def open(self, link):
+        self.page.goto(link if link.startswith("http") else self.url + link)
+        return self.wait()
+
+    def wait(self):
+        self.page.wait_for_timeout(200)
+        settle(self.page)
+        assert self.page.get_by_test_id("stException").count() == 0
+        return self
+
+    @property
+    def text(self):
+        return self.main.inner_text().replace("\u2060", "")
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.page.url).query))
+
+    @property
+    def numbers(self):
+        return self.page.get_by_test_id("stMetricValue").all_inner_texts()
+
+    @property
+    def errors(self):
+        return self.page.get_by_test_id("stAlertContentError").all_inner_texts()
+
+    def click(self, text, *, wait=True):
+        self.page.get_by_text(text, exact=True).filter(visible=True).first.click()
+        return self.wait() if wait else self
+
+    def go_to(self, title, *, wait=True):
+        self.page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).first.click()
+        return self.wait() if wait else self
+
+    def nudge(self, key, press="ArrowRight", *, wait=True):
+        self.page.locator(f".st-key-{key}").get_by_role("slider").press(press)
+        self.page.wait_for_timeout(300)  # a slider waits for more keys before it reports
+        return self.wait() if wait else self
+
+    def type(self, key, text):
+        field = self.page.locator(f".st-key-{key} input")
+        field.fill(text)
+        field.press("Enter")
+        return self.wait()
+
+    def choose(self, key, option):
+        self.page.locator(f".st-key-{key} input").click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        return self.wait()
+
+    def upload(self, path):
+        self.page.locator("input[type=file]").set_input_files(path)
+        self.page.wait_for_timeout(600)
+        return self.wait()
+
+    def plot(self, name):
+        return self.page.locator(f".st-key-frame-{name} .js-plotly-plot")
+
+    def traces(self, name):
+        return self.plot(name).evaluate("plot => plot.data")
+
+    def click_point(self, name, x, y):
+        self.plot(name).scroll_into_view_if_needed()
+        place = self.plot(name).evaluate(_PLACE, [x, y])
+        self.page.mouse.move(*place)
+        self.page.wait_for_timeout(200)
+        self.page.mouse.click(*place, delay=30)
+        self.page.wait_for_timeout(400)
+        return self.wait()
+
+    def download(self, label):
+        with self.page.expect_download(timeout=90_000) as started:
+            self.page.get_by_role("button", name=label).first.click()
+        return started.value.path().read_bytes()
