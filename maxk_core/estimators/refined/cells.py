@@ -9,11 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxk_core.estimators.refined.moments import TINY, Singles, softened, standard_points
+from maxk_core.estimators.refined.moments import (
+    MAX_EXPONENT,
+    TINY,
+    Singles,
+    softened,
+    standard_points,
+)
 from maxk_core.estimators.refined.tables import NO_ATTENTION, Matrices, Pairs, Seating
 from maxk_core.model.circuits import Floats, Ints
-
-MAX_LOG_ODDS = 60.0  # n such odds still sum within single precision
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def cell_accuracies(cells: Cells, rule: Rule) -> Floats:
     """(N,) soft accuracies."""
     rival_gap, crowd_gap, weights = _gaps(cells, rule)
     log_odds = softened(*_logit_moments(cells, *_attention(rival_gap, crowd_gap)))
-    odds = np.exp(np.clip(log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS, out=log_odds), out=log_odds)
+    odds = np.exp(np.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT, out=log_odds), out=log_odds)
     # Logit v is left out of the sum, where its 1 would round a clean model's errors away.
     wrong = (np.arange(cells.x.n) != cells.v[:, None]).astype(np.float32)
     against = (odds.reshape(len(wrong), rule.points, -1) @ wrong[..., None])[..., 0]

@@ -11,12 +11,20 @@ Singles = NDArray[np.float32]
 # Var(X) for the normal X whose distribution function is as steep at 0 as the sigmoid.
 SIGMOID_VARIANCE = 8 / math.pi
 TINY = 1e-12
+MAX_EXPONENT = 60.0  # n terms of e^60 still sum within single precision
 
 
-def mean_and_variance(weights: Singles, values: Singles) -> tuple[Singles, Singles]:
-    """(..., R, T) distributions over the rows of (..., T, C) values -> two of (..., R, C)."""
+def normal_fit(weights: Singles, values: Singles) -> tuple[Singles, Singles]:
+    """(..., R, T) distributions over the rows of (..., T, n) logits -> mean, variance: (..., R, n).
+
+    A rare large logit counts for more in a softmax than its variance says, so the variance is
+    raised where needed until the normal has the true E[exp].
+    """
     mean = weights @ values
-    return mean, np.maximum(weights @ (values * values) - mean * mean, 0)
+    variance = weights @ (values * values) - mean * mean
+    bounded = np.clip(values, -MAX_EXPONENT, MAX_EXPONENT)
+    mean_exp = np.maximum(weights @ np.exp(bounded), math.exp(-MAX_EXPONENT))
+    return mean, np.maximum(np.maximum(variance, 2 * (np.log(mean_exp) - weights @ bounded)), 0)
 
 
 def central_moments(weights: Singles, values: Singles) -> tuple[Singles, Singles, Singles]:
@@ -56,8 +64,8 @@ def softened(mean: Singles, variance: Singles) -> Singles:
     """About logit(E[sigmoid(X)]) for a normal X.
 
     The usual t = mean / √(1 + variance/c), with c = 8/π, is right near 0 but makes rare errors
-    far too common. Putting √(c² + t²) in place of c leaves it alone near 0 and gives the exact
-    limit, mean + variance/2, far below.
+    far too common. Putting √(c² + t²) in place of c leaves it alone near 0, and far below
+    stays within about a tenth of the true log-odds, which tend to mean + variance/2.
     """
     # These are the estimator's largest arrays, so one buffer is reused.
     x = variance + np.float32(SIGMOID_VARIANCE)

@@ -12,8 +12,8 @@ from maxk_core.estimators.refined.tables import Matrices, Pairs, Seating, rival_
 from maxk_core.model.circuits import Circuits, Floats, Ints
 from maxk_core.model.inputs import max_probabilities, possible_maxima
 
-MAX_USEFUL_BINS = 32  # past this, the error is in the presumptions and not in the quadrature
-CHUNK = 2**18  # elements in the largest array of one step
+MAX_USEFUL_BINS = 20  # more would take much longer to gain under 0.01 percentage points
+CHUNK = 2**19  # elements in the largest array of one step
 CELL_OVERHEAD = 6  # gathering a cell's rows costs about as much as this many points
 
 
@@ -35,7 +35,7 @@ class Plan:
             return cls(rivals, Rule(1, 1, 1, 1), Rule(1, 1, 1, 1), 0)
         coarse = Rule(1, min(b, 3), 1, 1)
         fine = Rule(min(k - 1, math.ceil(b / 4)), min(b, 3), math.isqrt(b), 1 if b < 4 else 2)
-        cells = min(5 * b * n // 2, (n - k + 1) * rivals * k)
+        cells = min(2 * b * n, (n - k + 1) * rivals * k)
         return cls(rivals, coarse, fine, 0 if fine == coarse else cells)
 
 

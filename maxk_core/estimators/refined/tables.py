@@ -9,14 +9,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import comb
 
-from maxk_core import limits
 from maxk_core.estimators.refined.moments import (
     TINY,
     Singles,
     central_moments,
-    mean_and_variance,
+    normal_fit,
 )
 from maxk_core.model.circuits import Circuits, Floats, Ints
 
@@ -26,8 +25,6 @@ LARGEST = 1e6
 NO_ATTENTION = -30.0
 # Ranks past this many mean gaps between the input's tokens hold the rival under e^-9 of the time.
 RIVAL_REACH = 9
-
-_LOG_FACTORIAL = gammaln(np.arange(limits.MAX_N + 1) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +65,8 @@ def _minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:
 
 def _all_among(lowest: Ints, pool: Ints, count: int) -> Floats:
     """P(`count` distinct tokens out of `pool` are all among a given `lowest` of them)."""
-    among, f = np.clip(lowest, count, pool), _LOG_FACTORIAL
-    log_ratio = (f[among] - f[pool]) - (f[among - count] - f[pool - count])
-    return np.where(lowest >= count, np.exp(log_ratio), 0)
+    ways = comb(np.arange(pool.max() + 1), count)  # at most 1e103 within the limits on n and k
+    return ways[np.clip(lowest, 0, pool)] / ways[pool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +167,7 @@ class Pairs:
         rank = np.argsort(order, axis=1)  # (V, T)
         pool = rival_ranks[..., None]
         member = ((rank[:, None] < pool) / np.maximum(pool, 1)).astype(np.float32)
-        direct, direct_variance = mean_and_variance(member, _minus_logit_v(x.direct[:T], maxima))
+        direct, direct_variance = normal_fit(member, _minus_logit_v(x.direct[:T], maxima))
         return cls(
             v=maxima,
             u=np.take_along_axis(order, rival_ranks, axis=1),
