@@ -64,11 +64,11 @@ def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     one.page.wait_for_function(
         "document.querySelector('.js-plotly-plot')?.data?.[0].x.at(-1) > 400"
     )
-    one.click("Stop")
+    one.click("Stop training")
     assert 400 < int(re.search(r"Stopped.* after ([\d,]+)", one.text)[1].replace(",", "")) < 50_000
 
     one.page.locator(".st-key-train button").click()
-    one.page.get_by_role("button", name="Stop").wait_for()
+    one.page.get_by_role("button", name="Stop training").wait_for()
     assert len(one.go_to("Overview").numbers) == 3
 
 

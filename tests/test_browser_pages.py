@@ -172,12 +172,12 @@ def test_one_input(visitor):
 def test_presenting_enlarges_the_type_and_folds_the_sidebar(visitor):
     def state(who):
         size = who.main.locator("h1").evaluate("h => parseFloat(getComputedStyle(h).fontSize)")
-        return size, who.sidebar.get_attribute("aria-expanded")
+        return size, who.main.bounding_box()["x"] > 100
 
     one = visitor("/tour")
     normal = state(one)
     large = state(one.click("Present"))
-    assert (large[0] > normal[0], normal[1], large[1]) == (True, "true", "false")
+    assert (large[0] > normal[0], normal[1], large[1]) == (True, True, False)
     assert state(visitor(one.page.url)) == large
 
 
@@ -195,5 +195,5 @@ def test_every_link_of_the_lesson_plan_opens(visitor):
     for link in links:
         one.open(link)
         assert one.main.locator(".js-plotly-plot").count() >= 1, link
-        assert one.main.locator(".st-key-notices").inner_text() == "", link
+        assert one.page.get_by_test_id("stAlertContentWarning").count() == 0, link
         assert one.errors == [], link

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -11,7 +12,9 @@ import pandas as pd
 import pytest
 
 import maxk_core as mk
+from maxk_core.analysis import memo, workers
 from maxk_core.analysis.sweep_file import open_sweep
+from maxk_core.analysis.sweeps import evaluate, grid, run_cells
 from maxk_core.charts.catalogue import CHARTS
 from tests.conftest import ROOT
 from tests.helpers import random_model
@@ -158,11 +161,20 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
     assert table.notna().all(axis=None)
 
 
+def test_worker_processes_give_the_same_rows():
+    model, cells = random_model(seed=3), grid([0.1], range(40), [3], ["paper"])
+    expected = in_order([evaluate(model, 100, cell) for cell in cells])
+    while workers.in_worker(os.getpid) == os.getpid():
+        time.sleep(0.05)
+    memo.forget_all()
+    pd.testing.assert_frame_equal(in_order(run_cells(model, cells, 100)), expected)
+
+
 def test_any_executor_gives_the_same_rows():
-    grid = {"model": random_model(), "sigmas": [0.1, 0.3], "seeds": range(3)}
+    axes = {"model": random_model(), "sigmas": [0.1, 0.3], "seeds": range(3)}
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         pd.testing.assert_frame_equal(
-            in_order(mk.sweep(**grid, executor=pool)), in_order(mk.sweep(**grid))
+            in_order(mk.sweep(**axes, executor=pool)), in_order(mk.sweep(**axes))
         )
 
 

@@ -13,7 +13,7 @@ _PAIR_OPERATION = 6e-8  # plus, for each of the b² points, _POINT times log₂ 
 _POINT = 1e-9
 _LOGIT = 2e-8
 _MULTIPLY_ADD = 7e-11
-_REFINED_UNIT = 1e-8
+_REFINED_UNIT = 8e-9
 _SHUFFLED_LOGIT = 2.5e-7
 
 

@@ -6,6 +6,7 @@ weights. Callers that ask at once, as a class following one link does, share one
 
 import dataclasses
 import functools
+import operator
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
@@ -19,6 +20,7 @@ from maxk_core.model.weights import Model
 
 MAX_BYTES = 256 * 2**20
 
+Caller = Callable[..., Any]
 Args = ParamSpec("Args")
 Result = TypeVar("Result")
 
@@ -46,8 +48,10 @@ def _key(function: Callable[..., Any], args: tuple[Any, ...], named: dict[str, A
     return function, *(arg.fingerprint if isinstance(arg, Model) else arg for arg in values)
 
 
-def remembered(function: Callable[Args, Result]) -> Callable[Args, Result]:
-    """Cache a pure function. Its results are shared, so callers must not change them."""
+def remembered(
+    function: Callable[Args, Result], via: Caller = operator.call
+) -> Callable[Args, Result]:
+    """Cache a pure function, called `via` a worker if need be. Callers must not change results."""
 
     @functools.wraps(function)
     def recall(*args: Args.args, **named: Args.kwargs) -> Result:
@@ -61,7 +65,7 @@ def remembered(function: Callable[Args, Result]) -> Callable[Args, Result]:
                     break
             work.wait_until(elsewhere.wait)  # if that caller gives up, this one takes over
         try:
-            result = function(*args, **named)
+            result = via(function, *args, **named)
             if size_of(result) <= MAX_BYTES:
                 with _lock:
                     _results[key] = result

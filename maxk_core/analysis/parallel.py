@@ -41,7 +41,6 @@ def as_finished(
             work.tick(0)
             return function(task)
 
-    # Threads suffice, because NumPy's sort and matrix product release the interpreter lock.
     pool = ThreadPoolExecutor(work.CORES, thread_name_prefix="maxk")
     try:
         with threadpool_limits(1, user_api="blas"):

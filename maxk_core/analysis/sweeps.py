@@ -1,20 +1,25 @@
 """Estimate and truth over a grid of noise draws, bin counts and methods."""
 
 import itertools
-from collections.abc import Generator, Iterable
+import operator
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any, NamedTuple
 
-from maxk_core import limits
-from maxk_core.analysis.memo import remembered
+from maxk_core import limits, work
+from maxk_core.analysis import cost
+from maxk_core.analysis.memo import Caller, remembered
 from maxk_core.analysis.parallel import as_finished
 from maxk_core.analysis.truth import ground_truth
+from maxk_core.analysis.workers import in_worker
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import check_method, estimate
 from maxk_core.model.weights import Model
 
 MAX_CELLS = 1_000_000
+_SHORT_SECONDS = 1
+_WORTH_WORKERS = 40  # rows; fewer are done before the workers have started
 
 Row = dict[str, Any]
 
@@ -47,19 +52,26 @@ def grid(
     return [Cell(*cell) for cell in cells]
 
 
-def evaluate(model: Model, samples: int, cell: Cell) -> Row:
+def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -> Row:
     """One row. A draw's seed also picks its inputs, so draws share no sampling error."""
     noisy = model.with_noise(cell.sigma, cell.seed)
-    estimated = remembered(estimate)(noisy, cell.bins, cell.method)
-    truth = remembered(ground_truth)(noisy, samples, cell.seed)
+    seconds = cost.estimate_seconds(model, cell.bins, cell.method) + cost.truth_seconds(
+        model, samples
+    )
+    # Long rows stay in their thread, where they can be stopped and lose little to the lock.
+    via: Caller = in_worker if workers and seconds < _SHORT_SECONDS else operator.call
+    estimated = remembered(estimate, via)(noisy, cell.bins, cell.method)
+    truth = remembered(ground_truth, via)(noisy, samples, cell.seed)
     numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
     return dict(zip(COLUMNS, (*cell, *numbers), strict=True))
 
 
 def run_cells(
-    model: Model, cells: Iterable[Cell], samples: int, executor: Executor | None = None
+    model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
-    return as_finished(partial(evaluate, model, limits.check_samples(samples)), cells, executor)
+    workers = executor is None and work.CORES > 1 and len(cells) >= _WORTH_WORKERS
+    task = partial(evaluate, model, limits.check_samples(samples), workers=workers)
+    return as_finished(task, cells, executor)
 
 
 def sweep(

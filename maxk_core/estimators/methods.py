@@ -16,7 +16,7 @@ from maxk_core.model.weights import Model
 METHODS = {
     "paper": "the note's argument, on the model's real attention scores",
     "as-published": "the same with the attention scale left out, as in the note's figures",
-    "refined": "ours: conditions on the runner-up and on the maximum's position",
+    "refined": "ours: conditions on the maximum's position and on its strongest rival token",
 }
 
 

@@ -104,7 +104,7 @@ def draw() -> None:
     if run and not run.started:
         # Any click interrupts this script, and the next one finds the run started: that is Stop.
         run.started = True
-        st.button("Stop")
+        st.button("Stop training")
         frame.show(training.CURVE, table=run.go, fills_in=True)
         st.rerun()
     if run and run.snapshots:

@@ -1,0 +1,156 @@
+"""Thirty visitors on one loopback server for two minutes, while one sweeps and one trains.
+
+Visitors speak Streamlit's websocket protocol, since thirty browsers would measure themselves.
+"""
+
+import asyncio
+import random
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from urllib.parse import urlencode
+
+import numpy as np
+import psutil
+from streamlit.proto.Alert_pb2 import Alert
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.Element_pb2 import Element
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import ClientConnection, connect
+
+import maxk_core as mk
+from benchmarks.harness import Server, serve
+from maxk_core.charts import words
+
+VISITORS = 30
+SECONDS = 120
+THINKING = (2, 6)  # seconds between one visitor's changes
+PAGES = ("", "", "attention", "logits", "tour", "debugger", "input")
+MODELS = ("overtrained", "overtrained", "undertrained", "k5", "k2")
+
+
+@dataclass
+class Record:
+    waits: list[float] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    estimates: list[tuple[str, float, int, int, str]] = field(default_factory=list)
+    megabytes: list[float] = field(default_factory=list)
+    heavy: dict[str, list[float]] = field(default_factory=dict)
+
+
+async def view(
+    socket: ClientConnection, record: Record, page: str, query: dict[str, object], press: str = ""
+) -> list[Element]:
+    """Run one page to its end, and return what it drew."""
+    request = BackMsg()
+    request.rerun_script.page_name = page
+    request.rerun_script.query_string = urlencode(query)
+    if press:
+        request.rerun_script.widget_states.widgets.add(id=press, trigger_value=True)
+    await socket.send(request.SerializeToString())
+    elements = []
+    while True:
+        message = ForwardMsg.FromString(await socket.recv(decode=False))
+        if message.HasField("script_finished"):
+            if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                break
+        elif message.delta.HasField("new_element"):
+            elements.append(message.delta.new_element)
+    record.faults += [
+        str(element)
+        for element in elements
+        if element.HasField("exception") or element.alert.format in (Alert.ERROR, Alert.WARNING)
+    ]
+    return elements
+
+
+async def student(socket: ClientConnection, record: Record, seed: int, until: float) -> None:
+    rng = random.Random(seed)
+    await asyncio.sleep(rng.uniform(0, THINKING[1]))
+    while time.monotonic() < until:
+        model, sigma, bins = rng.choice(MODELS), rng.randrange(40) / 100, rng.randint(2, 15)
+        query = {
+            "model": model,
+            "sigma": sigma,
+            "seed": seed,
+            "bins": bins,
+            "step": rng.randint(1, 6),
+        }
+        page, start = rng.choice(PAGES), time.monotonic()
+        elements = await view(socket, record, page, query)
+        record.waits.append(time.monotonic() - start)
+        if not any(element.HasField("plotly_chart") for element in elements):
+            record.faults.append(f"no chart on /{page}")
+        if any("-steps" in option for element in elements for option in element.selectbox.options):
+            record.faults.append("another visitor's trained model is on offer")
+        shown = [element.metric.body for element in elements if element.metric.label == "Estimate"]
+        record.estimates += [(model, sigma, seed, bins, text) for text in shown]
+        await asyncio.sleep(rng.uniform(*THINKING))
+
+
+async def heavy(socket: ClientConnection, record: Record, job: str, until: float) -> None:
+    """Run the scatter, or train, again and again with new settings."""
+    runs = record.heavy.setdefault(job, [])
+    while (start := time.monotonic()) < until:
+        if job == "scatter":
+            await view(socket, record, "truth", {"sigma": 0.101 + len(runs) / 1000})
+        else:
+            query = {"tab": "train", "train_seed": len(runs)}
+            form = await view(socket, record, "models", query)
+            button = next(e.button.id for e in form if e.button.label.startswith("Train"))
+            done = await view(socket, record, "models", query, press=button)
+            if not any(element.markdown.body.startswith("Trained") for element in done):
+                record.faults.append("training did not finish")
+        runs.append(time.monotonic() - start)
+        await asyncio.sleep(THINKING[1])
+
+
+async def hold_class(server: Server, record: Record) -> None:
+    until, process = time.monotonic() + SECONDS, psutil.Process(server.pid)
+
+    async def visit(number: int) -> None:
+        address = f"ws://127.0.0.1:{server.port}/_stcore/stream"
+        async with connect(address, max_size=None, proxy=None, ping_interval=None) as socket:
+            if number < 2:
+                await heavy(socket, record, ("scatter", "training")[number], until)
+            else:
+                await student(socket, record, number, until)
+
+    async def weigh() -> None:
+        while time.monotonic() < until:
+            await asyncio.sleep(SECONDS / 8)
+            record.megabytes.append(process.memory_info().rss / 2**20)
+
+    await asyncio.wait_for(asyncio.gather(weigh(), *map(visit, range(VISITORS))), 3 * SECONDS)
+
+
+def main() -> int:
+    record = Record()
+    with tempfile.TemporaryFile() as log:
+        with serve(log=log) as server:
+            asyncio.run(hold_class(server, record))
+        log.seek(0)
+        record.faults += ["a traceback in the log"] * log.read().count(b"Traceback")
+    for model, sigma, seed, bins, shown in record.estimates:
+        own = mk.estimate(mk.load_model(model).with_noise(sigma, seed), bins).value
+        if shown != words.probability(own, len(shown) - 2):
+            record.faults.append(f"visitor {seed} saw {shown}, not {own}")
+
+    median, slow = np.percentile(record.waits, [50, 95])
+    print(
+        f"{len(record.waits)} page views: median wait {median:.2f} s, 95th percentile {slow:.2f} s"
+    )
+    for job, runs in record.heavy.items():
+        print(f"{job}: {len(runs)} runs, median {np.median(runs):.0f} s")
+    print("memory (MB):", *(f"{size:.0f}" for size in record.megabytes))
+    print(
+        f"{len(record.estimates)} estimates checked, {len(record.faults)} faults",
+        *record.faults[:5],
+        sep="\n",
+    )
+    return bool(record.faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

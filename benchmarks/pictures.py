@@ -1,0 +1,26 @@
+"""Remake the README's screenshots in assets/pictures."""
+
+from benchmarks.harness import chromium, serve, settle
+from maxk_core.paths import ASSETS
+
+PICTURES = {
+    "overview": "/",
+    "scatter": "/truth",
+    "graph": "/debugger",
+    "breakdown": "/debugger?view=breakdown&method=refined",
+    "tour": "/tour?step=3",
+}
+
+
+def main() -> None:
+    with serve() as server, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1280, "height": 780})
+        for name, link in PICTURES.items():
+            page.goto(server.url + link)
+            settle(page)
+            page.screenshot(path=ASSETS / "pictures" / f"{name}.png")
+            print(f"assets/pictures/{name}.png")
+
+
+if __name__ == "__main__":
+    main()

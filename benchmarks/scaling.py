@@ -1,0 +1,82 @@
+"""Time against n, k and b, drawn to assets/pictures/scaling.png; and peak memory."""
+
+import math
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import maxk_core as mk
+from benchmarks.timing import median_seconds
+from maxk_core.charts import theme
+from maxk_core.charts.export import export
+from maxk_core.paths import ASSETS
+
+BASE = {"n": 64, "k": 10, "b": 10}
+VARIED = {"n": (32, 64, 128, 256, 640), "k": (2, 4, 10, 20, 40), "b": (3, 10, 30, 100)}
+
+
+def random_model(n: int, k: int, d: int = 32) -> mk.Model:
+    rng = np.random.default_rng(0)
+    E, P, Q, K, V, O, U = (  # noqa: E741
+        rng.normal(0, 0.3, shape) for shape in [(n, d), (k, d), *[(d, d)] * 4, (d, n)]
+    )
+    return mk.Model(E, P, Q, K, V, O, U, d**-0.5)
+
+
+def bound(n: int, k: int, b: int) -> float:
+    """The note's n² log k · b² log b."""
+    return n**2 * math.log2(k) * b**2 * math.log2(b)
+
+
+def peak_megabytes(n: int, k: int, b: int, method: str) -> float:
+    mk.estimate(random_model(n, k), b, method)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
+
+
+def main() -> None:
+    threadpool_limits(1)
+    for case in (640, 10, 10, "paper"), (64, 10, 100, "paper"), (640, 10, 10, "refined"):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            peak = fresh.submit(peak_megabytes, *case).result()
+        print("n={}, k={}, b={}, {}:".format(*case), f"the whole process peaks at {peak:.0f} MB")
+
+    traces, layout = [], dict[str, Any]()
+    for i, (name, values) in enumerate(VARIED.items()):
+        # The note takes k ≪ n, so k is varied where that holds.
+        base = {**BASE, "n": 256} if name == "k" else BASE
+        shapes = [{**base, name: value} for value in values]
+        jobs = {str(s): partial(mk.estimate, random_model(s["n"], s["k"]), s["b"]) for s in shapes}
+        seconds = list(median_seconds(jobs, 3).values())
+        per_unit = seconds[shapes.index(base)] / bound(**base)
+        print(name, ", ".join(f"{v}: {t:.3f} s" for v, t in zip(values, seconds, strict=True)))
+        suffix = str(i + 1) if i else ""
+        where = {"xaxis": f"x{suffix}", "showlegend": i == 0}
+        traces += [
+            theme.line(
+                "n² log k · b² log b",
+                values,
+                [per_unit * bound(**s) for s in shapes],
+                theme.NEUTRAL,
+                **where,
+            ),
+            theme.markers("Measured", values, seconds, theme.ESTIMATE, **where),
+        ]
+        fixed = ", ".join(f"{key}={value}" for key, value in base.items() if key != name)
+        layout[f"xaxis{suffix}"] = theme.axis(
+            f"{name} (at {fixed})", type="log", domain=[i / 3, i / 3 + 0.29], tickvals=values
+        )
+    y_axis = theme.axis("Seconds for one estimate", type="log", dtick=1, tickformat="~g")
+    figure = theme.figure(traces, yaxis=y_axis, **layout)
+    (ASSETS / "pictures" / "scaling.png").write_bytes(export(pd.DataFrame(), figure, "png", "full"))
+
+
+if __name__ == "__main__":
+    main()

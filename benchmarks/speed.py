@@ -1,0 +1,69 @@
+"""One estimate against a sorting yardstick, and a sweep on every core against one."""
+
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import maxk_core as mk
+from benchmarks.timing import median_seconds
+from maxk_core import work
+from maxk_core.analysis import memo
+from maxk_core.analysis.sweeps import evaluate, grid
+
+MODEL = mk.load_model("overtrained")
+SEEDS = range(100)
+_TO_SORT = np.random.default_rng(0).random((510, 100))
+
+
+def yardstick() -> None:
+    for _ in range(100):
+        np.sort(_TO_SORT)
+
+
+def estimate(method: str, model: mk.Model = MODEL) -> None:
+    mk.estimate(model.with_noise(0.1), 10, method)  # a new model, so its circuits are timed too
+
+
+def breakdown() -> None:
+    memo.forget_all()
+    mk.error_breakdown(MODEL.with_noise(0.1))
+
+
+def one_thread() -> None:
+    memo.forget_all()
+    for cell in grid([0.1], SEEDS, [10], ["paper"]):
+        evaluate(MODEL, 10_000, cell)
+
+
+def every_core() -> None:
+    memo.forget_all()
+    list(mk.sweep(MODEL, seeds=SEEDS))
+
+
+def report(label: str, seconds: dict[str, float], name: str, against: str | None = None) -> None:
+    ratio = f", {seconds[name] / seconds[against]:.2f} x {against}" if against else ""
+    print(f"{label:<24} {1000 * seconds[name]:6.1f} ms{ratio}")
+
+
+def main() -> None:
+    threadpool_limits(1)
+    methods = {method: partial(estimate, method) for method in ("paper", "refined")}
+    t = median_seconds({"sorts": yardstick, **methods, "truth": lambda: mk.ground_truth(MODEL)}, 41)
+    report("100 sorts of 510 x 100", t, "sorts")
+    report("paper", t, "paper", "sorts")
+    report("refined", t, "refined", "paper")
+    report("truth, 10,000 samples", t, "truth")
+    for name in "k2", "k5", "large":
+        t = median_seconds({m: partial(estimate, m, mk.load_model(name)) for m in methods}, 7)
+        report(f"refined on {name}", t, "refined", "paper")
+    t = median_seconds({"breakdown": breakdown, "one": one_thread, "all": every_core}, 3)
+    print(f"error breakdown          {t['breakdown']:6.2f} s")
+    print(f"100 draws, one thread    {t['one']:6.2f} s")
+    print(
+        f"100 draws, {work.CORES} cores       {t['all']:6.2f} s, {t['one'] / t['all']:.2f} x faster"
+    )
+
+
+if __name__ == "__main__":
+    main()
