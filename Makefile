@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run test bench pictures
 
 run: .venv/run.installed
-	$(BIN)/python -m maxk_core $(ARGS)
+	$(BIN)/python -m streamlit run dashboard.py $(ARGS)
 
 test: .venv/test.installed
 	$(BIN)/ruff check .

@@ -1,12 +1,20 @@
 """The dashboard's entry point: `streamlit run dashboard.py`."""
 
+import importlib
+import threading
+
 import streamlit as st
 
-from maxk_core.ui import shell, state
-from maxk_core.ui.text import errors_shown, plain
+# The numerical libraries take a second to load. They do so while the browser loads its own.
+_loading = threading.Thread(target=importlib.import_module, args=("maxk_core.ui.shell",))
+_loading.start()
 
 
 def main() -> None:
+    _loading.join()
+    from maxk_core.ui import shell, state
+    from maxk_core.ui.text import errors_shown, plain
+
     page = st.navigation([shell.page(name) for name in shell.TITLES], position="top")
     problems = state.synchronise()
     shell.dress()

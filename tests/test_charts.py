@@ -128,7 +128,7 @@ def test_changing_b_keeps_the_truth_and_changing_v_keeps_the_estimate():
     [
         ("per-v", "Estimate", ("v", "estimate")),
         ("per-v", "Truth", ("v", "truth")),
-        ("per-v", "P(v)", ("v", "probability")),
+        ("per-v", "Share", ("v", "error_share")),
         ("sigma", "Truth", ("sigma", "truth")),
         ("scatter", "paper", ("truth", "estimate")),
         ("input-logit-bins", "This input", ("logit", "this_input")),
@@ -146,8 +146,10 @@ def test_a_histograms_csv_holds_its_bars():
     table, figure = drawn("score-other")
     saved = pd.read_csv(io.BytesIO(export(table, figure, "csv", "full")))
     for series, name in ("bar", "Estimate"), ("truth", "Truth"):
-        rows = saved.loc[saved["series"] == series, ["x", "y", "width"]]
-        assert_allclose(rows.T, [named(figure, name)[key] for key in rows])
+        rows, path = saved[saved["series"] == series], named(figure, name)
+        assert_allclose(rows["x"] - rows["width"] / 2, path["x"][1::4])  # each bar's top corners
+        assert_allclose(rows["x"] + rows["width"] / 2, path["x"][2::4])
+        assert_allclose(rows["y"], [y or 0 for y in path["y"][1::4]])
 
 
 @pytest.mark.parametrize("name", ["per-v", "scatter", "bins", "output"])

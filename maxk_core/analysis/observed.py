@@ -126,9 +126,9 @@ def observe_logit(model: Model, given: Given, logit: int) -> Observed:
 def observe_output(model: Model, given: Given) -> ObservedOutput:
     """The final softmax's quantities on real inputs."""
     logits, v = model.logits(inputs_given(given)), given.v
-    correct, against = logits[:, v].copy(), _log_sum_except(logits, np.full(len(logits), v))
-    output = np.exp(-np.logaddexp(0, against - correct))
-    stolen = softmax(logits).mean(axis=0)
+    correct, probabilities = logits[:, v].copy(), softmax(logits)
+    against = _log_sum_except(logits, np.full(len(logits), v))
+    output, stolen = probabilities[:, v].copy(), probabilities.mean(axis=0)
     rivals = [logit for logit in np.argsort(-stolen, kind="stable").tolist() if logit != v][:2]
     return ObservedOutput(
         {"correct_logit": correct, "against_correct": against, "output": output},

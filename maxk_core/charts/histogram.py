@@ -99,17 +99,14 @@ def distribution_traces(table: pd.DataFrame) -> list[Trace]:
             step_line("Estimate", estimate["x"], estimate["y"], ESTIMATE, width=2.5),
         ]
 
-    def filled(name: str, part: dict[str, Floats], **marker: Any) -> Trace:
-        hover = {"customdata": theme.listed(part["mass"]), "hovertemplate": "%{customdata:.2%}"}
-        width = theme.listed(part["width"])
-        return theme.bars(name, part["x"], part["y"], None, width=width, marker=marker, **hover)
+    def filled(name: str, part: dict[str, Floats], fill: str, **stroke: Any) -> Trace:
+        return theme.blocks(name, part["x"], part["width"], part["y"], fill, line=stroke)
 
     # The outline keeps a tail visible where its bars are thinner than a pixel.
-    outline = {"color": faded(TRUTH, 0.7), "width": theme.listed(0.6 * (truth["y"] > 0))}
-    traces = [filled("Truth", truth, color=faded(TRUTH, 0.5), line=outline)]
+    traces = [filled("Truth", truth, faded(TRUTH, 0.5), color=faded(TRUTH, 0.7), width=0.6)]
     if bar := parts.get("bar"):
-        stroke = {"color": ESTIMATE, "width": 2 if len(bar["x"]) <= 30 else 1}
-        traces.append(filled("Estimate", bar, color=faded(ESTIMATE, 0.12), line=stroke))
+        width = 2 if len(bar["x"]) <= 30 else 1
+        traces.append(filled("Estimate", bar, faded(ESTIMATE, 0.12), color=ESTIMATE, width=width))
     if stem := parts.get("stem"):
         x, y = stem["x"], stem["y"]
         ends = theme.segments(x, x), theme.segments(0 * y, y)

@@ -77,22 +77,25 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         base=theme.listed(low),
         hovertemplate="logit %{x}<extra></extra>",
     )
-    traces = [span]
+    # Each logit is one comb-shaped path, since hundreds of markers are slow to draw.
+    teeth = np.tile([0, -0.3, 0.3, 0], means.shape[1])
+    x, y = logit[role == "other", None] + teeth, means[role == "other"].repeat(4, axis=1)
+    combs = theme.segments(*x.T), theme.segments(*y.T)
+    traces = [span, theme.line("Bin means", *combs, ESTIMATE, line={"width": 1.3})]
     rivals = ", ".join(map(str, logit[role == "rival"]))
     for which, name, colour, marker in (
-        ("other", "Bin means", ESTIMATE, {"size": 4}),
         ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
         ("correct", f"Correct: {scene.v}", REFINED, {"size": 10, "symbol": "star"}),
     ):
         x, y = logit[role == which].repeat(means.shape[1]), means[role == which].ravel()
-        trace = theme.markers(name, x, y, colour, marker=marker)
-        trace["hovertemplate"] = "logit %{x}: %{y:.2f}<extra></extra>"
-        traces.append({**trace, "type": "scattergl" if len(x) > 8000 else "scatter"})
+        hover = "logit %{x}: %{y:.2f}<extra></extra>"
+        traces.append(theme.markers(name, x, y, colour, marker=marker, hovertemplate=hover))
     return theme.figure(
         traces,
         xaxis=theme.axis("Answer ℓ", showgrid=False, range=[-1, len(table)]),
         yaxis=theme.axis("Logit"),
         shapes=[theme.highlight(scene.logit)],
+        hovermode="x",  # so that a click anywhere in a column counts
     )
 
 

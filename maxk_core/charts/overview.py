@@ -41,7 +41,7 @@ def accuracy_traces(
                 colour,
                 marker=marker,
                 hovertext=[words.probability(p) for p in table[column]],
-                hovertemplate="v = %{x}: %{hovertext}",
+                hovertemplate="%{hovertext}",
             )
         )
     return traces
@@ -55,6 +55,7 @@ def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
     if not scale.linear:
         y_axis["title"]["text"] = f"{title}<br>(log-odds axis)"
     return {
+        "hovermode": "x",  # so that a click anywhere in a column counts
         "xaxis": theme.axis(
             V_TITLE, anchor="y2", showgrid=False, range=[table["v"].min() - 1, table["v"].max() + 1]
         ),
@@ -63,11 +64,9 @@ def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
     }
 
 
-def share_bars(name: str, table: pd.DataFrame, column: str, colour: str, width: float) -> Trace:
-    hover = "v = %{x}: %{y:.2~%}"
-    return theme.bars(
-        name, table["v"], table[column], colour, yaxis="y2", width=width, hovertemplate=hover
-    )
+def probability_bars(name: str, table: pd.DataFrame, colour: str = NEUTRAL) -> Trace:
+    fill = theme.faded(colour, 0.5)
+    return theme.blocks(name, table["v"], 0.85, table["probability"], fill, yaxis="y2")
 
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -75,11 +74,20 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     names = "Truth" if scene.truth.exact else "Truth, with 95% band", "Estimate"
     traces = [
         *accuracy_traces(table, scale, names, (TRUTH, ESTIMATE)),
-        share_bars("P(v)", table, "probability", theme.faded(NEUTRAL, 0.6), 0.85),
-        share_bars("Share of the error", table, "error_share", ACCENT, 0.4),
+        probability_bars("P(v)", table),
+        theme.bars(
+            "Share of the error",
+            table["v"],
+            table["error_share"],
+            ACCENT,
+            yaxis="y2",
+            width=0.4,
+            customdata=theme.listed(table["probability"]),
+            hovertemplate="%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>",
+        ),
     ]
     return theme.figure(
-        traces, 360, shapes=[theme.highlight(scene.v)], **accuracy_axes(table, scale)
+        traces, 375, shapes=[theme.highlight(scene.v)], **accuracy_axes(table, scale)
     )
 
 

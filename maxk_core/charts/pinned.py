@@ -14,7 +14,7 @@ from maxk_core.charts.overview import (
     accuracy_traces,
     per_v_scale,
     per_v_table,
-    share_bars,
+    probability_bars,
 )
 from maxk_core.charts.scales import Scale
 from maxk_core.charts.scene import Scene
@@ -65,9 +65,9 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces += accuracy_traces(now, scale, _names(scene, "now"), _COLOURS["now"])
     other = accuracy_traces(pinned, scale, _names(scene, "pinned"), _COLOURS["pinned"])
     traces += other[-1:] if _same_truth(scene) else other
-    traces.append(share_bars("P(v)", now, "probability", theme.faded(NEUTRAL, 0.6), 0.85))
+    traces.append(probability_bars("P(v)", now))
     if not np.array_equal(now["probability"], pinned["probability"]):
-        traces.append(share_bars("P(v), pinned", pinned, "probability", ACCENT, 0.4))
+        traces.append(probability_bars("P(v), pinned", pinned, ACCENT))
     return theme.figure(traces, 400, **accuracy_axes(table, scale))
 
 

@@ -21,6 +21,8 @@ ACCENT = "#C2619F"
 NEUTRAL = "#8A8F98"
 CLEAR = "rgba(0,0,0,0)"
 FONT_SIZE = 14
+# Margins grow to fit their labels, but each time they do Plotly draws the chart again.
+MARGIN = {"l": 80, "r": 16, "t": 48, "b": 62}
 
 
 def faded(colour: str, alpha: float) -> str:
@@ -53,7 +55,7 @@ def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
             "template": {"layout": {}},
             "height": height,
             "font": {"size": FONT_SIZE},
-            "margin": {"l": 10, "r": 16, "t": 30, "b": 10},
+            "margin": dict(MARGIN),
             "paper_bgcolor": CLEAR,
             "plot_bgcolor": CLEAR,
             "legend": {
@@ -99,6 +101,17 @@ def bars(name: str | None, x: ArrayLike, y: ArrayLike, colour: Any, /, **options
 def band(name: str | None, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Trace:
     xs, ys = listed(x) + listed(x)[::-1], listed(high) + listed(low)[::-1]
     return line(name, xs, ys, CLEAR, fill="toself", fillcolor=faded(colour, 0.2))
+
+
+def blocks(
+    name: str | None, x: ArrayLike, width: ArrayLike, y: ArrayLike, fill: str, /, **options: Any
+) -> Trace:
+    """Bars as one filled path, which a browser draws faster. An empty bar breaks the outline."""
+    centre, half, top = np.broadcast_arrays(x, np.divide(width, 2), y)
+    xs = np.stack([centre - half, centre - half, centre + half, centre + half], axis=1)
+    ys = np.stack([0 * top, top, top, 0 * top], axis=1).astype(object)
+    ys[top == 0] = None
+    return line(name, xs.ravel(), ys.ravel(), CLEAR, fill="toself", fillcolor=fill, **options)
 
 
 def whiskers(centre: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> dict[str, Any]:

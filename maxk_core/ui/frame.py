@@ -23,6 +23,16 @@ _REDRAW_SECONDS = 0.8
 OnClick = Callable[[dict[str, Any]], None]
 
 
+class _Finished(go.Figure):
+    """Hands Streamlit a dict as it is. Validating and copying it would double a page's time."""
+
+    def __init__(self, figure: Figure) -> None:
+        self._figure = figure
+
+    def to_dict(self) -> Figure:
+        return self._figure
+
+
 def _draw(slot: DeltaGenerator, chart: Chart, figure: Figure, **options: Any) -> None:
     layout = dict(figure["layout"])
     if state.settings().present:
@@ -32,9 +42,12 @@ def _draw(slot: DeltaGenerator, chart: Chart, figure: Figure, **options: Any) ->
         "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
         "toImageButtonOptions": {"filename": chart.name, "scale": 3},
     }
-    unchecked = go.Figure({**figure, "layout": layout}, _validate=False)
     slot.plotly_chart(
-        unchecked, theme=None, config=config, alt=f"{chart.title}. {chart.reading}", **options
+        _Finished({**figure, "layout": layout}),
+        theme=None,
+        config=config,
+        alt=f"{chart.title}. {chart.reading}",
+        **options,
     )
 
 
