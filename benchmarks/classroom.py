@@ -120,7 +120,8 @@ async def hold_class(server: Server, record: Record) -> None:
     async def weigh() -> None:
         while time.monotonic() < until:
             await asyncio.sleep(SECONDS / 8)
-            record.megabytes.append(process.memory_info().rss / 2**20)
+            family = [process, *process.children(recursive=True)]
+            record.megabytes.append(sum(one.memory_info().rss for one in family) / 2**20)
 
     await asyncio.wait_for(asyncio.gather(weigh(), *map(visit, range(VISITORS))), 3 * SECONDS)
 

@@ -6,7 +6,7 @@ from maxk_core.charts.intermediates import ATTENTION
 from maxk_core.estimators.nodes import NODES
 from maxk_core.ui import controls, frame, state
 
-st.title(f"Attention, when the maximum is {state.scene().v}", anchor=False)
+controls.title_row(f"Attention, when the maximum is {state.scene().v}")
 st.markdown(
     "The last token scores every token, and a softmax turns the scores into shares of attention. "
     "Orange is the estimator's prediction, and blue is the model on sampled inputs.",

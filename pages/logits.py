@@ -6,7 +6,7 @@ from maxk_core.charts.intermediates import LOGIT, LOGITS, OUTPUT, TERMS
 from maxk_core.estimators.nodes import NODES
 from maxk_core.ui import controls, frame, state
 
-st.title(f"Logits, when the maximum is {state.scene().v}", anchor=False)
+controls.title_row(f"Logits, when the maximum is {state.scene().v}")
 st.markdown(
     "The model gives each possible answer a logit, and a softmax turns them into probabilities. "
     "Click a column to look at that logit.",

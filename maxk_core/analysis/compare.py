@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from maxk_core.bins import Binning
 from maxk_core.model.circuits import Floats
 
 RESOLVED = (1e-290, 1 - 1e-14)  # nearer to 0 or 1, a float64 holds mostly rounding
@@ -17,11 +16,11 @@ def log_odds(p: Floats) -> Floats:
 
 def bin_samples(samples: Floats, b: int, kind: str = "number") -> Floats:
     """The truth as the estimator would hold it: (b,) bin means, taken after exp for a log."""
-    ordered = np.sort(samples)
-    if kind != "log":
-        return Binning(b).of(ordered).values
-    runs = np.array_split(np.repeat(ordered, -(-b // len(ordered))), b)
-    return np.array([run[-1] + np.log(np.exp(run - run[-1]).mean()) for run in runs])
+    # Few samples are repeated so that they divide evenly; among many, one more or less is nothing.
+    runs = np.array_split(np.sort(samples).repeat(1 if len(samples) >= 100 * b else b), b)
+    if kind == "log":
+        return np.array([run[-1] + np.log(np.exp(run - run[-1]).mean()) for run in runs])
+    return np.array([run.mean() for run in runs])
 
 
 def distance(means: Floats, samples: Floats, kind: str) -> float:

@@ -94,7 +94,7 @@ def distribution_traces(table: pd.DataFrame) -> list[Trace]:
     if "estimate" in parts:
         binned, estimate = parts["binned truth"], parts["estimate"]
         return [
-            theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.35), line={"width": 5}),
+            theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.45), line={"width": 5}),
             step_line("Truth in b bins", binned["x"], binned["y"], TRUTH, dash="dot"),
             step_line("Estimate", estimate["x"], estimate["y"], ESTIMATE, width=2.5),
         ]
@@ -144,7 +144,7 @@ def distribution_axes(table: pd.DataFrame, title: str) -> tuple[dict[str, Any], 
     return x_axis, theme.axis("Density", range=[0, 1.15 * table["y"].max()], nticks=5)
 
 
-def distribution_figure(table: pd.DataFrame, title: str, height: int = 290) -> Figure:
+def distribution_figure(table: pd.DataFrame, title: str, height: int = 305) -> Figure:
     x_axis, y_axis = distribution_axes(table, title)
     notes = []
     if "≈ 1" in x_axis.get("ticktext", ()):

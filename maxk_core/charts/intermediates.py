@@ -73,7 +73,7 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         "Truth, full range",
         logit,
         high - low,
-        faded(TRUTH, 0.35),
+        faded(TRUTH, 0.45),
         base=theme.listed(low),
         hovertemplate="logit %{x}<extra></extra>",
     )
@@ -130,7 +130,7 @@ ATTENTION = {
             "score-max",
             "attn_presoft_max",
             "Score of the maximum",
-            "A higher score draws more attention; each orange bar holds 1/b of the inputs.",
+            "A higher score draws more attention; each bin holds 1/b of the inputs.",
         ),
         (
             "score-other",

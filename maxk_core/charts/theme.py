@@ -82,7 +82,13 @@ def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Tr
 def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
     """The truth is a circle, `refined` a square, and any other estimate a diamond."""
     symbol = {ESTIMATE: "diamond", REFINED: "square", ACCENT: "triangle-up"}.get(colour, "circle")
-    marker = {"color": colour, "symbol": symbol, "size": 8, **options.pop("marker", {})}
+    marker = {
+        "color": colour,
+        "symbol": symbol,
+        "size": 8,
+        "line": {"width": 0},
+        **options.pop("marker", {}),
+    }
     style = {"mode": "markers", "marker": marker, "line": {"color": colour, "width": 2}}
     return _series("scatter", name, x, y, {**style, **options})
 
