@@ -8,7 +8,6 @@ import streamlit as st
 from maxk_core.charts import words
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.efficiency import against_sampling
-from maxk_core.charts.settings import MAX_DRAWS
 from maxk_core.ui import controls, frame, numbers, shell, state
 
 NOTE = dict(
@@ -76,8 +75,7 @@ if sweep == "scatter":
     plot, side = st.columns([5, 3], gap="medium")
     with side:
         note_button()
-        span: dict[str, Any] = {"min_value": 1, "max_value": MAX_DRAWS, "step": 10}
-        controls.bound(st.number_input, "draws", "Noise draws", **span)
+        controls.typed_number("draws", "Noise draws")
         second = "paper" if s.method == "refined" else "refined"
         controls.bound(st.toggle, "beside", f"Show {second} beside it")
     with plot:

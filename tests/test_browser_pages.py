@@ -77,6 +77,16 @@ def test_a_v_that_the_next_model_lacks_is_reset(visitor, v, model, new_v):
     assert f"when the maximum is {new_v}" in one.text
 
 
+def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visitor):
+    one = visitor("/input?sigma=5").click("Random").choose("sidebar-model", "k2")
+    assert one.errors == []
+    assert one.nudge("sidebar-v").query["v"] == "62"
+    assert one.nudge("sidebar-sigma", "ArrowLeft").nudge("sidebar-sigma").query["sigma"] == "5.0"
+    assert one.type("sidebar-seed", "1e3").query["seed"] == "1000"
+    assert "'0,5' is ambiguous" in one.type("sidebar-seed", "0,5").text
+    assert one.query["seed"] == "1000"
+
+
 def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
     one = visitor("/truth?draws=6&sigma=0.2")
     paper = next(trace for trace in one.traces("scatter") if trace["name"].startswith("paper"))

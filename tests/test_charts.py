@@ -182,12 +182,20 @@ def test_html_stands_alone():
     assert len(page) > 1e6
 
 
+def test_a_stopped_training_run_is_a_shorter_one():
+    longer, _ = drawn("training", steps=60)
+    shorter, _ = drawn("training", steps=int(longer["step"][5]))
+    pd.testing.assert_frame_equal(shorter, longer[:6])
+
+
 def test_a_caption_states_the_settings():
     text = caption(CHARTS["per-v"], scene_of(model="k2", sigma=0.25, seed=3))
     for fact in "model k2", "σ = 0.25", "seed = 3", "b = 3", "method = paper", "500 samples":
         assert fact in text
-    chart = CHARTS["logit"]
-    assert "method = paper" in caption(chart, chart.scene(scene_of(method="refined")))
+    for chart in CHARTS["logit"], CHARTS["compare-node"]:
+        assert "refined" not in caption(
+            chart, chart.scene(scene_of(method="refined", pin_method="refined"))
+        )
 
 
 @pytest.mark.parametrize("name", [name for name in CHARTS if name != "cost"])  # cost holds timings

@@ -52,6 +52,7 @@ def test_estimate_prints_what_the_library_gives(maxk):
         ("train --k 9 --n 4 -o a.npz", "k=9 is larger than n=4"),
         ("train --zoo k2 --steps 5 -o a.npz", "whole recipe"),
         ("sweep k2 --seeds 9-1 -o a.csv", "upwards"),
+        ("sweep k2 --seeds 1,000 -o a.csv", "thousands"),
         ("sweep k2 --method best -o a.csv", "method"),
     ],
 )
@@ -60,6 +61,17 @@ def test_a_fault_is_one_message_and_leaves_no_file(maxk, tmp_path, line, cause):
     assert (code, out, error.count("\n")) == (2, "", 1)
     assert cause in error
     assert list(tmp_path.iterdir()) == []
+
+
+def test_figure_says_which_flags_it_cannot_follow(maxk):
+    code, out, error = maxk("figure breakdown --model k2 --v 20 --samples 50 --draws 3 -o a.csv")
+    assert (code, "v = 20" in out) == (0, True)
+    assert "--samples 60000 instead" in error
+    assert "does not use --draws" in error
+
+
+def test_repeated_sweep_flags_add_up(maxk):
+    assert "4 new rows" in maxk("sweep k2 --sigma 0.1 --sigma 0.2 --bins 1 --bins 2 -o s.csv")[1]
 
 
 def test_figure_lists_every_chart(maxk):

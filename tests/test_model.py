@@ -74,6 +74,8 @@ def test_noise_is_one_seeded_draw_in_the_order_of_the_note():
         (lambda m: mk.trace(m, v=1), "from 2 to 6"),
         (lambda m: mk.trace(m, v=5, method="refined"), "no binned intermediates"),
         (lambda m: mk.error_breakdown(m, v=7), "from 2 to 6"),
+        (lambda m: mk.estimate("overtrained"), "Get one from load_model"),
+        (lambda m: mk.sweep(m, sigmas=-1), "σ"),
         (lambda m: mk.load_model("overtraned"), "The zoo has overtrained"),
     ],
 )

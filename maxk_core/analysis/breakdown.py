@@ -17,7 +17,7 @@ from maxk_core.estimators import argument
 from maxk_core.estimators.methods import binned_accuracies, check_method, estimate, over_all_maxima
 from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits, Floats, softmax
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 SAMPLES = 60_000
 _BATCH = 1024  # samples that are shuffled together; one batch is one independent replicate
@@ -133,6 +133,7 @@ def error_breakdown(
     difference. A step's size depends on the steps before it. `refined` presumes none of this:
     its row only says where it lands, after the rows that explain `paper`.
     """
+    check_model(model)
     bins, method = limits.check_bins(bins), check_method(method)
     if v is not None:
         v = inputs.check_max(v, n=model.n, k=model.k)

@@ -32,8 +32,8 @@ def truth_seconds(model: Model, samples: int) -> float:
     return 1.4 * samples * model.n * (_LOGIT + _MULTIPLY_ADD * model.n)
 
 
-def breakdown_seconds(model: Model, bins: int, method: str) -> float:
-    sampled = (breakdown.SAMPLES + 128 * model.n) * model.n * _SHUFFLED_LOGIT
+def breakdown_seconds(model: Model, bins: int, method: str, *, one_v: bool = False) -> float:
+    sampled = (breakdown.SAMPLES + (0 if one_v else 128 * model.n)) * model.n * _SHUFFLED_LOGIT
     methods = ["paper", "paper"] + [method] * (method != "paper")
     return sampled + sum(estimate_seconds(model, bins, name) for name in methods)
 

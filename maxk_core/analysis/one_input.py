@@ -15,7 +15,7 @@ from maxk_core.estimators.revealed import revealed_accuracy
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import Floats, Ints, softmax
 from maxk_core.model.inputs import check_tokens
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ def check_distinct(tokens: Ints) -> None:
 
 def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanation:
     """Rerun `paper` while revealing the maximum, the last token, and the rest from the top down."""
+    check_model(model)
     x, k = check_tokens(tokens, n=model.n, k=model.k), model.k
     if x.ndim != 1:
         raise MaxKError(f"Give one input of {k} tokens, not an array of shape {x.shape}.")

@@ -7,6 +7,8 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from maxk_core import limits, work
 from maxk_core.analysis import cost
 from maxk_core.analysis.memo import Caller, remembered
@@ -15,7 +17,7 @@ from maxk_core.analysis.truth import ground_truth
 from maxk_core.analysis.workers import in_worker
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import check_method, estimate
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 MAX_CELLS = 1_000_000
 _SHORT_SECONDS = 1
@@ -85,4 +87,7 @@ def sweep(
     executor: Executor | None = None,
 ) -> Generator[Row, None, None]:
     """Yield one row for each combination, as it finishes. By default every core is used."""
-    return run_cells(model, grid(sigmas, seeds, bins, methods), samples, executor)
+    axes: list[Any] = [
+        [axis] if np.isscalar(axis) else axis for axis in (sigmas, seeds, bins, methods)
+    ]
+    return run_cells(check_model(model), grid(*axes), samples, executor)

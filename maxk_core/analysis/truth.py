@@ -12,7 +12,7 @@ from maxk_core.analysis.intervals import guarded_stderr, interval
 from maxk_core.estimators.methods import over_all_maxima
 from maxk_core.model import inputs
 from maxk_core.model.circuits import Ints
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 ENUMERATE_UP_TO = 50_000
 _BLOCK_LOGITS = 2**21
@@ -64,7 +64,7 @@ def ground_truth(model: Model, samples: int = 10_000, seed: int = 0) -> Truth:
     The samples are shared out in proportion to P(v), and improbable v get extra ones so that
     each has a truth of its own. Where there are few enough inputs, all of them are run.
     """
-    n, k = model.n, model.k
+    n, k = check_model(model).n, model.k
     counts, exact = _allocate(n, k, limits.check_samples(samples))
     sums, squares, done = np.zeros(len(counts)), np.zeros(len(counts)), 0
     for tokens in _inputs(n, k, counts, exact, seed):

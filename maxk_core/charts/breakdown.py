@@ -59,6 +59,8 @@ BREAKDOWN = Chart(
     _table,
     _figure,
     (*MODEL, "bins", "method", "samples", "scope", "v"),
-    lambda scene: cost.breakdown_seconds(scene.clean, scene.settings.bins, scene.settings.method),
+    lambda scene: cost.breakdown_seconds(
+        scene.clean, scene.settings.bins, scene.settings.method, one_v=scene.settings.scope == "v"
+    ),
     lambda scene: {"samples": SAMPLES},
 )

@@ -24,7 +24,10 @@ _STATED_OTHERWISE = {
 def _stated(chart: Chart, scene: Scene) -> dict[str, str]:
     """The settings that the chart depends on, with the defaults that depend on the model."""
     resolved = {name: getattr(scene, name) for name in ("v", "logit") if name in chart.uses}
-    return scene.but(**resolved).settings.as_text(chart.uses)
+    stated = scene.but(**resolved).settings.as_text(chart.uses)
+    if stated.get("scope") == "overall":
+        del stated["v"]
+    return stated
 
 
 def caption(chart: Chart, scene: Scene) -> str:
@@ -35,8 +38,6 @@ def caption(chart: Chart, scene: Scene) -> str:
         facts.append(f"model {model.name} ({shape})")
     if "pin_model" in stated:
         facts.append(f"pinned model {scene.pinned.clean.name}")
-    if "scope" in stated and s.scope == "overall":
-        del stated["v"]
     facts += [
         f"{_SYMBOLS.get(name, name.replace('pin_', 'pinned ').replace('_', ' '))} = {text}"
         for name, text in stated.items()

@@ -10,6 +10,7 @@ from maxk_core.charts.theme import Figure
 
 # Purple to green, which stay apart from the estimate's orange and the truth's blue.
 _COLOURS = [[0, "#762A83"], [0.5, "#F4F4F4"], [1, "#1B7837"]]
+_CELL_SECONDS = 5e-6  # to send and draw
 _LAST, _ANSWER = "Last token", "Answer ℓ"
 
 
@@ -42,7 +43,10 @@ def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Ch
             margin={"l": 10, "r": 10, "t": 10, "b": 10},
         )
 
-    return Chart(name.lower(), f"{name}: {title}", reading, table, figure, MODEL)
+    def seconds(scene: Scene) -> float:
+        return _CELL_SECONDS * scene.clean.n * (scene.clean.k if "P" in name else scene.clean.n)
+
+    return Chart(name.lower(), f"{name}: {title}", reading, table, figure, MODEL, seconds)
 
 
 CHARTS = (

@@ -71,11 +71,12 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         )
     times = [
         math.log10(1000 * table["seconds"].min()) - 0.3,
-        math.log10(1000 * table["seconds"].max()) + 0.2,
+        math.log10(1000 * table["seconds"].max()) + 0.45,
     ]
     return theme.figure(
         traces,
         400,
+        meta={"min_width": 560},
         xaxis=theme.axis(
             "Computing time on one core (ms)", type="log", dtick=1, tickformat="~g", range=times
         ),

@@ -120,7 +120,7 @@ def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             traces.append(
                 {**trace, "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": shown}
             )
-    return theme.figure(traces, 420, **axes)
+    return theme.figure(traces, 450, meta={"min_width": 560}, **axes)
 
 
 ATTENTION = {

@@ -18,6 +18,7 @@ from maxk_core.model.circuits import Ints
 
 _INPUT = (*MODEL, "tokens")
 _TOP_OUTPUTS = 5
+_LABELLED = 12
 
 
 def tokens_of(scene: Scene) -> Ints:
@@ -69,17 +70,24 @@ def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -
         text=[f"{value:.3f}" if value >= 5e-4 else "" for value in p],
         textposition="outside",
         constraintext="none",
-        hovertext=[words.probability(value) for value in p],
+        hovertext=[f"{t}: {words.probability(x)}" for t, x in zip(table["token"], p, strict=True)],
         hoverinfo="text",
     )
     ticks = [
         f"<b>{t}</b><br>max" if top else str(t)
         for t, top in zip(table["token"], is_max, strict=True)
     ]
+    # A long input labels only the tokens that matter; the rest are in the hover text.
+    labelled = table.index[is_max | (p >= 0.05) | (len(table) <= _LABELLED)]
     return theme.figure(
         [bars],
         230,
-        xaxis=theme.axis(x_title, tickvals=theme.listed(table.index), ticktext=ticks, tickangle=0),
+        xaxis=theme.axis(
+            x_title,
+            tickvals=theme.listed(labelled),
+            ticktext=[ticks[i] for i in labelled],
+            tickangle=0,
+        ),
         yaxis=theme.axis(y_title, range=[0, 1.2], tickvals=[0, 0.5, 1]),
         margin={"l": 10, "r": 10, "t": 6, "b": 10},
     )

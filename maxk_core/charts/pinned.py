@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.charts import theme
-from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.chart import CORE, Chart, as_traced
 from maxk_core.charts.histogram import step_line
 from maxk_core.charts.intermediates import node_table, node_title
 from maxk_core.charts.overview import (
@@ -90,7 +90,7 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             .T
             for series in ("truth", "estimate")
         )
-        names = [name.replace("refined", "paper") for name in _names(scene, side)]
+        names = _names(scene, side)
         if side == "now" or not _same_truth(scene):
             traces.append(
                 theme.line(
@@ -110,6 +110,11 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative probability"))
 
 
+def _both_as_traced(scene: Scene) -> dict[str, object]:
+    pinned = {"pin_method": "paper"} if scene.settings.pin_method == "refined" else {}
+    return {**as_traced(scene), **pinned}
+
+
 COMPARE = Chart(
     "compare",
     "Now and pinned, for each maximum",
@@ -127,5 +132,6 @@ COMPARE_NODE = Chart(
     _node_figure,
     (*CORE, *_PINS, "v", "axis", "node", "last", "logit"),
     lambda scene: scene.trace_seconds + scene.pinned.trace_seconds,
+    _both_as_traced,
 )
 CHARTS = (COMPARE, COMPARE_NODE)

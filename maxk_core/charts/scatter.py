@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from maxk_core import work
 from maxk_core.analysis import cost
 from maxk_core.analysis.compare import correlation
+from maxk_core.analysis.intervals import TAIL
 from maxk_core.analysis.sweeps import Cell, run_cells
 from maxk_core.charts import theme, words
 from maxk_core.charts.chart import Chart, Growing
@@ -43,7 +45,7 @@ def _cells(scene: Scene) -> list[Cell]:
 @dataclass(frozen=True)
 class Agreement:
     bias: float
-    bias_stderr: float | None
+    bias_margin: float | None  # half the 95% interval, by Student's t
     mean_abs_error: float
     correlation: float | None  # None when the draws do not differ
 
@@ -51,8 +53,10 @@ class Agreement:
 def agreement(rows: pd.DataFrame) -> Agreement:
     truth, estimate = rows["truth"].to_numpy(), rows["estimate"].to_numpy()
     error = estimate - truth
-    stderr = float(error.std(ddof=1) / len(error) ** 0.5) if len(error) > 1 else None
-    return Agreement(error.mean(), stderr, np.abs(error).mean(), correlation(truth, estimate))
+    draws, margin = len(error), None
+    if draws > 1:
+        margin = float(stdtrit(draws - 1, 1 - TAIL) * error.std(ddof=1) / draws**0.5)
+    return Agreement(error.mean(), margin, np.abs(error).mean(), correlation(truth, estimate))
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -71,7 +75,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
             )
         traces.append(
             theme.markers(
-                f"{method}: mean error {words.points(summary.mean_abs_error, signed=False)}",
+                f"{method}: mean |error| {words.points(summary.mean_abs_error, signed=False)}",
                 x,
                 y,
                 colour,

@@ -22,6 +22,9 @@ _KEYWORD = re.compile(r"\b(dtype|device|requires_grad|grad_fn)\s*=\s*[^,)]+")
 def _normal(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise MaxKError(f"That is {len(text):,} characters, past the limit of {MAX_CHARACTERS:,}.")
+    # Normalising would turn 10² into 102.
+    if odd := [c for c in text if unicodedata.category(c) == "No"]:
+        raise MaxKError(f"{odd[0]!r} is not an ordinary digit. Write the number out.")
     visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
     return unicodedata.normalize("NFKC", visible).replace("−", "-").strip()
 

@@ -33,7 +33,7 @@ def waterfall(
 
     decimals = words.digits(value.min())
     readings = [
-        words.probability(p, decimals) + (f"  ({words.points(step)})" if i else "")
+        words.probability(p, decimals) + (f"  ({words.points(step)})" if 0 < i < rows else "")
         for i, (p, step) in enumerate(zip(value, change, strict=True))
     ]
     by_row = {"tickvals": list(range(len(table))), "range": [len(table) - 0.5, -0.5]}

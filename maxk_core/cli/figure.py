@@ -1,6 +1,7 @@
 """make any of the dashboard's charts as a file"""
 
 import argparse
+import sys
 from functools import cache
 
 from maxk_core import limits
@@ -40,10 +41,20 @@ def run(args: argparse.Namespace) -> None:
     if suffix in IMAGES and find_browser() is None:
         raise MaxKError(NO_BROWSER)
 
-    scene = Scene(options.read_settings(args), cache(load_model))
+    if args.v is not None and args.scope is None and "scope" in chart.uses:
+        args.scope = "v"
+    asked = options.read_settings(args)
+    scene = Scene(asked, cache(load_model))
     if problems := scene.settings.fitted(n=scene.clean.n, k=scene.clean.k)[1]:
         raise MaxKError(" ".join(problems))
     scene = chart.scene(scene)
+    for name in FIELDS:
+        if getattr(args, name, None) is not None:
+            flag, used = f"--{name.replace('_', '-')}", getattr(scene.settings, name)
+            if name not in chart.uses:
+                print(f"maxk: {chart.name} does not use {flag}.", file=sys.stderr)
+            elif used != getattr(asked, name) and name != "tokens":  # tokens are only respelled
+                print(f"maxk: {chart.name} is drawn with {flag} {used} instead.", file=sys.stderr)
     table = chart.whole_table(scene)
     data = export(table, chart.figure(table, scene), suffix, args.preset)
     write_whole(args.output, data, overwrite=args.force)

@@ -21,16 +21,13 @@ _RANGE = re.compile(r"(\d{1,10})(?:-|\.\.)(\d{1,10})")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    for flags, dest, default, about in (
-        (("--sigma", "--sigmas"), "sigmas", "0.1", "noise levels"),
-        (("--seed", "--seeds"), "seeds", "0", "seeds, or ranges such as 0-99"),
-        (("--bins",), "bin_counts", "10", "bin counts, or ranges"),
-        (("--method", "--methods"), "methods", "paper", "methods"),
+    for flags, dest, about in (
+        (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0.1)"),
+        (("--seed", "--seeds"), "seeds", "seeds, or ranges such as 0-99 (default 0)"),
+        (("--bins",), "bin_counts", "bin counts, or ranges (default 10)"),
+        (("--method", "--methods"), "methods", "methods (default paper)"),
     ):
-        about += f" (default {default})"
-        parser.add_argument(
-            *flags, dest=dest, nargs="+", default=[default], metavar="X", help=about
-        )
+        parser.add_argument(*flags, dest=dest, nargs="+", action="extend", metavar="X", help=about)
     options.add_settings(parser, ("samples", "scale"))
     options.add_output(parser, "the CSV file")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
@@ -41,6 +38,10 @@ def _split(words: list[str]) -> list[str]:
 
 
 def _whole_numbers(words: list[str]) -> Iterator[int]:
+    if any(re.search(r",0\d", word) for word in words):
+        raise MaxKError(
+            f"{' '.join(words)!r} looks like a number with a thousands mark. Leave it out."
+        )
     for word in _split(words):
         if not (span := _RANGE.fullmatch(word)):
             yield typed.integer(word)
@@ -72,9 +73,12 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
 def run(args: argparse.Namespace) -> None:
     scene = Scene(options.read_settings(args), load_model)
     model, samples = scene.clean, scene.settings.samples
-    sigmas = typed.numbers(" ".join(args.sigmas)).tolist()
+    sigmas = typed.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
     cells = grid(
-        sigmas, _whole_numbers(args.seeds), _whole_numbers(args.bin_counts), _split(args.methods)
+        sigmas,
+        _whole_numbers(args.seeds or ["0"]),
+        _whole_numbers(args.bin_counts or ["10"]),
+        _split(args.methods or ["paper"]),
     )
     check_writable(args.output, overwrite=True)
     with (

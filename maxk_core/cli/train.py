@@ -2,6 +2,7 @@
 
 import argparse
 
+from maxk_core import work
 from maxk_core.atomic import check_writable
 from maxk_core.charts.training import RECIPE, recipe_of
 from maxk_core.cli import options
@@ -20,12 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _trained(recipe: Recipe) -> Model:
-    with options.progress_bar(recipe.steps, "step") as bar:
+    with (
+        options.progress_bar(recipe.steps, "step") as bar,
+        work.watching(lambda fraction: bar.update(round(fraction * recipe.steps) - bar.n)),
+    ):
         for snapshot in train(recipe):
             bar.set_postfix(
                 loss=f"{snapshot.loss:.3g}", accuracy=f"{snapshot.accuracy:.4f}", refresh=False
             )
-            bar.update(snapshot.step - bar.n)
+        bar.update(recipe.steps - bar.n)
     return snapshot.model
 
 

@@ -11,7 +11,7 @@ from maxk_core.estimators.argument import propagate
 from maxk_core.estimators.refined import refined_accuracies
 from maxk_core.model.circuits import Circuits, Floats
 from maxk_core.model.inputs import max_probabilities, possible_maxima
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 METHODS = {
     "paper": "the note's argument, on the model's real attention scores",
@@ -54,7 +54,7 @@ def over_all_maxima(per_v: Floats, n: int, k: int) -> float:
 def estimate(model: Model, bins: int = 10, method: str = "paper") -> Estimate:
     """Estimate the model's soft accuracy from its weights, overall and given each maximum v."""
     bins, method = limits.check_bins(bins), check_method(method)
-    c = circuits_seen_by(model, method)
+    c = circuits_seen_by(check_model(model), method)
     if method == "refined":
         accuracies = refined_accuracies(c, bins)
     else:

@@ -13,7 +13,7 @@ from maxk_core.estimators.methods import check_method, circuits_seen_by
 from maxk_core.estimators.nodes import NODES
 from maxk_core.model.circuits import Floats
 from maxk_core.model.inputs import check_max
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ class Trace(Mapping[str, Floats]):
 
 def trace(model: Model, v: int, bins: int = 10, method: str = "paper") -> Trace:
     """Run the note's argument given that the maximum is `v`, and keep every distribution."""
+    check_model(model)
     v, bins = check_max(v, n=model.n, k=model.k), limits.check_bins(bins)
     if check_method(method) == "refined":
         raise MaxKError("refined has no binned intermediates. Trace paper or as-published.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from maxk_core.atomic import write_whole
 from maxk_core.errors import MaxKError
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import Model, check_model
 
 FORMAT_VERSION = 1
 
@@ -31,4 +31,4 @@ def save_model(model: Model, path: str | os.PathLike[str], *, overwrite: bool = 
     """Write `model` as a native file, whole or not at all."""
     if not overwrite and os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a long name)
         raise MaxKError(f"{path} already exists. Choose another name, or pass overwrite=True.")
-    write_whole(Path(path), to_npz(model), overwrite=overwrite)
+    write_whole(Path(path), to_npz(check_model(model)), overwrite=overwrite)

@@ -13,7 +13,6 @@ from maxk_core.model.weights import MATRICES, Model
 MAX_STEPS = 1_000_000
 BATCH = 128
 HELD_OUT = 1024
-SNAPSHOTS = 30
 LEARNING_RATE = 1e-3
 INIT_VARIANCE = 0.64  # divided by d
 
@@ -47,8 +46,8 @@ class Snapshot:
 
 
 def snapshot_steps(steps: int) -> set[int]:
-    """Spaced by squares: dense early, where the curve moves fast."""
-    return {round(steps * (i / SNAPSHOTS) ** 2) for i in range(SNAPSHOTS + 1)}
+    """One schedule for every run, so that a stopped run is the same as a shorter one."""
+    return {round(10 * 1.15**i) for i in range(100)} | {steps}
 
 
 def train(recipe: Recipe) -> Iterator[Snapshot]:

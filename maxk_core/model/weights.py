@@ -120,6 +120,12 @@ class Model:
         return replace(self, attn_scale=attn_scale, scale_source="set by you")
 
 
+def check_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise MaxKError(f"Expected a Model, not a {type(model).__name__}. Get one from load_model.")
+    return model
+
+
 def _checked_matrix(name: str, given: ArrayLike) -> Floats:
     try:
         array = np.asarray(given)

@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core import limits
 from maxk_core.charts.settings import FIELDS
+from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
 from maxk_core.model.zoo import ZOO
 from maxk_core.ui import own_models, state
@@ -30,13 +31,36 @@ def bound(
     """Draw `widget` at the setting's value (or `shown`), and `store` what the visitor picks."""
     key = f"{place}-{name}"
     value = getattr(state.settings(), name) if shown is _UNSET else shown
-    if st.session_state.get(key, _UNSET) != value:
-        st.session_state[key] = value
+    # A slider whose range changes is a new widget to the browser, and must be told its value.
+    span = options.get("min_value"), options.get("max_value")
+    if st.session_state.get(key, _UNSET) != value or st.session_state.get(f"{key}-span") != span:
+        st.session_state[key], st.session_state[f"{key}-span"] = value, span
 
     def picked() -> None:
         state.change(**{name: store(st.session_state[key])})
 
     widget(label, key=key, on_change=picked, **options)
+
+
+def _reach(name: str, usual: float) -> Any:
+    """A slider's upper end: past the usual one once a link has gone there."""
+    key = f"reach-{name}"
+    st.session_state[key] = max(st.session_state.get(key, 0), getattr(state.settings(), name))
+    return max(usual, st.session_state[key])
+
+
+def typed_number(name: str, label: str, *, place: str = "page", **options: Any) -> None:
+    """A text box, since Streamlit's number box reads "0,5" as 5 and "1e4" as 1."""
+
+    def read(text: str) -> Any:
+        try:
+            return FIELDS[name].metadata["parse"](text) if text.strip() else FIELDS[name].default
+        except MaxKError as error:
+            state.notify(f"{label} was not changed. {error}")
+            return getattr(state.settings(), name)
+
+    shown = state.settings().as_text([name]).get(name, "")
+    bound(st.text_input, name, label, place=place, shown=shown, store=read, **options)
 
 
 def switch(name: str, label: str, names: Mapping[str, str], **options: Any) -> str:
@@ -70,7 +94,7 @@ def sigma(place: str = "page") -> None:
         "Noise σ",
         place=place,
         min_value=0.0,
-        max_value=max(1.0, state.settings().sigma),
+        max_value=_reach("sigma", 1.0),
         step=0.01,
         format="%g",
         help="Every weight gets Gaussian noise with this standard deviation. 0 leaves the model "
@@ -80,15 +104,8 @@ def sigma(place: str = "page") -> None:
 
 def seed() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        bound(
-            st.number_input,
-            "seed",
-            "Seed",
-            place="sidebar",
-            min_value=0,
-            max_value=limits.MAX_SEED,
-            help="Which draw of the noise, and of the inputs sampled for the truth.",
-        )
+        about = "Which draw of the noise, and of the inputs sampled for the truth."
+        typed_number("seed", "Seed", place="sidebar", help=about)
         following = (state.settings().seed + 1) % (limits.MAX_SEED + 1)
         st.button("New draw", on_click=state.change, kwargs={"seed": following})
 
@@ -100,7 +117,7 @@ def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
         "Bins b",
         place=place,
         min_value=1,
-        max_value=max(most, state.settings().bins),
+        max_value=_reach("bins", most),
         help="The estimator keeps each distribution as the means of b equally probable bins. "
         "For refined, b sets the number of quadrature points.",
     )

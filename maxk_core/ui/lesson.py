@@ -103,7 +103,7 @@ _MEASURED = {
 def draw(number: int) -> None:
     step = steps()[number - 1]
     chart = CHARTS[step["chart"]]
-    scene = chart.scene(state.scene().but(**step.get("with", {})))
+    scene = chart.scene(state.scene().but(last=None, **step.get("with", {})))
     facts = _general(scene)
     words_side, chart_side = st.columns([9, 11], gap="medium")
     with words_side:
@@ -119,6 +119,10 @@ def draw(number: int) -> None:
                     _CONTROLS[name]()
     with chart_side:
         table = frame.show(chart, scene, fills_in=chart.name == "scatter")
-        shell.link(step["page"], step["link"], replace(state.settings(), **step.get("opens", {})))
+        shell.link(
+            step["page"],
+            step["link"],
+            replace(state.settings(), last=None, **step.get("opens", {})),
+        )
     if table is not None and "finding" in step:
         finding.markdown(step["finding"].format(**facts, **_MEASURED[chart.name](scene, table)))

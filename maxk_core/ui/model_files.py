@@ -5,8 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from maxk_core import limits
-from maxk_core.charts.settings import Settings
+from maxk_core.charts.settings import PINNED, Settings
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import read_model
 from maxk_core.model.native import to_npz
@@ -27,6 +26,8 @@ def _read_upload() -> None:
 
 def _remove(key: str) -> None:
     state.change(model=Settings.model)
+    if state.settings().pin_model == key:
+        state.change(**{f"pin_{name}": None for name in PINNED})
     del own_models.owned()[key]
 
 
@@ -59,14 +60,9 @@ def describe() -> None:
             lines.append(f"Metadata: {str(dict(model.metadata))[:_LONGEST_METADATA]}")
         st.text("\n".join(lines))
         with controls.row():
-            controls.bound(
-                st.number_input,
+            controls.typed_number(
                 "scale",
                 "Override the attention scale",
-                value=None,
-                min_value=1 / limits.MAX_MAGNITUDE,
-                max_value=limits.MAX_MAGNITUDE,
-                format="%g",
                 placeholder=f"{as_read.attn_scale:.5g}",
                 width=260,
                 help="It multiplies the attention scores: 1/√d_head in TransformerLens, and 1 in "

@@ -5,7 +5,6 @@ import math
 import pandas as pd
 import streamlit as st
 
-from maxk_core.analysis.intervals import Z95
 from maxk_core.analysis.truth import Truth
 from maxk_core.charts import words
 from maxk_core.charts.scatter import agreement
@@ -59,8 +58,8 @@ def scatter_summary(table: pd.DataFrame) -> None:
         found = agreement(draws)
         spread = (
             ""
-            if found.bias_stderr is None
-            else f" ± {words.points(Z95 * found.bias_stderr, signed=False)}"
+            if found.bias_margin is None
+            else f" ± {words.points(found.bias_margin, signed=False)}"
         )
         rows[method] = {
             "Bias (95%)": words.points(found.bias) + spread,

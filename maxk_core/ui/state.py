@@ -24,8 +24,16 @@ def change(**values: Any) -> None:
     """For callbacks, which run before the page is drawn."""
     if values.get("model", settings().model) != settings().model:
         values.setdefault("scale", None)  # an override belongs to the model it was made for
+        old, new = own_models.load(settings().model), own_models.load(values["model"])
+        if new.k != old.k or new.n < old.n:
+            values.setdefault("tokens", None)
     st.session_state["settings"] = replace(settings(), **values)
     st.session_state["changed_by_control"] = True
+
+
+def notify(problem: str) -> None:
+    """Say something at the top of the next page that is drawn."""
+    st.session_state.setdefault("problems", []).append(problem)
 
 
 def as_query(of: Settings) -> dict[str, str]:
@@ -43,7 +51,7 @@ def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
 
 def synchronise() -> list[str]:
     """Settle this run's settings from the controls or the URL. Returns what had to be ignored."""
-    session, problems = st.session_state, list[str]()
+    session, problems = st.session_state, st.session_state.pop("problems", [])
     query = {k: v for k, v in st.query_params.to_dict().items() if not k.startswith(_NOT_OURS)}
     # The browser's URL lags behind a control, and the page menu empties it. Any other
     # difference from what was last written is a new link, or the Back button.

@@ -5,7 +5,6 @@ from typing import Any
 
 import streamlit as st
 
-from maxk_core import limits
 from maxk_core.analysis import cost
 from maxk_core.charts import training, words
 from maxk_core.charts.chart import Growing
@@ -15,12 +14,13 @@ from maxk_core.ui import controls, frame, own_models, state, waiting
 from maxk_core.ui.text import errors_shown
 
 # A visitor's snapshots stay in the server's memory, so the page trains small models only.
-_FIELDS = {
-    "k": ("Input length k", 2, limits.MAX_K),
-    "n": ("Tokens n", 2, 256),
-    "d": ("Width d", 1, 128),
-    "steps": ("Steps", 0, 50_000),
-    "train_seed": ("Seed", 0, limits.MAX_SEED),
+_MOST = {"n": 256, "d": 128, "steps": 50_000}
+_LABELS = {
+    "k": "Input length k",
+    "n": "Tokens n",
+    "d": "Width d",
+    "steps": "Steps",
+    "train_seed": "Seed",
 }
 
 
@@ -39,11 +39,10 @@ class _Run:
 
 def _form() -> Recipe:
     s = state.settings()
-    for column, (name, (label, low, high)) in zip(st.columns(5), _FIELDS.items(), strict=True):
+    for column, (name, label) in zip(st.columns(5), _LABELS.items(), strict=True):
         with column:
-            span = {"min_value": low, "max_value": max(high, getattr(s, name))}
-            controls.bound(st.number_input, name, label, step=500 if name == "steps" else 1, **span)
-    for name, (_, _, high) in _FIELDS.items():
+            controls.typed_number(name, label)
+    for name, high in _MOST.items():
         if getattr(s, name) > high:
             raise MaxKError(f"The page trains with {name} up to {high:,}. Use maxk train for more.")
     return training.recipe_of(s)
@@ -58,7 +57,7 @@ def _results(run: _Run) -> None:
         "d": recipe.d,
         "train_seed": recipe.seed,
     }
-    scene = state.scene().but(**trained, steps=recipe.steps)
+    scene = state.scene().but(**trained, steps=last.step)
     with controls.row(), errors_shown():
         ending = "Trained" if last.step == recipe.steps else "Stopped: kept the model as it was"
         st.markdown(
