@@ -1,20 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench pictures
+.PHONY: run test lint pytest bench pictures
 
 run: .venv/run.installed
 	$(BIN)/python -m streamlit run dashboard.py $(ARGS)
 
-test: .venv/test.installed
+test: lint pytest
+
+lint: .venv/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: .venv/test.installed
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(BIN)/playwright install chromium \
 		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.speed

@@ -26,7 +26,7 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
         st.markdown(
             f"**v = {scene.v}** is the maximum of {row['probability'] * 100:.3g}% of inputs. Its "
             f"estimate is {words.probability(row['estimate'])}, and its truth is {truth}. "
-            "Click another v to select it on every page."
+            "Click any v to select it."
         )
     with controls.row():
         controls.axis()

@@ -46,9 +46,9 @@ def browser():
         yield launched
 
 
-@pytest.fixture(scope="module")
-def server(browser, tmp_path_factory):
-    """A fresh server for each file, which must log no traceback."""
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The dashboard, which must log no traceback."""
     path = tmp_path_factory.mktemp("server") / "log"
     with path.open("wb") as log, harness.serve(log=log) as running:
         yield running

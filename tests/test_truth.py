@@ -38,7 +38,7 @@ def test_sampling_agrees_with_brute_force(monkeypatch):
     assert (abs(per_v["truth"] - by_maximum(tokens, correct)) <= 4 * per_v["stderr"] + 1e-12).all()
 
 
-def coverage(model, truth, runs=200):
+def coverage(model, truth, runs=100):
     found = (mk.ground_truth(model, 10_000, seed) for seed in range(1, runs + 1))
     return np.mean([run.low <= truth <= run.high for run in found])
 
@@ -47,14 +47,14 @@ def test_intervals_cover_on_a_clean_model():
     model = mk.load_model("overtrained")
     best = mk.ground_truth(model, 2_000_000)
     assert best.low >= 0.9998
-    assert coverage(model, best.value, 100) >= 0.93
+    assert coverage(model, best.value) >= 0.93
     per_v = mk.ground_truth(model, seed=1).per_v
     assert best.per_v["truth"].between(per_v["low"], per_v["high"]).mean() >= 0.93
 
 
 def test_intervals_cover_on_the_notes_model(reference):
     model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
-    assert coverage(model, 0.99989998, 100) >= 0.93
+    assert coverage(model, 0.99989998) >= 0.93
 
 
 def test_intervals_cover_when_most_runs_see_no_failure(monkeypatch):

@@ -24,8 +24,6 @@ _starting = threading.Lock()
 
 def _serve() -> None:
     parent = os.getppid()
-    if hasattr(os, "nice"):
-        os.nice(10)  # a visitor who moves a slider comes before a sweep
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
 
     def end_with_parent() -> None:

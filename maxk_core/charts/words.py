@@ -6,7 +6,7 @@ import math
 def digits(*probabilities: float) -> int:
     """Decimals that show the distance from 1, so that 0.99990 is not 0.99992."""
     gap = 1 - max(probabilities)
-    return 4 if gap >= 1e-3 else 5 if gap >= 2e-5 else 7
+    return 4 if gap >= 1e-3 else 7 if 5e-8 < gap < 2e-5 else 5
 
 
 def probability(p: float, decimals: int | None = None) -> str:

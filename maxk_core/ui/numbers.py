@@ -62,7 +62,7 @@ def scatter_summary(table: pd.DataFrame) -> None:
             else f" ± {words.points(found.bias_margin, signed=False)}"
         )
         rows[method] = {
-            "Bias (95%)": words.points(found.bias) + spread,
+            "Bias (95%)": words.points(found.bias).removesuffix(" pt" * bool(spread)) + spread,
             "Mean absolute error": words.points(found.mean_abs_error, signed=False),
             "Correlation": "– (the draws do not differ)"
             if found.correlation is None
