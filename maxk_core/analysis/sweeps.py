@@ -21,6 +21,7 @@ from maxk_core.model.weights import Model, check_model
 
 MAX_CELLS = 1_000_000
 _SHORT_SECONDS = 1
+_AHEAD_OF_WORKERS = 16
 _WORTH_WORKERS = 40  # rows; fewer are done before the workers have started
 
 Row = dict[str, Any]
@@ -71,9 +72,14 @@ def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -
 def run_cells(
     model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
-    workers = executor is None and work.CORES > 1 and len(cells) >= _WORTH_WORKERS
-    task = partial(evaluate, model, limits.check_samples(samples), workers=workers)
-    return as_finished(task, cells, executor)
+    samples = limits.check_samples(samples)
+    if executor is not None or work.CORES == 1 or len(cells) < _WORTH_WORKERS:
+        return as_finished(partial(evaluate, model, samples), cells, executor)
+    # Starting the workers takes the cores for a second, so the first rows go ahead of that.
+    first = set(cells[:_AHEAD_OF_WORKERS])
+    return as_finished(
+        lambda cell: evaluate(model, samples, cell, workers=cell not in first), cells
+    )
 
 
 def sweep(

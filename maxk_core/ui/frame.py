@@ -18,7 +18,8 @@ from maxk_core.ui.exporting import export_control
 from maxk_core.ui.text import errors_shown
 
 PRESENTING_FONT = 18
-_REDRAW_SECONDS = 0.8
+_FIRST_DRAW_SECONDS = 0.2
+_REDRAW_SECONDS = 1.2
 
 OnClick = Callable[[dict[str, Any]], None]
 
@@ -54,7 +55,7 @@ def _draw(slot: DeltaGenerator, chart: Chart, figure: Figure, **options: Any) ->
 def _fill_in(
     slot: DeltaGenerator, chart: Chart, scene: Scene, tables: Growing, progress: waiting.Progress
 ) -> pd.DataFrame:
-    due = time.monotonic() + _REDRAW_SECONDS / 3
+    due = time.monotonic() + _FIRST_DRAW_SECONDS
     with closing(tables):
         for fraction, table in tables:
             progress(fraction)
