@@ -47,6 +47,7 @@ def test_signs_decimals_and_exponents():
         ("1,234.5 7", "ambiguous"),
         ("1,000,000 2", "ambiguous"),
         ("10², 3", "not an ordinary digit"),
+        ("1 (3) 2", "negative"),
         ("1,,2", "two commas"),
         ("1 nan", "'nan' is not a finite number"),
         ("1 ... 9", "not a finite number"),

@@ -62,7 +62,7 @@ CHARTS = (
         "what a token writes",
         "Attended token",
         _ANSWER,
-        "In a trained model each row peaks on the diagonal, so a token votes for itself.",
+        "In a trained model the diagonal stands out for large tokens: each votes for itself.",
     ),
     _heatmap(
         "EQKP",

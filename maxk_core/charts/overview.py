@@ -30,7 +30,7 @@ def accuracy_traces(
 ) -> list[Trace]:
     """The truth with its interval, then the estimate. Improbable v recede."""
     v, weight = table["v"], (table["probability"] / table["probability"].max()).to_numpy() ** 0.25
-    marker = {"opacity": theme.listed(0.25 + 0.75 * weight), "size": theme.listed(4 + 5 * weight)}
+    marker = {"opacity": theme.listed(0.45 + 0.55 * weight), "size": theme.listed(4 + 5 * weight)}
     traces = [theme.band(None, v, scale(table["low"]), scale(table["high"]), colours[0])]
     for column, name, colour in zip(("truth", "estimate"), names, colours, strict=True):
         traces.append(

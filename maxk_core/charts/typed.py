@@ -16,6 +16,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d{1,3}(\.\d{3})+|\d+),\d+([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d+)?", re.ASCII)
 _WRAPPER = re.compile(r"[\w.]*(tensor|array|int\d+|float\d+|list)\s*\(", re.IGNORECASE)
+_IN_PARENTHESES = re.compile(r"\([\d.]+\)")
 _KEYWORD = re.compile(r"\b(dtype|device|requires_grad|grad_fn)\s*=\s*[^,)]+")
 
 
@@ -54,6 +55,10 @@ def integer(text: str) -> int:
 
 def _items(text: str, *, whole: bool) -> list[str]:
     bare = _KEYWORD.sub(" ", _WRAPPER.sub(" ", _normal(text)))
+    if (lone := _IN_PARENTHESES.search(bare)) and lone[0] != bare.strip():
+        raise MaxKError(
+            f"{lone[0]!r} is ambiguous: a spreadsheet writes a negative number that way."
+        )
     words = re.sub(r"""[][(){};'"]""", " ", bare).split()
     groups = [word.strip(",") for word in words]
     # "1,2,3" or "0.5,1" anywhere shows that commas separate; so does "1,2, 3" among tokens.

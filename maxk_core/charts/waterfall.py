@@ -31,7 +31,7 @@ def waterfall(
         style = {"base": base, "orientation": "h", "width": 0.6, "hoverinfo": "skip"}
         traces.append(theme.bars(None, change[at], at, colour, **style))
 
-    decimals = words.digits(value.min())
+    decimals = max(words.digits(value.min()), min(words.digits(*value), 5))
     readings = [
         words.probability(p, decimals) + (f"  ({words.points(step)})" if 0 < i < rows else "")
         for i, (p, step) in enumerate(zip(value, change, strict=True))

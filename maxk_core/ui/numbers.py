@@ -1,7 +1,5 @@
 """Headline numbers."""
 
-import math
-
 import pandas as pd
 import streamlit as st
 
@@ -69,12 +67,9 @@ def scatter_summary(table: pd.DataFrame) -> None:
             else f"{found.correlation:.3f}",
         }
     st.table(pd.DataFrame(rows))
-    noise = words.points((2 / math.pi) ** 0.5 * table["stderr"].mean(), signed=False)
-    if table["stderr"].any():
-        st.caption(
-            f"pt is percentage points. The truth's own sampling noise would give a perfect "
-            f"estimator a mean absolute error of about {noise}; more samples lower that."
-        )
+    noise = words.points(table["stderr"].mean(), signed=False)
+    truths = f"Each truth has a standard error of about {noise}, which blurs smaller errors."
+    st.caption(f"pt is percentage points. {truths if table['stderr'].any() else ''}")
 
 
 def side_by_side(scenes: dict[str, Scene]) -> None:
