@@ -75,6 +75,12 @@ def test_all_or_nothing_values_get_about_clopper_pearson(right):
     )
 
 
+@pytest.mark.parametrize("count", [10**5, 10**7])
+def test_many_samples_get_the_usual_interval(count):
+    low, high = interval(0.4, 0.24 / count, 1 / (count + 1))
+    assert [0.4 - low, high - 0.4] == pytest.approx([1.96 * (0.24 / count) ** 0.5] * 2, rel=0.01)
+
+
 def test_true_samples_obey_the_formulas_of_their_nodes():
     model, given = random_model(n=12, k=5), observed.Given(5, 10, None, 4000, 0)
     attention = observed.observe_attention(model, given).samples

@@ -15,6 +15,7 @@ from maxk_core.model.circuits import Floats
 
 TAIL = 0.025
 Z95 = 1.96
+_NEARLY_NORMAL = 1e5
 
 
 def guarded_stderr(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> Floats:
@@ -27,7 +28,11 @@ def _lower(mean: Floats, variance: Floats, weight: Floats) -> Floats:
     centre = np.clip(mean * (1 - weight), 1e-12, 1 - 1e-12)
     spread = np.maximum(variance + (1 - weight) * (weight * mean) ** 2, 1e-26)
     size = np.maximum(centre * (1 - centre) / spread - 1, 1e-3)
-    return np.minimum(betaincinv(centre * size, (1 - centre) * size, TAIL), mean)
+    a, b = centre * size, (1 - centre) * size
+    # SciPy's quantile takes ever longer as a Beta narrows, and by then it is a normal's.
+    skewed = (np.minimum(a, b) < _NEARLY_NORMAL) & (weight > 0)
+    beta = betaincinv(np.where(skewed, a, 1), np.where(skewed, b, 1), TAIL)
+    return np.minimum(np.where(skewed, beta, centre - Z95 * np.sqrt(spread)), mean)
 
 
 def interval(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ they die, a call simply runs in its own thread. Loky, unlike multiprocessing, ne
 `__main__` guard in the user's script.
 """
 
+import atexit
 import os
 import signal
 import threading
@@ -39,6 +40,7 @@ def _pool() -> tuple[Executor, Future[int]]:
     from loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(work.CORES, initializer=_serve, env=_ONE_THREAD)
+    atexit.register(_pool.cache_clear)  # let the pool go while loky's own modules still stand
     return pool, pool.submit(os.getpid)
 
 
