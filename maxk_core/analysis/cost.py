@@ -32,6 +32,11 @@ def truth_seconds(model: Model, samples: int) -> float:
     return 1.4 * samples * model.n * (_LOGIT + _MULTIPLY_ADD * model.n)
 
 
+def row_seconds(model: Model, bins: int, method: str, samples: int) -> float:
+    """One estimate and its truth."""
+    return estimate_seconds(model, bins, method) + truth_seconds(model, samples)
+
+
 def breakdown_seconds(model: Model, bins: int, method: str, *, one_v: bool = False) -> float:
     sampled = (breakdown.SAMPLES + (0 if one_v else 128 * model.n)) * model.n * _SHUFFLED_LOGIT
     methods = ["paper", "paper"] + [method] * (method != "paper")

@@ -58,9 +58,7 @@ def grid(
 def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -> Row:
     """One row. A draw's seed also picks its inputs, so draws share no sampling error."""
     noisy = model.with_noise(cell.sigma, cell.seed)
-    seconds = cost.estimate_seconds(model, cell.bins, cell.method) + cost.truth_seconds(
-        model, samples
-    )
+    seconds = cost.row_seconds(model, cell.bins, cell.method, samples)
     # Long rows stay in their thread, where they can be stopped and lose little to the lock.
     via: Caller = in_worker if workers and seconds < _SHORT_SECONDS else operator.call
     estimated = remembered(estimate, via)(noisy, cell.bins, cell.method)

@@ -34,14 +34,14 @@ def _sides(scene: Scene) -> dict[str, Scene]:
 def _names(scene: Scene, side: str) -> tuple[str, str]:
     """Legend entries for one side's truth and estimate, naming what differs from the other."""
     described = [
-        {
-            html.escape(one.clean.name[:_LONGEST_NAME]): None,
-            f"scale {one.clean.attn_scale:.3g}": None,
-            f"σ={one.settings.sigma:g}": None,
-            f"seed {one.settings.seed}": None,
-            f"b={one.settings.bins}": None,
-            one.settings.method: None,
-        }
+        (
+            html.escape(one.clean.name[:_LONGEST_NAME]),
+            f"scale {one.clean.attn_scale:.3g}",
+            f"σ={one.settings.sigma:g}",
+            f"seed {one.settings.seed}",
+            f"b={one.settings.bins}",
+            one.settings.method,
+        )
         for one in _sides(scene).values()
     ]
     own, other = described if side == "now" else described[::-1]

@@ -104,7 +104,8 @@ class Scene:
 
     @property
     def overview_seconds(self) -> float:
-        return self.estimate_seconds + cost.truth_seconds(self.clean, self.settings.samples)
+        s = self.settings
+        return cost.row_seconds(self.clean, s.bins, s.method, s.samples)
 
     @property
     def trace_seconds(self) -> float:

@@ -75,9 +75,7 @@ def _results(run: _Run) -> None:
     with curve:
         frame.show(training.CURVE, scene, table=lambda: training.curve_table(run.snapshots))
     s = scene.settings
-    each = cost.estimate_seconds(last.model, s.bins, s.method) + cost.truth_seconds(
-        last.model, s.samples
-    )
+    each = cost.row_seconds(last.model, s.bins, s.method, s.samples)
     with tracking:
         if waiting.allowed(
             "tracking", scene, each * len(run.snapshots), waiting.UNASKED_IF_IT_FILLS_IN
