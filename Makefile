@@ -24,6 +24,7 @@ bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.sliders
 	$(BIN)/python -m benchmarks.classroom
 	$(BIN)/python -m benchmarks.refined_accuracy
 

@@ -1,17 +1,16 @@
 """The dashboard's entry point: `streamlit run dashboard.py`."""
 
-import importlib
-import threading
-
 import streamlit as st
 
-# The numerical libraries take a second to load. They do so while the browser loads its own.
-_loading = threading.Thread(target=importlib.import_module, args=("maxk_core.ui.shell",))
-_loading.start()
+from maxk_core import work
+from maxk_core.ui import plot
+from maxk_core.ui.routes import ROUTES
 
 
+@work.attending()
 def main() -> None:
-    _loading.join()
+    # The browser's libraries and Python's each take a second to load, so let them do it together.
+    plot.prepare()
     from maxk_core.ui import shell, state
     from maxk_core.ui.text import errors_shown, plain
 
@@ -27,4 +26,4 @@ def main() -> None:
 
 
 # Without st.App, a cold link would run a file in pages/ alone, with no sidebar.
-app = st.App(main)
+app = st.App(main, routes=ROUTES)

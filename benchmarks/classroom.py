@@ -80,7 +80,7 @@ async def student(socket: ClientConnection, record: Record, seed: int, until: fl
         page, start = rng.choice(PAGES), time.monotonic()
         elements = await view(socket, record, page, query)
         record.waits.append(time.monotonic() - start)
-        if not any(element.HasField("plotly_chart") for element in elements):
+        if not any("-chart-" in element.bidi_component.id for element in elements):
             record.faults.append(f"no chart on /{page}")
         if any("-steps" in option for element in elements for option in element.selectbox.options):
             record.faults.append("another visitor's trained model is on offer")

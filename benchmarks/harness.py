@@ -19,13 +19,15 @@ from maxk_core.charts.renderer import OFFLINE_FLAGS
 
 ROOT = Path(__file__).resolve().parent.parent
 DASHBOARD = (sys.executable, "-m", "streamlit", "run", str(ROOT / "dashboard.py"))
+BARE = (*DASHBOARD[:-1], str(ROOT / "benchmarks" / "bare_app.py"))
 _START_SECONDS = 60
 
 # True once the script has finished and every chart has been drawn.
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('[data-testid="stMain"] :is(h1, [role="alert"])')
     && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
-    && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
+    && !document.querySelector('.previewing, .plot[aria-busy="true"]')
+    && [...document.querySelectorAll('[class*="st-key-chart-"]')]
         .every(chart => chart.querySelector('.main-svg .cartesianlayer .subplot'))"""
 
 
@@ -33,16 +35,17 @@ _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"
 class Server:
     port: int
     pid: int
+    path: str
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        return f"http://127.0.0.1:{self.port}{self.path}"
 
 
-def _answers(port: int) -> bool:
+def _answers(port: int, path: str) -> bool:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
     try:
-        connection.request("GET", "/_stcore/health")
+        connection.request("GET", f"{path}/_stcore/health")
         return connection.getresponse().status == 200
     except OSError:
         return False
@@ -54,6 +57,7 @@ def _answers(port: int) -> bool:
 def serve(
     command: Sequence[str] = DASHBOARD,
     *,
+    path: str = "",  # where the command serves the app
     cwd: Path = ROOT,
     env: Mapping[str, str] | None = None,
     log: IO[bytes] | int = subprocess.DEVNULL,
@@ -68,11 +72,11 @@ def serve(
     )
     try:
         deadline = time.monotonic() + _START_SECONDS
-        while not _answers(port):
+        while not _answers(port, path):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The server did not start: {' '.join(command)}")
             time.sleep(0.05)
-        yield Server(port, process.pid)
+        yield Server(port, process.pid, path)
     finally:
         process.terminate()
         try:
@@ -104,3 +108,10 @@ def settle(page: Page, seconds: float = 90) -> None:
         page.wait_for_timeout(350)
         if page.evaluate(f"Boolean(({_SETTLED})())"):
             return
+
+
+def open_page(browser: Browser, url: str) -> Page:
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(url)
+    settle(page)
+    return page

@@ -1,28 +1,10 @@
 """Heuristic estimates of a max-of-k transformer's soft accuracy, after Gabriel Wu's note.
 
-The names below are the public interface. Everything in the submodules is internal.
+The names in `__all__` are the public interface, and `__init__.pyi` says where each one lives.
+Everything in the submodules is internal.
 """
 
-from maxk_core.analysis.breakdown import error_breakdown
-from maxk_core.analysis.one_input import explain_input
-from maxk_core.analysis.sweeps import sweep
-from maxk_core.analysis.truth import ground_truth
-from maxk_core.errors import MaxKError
-from maxk_core.estimators.methods import estimate
-from maxk_core.estimators.tracing import trace
-from maxk_core.model.loading import load_model
-from maxk_core.model.native import save_model
-from maxk_core.model.weights import Model
+import lazy_loader
 
-__all__ = [
-    "MaxKError",
-    "Model",
-    "error_breakdown",
-    "estimate",
-    "explain_input",
-    "ground_truth",
-    "load_model",
-    "save_model",
-    "sweep",
-    "trace",
-]
+# Each name loads on first use, so that the server can start before the numerical libraries have.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,7 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from maxk_core import regroup
-from maxk_core.regroup import Binary, Floats
+from maxk_core.arrays import Floats
+from maxk_core.regroup import Binary
 
 _EXP_REACH = 340.0  # e^±340 keeps sums, and ratios of them, inside float64
 

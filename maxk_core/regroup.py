@@ -10,7 +10,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from maxk_core.arrays import Floats
+
 Binary = Callable[[Floats, Floats], Floats]
 
 _CHUNK_POINTS = 25_000  # pairs in flight: few enough to stay in cache

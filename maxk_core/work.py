@@ -31,6 +31,7 @@ class _Job:
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
 _line: deque[_Job] = deque()  # the first CORES jobs run
 _moved = threading.Condition()
+_attended = 0
 
 
 def _leave(job: _Job) -> None:
@@ -61,6 +62,19 @@ def watching(callback: Callback, allowance: float = QUICK_SECONDS) -> Iterator[N
     finally:
         _job.reset(token)
         _leave(job)
+
+
+@contextmanager
+def attending() -> Iterator[int]:
+    """Count a visitor's request while it is being answered. Gives the number of others."""
+    global _attended
+    with _moved:
+        others, _attended = _attended, _attended + 1
+    try:
+        yield others
+    finally:
+        with _moved:
+            _attended -= 1
 
 
 def tick(fraction: float) -> None:

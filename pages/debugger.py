@@ -8,7 +8,7 @@ from maxk_core.analysis.breakdown import largest_causes
 from maxk_core.charts.breakdown import BREAKDOWN
 from maxk_core.charts.graph import GRAPH
 from maxk_core.charts.pinned import COMPARE, COMPARE_NODE
-from maxk_core.charts.settings import PINNED
+from maxk_core.charts.settings import PINS
 from maxk_core.ui import controls, frame, node_detail, numbers, state
 
 scene = state.scene()
@@ -46,12 +46,12 @@ def breakdown() -> None:
 
 
 def compare() -> None:
-    pins = {f"pin_{name}": getattr(scene.settings, name) for name in PINNED}
+    pins = {pin: getattr(scene.settings, name) for pin, name in PINS.items()}
     is_pinned = scene.settings.pinned() is not None
     with controls.row():
         st.button("Pin these settings", type="primary", on_click=state.change, kwargs=pins)
         st.button(
-            "Unpin", disabled=not is_pinned, on_click=state.change, kwargs=dict.fromkeys(pins)
+            "Unpin", disabled=not is_pinned, on_click=state.change, kwargs=dict.fromkeys(PINS)
         )
         st.markdown("Pin, then change the model, σ, b or method in the sidebar.")
     if not is_pinned or frame.show(COMPARE) is None:

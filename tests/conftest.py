@@ -12,15 +12,14 @@ from maxk_core.charts.renderer import find_browser
 from maxk_core.cli import main
 from tests.visitor import Visitor
 
-ROOT = Path(__file__).resolve().parent.parent
-
 threadpool_limits(1)  # the test workers already fill the cores
 
 
 @pytest.fixture(scope="session")
 def reference():
     """Gabriel Wu's checkpoints and the values expected of them, which we may not redistribute."""
-    folder = Path(os.environ.get("MAXK_REFERENCE_DIR", ROOT.parent / "shared" / "reference"))
+    beside = harness.ROOT.parent / "shared" / "reference"
+    folder = Path(os.environ.get("MAXK_REFERENCE_DIR", beside))
     if not (folder / "expected.csv").is_file():
         pytest.skip("no reference data: set MAXK_REFERENCE_DIR to the folder that holds it")
     return folder

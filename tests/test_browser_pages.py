@@ -5,8 +5,8 @@ import re
 import pytest
 
 import maxk_core as mk
+from benchmarks.harness import ROOT
 from maxk_core.charts import words
-from tests.conftest import ROOT
 
 
 def expected(sigma, bins):

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.conftest import ROOT
+from benchmarks.harness import ROOT
 
 
 def test_the_whole_tour_by_keyboard(visitor):

@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 
 import maxk_core as mk
+from benchmarks.harness import ROOT
 from maxk_core.analysis import memo, workers
 from maxk_core.analysis.sweep_file import open_sweep
 from maxk_core.analysis.sweeps import evaluate, grid, run_cells
 from maxk_core.charts.catalogue import CHARTS
-from tests.conftest import ROOT
 from tests.helpers import random_model
 
 SWEEP = "sweep k2 --sigma 0 0.2 --bins 1,3 --seeds 0-1 --method paper as-published -o s.csv"

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from benchmarks import harness
-from tests.conftest import ROOT
+from benchmarks.harness import ROOT
 from tests.visitor import Visitor
 
 

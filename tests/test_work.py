@@ -75,10 +75,13 @@ def test_an_abandoned_computation_is_not_remembered():
     assert recall(model).value == mk.estimate(model).value
 
 
-def test_the_cache_is_bounded_by_size():
-    block = memo.remembered(lambda i: np.empty(memo.MAX_BYTES // 4, dtype=np.uint8))
+def test_the_cache_is_bounded_by_size_and_bulky_results_spare_the_small():
+    small = memo.remembered(lambda: np.zeros(9))
+    kept = small()
+    block = memo.remembered(lambda i: np.empty(memo.BULKY_BYTES // 4, dtype=np.uint8))
     first = block(0)
     assert block(0) is first
     for i in range(1, 5):
         block(i)
     assert block(0) is not first
+    assert small() is kept

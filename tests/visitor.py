@@ -2,6 +2,8 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
+from playwright.sync_api import expect
+
 from benchmarks.harness import settle
 
 # A point's place on the screen, from its data coordinates.
@@ -60,6 +62,18 @@ class Visitor:
         self.page.locator(f".st-key-{key}").get_by_role("slider").press(press)
         self.page.wait_for_timeout(300)  # a slider waits for more keys before it reports
         return self.wait() if wait else self
+
+    def hold(self, key, pixels):
+        """Drag a slider without letting go, and return the value under the thumb."""
+        thumb = self.page.locator(f".st-key-{key}").get_by_test_id("stSliderThumbValue")
+        box, before = thumb.bounding_box(), thumb.inner_text()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        self.page.mouse.move(x, y)
+        self.page.mouse.down()
+        self.page.mouse.move(x + pixels, y)
+        if pixels:
+            expect(thumb).not_to_have_text(before)
+        return float(thumb.inner_text())
 
     def type(self, key, text):
         field = self.page.locator(f".st-key-{key} input")

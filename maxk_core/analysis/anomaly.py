@@ -10,9 +10,10 @@ from maxk_core.analysis.intervals import interval
 from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.observed import Given, inputs_given
 from maxk_core.analysis.truth import input_rng
+from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.tracing import trace
-from maxk_core.model.circuits import Floats, Ints, softmax
+from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import sample_given_max, sample_inputs, typical_max
 from maxk_core.model.weights import Model
 

@@ -12,11 +12,13 @@ from maxk_core.analysis.intervals import Z95, guarded_stderr
 from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.observed import other_positions
 from maxk_core.analysis.truth import input_rng
+from maxk_core.arrays import Floats
 from maxk_core.bins import Binning, Distribution
 from maxk_core.estimators import argument
 from maxk_core.estimators.methods import binned_accuracies, check_method, estimate, over_all_maxima
+from maxk_core.estimators.tracing import trace
 from maxk_core.model import inputs
-from maxk_core.model.circuits import Circuits, Floats, softmax
+from maxk_core.model.circuits import Circuits, softmax
 from maxk_core.model.weights import Model, check_model
 
 SAMPLES = 60_000
@@ -139,14 +141,14 @@ def error_breakdown(
         v = inputs.check_max(v, n=model.n, k=model.k)
     sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))
 
-    def pick(per_v: Floats) -> float:
-        return over_all_maxima(per_v, model.n, model.k) if v is None else per_v[v - model.k + 1]
-
     def landed(name: str) -> float:
-        return pick(remembered(estimate)(model, bins, name).per_v["estimate"].to_numpy())
+        if v is not None and name != "refined":
+            return remembered(trace)(model, v, bins, name).value
+        found = remembered(estimate)(model, bins, name)
+        return found.value if v is None else found.per_v["estimate"].iloc[v - model.k + 1]
 
-    direct = remembered(_directly_binned)(model, bins)
-    exact = {f"Binning (b = {bins})": pick(direct), "Cumulative prefixes (paper)": landed("paper")}
+    direct = _directly_binned(model, bins, v)
+    exact = {f"Binning (b = {bins})": direct, "Cumulative prefixes (paper)": landed("paper")}
     if method != "paper":
         last = REFINED_STEP if method == "refined" else "Scale left out (as-published)"
         exact[last] = landed(method)
@@ -162,8 +164,10 @@ def error_breakdown(
     )
 
 
-def _directly_binned(model: Model, bins: int) -> Floats:
-    return binned_accuracies(model.circuits, Binning(bins, cumulative=False))
+@remembered
+def _directly_binned(model: Model, bins: int, v: int | None) -> float:
+    per_v = binned_accuracies(model.circuits, Binning(bins, cumulative=False), v)
+    return over_all_maxima(per_v, model.n, model.k) if v is None else per_v[0]
 
 
 def largest_causes(table: pd.DataFrame) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from maxk_core.model.circuits import Floats
+from maxk_core.arrays import Floats
 
 RESOLVED = (1e-290, 1 - 1e-14)  # nearer to 0 or 1, a float64 holds mostly rounding
 _FAR = 9.99  # the distance from a truth that does not vary, and the most that is reported

@@ -12,9 +12,16 @@ from maxk_core.model.weights import Model
 _PAIR_OPERATION = 6e-8  # plus, for each of the b² points, _POINT times log₂ of their number
 _POINT = 1e-9
 _LOGIT = 2e-8
+_WEIGHT = 3e-8
 _MULTIPLY_ADD = 7e-11
 _REFINED_UNIT = 8e-9
 _SHUFFLED_LOGIT = 2.5e-7
+
+
+def noise_seconds(model: Model) -> float:
+    """Drawing the noise, and multiplying out the circuit matrices."""
+    weights = sum(matrix.size for matrix in model.weights.values())
+    return weights * (_WEIGHT + 3 * _MULTIPLY_ADD * model.n)
 
 
 def trace_seconds(model: Model, bins: int) -> float:
@@ -40,7 +47,12 @@ def row_seconds(model: Model, bins: int, method: str, samples: int) -> float:
 def breakdown_seconds(model: Model, bins: int, method: str, *, one_v: bool = False) -> float:
     sampled = (breakdown.SAMPLES + (0 if one_v else 128 * model.n)) * model.n * _SHUFFLED_LOGIT
     methods = ["paper", "paper"] + [method] * (method != "paper")
-    return sampled + sum(estimate_seconds(model, bins, name) for name in methods)
+    return sampled + sum(
+        trace_seconds(model, bins)
+        if one_v and name != "refined"
+        else estimate_seconds(model, bins, name)
+        for name in methods
+    )
 
 
 def training_seconds(k: int, n: int, d: int, steps: int) -> float:

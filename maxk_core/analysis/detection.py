@@ -6,7 +6,8 @@ import pandas as pd
 from maxk_core.analysis.anomaly import SCORES, anomaly_scores
 from maxk_core.analysis.intervals import interval
 from maxk_core.analysis.truth import input_rng
-from maxk_core.model.circuits import Floats, Ints, softmax
+from maxk_core.arrays import Floats, Ints
+from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import sample_given_max, sample_inputs
 from maxk_core.model.weights import Model
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maxk_core.arrays import Floats
 from maxk_core.bins import Distribution
-from maxk_core.regroup import Binary, Floats
+from maxk_core.regroup import Binary
 
 
 @dataclass(frozen=True)

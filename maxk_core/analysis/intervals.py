@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from maxk_core.model.circuits import Floats
+from maxk_core.arrays import Floats
 
 TAIL = 0.025
 Z95 = 1.96

@@ -18,7 +18,9 @@ from cachetools import LRUCache
 from maxk_core import work
 from maxk_core.model.weights import Model
 
-MAX_BYTES = 256 * 2**20
+# Bulky results, mostly samples, are kept apart so that they cannot push out a whole sweep's rows.
+BULKY_FROM = 2**17
+BULKY_BYTES, SMALL_BYTES = 192 * 2**20, 64 * 2**20
 
 Caller = Callable[..., Any]
 Args = ParamSpec("Args")
@@ -38,7 +40,8 @@ def size_of(value: object) -> int:
     return 100
 
 
-_results: LRUCache[Hashable, Any] = LRUCache(MAX_BYTES, getsizeof=size_of)
+_bulky: LRUCache[Hashable, Any] = LRUCache(BULKY_BYTES, getsizeof=size_of)
+_small: LRUCache[Hashable, Any] = LRUCache(SMALL_BYTES, getsizeof=size_of)
 _running: dict[Hashable, threading.Event] = {}
 _lock = threading.Lock()
 
@@ -58,17 +61,18 @@ def remembered(
         key = _key(function, args, named)
         while True:
             with _lock:
-                if key in _results:
-                    return _results[key]
+                for results in _small, _bulky:
+                    if key in results:
+                        return results[key]
                 if (elsewhere := _running.get(key)) is None:
                     _running[key] = threading.Event()
                     break
             work.wait_until(elsewhere.wait)  # if that caller gives up, this one takes over
         try:
             result = via(function, *args, **named)
-            if size_of(result) <= MAX_BYTES:
+            if (size := size_of(result)) <= BULKY_BYTES:
                 with _lock:
-                    _results[key] = result
+                    (_small if size < BULKY_FROM else _bulky)[key] = result
             return result
         finally:
             with _lock:
@@ -79,4 +83,5 @@ def remembered(
 
 def forget_all() -> None:
     with _lock:
-        _results.clear()
+        _small.clear()
+        _bulky.clear()

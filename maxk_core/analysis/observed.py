@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.truth import input_rng
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.nodes import NODES
 from maxk_core.model import inputs
-from maxk_core.model.circuits import Floats, Ints, softmax
+from maxk_core.model.circuits import softmax
 from maxk_core.model.weights import Model
 
 _MOST_LOGITS = 2**22  # held at once, so it caps the samples behind a histogram
@@ -126,9 +128,13 @@ def observe_logit(model: Model, given: Given, logit: int) -> Observed:
 def observe_output(model: Model, given: Given) -> ObservedOutput:
     """The final softmax's quantities on real inputs."""
     logits, v = model.logits(inputs_given(given)), given.v
-    correct, probabilities = logits[:, v].copy(), softmax(logits)
-    against = _log_sum_except(logits, np.full(len(logits), v))
-    output, stolen = probabilities[:, v].copy(), probabilities.mean(axis=0)
+    correct, weights = logits[:, v].copy(), logits.copy()
+    weights[:, v] = -np.inf
+    top = weights.max(axis=1)
+    weights -= top[:, None]
+    totals = np.exp(weights, out=weights).sum(axis=1)
+    against = top + np.log(totals)
+    output, stolen = expit(correct - against), (expit(against - correct) / totals) @ weights
     rivals = [logit for logit in np.argsort(-stolen, kind="stable").tolist() if logit != v][:2]
     return ObservedOutput(
         {"correct_logit": correct, "against_correct": against, "output": output},

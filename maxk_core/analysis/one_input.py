@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from maxk_core import work
 from maxk_core.analysis.memo import remembered
+from maxk_core.arrays import Floats, Ints
 from maxk_core.bins import Binning
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import estimate
 from maxk_core.estimators.revealed import revealed_accuracy
 from maxk_core.limits import check_bins
-from maxk_core.model.circuits import Floats, Ints, softmax
+from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import check_tokens
 from maxk_core.model.weights import Model, check_model
 

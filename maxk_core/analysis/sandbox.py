@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from maxk_core import regroup
+from maxk_core.arrays import Floats
 from maxk_core.bins import Binning, mixture, share, stack
 from maxk_core.errors import MaxKError
-from maxk_core.regroup import Binary, Floats
+from maxk_core.regroup import Binary
 
 SAMPLES = 20_000
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from maxk_core import limits, work
 from maxk_core.analysis.intervals import guarded_stderr, interval
+from maxk_core.arrays import Ints
 from maxk_core.estimators.methods import over_all_maxima
 from maxk_core.model import inputs
-from maxk_core.model.circuits import Ints
 from maxk_core.model.weights import Model, check_model
 
 ENUMERATE_UP_TO = 50_000

@@ -7,8 +7,9 @@ from maxk_core.analysis import cost
 from maxk_core.analysis.breakdown import REFINED_STEP, SAMPLED_STEPS, SAMPLES, error_breakdown
 from maxk_core.analysis.intervals import Z95
 from maxk_core.charts import theme
-from maxk_core.charts.chart import MODEL, Chart
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import MODEL
 from maxk_core.charts.theme import ESTIMATE, REFINED, TRUTH, Figure
 from maxk_core.charts.waterfall import waterfall
 

@@ -13,7 +13,6 @@ from maxk_core.charts.theme import Figure
 # The fraction done, and the table so far.
 Growing = Generator[tuple[float, pd.DataFrame], None, None]
 
-MODEL = ("model", "scale", "sigma", "seed")
 CORE = (*SHARED, "scale")
 
 
@@ -28,10 +27,10 @@ class Chart:
     seconds: Callable[[Scene], float] = lambda scene: 0.0
     # Settings that it sets for itself, so that its caption and command state what was drawn.
     fixes: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
+    follows: bool = False  # whether a page redraws it while a slider is still moving
 
     def scene(self, given: Scene) -> Scene:
-        fixed = given.but(**self.fixes(given))
-        return given if fixed.settings == given.settings else fixed
+        return given.but(**self.fixes(given))
 
     def whole_table(self, scene: Scene) -> pd.DataFrame:
         table = self.table(scene)
@@ -50,7 +49,10 @@ def traced_chart(
     table: Callable[[Scene], pd.DataFrame],
     figure: Callable[[pd.DataFrame, Scene], Figure],
     uses: tuple[str, ...],
+    *,
+    follows: bool = False,
 ) -> Chart:
     """A chart of the note's intermediates."""
-
-    return Chart(name, title, reading, table, figure, uses, lambda s: s.trace_seconds, as_traced)
+    return Chart(
+        name, title, reading, table, figure, uses, lambda s: s.trace_seconds, as_traced, follows
+    )

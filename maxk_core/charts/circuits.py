@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.charts import theme
-from maxk_core.charts.chart import MODEL, Chart
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import MODEL
 from maxk_core.charts.theme import Figure
 
 # Purple to green, which stay apart from the estimate's orange and the truth's blue.

@@ -7,9 +7,10 @@ from maxk_core.analysis import anomaly
 from maxk_core.analysis.detection import BASELINES, INPUTS, detection_table
 from maxk_core.analysis.memo import remembered
 from maxk_core.charts import theme
-from maxk_core.charts.chart import MODEL, Chart
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.one_input import spelled
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import MODEL
 from maxk_core.charts.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, Figure
 from maxk_core.model.constructed import TRIGGER_TOKEN
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples
+from maxk_core.arrays import Floats
 from maxk_core.charts import theme
 from maxk_core.charts.scales import Scale
 from maxk_core.charts.settings import Settings
 from maxk_core.charts.theme import ESTIMATE, TRUTH, Figure, Trace, faded
-from maxk_core.model.circuits import Floats
 
 TRUTH_BARS = 51  # odd, so that a constant sits in the middle of a bar
 _COINCIDE = 0.003  # means closer than this share of the axis are drawn as one stem

@@ -50,6 +50,7 @@ def _node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str
         lambda scene: node_table(name, scene),
         lambda table, scene: distribution_figure(table, node_title(name, scene)),
         (*DRAWN, *uses),
+        follows=True,
     )
 
 
@@ -168,6 +169,7 @@ LOGITS = traced_chart(
     _logits_table,
     _logits_figure,
     (*CORE, "v", "logit"),
+    follows=True,
 )
 TERMS = traced_chart(
     "logit-terms",
@@ -176,6 +178,7 @@ TERMS = traced_chart(
     _terms_table,
     _terms_figure,
     (*DRAWN, "logit"),
+    follows=True,
 )
 NODE = traced_chart(
     "node",

@@ -5,16 +5,17 @@ import pandas as pd
 
 from maxk_core.analysis import anomaly
 from maxk_core.analysis.one_input import explain_input, forward
+from maxk_core.arrays import Ints
 from maxk_core.charts import theme, typed, words
-from maxk_core.charts.chart import MODEL, Chart, as_traced
+from maxk_core.charts.chart import Chart, as_traced
 from maxk_core.charts.histogram import distribution_figure
 from maxk_core.charts.intermediates import node_table
 from maxk_core.charts.scales import Scale
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import MODEL
 from maxk_core.charts.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, faded
 from maxk_core.charts.waterfall import waterfall
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import Ints
 
 _INPUT = (*MODEL, "tokens")
 _TOP_OUTPUTS = 5

@@ -114,6 +114,7 @@ PER_V = Chart(
     _per_v_figure,
     (*CORE, "v", "axis"),
     lambda scene: scene.overview_seconds,
+    follows=True,
 )
 MAXIMA = Chart(
     "maxima",

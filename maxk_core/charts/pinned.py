@@ -18,11 +18,10 @@ from maxk_core.charts.overview import (
 )
 from maxk_core.charts.scales import Scale
 from maxk_core.charts.scene import Scene
-from maxk_core.charts.settings import PINNED
+from maxk_core.charts.settings import PINS
 from maxk_core.charts.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
 from maxk_core.errors import MaxKError
 
-_PINS = tuple(f"pin_{name}" for name in PINNED)
 _COLOURS = {"now": (TRUTH, ESTIMATE), "pinned": (NEUTRAL, ACCENT)}
 _LONGEST_NAME = 24
 
@@ -121,7 +120,7 @@ COMPARE = Chart(
     "The estimate that lies closer to its own truth is the better one for that v.",
     _per_v_table,
     _per_v_figure,
-    (*CORE, *_PINS, "axis"),
+    (*CORE, *PINS, "axis"),
     lambda scene: scene.overview_seconds + scene.pinned.overview_seconds,
 )
 COMPARE_NODE = Chart(
@@ -130,7 +129,7 @@ COMPARE_NODE = Chart(
     "Each step is one bin, and a good estimate climbs along its truth's broad line.",
     _node_table,
     _node_figure,
-    (*CORE, *_PINS, "v", "axis", "node", "last", "logit"),
+    (*CORE, *PINS, "v", "axis", "node", "last", "logit"),
     lambda scene: scene.trace_seconds + scene.pinned.trace_seconds,
     _both_as_traced,
 )

@@ -14,13 +14,13 @@ from maxk_core.analysis.sandbox import (
     Worked,
     work_through,
 )
+from maxk_core.arrays import Floats
 from maxk_core.charts import theme, typed
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.histogram import distribution_figure, distribution_table
 from maxk_core.charts.scene import Scene
 from maxk_core.charts.theme import ESTIMATE, NEUTRAL, Figure
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import Floats
 
 _USES = ("bins", "x", "y", "op", "copies")
 _MOST_POINTS = 1600  # that a browser animates smoothly
@@ -190,6 +190,7 @@ STEPS = Chart(
     _steps_table,
     _steps_figure,
     (*_USES, "stage"),
+    follows=True,
 )
 RESULT = Chart(
     "sandbox",
@@ -199,5 +200,6 @@ RESULT = Chart(
     lambda table, scene: distribution_figure(table, OPERATIONS[scene.settings.op], 340),
     (*_USES, "rho", "style", "samples"),
     fixes=lambda scene: {"samples": SAMPLES},
+    follows=True,
 )
 CHARTS = (STEPS, RESULT)

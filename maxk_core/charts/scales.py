@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from maxk_core.analysis.compare import RESOLVED, log_odds
+from maxk_core.arrays import Floats
 from maxk_core.charts import theme
-from maxk_core.model.circuits import Floats
 
 _EDGE = 0.01  # a linear axis cannot separate values this close to 0 or 1
 _MOST_TICKS = 6

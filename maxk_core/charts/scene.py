@@ -7,12 +7,12 @@ from functools import cached_property
 from maxk_core.analysis import cost, observed
 from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.truth import Truth, ground_truth
-from maxk_core.charts.settings import Settings
+from maxk_core.arrays import Floats
+from maxk_core.charts.settings import MODEL, Settings
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import Estimate, estimate
 from maxk_core.estimators.nodes import NODES
 from maxk_core.estimators.tracing import Trace, trace
-from maxk_core.model.circuits import Floats
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.weights import Model
 
@@ -21,17 +21,24 @@ from maxk_core.model.weights import Model
 class Scene:
     settings: Settings
     load: Callable[[str], Model]  # the command line opens paths; the web app must not
+    origin: "Scene | None" = None  # a scene of the same model, which holds it for both
 
     def but(self, **changes: object) -> "Scene":
-        return Scene(replace(self.settings, **changes), self.load)  # type: ignore[arg-type]
+        settings = replace(self.settings, **changes)  # type: ignore[arg-type]
+        same = all(getattr(settings, name) == getattr(self.settings, name) for name in MODEL)
+        return Scene(settings, self.load, self if same else None)
 
     @cached_property
     def clean(self) -> Model:
+        if self.origin:
+            return self.origin.clean
         model, scale = self.load(self.settings.model), self.settings.scale
         return model if scale is None else model.with_scale(scale)
 
     @cached_property
     def model(self) -> Model:
+        if self.origin:
+            return self.origin.model
         return self.clean.with_noise(self.settings.sigma, self.settings.seed)
 
     @cached_property

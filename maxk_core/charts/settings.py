@@ -17,8 +17,10 @@ from maxk_core.estimators.nodes import NODES
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.training import MAX_STEPS
 
+MODEL = ("model", "scale", "sigma", "seed")
 SHARED = ("model", "sigma", "seed", "bins", "method", "samples")
-PINNED = ("model", "sigma", "seed", "bins", "method", "scale")
+# Each setting of the pinned side, and the one that it stands in for.
+PINS = {f"pin_{name}": name for name in ("model", "sigma", "seed", "bins", "method", "scale")}
 MAX_DRAWS = 1000
 MAX_COPIES = 64
 TOUR_STEPS = (*"12345678", "sandbox")
@@ -130,7 +132,7 @@ class Settings:
 
     def pinned(self) -> "Settings | None":
         """The settings to compare with. Whatever is not pinned is as here."""
-        pins = {name: getattr(self, f"pin_{name}") for name in PINNED}
+        pins = {name: getattr(self, pin) for pin, name in PINS.items()}
         given = {name: value for name, value in pins.items() if value is not None}
         if "model" in given:
             given.setdefault("scale", None)  # an override belongs to the model it was made for

@@ -5,9 +5,9 @@ import unicodedata
 
 import numpy as np
 
+from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.limits import MAX_MAGNITUDE
-from maxk_core.model.circuits import Floats, Ints
 from maxk_core.model.inputs import check_tokens
 
 MAX_CHARACTERS = 5000

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
-from maxk_core.cli import estimate, figure, sweep, train
 from maxk_core.errors import MaxKError
 from maxk_core.paths import APP
 
@@ -20,6 +19,8 @@ def _serve(options: Sequence[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
+    from maxk_core.cli import estimate, figure, sweep, train  # slow, and not needed to serve
+
     parser = argparse.ArgumentParser(
         prog="maxk",
         description="With no command, start the dashboard. Options such as --server.port 8600 "

@@ -12,8 +12,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from maxk_core.arrays import Floats, Ints
 from maxk_core.bins import Algebra, Copies, Distribution, Exp, mixture, stack
-from maxk_core.model.circuits import Circuits, Floats, Ints
+from maxk_core.model.circuits import Circuits
 
 Kept = TypeVar("Kept", Distribution, Exp)
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from maxk_core import limits, work
+from maxk_core.arrays import Floats
 from maxk_core.bins import Binning
 from maxk_core.estimators.argument import propagate
 from maxk_core.estimators.refined import refined_accuracies
-from maxk_core.model.circuits import Circuits, Floats
+from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities, possible_maxima
 from maxk_core.model.weights import Model, check_model
 
@@ -36,9 +37,9 @@ def circuits_seen_by(model: Model, method: str) -> Circuits:
     return (model.with_scale(1.0) if method == "as-published" else model).circuits
 
 
-def binned_accuracies(c: Circuits, binning: Binning) -> Floats:
-    """The note's A_v for each possible maximum."""
-    maxima = possible_maxima(c.n, c.k)
+def binned_accuracies(c: Circuits, binning: Binning, v: int | None = None) -> Floats:
+    """The note's A_v for each possible maximum, or for `v` alone."""
+    maxima = possible_maxima(c.n, c.k) if v is None else np.array([v])
     accuracies: list[float] = []
     for chunk in propagate(c, binning, maxima):
         accuracies.extend(chunk.mean())

@@ -10,9 +10,10 @@ from operator import add
 
 import numpy as np
 
+from maxk_core.arrays import Ints
 from maxk_core.bins import Binning, Copies, Distribution, constant, stack
 from maxk_core.estimators.argument import output
-from maxk_core.model.circuits import Circuits, Ints, softmax
+from maxk_core.model.circuits import Circuits, softmax
 
 
 @dataclass(frozen=True)

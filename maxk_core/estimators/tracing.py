@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxk_core import limits
+from maxk_core.arrays import Floats
 from maxk_core.bins import Binning, Distribution, Exp, mixture
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.argument import Kept, last_token_chance, propagate
 from maxk_core.estimators.methods import check_method, circuits_seen_by
 from maxk_core.estimators.nodes import NODES
-from maxk_core.model.circuits import Floats
 from maxk_core.model.inputs import check_max
 from maxk_core.model.weights import Model, check_model
 

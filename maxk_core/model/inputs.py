@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from maxk_core import limits
+from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import Floats, Ints
 
 
 def possible_maxima(n: int, k: int) -> Ints:

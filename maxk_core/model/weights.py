@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from maxk_core import limits
+from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import Circuits, Floats
+from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import check_tokens
 
 # Noise is drawn in this order.

@@ -2,80 +2,59 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any
+from contextlib import closing, nullcontext
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.charts.chart import Chart, Growing
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.screen import on_screen
 from maxk_core.charts.theme import Figure
-from maxk_core.ui import state, waiting
+from maxk_core.ui import plot, preview, state, waiting
 from maxk_core.ui.exporting import export_control
+from maxk_core.ui.plot import OnClick
 from maxk_core.ui.text import errors_shown
 
-PRESENTING_FONT = 18
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
 
-OnClick = Callable[[dict[str, Any]], None]
 
-
-class _Finished(go.Figure):
-    """Hands Streamlit a dict as it is. Validating and copying it would double a page's time."""
-
-    def __init__(self, figure: Figure) -> None:
-        self._figure = figure
-
-    def to_dict(self) -> Figure:
-        return self._figure
-
-
-def _draw(slot: DeltaGenerator, chart: Chart, figure: Figure, **options: Any) -> None:
-    layout = dict(figure["layout"])
-    if state.settings().present:
-        layout.update(font={"size": PRESENTING_FONT}, height=round(1.15 * layout["height"]))
-    config = {
-        "displaylogo": False,
-        "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
-        "toImageButtonOptions": {"filename": chart.name, "scale": 3},
-    }
-    slot.plotly_chart(
-        _Finished({**figure, "layout": layout}),
-        theme=None,
-        config=config,
-        alt=f"{chart.title}. {chart.reading}",
-        **options,
+def _draw(
+    chart: Chart,
+    figure: Figure,
+    key: str,
+    on_click: OnClick | None = None,
+    query: str | None = None,
+) -> None:
+    shown = on_screen(figure, state.settings().present)
+    plot.draw(
+        key,
+        on_click,
+        name=chart.name,
+        description=f"{chart.title}. {chart.reading}",
+        figure=shown.json,
+        height=shown.height,
+        query=query,
+        uses=chart.uses,
     )
 
 
 def _fill_in(
     slot: DeltaGenerator, chart: Chart, scene: Scene, tables: Growing, progress: waiting.Progress
 ) -> pd.DataFrame:
-    due = time.monotonic() + _FIRST_DRAW_SECONDS
+    pause = _FIRST_DRAW_SECONDS
+    due = time.monotonic() + pause
     with closing(tables):
         for fraction, table in tables:
             progress(fraction)
             if fraction < 1 and time.monotonic() >= due:
-                _draw(slot, chart, chart.figure(table, scene), key=f"{chart.name}-{fraction}")
-                due = time.monotonic() + _REDRAW_SECONDS
+                with slot:
+                    _draw(chart, chart.figure(table, scene), f"{chart.name}-{fraction}")
+                pause = min(1.5 * pause, _REDRAW_SECONDS)
+                due = time.monotonic() + pause
     return table
-
-
-def _clickable(chart: Chart, on_click: OnClick) -> dict[str, Any]:
-    # A new key after each click clears the selection, so the same point can be clicked again.
-    clicks = st.session_state.setdefault("clicks", {})
-    key = f"chart-{chart.name}-{clicks.get(chart.name, 0)}"
-
-    def clicked() -> None:
-        clicks[chart.name] = clicks.get(chart.name, 0) + 1
-        for point in st.session_state[key]["selection"]["points"][:1]:
-            on_click(point)
-
-    return {"key": key, "on_select": clicked, "selection_mode": "points"}
 
 
 def show(
@@ -99,15 +78,14 @@ def show(
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
         if not (asked or waiting.allowed(chart.name, scene, chart.seconds(scene), limit)):
             return None
-        bar = st.empty() if fills_in else None
-        slot = st.empty()
-        with waiting.working(bar or slot) as progress:
+        slot = None  # only for a chart that fills in: a placeholder would blank the one on show
+        with waiting.working(st.empty()) as progress:
             rows = table() if table else chart.table(scene)
             if not isinstance(rows, pd.DataFrame):
-                rows = _fill_in(slot, chart, scene, rows, progress)
+                rows = _fill_in(slot := st.empty(), chart, scene, rows, progress)
         figure = chart.figure(rows, scene)
-        options = _clickable(chart, on_click) if on_click else {"key": f"chart-{chart.name}"}
-        _draw(slot, chart, figure, **options)
+        with slot or nullcontext():
+            _draw(chart, figure, f"chart-{chart.name}", on_click, preview.query_of(chart, scene))
         st.caption(chart.reading)
         with header, st.container(width="content"):
             export_control(chart, scene, rows, figure)

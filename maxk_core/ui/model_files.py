@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from maxk_core.charts.settings import PINNED, Settings
+from maxk_core.charts.settings import PINS, Settings
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import read_model
 from maxk_core.model.native import to_npz
@@ -27,7 +27,7 @@ def _read_upload() -> None:
 def _remove(key: str) -> None:
     state.change(model=Settings.model)
     if state.settings().pin_model == key:
-        state.change(**{f"pin_{name}": None for name in PINNED})
+        state.change(**dict.fromkeys(PINS))
     del own_models.owned()[key]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import (
     MAX_EXPONENT,
     TINY,
@@ -17,7 +18,6 @@ from maxk_core.estimators.refined.moments import (
     standard_points,
 )
 from maxk_core.estimators.refined.tables import NO_ATTENTION, Matrices, Pairs, Seating
-from maxk_core.model.circuits import Floats, Ints
 
 
 @dataclass(frozen=True)

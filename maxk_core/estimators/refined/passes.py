@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxk_core import work
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.cells import Cells, Rule, cell_accuracies
 from maxk_core.estimators.refined.tables import Matrices, Pairs, Seating, rival_classes
-from maxk_core.model.circuits import Circuits, Floats, Ints
+from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities, possible_maxima
 
 MAX_USEFUL_BINS = 20  # more would take much longer to gain under 0.01 percentage points

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import comb
 
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import (
     TINY,
     Singles,
     central_moments,
     normal_fit,
 )
-from maxk_core.model.circuits import Circuits, Floats, Ints
+from maxk_core.model.circuits import Circuits
 
 # A softmax has long been an argmax at this size, and a fourth power still fits single precision.
 LARGEST = 1e6

@@ -1,0 +1,175 @@
+// Redraws charts while a slider moves, without waiting for Streamlit to run the page again.
+// It asks ui/preview.py for the figures under the thumb and, at rest, for those on either side.
+
+const REST_MS = 250;
+const AHEAD_MS = 4000; // of fetching ahead, each time that the page comes to rest
+const REFUSALS = 3; // from a busy server, before giving that up
+const EXPIRY_MS = 2000; // after this long at rest, only what the page itself has sent is shown
+const MOST_CHARACTERS = 20e6;
+
+const figures = new Map(); // chart and query -> figure, or null where the server offers none
+const moved = new Map(); // setting -> the slider that the visitor has just moved
+let characters = 0;
+let likely = "sigma"; // the setting whose slider was last touched
+let rest = 0; // counts the times that something has disturbed the page
+let fetching, held, expiry;
+
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+// A widget's key is its place and its setting, as in sidebar-sigma.
+function sliderAround(element) {
+  const input = element?.closest?.(".stSlider")?.querySelector("input[type=range]:enabled");
+  const name = input?.closest(".stElementContainer").className.match(/st-key-\w+-(\w+)/)?.[1];
+  return name && { input, name };
+}
+
+// Each following chart as the sliders now stand, with any further [setting, value] changes.
+function views(...changes) {
+  const moves = [...moved].filter(([, input]) => input.isConnected);
+  const values = [...moves.map(([name, input]) => [name, Number(input.ariaValueText)]), ...changes];
+  const boxes = [...document.querySelectorAll(".plot")].filter((box) => box.served?.query);
+  return boxes.map((box) => {
+    const query = new URLSearchParams(box.served.query);
+    const changed = values.filter(([name]) => box.served.uses.includes(name));
+    for (const [name, value] of changed) query.set(name, value);
+    const served = new URLSearchParams(box.served.query);
+    const isServed = changed.every(
+      ([name]) => Number(query.get(name)) === Number(served.get(name)),
+    );
+    const key = `${box.served.name}?${query}`;
+    return { box, query, key, figure: isServed ? box.served.figure : figures.get(key) };
+  });
+}
+
+const isMissing = ({ figure }) => figure === undefined;
+
+function remember(key, figure) {
+  characters += (figure?.length ?? 0) - (figures.get(key)?.length ?? 0);
+  figures.set(key, figure);
+  for (const [oldest, old] of figures) {
+    if (characters <= MOST_CHARACTERS) break;
+    figures.delete(oldest);
+    characters -= old?.length ?? 0;
+  }
+}
+
+// Resolves to false if the server is busy or cannot be reached. The page's own run then draws.
+async function fetchFigures(wanted, ahead) {
+  const names = wanted.map(({ box }) => box.served.name);
+  const charts = Object.fromEntries(wanted.map(({ query }, i) => [names[i], String(query)]));
+  try {
+    const response = await fetch("preview", {
+      method: "POST",
+      body: JSON.stringify({ charts, ahead }),
+    });
+    if (response.status !== 200) return false;
+    const answer = await response.json();
+    wanted.forEach(({ key }, i) => remember(key, answer[names[i]] ?? null));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function follow() {
+  const now = views();
+  for (const view of now)
+    if (!isMissing(view)) view.box.show(view.figure ?? view.box.served.figure);
+  document.body.classList.toggle(
+    "previewing",
+    now.some(({ box }) => box.figure !== box.served.figure),
+  );
+  fetchAhead();
+
+  const wanted = now.filter(isMissing);
+  if (fetching || !wanted.length) return;
+  fetching = true;
+  const arrived = await fetchFigures(wanted, false);
+  fetching = false;
+  if (!arrived) return;
+  // The thumb may have gone on, but a figure from on its way is nearer than the one on show.
+  const behind = views()
+    .filter(isMissing)
+    .map(({ box }) => box);
+  for (const { box, key } of wanted)
+    if (behind.includes(box) && figures.get(key)) box.show(figures.get(key));
+  follow();
+}
+
+function* nearestFirst({ valueAsNumber: value, step, min, max }) {
+  for (
+    let offset = Number(step);
+    value + offset <= max || value - offset >= min;
+    offset += Number(step)
+  ) {
+    const pair = [value + offset, value - offset].map((one) => Number(one.toFixed(10)));
+    yield* pair.filter((one) => one >= min && one <= max);
+  }
+}
+
+async function fetchAhead() {
+  const mine = ++rest;
+  await sleep(REST_MS);
+  const sliders = [...document.querySelectorAll(".stSlider")].map(sliderAround);
+  const slider = sliders.findLast((one) => one?.name === likely);
+  if (mine !== rest || !slider || navigator.connection?.saveData) return;
+  if (!views().some(({ box }) => box.served.uses.includes(likely))) return;
+  const until = performance.now() + AHEAD_MS;
+  let refusals = 0;
+  for (const value of nearestFirst(slider.input)) {
+    for (;;) {
+      if (mine !== rest || fetching || document.hidden || performance.now() > until) return;
+      const wanted = views([slider.name, value]).filter(isMissing);
+      if (!wanted.length || (await fetchFigures(wanted, true))) break;
+      if (++refusals === REFUSALS) return;
+      await sleep(REST_MS);
+    }
+  }
+}
+
+function forgetMoves() {
+  if (!moved.size) return;
+  moved.clear();
+  if (document.body.classList.contains("previewing")) follow();
+}
+
+function expireSoon() {
+  clearTimeout(expiry);
+  if (!held) expiry = setTimeout(forgetMoves, EXPIRY_MS);
+}
+
+// A slider fires no event as it moves, but it writes its label whenever it is drawn. The server
+// moves sliders too; the one that the visitor is moving has the focus.
+new MutationObserver((changes) => {
+  const slider = sliderAround(document.activeElement);
+  const hasMoved = ({ target, oldValue }) =>
+    target === slider?.input && oldValue !== target.ariaValueText;
+  if (!changes.some(hasMoved)) return fetchAhead();
+  moved.set((likely = slider.name), slider.input);
+  expireSoon();
+  follow();
+}).observe(document.body, {
+  subtree: true,
+  attributeFilter: ["aria-valuetext"],
+  attributeOldValue: true,
+});
+
+function trackHold({ type, target }) {
+  held = type === "pointerdown" && sliderAround(target);
+  expireSoon();
+}
+
+function expect({ target }) {
+  const name = sliderAround(target)?.name;
+  if (!name || name === likely || held) return;
+  likely = name;
+  fetchAhead();
+}
+
+for (const type of ["pointerdown", "pointerup", "pointercancel"])
+  addEventListener(type, trackHold, true);
+for (const type of ["pointerover", "focusin"]) addEventListener(type, expect);
+addEventListener("popstate", forgetMoves);
+addEventListener("plotserved", follow);
+
+export default function () {}

@@ -1,0 +1,134 @@
+"""In a real browser: from releasing a slider to redrawn charts, beside a bare Streamlit page."""
+
+import statistics
+import sys
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import psutil
+from playwright.sync_api import Page
+
+from benchmarks.harness import BARE, Server, chromium, open_page, serve, settle
+
+MOVES = 7
+PAGES = {"/": 1, "/attention": 4, "/logits": 4}  # and how many charts each has
+SLIDERS = {"sigma": 1, "bins": 1, "v": -1}  # and which way to move it
+
+# Notes what every frame shows, and when the mouse is released and the page's run ends.
+_WATCH = """() => {
+    const log = window.log = {frames: [], running: false};
+    addEventListener('pointerup', () => log.release ??= performance.now(), true);
+    const look = () => {
+        const plots = [...document.querySelectorAll('.js-plotly-plot')].filter(p => p._fullData);
+        const running = !document.querySelector('[data-test-script-state="notRunning"]');
+        log.frames.push({at: performance.now(), shown: plots.map(p => [p.data, p.layout.shapes])});
+        if (log.running && !running) log.ended = performance.now();
+        log.running = running;
+        if (window.log === log) requestAnimationFrame(look);
+    };
+    look();
+}"""
+# Charts count as redrawn in the frame after the one from which they all hold their final figure.
+_READ = """() => {
+    const {frames, release, ended} = window.log, shown = frames.map(f => JSON.stringify(f.shown));
+    window.log = null;
+    if (shown[0] === shown.at(-1)) throw new Error('The charts were not redrawn.');
+    const redrawn = frames[shown.findLastIndex(one => one !== shown.at(-1)) + 2].at;
+    return [redrawn, Math.max(redrawn, ended ?? 0)].map(at => Math.max(at - release, 0));
+}"""
+
+
+class Times(NamedTuple):
+    charts: float
+    page: float  # until its numbers and words are also up to date
+
+
+class Subject(NamedTuple):
+    page: Page
+    server: Server
+    slider: str
+    way: int
+
+    def thumb(self) -> tuple[float, float]:
+        slider = self.page.locator(f".st-key-sidebar-{self.slider}")
+        box = slider.get_by_test_id("stSliderThumbValue").bounding_box()
+        assert box is not None
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def rest(self) -> None:
+        """Wait out any fetching ahead, so that it cannot slow the page that is timed next."""
+        settle(self.page)
+        while psutil.Process(self.server.pid).cpu_percent(0.4) > 5:
+            pass
+
+    def new_draw(self) -> None:
+        """Leave the slider, for noise that no cache has seen."""
+        self.page.mouse.move(700, 10)
+        if (button := self.page.get_by_role("button", name="New draw")).count():
+            button.click()
+            self.page.wait_for_timeout(200)
+            self.rest()
+
+    def drag(self, pixels: int) -> Times:
+        """Arrive, move and release at once, which gives the page less notice than a hand does."""
+        x, y = self.thumb()
+        self.page.evaluate(_WATCH)
+        self.page.mouse.move(x, y)
+        self.page.mouse.down()
+        self.page.mouse.move(x + self.way * pixels, y)
+        self.page.mouse.up()
+        self.page.wait_for_timeout(200)
+        settle(self.page)
+        times = Times(*self.page.evaluate(_READ))
+        self.rest()
+        return times
+
+
+def nudge(subject: Subject, number: int) -> Times:
+    """A step or two onward, to a value that has not been shown."""
+    return subject.drag(4)
+
+
+def jump(subject: Subject, number: int) -> Times:
+    """The first move on a new draw, of a dozen steps."""
+    subject.new_draw()
+    return subject.drag(27 * (-1) ** number)
+
+
+def unprepared(subject: Subject, number: int) -> Times:
+    """A nudge with nothing fetched ahead, as on a busy server or far from the thumb."""
+    subject.page.evaluate("Object.defineProperty(navigator.connection, 'saveData', {value: true})")
+    if number == 0:
+        subject.new_draw()
+    return nudge(subject, number)
+
+
+def compare(label: str, move: Callable[[Subject, int], Times], *subjects: Subject) -> None:
+    ours, bare = zip(*([move(one, i) for one in subjects] for i in range(MOVES)), strict=True)
+    charts, page = map(statistics.median, zip(*ours, strict=True))
+    yardstick = statistics.median(times.charts for times in bare)
+    print(
+        f"{label:<26} charts {charts:4.0f} ms, bare {yardstick:4.0f} ms, "
+        f"{charts / yardstick:.2f} x; whole page {page:4.0f} ms",
+        flush=True,
+    )
+
+
+def main(paths: Sequence[str]) -> None:
+    cases = [(slider, nudge) for slider in SLIDERS] + [("sigma", jump), ("sigma", unprepared)]
+    with chromium() as browser, serve() as ours, serve(BARE) as bare:
+        for path in paths or PAGES:
+            for seed, (slider, move) in enumerate(cases, 10 * len(path)):
+                page = open_page(browser, f"{ours.url}{path}?seed={100 * seed}")
+                other = open_page(browser, f"{bare.url}/?charts={PAGES[path]}")
+                subjects = (
+                    Subject(page, ours, slider, SLIDERS[slider]),
+                    Subject(other, bare, "sigma", 1),
+                )
+                compare(f"{path} {slider} {move.__name__}", move, *subjects)
+                page.close()
+                other.close()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,10 @@
+from .analysis.breakdown import error_breakdown as error_breakdown
+from .analysis.one_input import explain_input as explain_input
+from .analysis.sweeps import sweep as sweep
+from .analysis.truth import ground_truth as ground_truth
+from .errors import MaxKError as MaxKError
+from .estimators.methods import estimate as estimate
+from .estimators.tracing import trace as trace
+from .model.loading import load_model as load_model
+from .model.native import save_model as save_model
+from .model.weights import Model as Model
