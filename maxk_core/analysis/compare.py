@@ -1,7 +1,12 @@
-"""Statistics that set bins beside true samples."""
+"""Statistics that set estimates beside the truth."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
 
+from maxk_core.analysis.intervals import TAIL
 from maxk_core.arrays import Floats
 
 RESOLVED = (1e-290, 1 - 1e-14)  # nearer to 0 or 1, a float64 holds mostly rounding
@@ -42,3 +47,21 @@ def correlation(x: Floats, y: Floats) -> float | None:
     ):
         return None
     return float(np.corrcoef(x, y)[0, 1])
+
+
+@dataclass(frozen=True)
+class Agreement:
+    bias: float
+    bias_margin: float | None  # half the 95% interval, by Student's t
+    mean_abs_error: float
+    correlation: float | None  # None when the draws do not differ
+
+
+def agreement(rows: pd.DataFrame) -> Agreement:
+    """Of a sweep's estimates with its truths."""
+    truth, estimate = rows["truth"].to_numpy(), rows["estimate"].to_numpy()
+    error = estimate - truth
+    draws, margin = len(error), None
+    if draws > 1:
+        margin = float(stdtrit(draws - 1, 1 - TAIL) * error.std(ddof=1) / draws**0.5)
+    return Agreement(error.mean(), margin, np.abs(error).mean(), correlation(truth, estimate))

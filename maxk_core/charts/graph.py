@@ -8,56 +8,13 @@ import pandas as pd
 from maxk_core.analysis.compare import bin_samples, distance, log_odds
 from maxk_core.charts import theme, words
 from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.graph_layout import PLACES, RESULT, half_size, route
 from maxk_core.charts.scene import Scene
 from maxk_core.charts.theme import ACCENT, CLEAR, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace, faded
 from maxk_core.estimators.nodes import CIRCUITS, NODES
 
 WIDTH = 860  # pixels that the labels need
 FAR = 0.5  # the distance that gets the full colour
-_RESULT = "A_v"
-_HALF = np.array([0.43, 0.37])  # a node's box, in columns and rows
-_SMALL = np.array([0.19, 0.17])
-
-# (column, row), with rows counted downwards.
-_PLACES = {
-    "EQKE": (0.1, 0.5),
-    "EQKP": (0.1, 1.5),
-    "attn_presoft_max": (1, 0),
-    "EQKE_other": (1, 1),
-    "EQKP_other": (1, 2),
-    "attn_presoft_other": (2.1, 1.5),
-    "against_max": (3.2, 0.75),
-    "against_other": (3.2, 2.25),
-    "attn_prob_max_given_last": (4.3, 0),
-    "attn_prob_other_given_last": (4.3, 1.5),
-    "attn_prob_max": (5.4, 0),
-    "attn_prob_other": (4.3, 3.25),
-    "EVOU": (0.1, 3.6),
-    "PVOU": (0.1, 4.8),
-    "EVOU_other": (1, 3.25),
-    "PVOU_other": (1, 4.25),
-    "value_max": (1, 5.25),
-    "value_other": (2.1, 3.25),
-    "other_term": (3.2, 3.25),
-    "others_term": (3.2, 4.35),
-    "max_term": (5.4, 5.25),
-    "attn_term": (4.3, 4.35),
-    "EU": (0.1, 6.3),
-    "PU": (1, 7.1),
-    "EU_term": (1, 6.3),
-    "logits": (2.1, 6.6),
-    "correct_logit": (3.2, 6.15),
-    "against_correct": (3.2, 7.05),
-    "output": (4.3, 6.6),
-    _RESULT: (5.4, 6.6),
-}
-# Corners that take an edge around the boxes in its way.
-_DETOURS: dict[tuple[str, str], list[tuple[float, float]]] = {
-    ("EQKP", "attn_presoft_max"): [(0.42, 1.1), (0.42, 0.15)],
-    ("EVOU", "value_max"): [(0.42, 4), (0.42, 5.4)],
-    ("attn_presoft_max", "against_other"): [(2.62, 0.5), (2.62, 2.05)],
-    ("attn_term", "logits"): [(3.75, 5), (2.3, 5)],
-}
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -75,28 +32,18 @@ def _table(scene: Scene) -> pd.DataFrame:
     return pd.DataFrame(parts, columns=["node", "bin", "estimate", "truth", "distance"])
 
 
-def _half(name: str) -> np.ndarray:
-    return _SMALL if name in CIRCUITS else _HALF
-
-
-def _border(name: str, towards: Any) -> np.ndarray:
-    """Where the line from a box's centre leaves the box."""
-    step = np.subtract(towards, _PLACES[name])
-    return _PLACES[name] + step / np.abs(step / _half(name)).max()
-
-
 def _edges(presumed: bool) -> Trace:
     links: list[tuple[str, str]] = [
         (source, name)
         for name, node in NODES.items()
         for source in node.inputs
         if (node.presumes is not None and source not in CIRCUITS) == presumed
-    ] + [("output", _RESULT)] * (not presumed)
+    ] + [("output", RESULT)] * (not presumed)
     points: list[Any] = []
     sizes: list[int] = []
     for source, target in links:
-        path: list[Any] = [_PLACES[source], *_DETOURS.get((source, target), ()), _PLACES[target]]
-        points += [_border(source, path[1]), *path[1:-1], _border(target, path[-2]), (None, None)]
+        path = route(source, target)
+        points += [*path, (None, None)]
         sizes += [0] * (len(path) - 1) + [9, 0]
     x, y = zip(*points, strict=True)
     colour = ACCENT if presumed else NEUTRAL
@@ -119,7 +66,7 @@ def _edges(presumed: bool) -> Trace:
 
 
 def _box(name: str, fill: str, outline: str, width: float) -> dict[str, Any]:
-    (x0, y0), (x1, y1) = _PLACES[name] - _half(name), _PLACES[name] + _half(name)
+    (x0, y0), (x1, y1) = PLACES[name] - half_size(name), PLACES[name] + half_size(name)
     stroke = {"color": outline, "width": width}
     return dict(type="rect", x0=x0, x1=x1, y0=y0, y1=y1, fillcolor=fill, line=stroke, layer="below")
 
@@ -130,7 +77,7 @@ def _miniature(name: str, rows: pd.DataFrame) -> list[tuple[list[Any], list[Any]
     both = log_odds(both) if NODES[name].kind == "probability" else both
     span = np.ptp(both)
     unit = (both - both.min()) / span if span > 1e-9 * (1 + np.abs(both).max()) else 0 * both + 0.5
-    column, row = _PLACES[name]
+    column, row = PLACES[name]
     y = row + 0.31 - 0.36 * np.linspace(0, 1, both.shape[1] + 1).repeat(2)
     return [
         ([*(column + 0.76 * (np.r_[-0.04, u.repeat(2), 1.04] - 0.5)), None], [*y, None])
@@ -140,15 +87,15 @@ def _miniature(name: str, rows: pd.DataFrame) -> list[tuple[list[Any], list[Any]
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     small = {"size": 12}
-    shapes = [_box(name, faded(NEUTRAL, 0.15), NEUTRAL, 1) for name in (*CIRCUITS, _RESULT)]
-    labels = [theme.note(name, *_PLACES[name], font=small) for name in CIRCUITS]
+    shapes = [_box(name, faded(NEUTRAL, 0.15), NEUTRAL, 1) for name in (*CIRCUITS, RESULT)]
+    labels = [theme.note(name, *PLACES[name], font=small) for name in CIRCUITS]
     result = f"A<sub>v</sub> = <b>{words.probability(scene.trace.value)}</b><br>for v = {scene.v}"
-    labels.append(theme.note(result, *_PLACES[_RESULT]))
+    labels.append(theme.note(result, *PLACES[RESULT]))
     curves: list[tuple[list[Any], list[Any]]] = [([], []), ([], [])]
     targets = []
     for name, rows in table.groupby("node", sort=False):
         name, apart = str(name), rows["distance"].iloc[0]
-        (column, row), label = _PLACES[name], NODES[name].label
+        (column, row), label = PLACES[name], NODES[name].label
         outline = (ESTIMATE, 3.5) if name == scene.settings.node else (NEUTRAL, 1)
         shapes.append(_box(name, faded(ACCENT, 0.6 * min(apart / FAR, 1)), *outline))
         labels.append(theme.note(label, column, row - 0.21, font=small))

@@ -87,7 +87,7 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         ),
     ]
     return theme.figure(
-        traces, 375, shapes=[theme.highlight(scene.v)], **accuracy_axes(table, scale)
+        traces, 360, shapes=[theme.highlight(scene.v)], **accuracy_axes(table, scale)
     )
 
 
@@ -108,8 +108,8 @@ def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 PER_V = Chart(
     "per-v",
     "Soft accuracy for each maximum",
-    "Where a diamond sits above its circle the estimate is too high for that v; the bars show "
-    "how often each v occurs and its signed share of the estimate's error.",
+    "A diamond above its circle is an overestimate; the bars show how common each v is, and its "
+    "signed share of the error.",
     per_v_table,
     _per_v_figure,
     (*CORE, "v", "axis"),

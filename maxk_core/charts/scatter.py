@@ -1,38 +1,16 @@
 """The note's first figure: estimate against truth over many draws of the noise."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from maxk_core import work
-from maxk_core.analysis import cost
-from maxk_core.analysis.compare import correlation
-from maxk_core.analysis.intervals import TAIL
-from maxk_core.analysis.sweeps import Cell, run_cells
+from maxk_core.analysis.compare import agreement
+from maxk_core.analysis.sweeps import Cell
 from maxk_core.charts import theme, words
-from maxk_core.charts.chart import Chart, Growing
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.scales import Scale
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.swept import SWEPT, growing_sweep, sweep_seconds
 from maxk_core.charts.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
-
-SWEPT = ("model", "scale", "method", "samples", "axis")
-
-
-def growing_sweep(scene: Scene, cells: Sequence[Cell]) -> Growing:
-    """The rows so far, in the order of `cells` whichever finishes first."""
-    order, rows = {cell: i for i, cell in enumerate(cells)}, {}
-    for row in run_cells(scene.clean, cells, scene.settings.samples):
-        rows[order[Cell(*(row[name] for name in Cell._fields))]] = row
-        yield len(rows) / len(cells), pd.DataFrame([rows[i] for i in sorted(rows)])
-
-
-def sweep_seconds(scene: Scene, cells: Sequence[Cell]) -> float:
-    model, draws = scene.clean, len({cell[:2] for cell in cells})
-    estimates = sum(cost.estimate_seconds(model, cell.bins, cell.method) for cell in cells)
-    return (estimates + draws * cost.truth_seconds(model, scene.settings.samples)) / work.CORES
 
 
 def _cells(scene: Scene) -> list[Cell]:
@@ -40,23 +18,6 @@ def _cells(scene: Scene) -> list[Cell]:
     second = "paper" if s.method == "refined" else "refined"
     methods = (s.method, second) if s.beside else (s.method,)
     return [Cell(s.sigma, seed, s.bins, method) for method in methods for seed in range(s.draws)]
-
-
-@dataclass(frozen=True)
-class Agreement:
-    bias: float
-    bias_margin: float | None  # half the 95% interval, by Student's t
-    mean_abs_error: float
-    correlation: float | None  # None when the draws do not differ
-
-
-def agreement(rows: pd.DataFrame) -> Agreement:
-    truth, estimate = rows["truth"].to_numpy(), rows["estimate"].to_numpy()
-    error = estimate - truth
-    draws, margin = len(error), None
-    if draws > 1:
-        margin = float(stdtrit(draws - 1, 1 - TAIL) * error.std(ddof=1) / draws**0.5)
-    return Agreement(error.mean(), margin, np.abs(error).mean(), correlation(truth, estimate))
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:

@@ -12,8 +12,8 @@ from maxk_core.analysis.sweeps import Cell
 from maxk_core.charts import theme, words
 from maxk_core.charts.chart import Chart, Growing
 from maxk_core.charts.scales import Scale
-from maxk_core.charts.scatter import SWEPT, growing_sweep, sweep_seconds
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.swept import SWEPT, growing_sweep, sweep_seconds
 from maxk_core.charts.theme import ACCENT, ESTIMATE, TRUTH, Figure
 
 BIN_COUNTS = (1, 2, 3, 4, 5, 10, 20, 30, 40)  # the note's
@@ -36,6 +36,8 @@ def _bins_table(scene: Scene) -> Growing:
         table = table.assign(estimate_stderr=0.0)
         yield len(table) / steps, table
 
+    finite = table
+
     def limit(seed: int) -> pd.DataFrame:
         noisy = scene.clean.with_noise(s.sigma, seed)
         found = infinite_bin_limit(
@@ -44,7 +46,6 @@ def _bins_table(scene: Scene) -> Growing:
         row = finite[finite["seed"] == seed].head(1)
         return row.assign(bins=np.inf, estimate=found.values, estimate_stderr=found.stderr)
 
-    finite = table
     for done, row in enumerate(as_finished(limit, range(limits)), 1):
         table = pd.concat([table, row]).sort_values(["bins", "seed"], ignore_index=True)
         yield (len(cells) + 5 * done) / steps, table

@@ -4,6 +4,7 @@ import argparse
 import json
 
 from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import SHARED
 from maxk_core.cli import options
 from maxk_core.model.loading import load_model
 
@@ -22,10 +23,7 @@ def run(args: argparse.Namespace) -> None:
     s, model, truth = scene.settings, scene.clean, scene.truth
     numbers = {"estimate": scene.estimate.value, "truth": truth.value, "stderr": truth.stderr}
     if args.json:
-        settings = {
-            name: getattr(s, name)
-            for name in ("model", "sigma", "seed", "bins", "method", "samples")
-        }
+        settings = {name: getattr(s, name) for name in SHARED}
         more = {"low": truth.low, "high": truth.high, "attn_scale": model.attn_scale}
         print(json.dumps({**numbers, **more, **settings}))
         return

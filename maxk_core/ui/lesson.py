@@ -12,10 +12,10 @@ import streamlit as st
 
 from maxk_core.analysis.anomaly import random_input
 from maxk_core.analysis.breakdown import SAMPLED_STEPS
+from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.intervals import Z95, interval
 from maxk_core.charts import words
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.scatter import agreement
 from maxk_core.charts.scene import Scene
 from maxk_core.paths import ASSETS
 from maxk_core.ui import controls, frame, sandbox, shell, state

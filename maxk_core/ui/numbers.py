@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.truth import Truth
 from maxk_core.charts import words
-from maxk_core.charts.scatter import agreement
 from maxk_core.charts.scene import Scene
 from maxk_core.ui import waiting
 from maxk_core.ui.text import plain
