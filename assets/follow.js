@@ -3,6 +3,7 @@
 
 const REST_MS = 250;
 const AHEAD_MS = 4000; // of fetching ahead, each time that the page comes to rest
+const MOST_STEPS = 100; // from the thumb
 const REFUSALS = 3; // from a busy server, before giving that up
 const EXPIRY_MS = 2000; // after this long at rest, only what the page itself has sent is shown
 const MOST_CHARACTERS = 20e6;
@@ -11,7 +12,7 @@ const figures = new Map(); // chart and query -> figure, or null where the serve
 const moved = new Map(); // setting -> the slider that the visitor has just moved
 let characters = 0;
 let likely = "sigma"; // the setting whose slider was last touched
-let rest = 0; // counts the times that something has disturbed the page
+let round = 0; // of fetching ahead; a new one ends the one before
 let fetching, held, expiry;
 
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -27,18 +28,20 @@ function sliderAround(element) {
 function views(...changes) {
   const moves = [...moved].filter(([, input]) => input.isConnected);
   const values = [...moves.map(([name, input]) => [name, Number(input.ariaValueText)]), ...changes];
-  const boxes = [...document.querySelectorAll(".plot")].filter((box) => box.served?.query);
-  return boxes.map((box) => {
-    const query = new URLSearchParams(box.served.query);
-    const changed = values.filter(([name]) => box.served.uses.includes(name));
-    for (const [name, value] of changed) query.set(name, value);
-    const served = new URLSearchParams(box.served.query);
-    const isServed = changed.every(
-      ([name]) => Number(query.get(name)) === Number(served.get(name)),
-    );
-    const key = `${box.served.name}?${query}`;
-    return { box, query, key, figure: isServed ? box.served.figure : figures.get(key) };
-  });
+  const charts = [...document.querySelectorAll(".plot")].map((element) => element.chart);
+  return charts
+    .filter(({ served }) => served.query)
+    .map((chart) => {
+      const query = new URLSearchParams(chart.served.query);
+      const changed = values.filter(([name]) => chart.served.uses.includes(name));
+      for (const [name, value] of changed) query.set(name, value);
+      const served = new URLSearchParams(chart.served.query);
+      const isServed = changed.every(
+        ([name]) => Number(query.get(name)) === Number(served.get(name)),
+      );
+      const key = `${chart.served.name}?${query}`;
+      return { chart, query, key, figure: isServed ? chart.served.figure : figures.get(key) };
+    });
 }
 
 const isMissing = ({ figure }) => figure === undefined;
@@ -55,13 +58,17 @@ function remember(key, figure) {
 
 // Resolves to false if the server is busy or cannot be reached. The page's own run then draws.
 async function fetchFigures(wanted, ahead) {
-  const names = wanted.map(({ box }) => box.served.name);
+  const names = wanted.map(({ chart }) => chart.served.name);
   const charts = Object.fromEntries(wanted.map(({ query }, i) => [names[i], String(query)]));
   try {
     const response = await fetch("preview", {
       method: "POST",
       body: JSON.stringify({ charts, ahead }),
     });
+    // A restarted server knows no tickets, so these charts wait for the page's next run.
+    if (response.status === 400) {
+      for (const { chart } of wanted) chart.serve({ ...chart.served, query: null });
+    }
     if (response.status !== 200) return false;
     const answer = await response.json();
     wanted.forEach(({ key }, i) => remember(key, answer[names[i]] ?? null));
@@ -73,12 +80,11 @@ async function fetchFigures(wanted, ahead) {
 
 async function follow() {
   const now = views();
-  for (const view of now)
-    if (!isMissing(view)) view.box.show(view.figure ?? view.box.served.figure);
-  document.body.classList.toggle(
-    "previewing",
-    now.some(({ box }) => box.figure !== box.served.figure),
-  );
+  for (const view of now) {
+    if (!isMissing(view)) view.chart.show(view.figure ?? view.chart.served.figure);
+  }
+  const previewing = now.some(({ chart }) => chart.figure !== chart.served.figure);
+  document.body.classList.toggle("previewing", previewing);
   fetchAhead();
 
   const wanted = now.filter(isMissing);
@@ -88,37 +94,32 @@ async function follow() {
   fetching = false;
   if (!arrived) return;
   // The thumb may have gone on, but a figure from on its way is nearer than the one on show.
-  const behind = views()
-    .filter(isMissing)
-    .map(({ box }) => box);
-  for (const { box, key } of wanted)
-    if (behind.includes(box) && figures.get(key)) box.show(figures.get(key));
+  for (const { chart } of views().filter(isMissing)) {
+    const figure = figures.get(wanted.find((view) => view.chart === chart)?.key);
+    if (figure) chart.show(figure);
+  }
   follow();
 }
 
 function* nearestFirst({ valueAsNumber: value, step, min, max }) {
-  for (
-    let offset = Number(step);
-    value + offset <= max || value - offset >= min;
-    offset += Number(step)
-  ) {
-    const pair = [value + offset, value - offset].map((one) => Number(one.toFixed(10)));
+  for (let steps = 1; steps <= Math.min((max - min) / step, MOST_STEPS); steps++) {
+    const pair = [steps, -steps].map((offset) => Number((value + offset * step).toFixed(10)));
     yield* pair.filter((one) => one >= min && one <= max);
   }
 }
 
 async function fetchAhead() {
-  const mine = ++rest;
+  const mine = ++round;
   await sleep(REST_MS);
   const sliders = [...document.querySelectorAll(".stSlider")].map(sliderAround);
   const slider = sliders.findLast((one) => one?.name === likely);
-  if (mine !== rest || !slider || navigator.connection?.saveData) return;
-  if (!views().some(({ box }) => box.served.uses.includes(likely))) return;
+  if (mine !== round || !slider || navigator.connection?.saveData) return;
+  if (!views().some(({ chart }) => chart.served.uses.includes(likely))) return;
   const until = performance.now() + AHEAD_MS;
   let refusals = 0;
   for (const value of nearestFirst(slider.input)) {
     for (;;) {
-      if (mine !== rest || fetching || document.hidden || performance.now() > until) return;
+      if (mine !== round || fetching || document.hidden || performance.now() > until) return;
       const wanted = views([slider.name, value]).filter(isMissing);
       if (!wanted.length || (await fetchFigures(wanted, true))) break;
       if (++refusals === REFUSALS) return;
@@ -155,7 +156,7 @@ new MutationObserver((changes) => {
 });
 
 function trackHold({ type, target }) {
-  held = type === "pointerdown" && sliderAround(target);
+  held = type === "pointerdown" && Boolean(sliderAround(target));
   expireSoon();
 }
 
@@ -166,8 +167,7 @@ function expect({ target }) {
   fetchAhead();
 }
 
-for (const type of ["pointerdown", "pointerup", "pointercancel"])
-  addEventListener(type, trackHold, true);
+for (const type of ["down", "up", "cancel"]) addEventListener(`pointer${type}`, trackHold, true);
 for (const type of ["pointerover", "focusin"]) addEventListener(type, expect);
 addEventListener("popstate", forgetMoves);
 addEventListener("plotserved", follow);

@@ -1,14 +1,22 @@
 // A Plotly chart that is redrawn in place. Streamlit calls the default export with each new figure.
-// follow.js reads `box.served` and `box.figure`, and calls `box.show`.
+// ui/plot.py says what `data` holds. A `.plot` element's `chart` is what follow.js works with.
 
 const RESIZE_MS = 80;
-const HANDOVER_MS = 100;
 const CORNERS = "M0 0h4v1H1v3H0zM6 0h4v4H9V1H6zM0 6h1v3h3v1H0zM9 6h1v4H6V9h3z";
+const MODEBAR = { bgcolor: "rgba(0,0,0,0)", color: "#8A8F98", activecolor: "#2F8AD0" };
+const UNWANTED = ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d", "resetScale2d"];
 
-// A chart that fills in is mounted anew for each figure, so a mount hands its box on to the next.
-const spare = new Map();
 let library;
 let queue = Promise.resolve();
+
+// Resolves to whether it loaded. The address is relative, so that it works under any base path.
+function loadPlotly(src) {
+  return (library ??= new Promise((resolve) => {
+    const onload = () => resolve(true);
+    const onerror = () => resolve((library = undefined));
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  }));
+}
 
 // A task for each chart lets input through between them. Where the browser can, drawing goes
 // ahead of Streamlit's own updates, except that a thumb under the pointer must keep moving.
@@ -18,103 +26,117 @@ function inTurn(task) {
   queue = queue.then(turn).catch(reportError);
 }
 
-// The address is relative to the page, so that it also works under a base path or behind a proxy.
-function loadPlotly(src) {
-  return (library ??= new Promise((onload, reject) => {
-    const onerror = () => {
-      library = undefined;
-      reject(new Error("The chart library did not load. Reload the page."));
+class Chart {
+  served; // what the page's last run sent
+  figure; // the JSON that should be on show: the served figure, or a preview
+  onPoint;
+  #box;
+  #plot;
+  #config;
+  #size;
+  #resized;
+  #timer;
+  #drawn;
+
+  constructor(parent, filename) {
+    const box = (this.#box = document.createElement("div"));
+    Object.assign(box, { className: "plot", role: "figure", chart: this });
+    box.dataset.testid = "stPlotlyChart"; // as on Streamlit's own, for scripts that drive a page
+    parent.replaceChildren(box);
+    this.#size = { width: box.clientWidth };
+    this.#resized = new ResizeObserver(([{ contentRect }]) => this.#fit(contentRect));
+    this.#resized.observe(box);
+
+    // Plotly's own reset would go back to the axes of the first figure that it drew here.
+    const reset = { name: "Reset axes", icon: Plotly.Icons.home, click: () => this.#redraw() };
+    const fullScreen = {
+      name: "Full screen",
+      icon: { width: 10, height: 10, path: CORNERS },
+      click: () =>
+        document.fullscreenElement ? document.exitFullscreen() : box.requestFullscreen(),
     };
-    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
-  }));
-}
-
-function toolbar(box, filename) {
-  const fullscreen = {
-    name: "Full screen",
-    icon: { width: 10, height: 10, path: CORNERS },
-    click: () => (document.fullscreenElement ? document.exitFullscreen() : box.requestFullscreen()),
-  };
-  return {
-    displaylogo: false,
-    showSendToCloud: false,
-    modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
-    modeBarButtonsToAdd: document.fullscreenEnabled ? [fullscreen] : [],
-    toImageButtonOptions: { filename, scale: 3 },
-  };
-}
-
-function boxIn(parent, name) {
-  const own = parent.querySelector(".plot");
-  if (own) return own;
-  const handed = spare.get(name);
-  spare.delete(name);
-  return handed ? parent.appendChild(handed) : createBox(parent, name);
-}
-
-function createBox(parent, name) {
-  const box = Object.assign(document.createElement("div"), { className: "plot", role: "figure" });
-  const plot = box.appendChild(document.createElement("div"));
-  box.dataset.testid = "stPlotlyChart"; // as on Streamlit's own charts, for scripts that drive a page
-  parent.append(box);
-
-  const config = toolbar(box, name);
-  let drawn, timer;
-  let size = { width: box.clientWidth, height: box.clientHeight };
-
-  async function draw() {
-    if (box.isConnected && box.figure !== drawn && size.width > 0) {
-      const figure = JSON.parse((drawn = box.figure));
-      const isFirst = !plot.on;
-      const done = Plotly.react(plot, { ...figure, layout: { ...figure.layout, ...size }, config });
-      if (isFirst) plot.on("plotly_click", ({ points }) => box.onpoint(points[0]));
-      await done;
-    }
-    box.ariaBusy = box.figure !== drawn;
+    this.#config = {
+      displaylogo: false,
+      showSendToCloud: false,
+      doubleClick: false,
+      modeBarButtonsToRemove: UNWANTED,
+      modeBarButtonsToAdd: document.fullscreenEnabled ? [reset, fullScreen] : [reset],
+      toImageButtonOptions: { filename, scale: 3 },
+    };
   }
 
-  box.show = (figure) => {
-    if (figure === box.figure) return;
-    [box.figure, box.ariaBusy] = [figure, true];
-    inTurn(draw);
-  };
+  serve(data) {
+    this.served = data;
+    this.#box.ariaLabel = data.description;
+    this.#box.style.height = `${data.height}px`;
+    if (document.fullscreenElement !== this.#box) this.#size.height = data.height;
+    this.show(data.figure);
+    dispatchEvent(new Event("plotserved"));
+  }
 
-  const resized = new ResizeObserver(([{ contentRect }]) => {
-    const [width, height] = [contentRect.width, contentRect.height].map(Math.round);
-    if (!width || (width === size.width && height === size.height)) return;
-    size = { width, height };
-    clearTimeout(timer);
-    timer = setTimeout(() => (drawn ? Plotly.relayout(plot, size) : draw()), RESIZE_MS);
-  });
-  resized.observe(box);
+  show(figure) {
+    if (figure === this.figure) return;
+    this.figure = figure;
+    this.#redraw();
+  }
 
-  box.resize = (height) => {
-    box.style.height = `${height}px`;
-    if (document.fullscreenElement !== box && height !== size.height) size = { ...size, height };
-  };
-  box.release = () => {
-    spare.set(name, box);
-    setTimeout(() => {
-      if (box.isConnected) return;
-      if (spare.get(name) === box) spare.delete(name);
-      resized.disconnect();
-      clearTimeout(timer);
-      Plotly.purge(plot);
-    }, HANDOVER_MS);
-  };
-  return box;
+  release() {
+    this.#resized.disconnect();
+    clearTimeout(this.#timer);
+    if (this.#plot) Plotly.purge(this.#plot);
+  }
+
+  #redraw() {
+    this.#drawn = undefined;
+    this.#box.ariaBusy = true;
+    inTurn(() => this.#draw());
+  }
+
+  async #draw() {
+    if (!this.#box.isConnected || !this.#size.width || this.#drawn === this.figure) return;
+    const figure = JSON.parse((this.#drawn = this.figure));
+    // An animation that is under way would paint over its successor, so that starts afresh.
+    const isFresh = !this.#plot || figure.frames;
+    if (isFresh) {
+      if (this.#plot) Plotly.purge(this.#plot);
+      this.#box.replaceChildren((this.#plot = document.createElement("div")));
+    }
+    const layout = { ...figure.layout, ...this.#size, modebar: MODEBAR };
+    const done = Plotly.react(this.#plot, { ...figure, layout, config: this.#config });
+    if (isFresh) {
+      this.#plot.on("plotly_click", ({ points }) => this.onPoint(points[0]));
+      this.#plot.on("plotly_doubleclick", () => this.#redraw());
+    }
+    await done;
+    this.#box.ariaBusy = this.#drawn !== this.figure;
+  }
+
+  #fit(rectangle) {
+    const [width, height] = [rectangle.width, rectangle.height].map(Math.round);
+    if (!width || (width === this.#size.width && height === this.#size.height)) return;
+    this.#size = { width, height };
+    clearTimeout(this.#timer);
+    const resize = () =>
+      this.#drawn ? Plotly.relayout(this.#plot, { ...this.#size }) : this.#redraw();
+    this.#timer = setTimeout(resize, RESIZE_MS);
+  }
 }
 
 export default async function ({ data, parentElement, setTriggerValue }) {
-  await loadPlotly(data.library);
+  const loaded = await loadPlotly(data.library);
   if (!data.figure || !parentElement.isConnected) return;
-  const box = boxIn(parentElement, data.name);
-  box.served = data;
-  box.ariaLabel = data.description;
-  box.onpoint = ({ x, customdata }) =>
+  if (data.relayed) {
+    const charts = [...document.querySelectorAll(".plot")].map((box) => box.chart);
+    return charts.find((chart) => chart.served.series === data.series)?.serve(data);
+  }
+  if (!loaded) {
+    parentElement.textContent = "This chart could not be downloaded. Reload the page to try again.";
+    return;
+  }
+  const chart = parentElement.querySelector(".plot")?.chart ?? new Chart(parentElement, data.name);
+  chart.onPoint = ({ x, customdata }) =>
     data.clickable && setTriggerValue("point", { x, customdata });
-  box.resize(data.height);
-  box.show(data.figure);
-  dispatchEvent(new Event("plotserved"));
-  return box.release;
+  // A change of theme repeats the call, with a figure that later ones of its series have replaced.
+  if (!data.series || data.series !== chart.served?.series) chart.serve(data);
+  return () => chart.release();
 }

@@ -4,12 +4,15 @@ Visitors speak Streamlit's websocket protocol, since thirty browsers would measu
 """
 
 import asyncio
+import itertools
+import json
 import random
 import sys
 import tempfile
 import time
 from dataclasses import dataclass, field
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import psutil
@@ -26,8 +29,10 @@ from maxk_core.charts import words
 VISITORS = 30
 SECONDS = 120
 THINKING = (2, 6)  # seconds between one visitor's changes
+DRAG_STEPS = 3
 PAGES = ("", "", "attention", "logits", "tour", "debugger", "input")
 MODELS = ("overtrained", "overtrained", "undertrained", "k5", "k2")
+_OPENER = build_opener(ProxyHandler({}))
 
 
 @dataclass
@@ -35,6 +40,7 @@ class Record:
     waits: list[float] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     estimates: list[tuple[str, float, int, int, str]] = field(default_factory=list)
+    previews: list[bool] = field(default_factory=list)  # answered, or refused as busy
     megabytes: list[float] = field(default_factory=list)
     heavy: dict[str, list[float]] = field(default_factory=dict)
 
@@ -65,7 +71,31 @@ async def view(
     return elements
 
 
-async def student(socket: ClientConnection, record: Record, seed: int, until: float) -> None:
+async def preview(server: Server, record: Record, elements: list[Element], until: float) -> None:
+    """What follow.js asks for while a student thinks: positions ahead, then those of a drag."""
+    served = [json.loads(element.bidi_component.json or "{}") for element in elements]
+    queries = {one["name"]: dict(parse_qsl(one["query"])) for one in served if one.get("query")}
+
+    async def answered(sigma: float, ahead: bool) -> bool:
+        charts = {name: urlencode({**query, "sigma": sigma}) for name, query in queries.items()}
+        body = json.dumps({"charts": charts, "ahead": ahead}).encode()
+        with await asyncio.to_thread(_OPENER.open, f"{server.url}/preview", body, 60) as response:
+            record.previews.append(response.status == 200)
+        return response.status == 200
+
+    refusals, sigmas = 0, (step / 100 for step in itertools.count(41))
+    while queries and refusals < 3 and time.monotonic() < until:
+        if not await answered(next(sigmas), ahead=True):
+            refusals += 1
+            await asyncio.sleep(0.25)
+    await asyncio.sleep(until - time.monotonic())
+    for sigma in itertools.islice(sigmas, DRAG_STEPS * bool(queries)):
+        await answered(sigma, ahead=False)
+
+
+async def student(
+    server: Server, socket: ClientConnection, record: Record, seed: int, until: float
+) -> None:
     rng = random.Random(seed)
     await asyncio.sleep(rng.uniform(0, THINKING[1]))
     while time.monotonic() < until:
@@ -86,7 +116,7 @@ async def student(socket: ClientConnection, record: Record, seed: int, until: fl
             record.faults.append("another visitor's trained model is on offer")
         shown = [element.metric.body for element in elements if element.metric.label == "Estimate"]
         record.estimates += [(model, sigma, seed, bins, text) for text in shown]
-        await asyncio.sleep(rng.uniform(*THINKING))
+        await preview(server, record, elements, time.monotonic() + rng.uniform(*THINKING))
 
 
 async def heavy(socket: ClientConnection, record: Record, job: str, until: float) -> None:
@@ -115,7 +145,7 @@ async def hold_class(server: Server, record: Record) -> None:
             if number < 2:
                 await heavy(socket, record, ("scatter", "training")[number], until)
             else:
-                await student(socket, record, number, until)
+                await student(server, socket, record, number, until)
 
     async def weigh() -> None:
         while time.monotonic() < until:
@@ -142,6 +172,7 @@ def main() -> int:
     print(
         f"{len(record.waits)} page views: median wait {median:.2f} s, 95th percentile {slow:.2f} s"
     )
+    print(f"{sum(record.previews)} of {len(record.previews)} previews answered")
     for job, runs in record.heavy.items():
         print(f"{job}: {len(runs)} runs, median {np.median(runs):.0f} s")
     print("memory (MB):", *(f"{size:.0f}" for size in record.megabytes))

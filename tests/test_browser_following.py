@@ -54,6 +54,34 @@ def test_touching_a_slider_between_its_steps_changes_no_chart(visitor):
     assert one.wait().page.evaluate(ESTIMATES) == estimates(mk.load_model("k5"), 0.123)
 
 
+def test_resetting_the_axes_goes_back_to_those_of_the_figure_on_show(visitor):
+    def height():
+        return one.wait().plot("score-max").evaluate("plot => plot._fullLayout.yaxis.range[1]")
+
+    def zoom():
+        one.plot("score-max").evaluate("plot => { Plotly.relayout(plot, {'yaxis.range': [0, 9]}) }")
+
+    one = visitor("/attention?sigma=1")
+    first = height()
+    one.nudge("sidebar-sigma", "Home")
+    assert (own := height()) > 2 * first
+    zoom()
+    one.plot("score-max").dblclick()
+    assert height() == own
+    zoom()
+    one.plot("score-max").get_by_label("Reset axes").click()
+    assert height() == own
+
+
+def test_a_library_that_cannot_be_downloaded_is_reported_in_words(browser, server):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.route("**/plotly-*.js", lambda route: route.abort())
+        page.goto(server.url)
+        page.get_by_text("This chart could not be downloaded").wait_for()
+        assert "Error" not in page.inner_text("body")
+
+
 def test_a_chart_fits_its_place_and_the_full_screen_under_a_base_path(browser):
     def wait_for_width(test):
         one.page.wait_for_function(f"document.querySelector('.main-svg').clientWidth {test}")

@@ -72,7 +72,9 @@ def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
     assert one.query["seed"] == "3"
     assert one.numbers[:2] == [words.probability(paper[axis][3]) for axis in "yx"]
 
-    one.go_to("Estimate vs truth").click("Use the note's settings")
+    first = one.go_to("Estimate vs truth").plot("scatter").element_handle()
+    one.click("Use the note's settings")
+    assert first.evaluate("plot => plot.isConnected")  # it filled in without a blink
     assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
     assert len(one.traces("scatter")[-1]["x"]) == 100
     assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text

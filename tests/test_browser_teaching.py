@@ -30,6 +30,9 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     assert one.traces("sandbox")[-1]["x"] == [11.5, 13.5]
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
     one.plot("sandbox-steps").get_by_text("The 2 new bin means").wait_for()
+    one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
+    one.nudge("page-bins").page.wait_for_timeout(1500)  # when Play would show its next stage
+    assert len(one.traces("sandbox-steps")[0]["x"]) == 3 * 3
     before = one.traces("sandbox")
     after = one.nudge("page-rho", "End").traces("sandbox")
     assert (after[0] != before[0], after[-1] == before[-1]) == (True, True)

@@ -169,10 +169,8 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     first = frames[STAGES.index(scene.settings.stage)]
     figure = theme.figure(
         first["data"],
-        updatemenus=[
-            {**menu, "x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom", **button}
-        ],
-        margin={"l": 72, "r": 12, "t": 50, "b": 55},
+        updatemenus=[{**menu, "x": 0, "xanchor": "left", "y": 1.04, "yanchor": "bottom", **button}],
+        margin={"l": 72, "r": 12, "t": 68, "b": 55},  # the toolbar sits above the buttons
         **first["layout"],
     )
     return {**figure, "frames": frames}

@@ -2,47 +2,35 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.charts.chart import Chart, Growing
 from maxk_core.charts.scene import Scene
 from maxk_core.charts.screen import on_screen
 from maxk_core.charts.theme import Figure
-from maxk_core.ui import plot, preview, state, waiting
+from maxk_core.ui import preview, state, waiting
 from maxk_core.ui.exporting import export_control
-from maxk_core.ui.plot import OnClick
+from maxk_core.ui.plot import OnClick, Plot, Served
 from maxk_core.ui.text import errors_shown
 
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
 
 
-def _draw(
-    chart: Chart,
-    figure: Figure,
-    key: str,
-    on_click: OnClick | None = None,
-    query: str | None = None,
-) -> None:
-    shown = on_screen(figure, state.settings().present)
-    plot.draw(
-        key,
-        on_click,
-        name=chart.name,
-        description=f"{chart.title}. {chart.reading}",
-        figure=shown.json,
-        height=shown.height,
-        query=query,
-        uses=chart.uses,
+def _served(chart: Chart, scene: Scene, figure: Figure) -> Served:
+    shown, description = (
+        on_screen(figure, scene.settings.present),
+        f"{chart.title}. {chart.reading}",
     )
+    query = preview.query_of(chart, scene)
+    return Served(chart.name, description, shown.json, shown.height, query, chart.uses)
 
 
 def _fill_in(
-    slot: DeltaGenerator, chart: Chart, scene: Scene, tables: Growing, progress: waiting.Progress
+    plot: Plot, chart: Chart, scene: Scene, tables: Growing, progress: waiting.Progress
 ) -> pd.DataFrame:
     pause = _FIRST_DRAW_SECONDS
     due = time.monotonic() + pause
@@ -50,8 +38,7 @@ def _fill_in(
         for fraction, table in tables:
             progress(fraction)
             if fraction < 1 and time.monotonic() >= due:
-                with slot:
-                    _draw(chart, chart.figure(table, scene), f"{chart.name}-{fraction}")
+                plot.draw(_served(chart, scene, chart.figure(table, scene)))
                 pause = min(1.5 * pause, _REDRAW_SECONDS)
                 due = time.monotonic() + pause
     return table
@@ -78,14 +65,13 @@ def show(
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
         if not (asked or waiting.allowed(chart.name, scene, chart.seconds(scene), limit)):
             return None
-        slot = None  # only for a chart that fills in: a placeholder would blank the one on show
         with waiting.working(st.empty()) as progress:
             rows = table() if table else chart.table(scene)
+            plot = Plot(f"chart-{chart.name}", on_click, grows=not isinstance(rows, pd.DataFrame))
             if not isinstance(rows, pd.DataFrame):
-                rows = _fill_in(slot := st.empty(), chart, scene, rows, progress)
+                rows = _fill_in(plot, chart, scene, rows, progress)
         figure = chart.figure(rows, scene)
-        with slot or nullcontext():
-            _draw(chart, figure, f"chart-{chart.name}", on_click, preview.query_of(chart, scene))
+        plot.draw(_served(chart, scene, figure))
         st.caption(chart.reading)
         with header, st.container(width="content"):
             export_control(chart, scene, rows, figure)

@@ -105,7 +105,7 @@ def draw(number: int) -> None:
     chart = CHARTS[step["chart"]]
     scene = chart.scene(state.scene().but(last=None, **step.get("with", {})))
     facts = _general(scene)
-    words_side, chart_side = st.columns([9, 11], gap="medium")
+    words_side, chart_side = st.columns(2 if scene.settings.present else [9, 11], gap="medium")
     with words_side:
         st.markdown(step["text"].format(**facts))
         st.latex(step["formula"])

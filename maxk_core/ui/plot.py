@@ -1,14 +1,17 @@
 """Putting a figure on the page, through assets/plot.js.
 
-`st.plotly_chart` builds a chart anew for every figure, which takes three times as long as
+`st.plotly_chart` builds a chart anew for every figure, which takes longer than
 redrawing it, and it cannot follow a slider that is still moving.
 """
 
+import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.paths import ASSETS
 from maxk_core.ui.routes import LIBRARY
@@ -29,12 +32,40 @@ def prepare() -> None:
         _component("follow")(key="follow-sliders")
 
 
-def draw(key: str, on_click: OnClick | None, *, height: int, **data: Any) -> None:
-    """`data` is what plot.js and follow.js read from `served`."""
+@dataclass(frozen=True)
+class Served:
+    """What the browser is told about one figure."""
 
-    def clicked() -> None:
-        if on_click and (point := st.session_state[key]["point"]):
-            on_click(point)
+    name: str
+    description: str  # for screen readers
+    figure: str  # JSON
+    height: int
+    query: str | None  # what follow.js asks `preview` for, if the chart follows sliders
+    uses: tuple[str, ...]  # the settings whose sliders it follows
 
-    data.update(library=LIBRARY, height=height, clickable=on_click is not None)
-    _component("plot")(key=key, data=data, height=height, on_point_change=clicked)
+
+class Plot:
+    """A chart's place on the page, which may be given one figure after another in a run."""
+
+    def __init__(self, key: str, on_click: OnClick | None, *, grows: bool) -> None:
+        self._key, self._on_click, self._count = key, on_click, 0
+        self._relay: DeltaGenerator | None = None
+        self._series = uuid.uuid4().hex if grows else None
+
+    def _clicked(self) -> None:
+        if self._on_click and (point := st.session_state[self._key]["point"]):
+            self._on_click(point)
+
+    def draw(self, served: Served) -> None:
+        mount = _component("plot")
+        data = {**vars(served), "library": LIBRARY, "series": self._series}
+        if self._relay is None:
+            data["clickable"] = self._on_click is not None
+            mount(key=self._key, data=data, height=served.height, on_point_change=self._clicked)
+            self._relay = st.empty()
+        else:
+            # A key serves once in a run, and a new one would blank the chart. So later figures
+            # go to an unseen element, which hands them to the first of their series.
+            with self._relay:
+                mount(key=f"relay-{self._series}-{self._count}", data={**data, "relayed": True})
+        self._count += 1

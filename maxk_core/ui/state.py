@@ -62,7 +62,8 @@ def synchronise() -> list[str]:
     model = own_models.load(settings().model)
     session["settings"], misfits = settings().fitted(n=model.n, k=model.k)
     session["scene"] = Scene(settings(), own_models.load)
-    session["query"] = as_query(settings())
-    if query != session["query"]:
+    before, session["query"] = session.get("query", query), as_query(settings())
+    # Back may have overtaken the last run's write, so a change is written even if it came by URL.
+    if not query == before == session["query"]:
         st.query_params.from_dict(session["query"])
     return problems + [f"{misfit} It is back at its default." for misfit in misfits]
