@@ -1,5 +1,6 @@
 """Running many tasks on every core, or on any executor, and yielding results as they finish."""
 
+import math
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import (
@@ -24,7 +25,11 @@ _REMOTE_IN_FLIGHT = 2048  # enough to fill a cluster, without holding a whole st
 
 
 def as_finished(
-    function: Callable[[Task], Result], tasks: Iterable[Task], executor: Executor | None = None
+    function: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    executor: Executor | None = None,
+    *,
+    spare_threads: bool = False,
 ) -> Generator[Result, None, None]:
     """Closing the iterator drops the tasks that are left."""
     if executor is not None:
@@ -41,7 +46,9 @@ def as_finished(
             work.tick(0)
             return function(task)
 
-    pool = ThreadPoolExecutor(work.CORES, thread_name_prefix="maxk")
+    # `work` lets CORES of them compute. The spare ones keep worker processes from standing idle.
+    threads = work.CORES + math.ceil(work.CORES / 2) * spare_threads
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="maxk")
     try:
         with threadpool_limits(1, user_api="blas"):
             yield from _drain(in_turn, iter(tasks), pool, 2 * work.CORES)

@@ -14,7 +14,7 @@ from maxk_core.analysis import cost
 from maxk_core.analysis.memo import Caller, remembered
 from maxk_core.analysis.parallel import as_finished
 from maxk_core.analysis.truth import ground_truth
-from maxk_core.analysis.workers import in_worker
+from maxk_core.analysis.workers import have_been_started, in_worker
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import check_method, estimate
 from maxk_core.model.weights import Model, check_model
@@ -74,9 +74,11 @@ def run_cells(
     if executor is not None or work.CORES == 1 or len(cells) < _WORTH_WORKERS:
         return as_finished(partial(evaluate, model, samples), cells, executor)
     # Starting the workers takes the cores for a second, so the first rows go ahead of that.
-    first = set(cells[:_AHEAD_OF_WORKERS])
+    first = set() if have_been_started() else set(cells[:_AHEAD_OF_WORKERS])
     return as_finished(
-        lambda cell: evaluate(model, samples, cell, workers=cell not in first), cells
+        lambda cell: evaluate(model, samples, cell, workers=cell not in first),
+        cells,
+        spare_threads=True,
     )
 
 

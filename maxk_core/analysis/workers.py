@@ -12,7 +12,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -44,11 +44,17 @@ def _pool() -> tuple[Executor, Future[int]]:
     return pool, pool.submit(os.getpid)
 
 
+def have_been_started() -> bool:
+    return _pool.cache_info().currsize > 0
+
+
 def in_worker(function: Callable[..., Any], /, *args: Any) -> Any:
     """`function(*args)`, which cannot tick, and so cannot be stopped, while it is in a worker."""
     with _starting:
         pool, started = _pool()
     if started.done():
         with suppress(BrokenExecutor):
-            return pool.submit(function, *args).result()
+            call = pool.submit(function, *args)
+            work.wait_until(lambda seconds: wait([call], seconds).done)
+            return call.result()
     return function(*args)
