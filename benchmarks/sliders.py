@@ -69,13 +69,15 @@ class Subject(NamedTuple):
             self.page.wait_for_timeout(200)
             self.rest()
 
-    def drag(self, pixels: int) -> Times:
-        """Arrive, move and release at once, which gives the page less notice than a hand does."""
+    def drag(self, pixels: int, hold_ms: int = 0) -> Times:
+        """Unless held, it is released at once, which gives less notice than a hand does."""
         x, y = self.thumb()
         self.page.evaluate(_WATCH)
         self.page.mouse.move(x, y)
         self.page.mouse.down()
         self.page.mouse.move(x + self.way * pixels, y)
+        if hold_ms:
+            self.page.wait_for_timeout(hold_ms)
         self.page.mouse.up()
         self.page.wait_for_timeout(200)
         settle(self.page)
@@ -95,12 +97,17 @@ def jump(subject: Subject, number: int) -> Times:
     return subject.drag(27 * (-1) ** number)
 
 
-def unprepared(subject: Subject, number: int) -> Times:
-    """A nudge with nothing fetched ahead, as on a busy server or far from the thumb."""
+def unprepared(subject: Subject, number: int, hold_ms: int = 0) -> Times:
+    """A nudge with nothing fetched ahead, as just after another change or far from the thumb."""
     subject.page.evaluate("Object.defineProperty(navigator.connection, 'saveData', {value: true})")
     if number == 0:
         subject.new_draw()
-    return nudge(subject, number)
+    return subject.drag(4, hold_ms)
+
+
+def held(subject: Subject, number: int) -> Times:
+    """The same, released after 100 ms, about as long as a click lasts."""
+    return unprepared(subject, number, hold_ms=100)
 
 
 def compare(label: str, move: Callable[[Subject, int], Times], *subjects: Subject) -> None:
@@ -108,14 +115,16 @@ def compare(label: str, move: Callable[[Subject, int], Times], *subjects: Subjec
     charts, page = map(statistics.median, zip(*ours, strict=True))
     yardstick = statistics.median(times.charts for times in bare)
     print(
-        f"{label:<26} charts {charts:4.0f} ms, bare {yardstick:4.0f} ms, "
+        f"{label:<28} charts {charts:4.0f} ms, bare {yardstick:4.0f} ms, "
         f"{charts / yardstick:.2f} x; whole page {page:4.0f} ms",
         flush=True,
     )
 
 
 def main(paths: Sequence[str]) -> None:
-    cases = [(slider, nudge) for slider in SLIDERS] + [("sigma", jump), ("sigma", unprepared)]
+    cases = [(slider, nudge) for slider in SLIDERS] + [
+        ("sigma", move) for move in (jump, held, unprepared)
+    ]
     with chromium() as browser, serve() as ours, serve(BARE) as bare:
         for path in paths or PAGES:
             for seed, (slider, move) in enumerate(cases, 10 * len(path)):

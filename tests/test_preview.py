@@ -3,6 +3,8 @@
 import gc
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
@@ -85,6 +87,26 @@ def test_previews_give_way_to_pages(monkeypatch):
         with work.attending():
             assert ask(queries) is None
     assert ask(queries, ahead=True) == ask(queries_of(scene))
+
+
+@pytest.mark.parametrize(("ahead", "first"), [(False, "preview"), (True, "page")])
+def test_a_page_waits_only_for_a_preview_that_someone_is_waiting_for(monkeypatch, ahead, first):
+    scene, order, begun, ran = scene_of(random_model()), [], Event(), Event()
+
+    def slow_figure(*_):
+        begun.set()
+        ran.wait(60 if ahead else 0.1)
+        order.append("preview")
+
+    monkeypatch.setattr(preview, "_figure", slow_figure)
+    monkeypatch.setattr(preview, "MOST_SECONDS", 60)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(ask, queries_of(scene), ahead)
+        assert begun.wait(60)
+        preview.give_way()
+        order.append("page")
+        ran.set()
+    assert order[0] == first
 
 
 BAD_REQUESTS = [

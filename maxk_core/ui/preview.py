@@ -8,6 +8,7 @@ import json
 import secrets
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -28,6 +29,7 @@ MOST_SECONDS = 0.3
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _lock = threading.Lock()
+_awaited = threading.Lock()  # held while computing figures that a visitor is waiting for
 
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:
@@ -95,4 +97,11 @@ def answer(body: bytes) -> dict[str, str | None] | None:
         if others >= (1 if ahead else max(work.CORES, 2)):
             return None
         scenes = zip(map(CHARTS.__getitem__, asked), _scenes(asked.values()), strict=True)
-        return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
+        with nullcontext() if ahead else _awaited:
+            return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
+
+
+def give_way() -> None:
+    """Let a preview that is under way finish. A run beside it would slow both, and the browser."""
+    if _awaited.acquire(timeout=MOST_SECONDS):
+        _awaited.release()
