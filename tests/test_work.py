@@ -8,6 +8,8 @@ import maxk_core as mk
 from maxk_core import work
 from maxk_core.analysis import memo
 from maxk_core.analysis.parallel import as_finished
+from maxk_core.charts.scene import Scene
+from maxk_core.charts.settings import Settings
 from tests.helpers import random_model
 
 
@@ -73,6 +75,15 @@ def test_an_abandoned_computation_is_not_remembered():
     with pytest.raises(MovedOn), work.watching(move_on):
         recall(model)
     assert recall(model).value == mk.estimate(model).value
+
+
+def test_a_scene_made_from_another_shares_its_model_only_if_that_is_the_same():
+    scene = Scene(Settings(model="k2"), mk.load_model)
+    assert scene.but(bins=3).but(v=9).model is scene.model
+    for change in {"sigma": 0.2}, {"seed": 1}, {"scale": 1.0}, {"model": "k5"}:
+        alone = Scene(Settings(**{"model": "k2", **change}), mk.load_model)
+        assert scene.but(**change).model.fingerprint == alone.model.fingerprint
+        assert alone.model.fingerprint != scene.model.fingerprint
 
 
 def test_the_cache_is_bounded_by_size_and_bulky_results_spare_the_small():

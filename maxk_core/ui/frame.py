@@ -21,10 +21,8 @@ _REDRAW_SECONDS = 1.2
 
 
 def _served(chart: Chart, scene: Scene, figure: Figure) -> Served:
-    shown, description = (
-        on_screen(figure, scene.settings.present),
-        f"{chart.title}. {chart.reading}",
-    )
+    shown = on_screen(figure, scene.settings.present)
+    description = f"{chart.title}. {chart.reading}"
     query = preview.query_of(chart, scene)
     return Served(chart.name, description, shown.json, shown.height, query, chart.uses)
 

@@ -1,7 +1,7 @@
 """Putting a figure on the page, through assets/plot.js.
 
-`st.plotly_chart` builds a chart anew for every figure, which takes longer than
-redrawing it, and it cannot follow a slider that is still moving.
+`st.plotly_chart` builds a chart anew for every figure, which takes longer than redrawing it,
+and it cannot follow a slider that is still moving.
 """
 
 import uuid
