@@ -58,13 +58,15 @@ def inputs_given(given: Given) -> Ints:
     return inputs.sample_given_last(input_rng(seed, v), size, v=v, last=last, k=k)
 
 
-def _log_sum_except(values: Floats, skipped: Ints) -> Floats:
-    """(S, m), (S,) -> (S,): log Σ exp over all columns but one."""
+def _softmax_except(values: Floats, skipped: Ints) -> tuple[Floats, Floats]:
+    """(S, m), (S,) -> over all columns but one, (S,) log Σ exp and each column's (S, m) share."""
     rest = values.copy()
     rest[np.arange(len(rest)), skipped] = -np.inf
     top = rest.max(axis=1)
     rest -= top[:, None]
-    return top + np.log(np.exp(rest, out=rest).sum(axis=1))
+    totals = np.exp(rest, out=rest).sum(axis=1)
+    rest /= totals[:, None]
+    return top + np.log(totals), rest
 
 
 def other_positions(tokens: Ints) -> tuple[Ints, Ints]:
@@ -88,8 +90,8 @@ def observe_attention(model: Model, given: Given) -> Observed:
         "EQKE_other": c.EQKE[last, tokens[row, i]],
         "EQKP_other": c.EQKP[last, i],
         "attn_presoft_other": scores[row, i],
-        "against_max": _log_sum_except(scores, m),
-        "against_other": _log_sum_except(scores, i),
+        "against_max": _softmax_except(scores, m)[0],
+        "against_other": _softmax_except(scores, i)[0],
     }
     for name, position in ("attn_prob_max", m), ("attn_prob_other", i):
         samples[name] = samples[f"{name}_given_last"] = attn[row, position]
@@ -128,13 +130,9 @@ def observe_logit(model: Model, given: Given, logit: int) -> Observed:
 def observe_output(model: Model, given: Given) -> ObservedOutput:
     """The final softmax's quantities on real inputs."""
     logits, v = model.logits(inputs_given(given)), given.v
-    correct, weights = logits[:, v].copy(), logits.copy()
-    weights[:, v] = -np.inf
-    top = weights.max(axis=1)
-    weights -= top[:, None]
-    totals = np.exp(weights, out=weights).sum(axis=1)
-    against = top + np.log(totals)
-    output, stolen = expit(correct - against), (expit(against - correct) / totals) @ weights
+    correct = logits[:, v].copy()
+    against, shares = _softmax_except(logits, np.full(len(logits), v))
+    output, stolen = expit(correct - against), expit(against - correct) @ shares
     rivals = [logit for logit in np.argsort(-stolen, kind="stable").tolist() if logit != v][:2]
     return ObservedOutput(
         {"correct_logit": correct, "against_correct": against, "output": output},

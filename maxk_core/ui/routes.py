@@ -2,9 +2,9 @@
 
 import gzip
 from functools import cache
-from importlib import resources
 
 import plotly
+from plotly.offline import get_plotlyjs
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -19,7 +19,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 @cache
 def _library(compressed: bool) -> bytes:
-    script = resources.files(plotly).joinpath("package_data", "plotly.min.js").read_bytes()
+    script = get_plotlyjs().encode()
     return gzip.compress(script, 5) if compressed else script
 
 
