@@ -6,6 +6,7 @@ const CORNERS = "M0 0h4v1H1v3H0zM6 0h4v4H9V1H6zM0 6h1v3h3v1H0zM9 6h1v4H6V9h3z";
 const MODEBAR = { bgcolor: "rgba(0,0,0,0)", color: "#8A8F98", activecolor: "#2F8AD0" };
 const UNWANTED = ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d", "resetScale2d"];
 
+const newest = new Map(); // chart name -> the last `data` that the server sent for it
 let library;
 let queue = Promise.resolve();
 
@@ -122,12 +123,19 @@ class Chart {
   }
 }
 
+// Calls that wait for this script arrive in any order, and a change of theme repeats old ones.
+function keepIfNewest(data) {
+  const known = newest.get(data.name);
+  if (known?.server !== data.server || known.number < data.number) newest.set(data.name, data);
+}
+
 export default async function ({ data, parentElement, setTriggerValue }) {
+  if (data.figure) keepIfNewest(data);
   const loaded = await loadPlotly(data.library);
   if (!data.figure || !parentElement.isConnected) return;
   if (data.relayed) {
     const charts = [...document.querySelectorAll(".plot")].map((box) => box.chart);
-    return charts.find((chart) => chart.served.series === data.series)?.serve(data);
+    return charts.find(({ served }) => served.name === data.name)?.serve(newest.get(data.name));
   }
   if (!loaded) {
     parentElement.textContent = "This chart could not be downloaded. Reload the page to try again.";
@@ -135,8 +143,8 @@ export default async function ({ data, parentElement, setTriggerValue }) {
   }
   const chart = parentElement.querySelector(".plot")?.chart ?? new Chart(parentElement, data.name);
   chart.onPoint = ({ x, customdata }) =>
-    data.clickable && setTriggerValue("point", { x, customdata });
-  // A change of theme repeats the call, with a figure that later ones of its series have replaced.
-  if (!data.series || data.series !== chart.served?.series) chart.serve(data);
-  return () => chart.release();
+    chart.served.clickable && setTriggerValue("point", { x, customdata });
+  chart.serve(newest.get(data.name));
+  // Streamlit also cleans up after a call that another has overtaken, while the chart lives on.
+  return () => parentElement.isConnected || chart.release();
 }

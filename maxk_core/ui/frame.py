@@ -65,7 +65,7 @@ def show(
             return None
         with waiting.working(st.empty()) as progress:
             rows = table() if table else chart.table(scene)
-            plot = Plot(f"chart-{chart.name}", on_click, grows=not isinstance(rows, pd.DataFrame))
+            plot = Plot(f"chart-{chart.name}", on_click)
             if not isinstance(rows, pd.DataFrame):
                 rows = _fill_in(plot, chart, scene, rows, progress)
         figure = chart.figure(rows, scene)

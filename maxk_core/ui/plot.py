@@ -4,6 +4,7 @@
 and it cannot follow a slider that is still moving.
 """
 
+import itertools
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ from maxk_core.paths import ASSETS
 from maxk_core.ui.routes import LIBRARY
 
 OnClick = Callable[[dict[str, Any]], None]  # takes the point's x, and its customdata if it has any
+
+# Figures are numbered so that the browser can tell the newest. A restart begins a new count.
+_SERVER, _numbers = uuid.uuid4().hex, itertools.count()
 
 
 @cache
@@ -47,25 +51,28 @@ class Served:
 class Plot:
     """A chart's place on the page, which may be given one figure after another in a run."""
 
-    def __init__(self, key: str, on_click: OnClick | None, *, grows: bool) -> None:
-        self._key, self._on_click, self._count = key, on_click, 0
+    def __init__(self, key: str, on_click: OnClick | None) -> None:
+        self._key, self._on_click = key, on_click
         self._relay: DeltaGenerator | None = None
-        self._series = uuid.uuid4().hex if grows else None
 
     def _clicked(self) -> None:
         if self._on_click and (point := st.session_state[self._key]["point"]):
             self._on_click(point)
 
     def draw(self, served: Served) -> None:
-        mount = _component("plot")
-        data = {**vars(served), "library": LIBRARY, "series": self._series}
+        mount, number = _component("plot"), next(_numbers)
+        data = {
+            **vars(served),
+            "library": LIBRARY,
+            "server": _SERVER,
+            "number": number,
+            "clickable": self._on_click is not None,
+        }
         if self._relay is None:
-            data["clickable"] = self._on_click is not None
             mount(key=self._key, data=data, height=served.height, on_point_change=self._clicked)
             self._relay = st.empty()
         else:
             # A key serves once in a run, and a new one would blank the chart. So later figures
-            # go to an unseen element, which hands them to the first of their series.
+            # go to an unseen element, which hands them to the chart of their name.
             with self._relay:
-                mount(key=f"relay-{self._series}-{self._count}", data={**data, "relayed": True})
-        self._count += 1
+                mount(key=f"relay-{number}", data={**data, "relayed": True})
