@@ -22,6 +22,7 @@ pytest: .venv/test.installed
 
 bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.sweeps
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.sliders

@@ -1,4 +1,4 @@
-"""One estimate against a sorting yardstick, and a sweep on every core against one."""
+"""One estimate against a sorting yardstick, and the other computations against it."""
 
 from functools import partial
 
@@ -7,12 +7,9 @@ from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
-from maxk_core import work
 from maxk_core.analysis import memo
-from maxk_core.analysis.sweeps import evaluate, grid
 
 MODEL = mk.load_model("overtrained")
-SEEDS = range(100)
 _TO_SORT = np.random.default_rng(0).random((510, 100))
 
 
@@ -28,17 +25,6 @@ def estimate(method: str, model: mk.Model = MODEL) -> None:
 def breakdown() -> None:
     memo.forget_all()
     mk.error_breakdown(MODEL.with_noise(0.1))
-
-
-def one_thread() -> None:
-    memo.forget_all()
-    for cell in grid([0.1], SEEDS, [10], ["paper"]):
-        evaluate(MODEL, 10_000, cell)
-
-
-def every_core() -> None:
-    memo.forget_all()
-    list(mk.sweep(MODEL, seeds=SEEDS))
 
 
 def report(label: str, seconds: dict[str, float], name: str, against: str | None = None) -> None:
@@ -57,12 +43,7 @@ def main() -> None:
     for name in "k2", "k5", "large":
         t = median_seconds({m: partial(estimate, m, mk.load_model(name)) for m in methods}, 7)
         report(f"refined on {name}", t, "refined", "paper")
-    t = median_seconds({"breakdown": breakdown, "one": one_thread, "all": every_core}, 3)
-    print(f"error breakdown          {t['breakdown']:6.2f} s")
-    print(f"100 draws, one thread    {t['one']:6.2f} s")
-    print(
-        f"100 draws, {work.CORES} cores       {t['all']:6.2f} s, {t['one'] / t['all']:.2f} x faster"
-    )
+    report("error breakdown", median_seconds({"breakdown": breakdown}, 3), "breakdown")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from maxk_core.model.weights import Model, check_model
 
 MAX_CELLS = 1_000_000
 _SHORT_SECONDS = 1
-_AHEAD_OF_WORKERS = 16
 _WORTH_WORKERS = 40  # rows; fewer are done before the workers have started
 
 Row = dict[str, Any]
@@ -68,13 +67,18 @@ def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -
 
 
 def run_cells(
-    model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
+    model: Model,
+    cells: Sequence[Cell],
+    samples: int,
+    executor: Executor | None = None,
+    *,
+    head_start: int = 0,
 ) -> Generator[Row, None, None]:
+    """Starting the workers takes the cores for a second; `head_start` rows go ahead of that."""
     samples = limits.check_samples(samples)
     if executor is not None or work.CORES == 1 or len(cells) < _WORTH_WORKERS:
         return as_finished(partial(evaluate, model, samples), cells, executor)
-    # Starting the workers takes the cores for a second, so the first rows go ahead of that.
-    first = set() if have_been_started() else set(cells[:_AHEAD_OF_WORKERS])
+    first = set() if have_been_started() else set(cells[:head_start])
     return as_finished(
         lambda cell: evaluate(model, samples, cell, workers=cell not in first),
         cells,

@@ -11,12 +11,13 @@ from maxk_core.charts.chart import Growing
 from maxk_core.charts.scene import Scene
 
 SWEPT = ("model", "scale", "method", "samples", "axis")
+_FIRST_POINTS = 16
 
 
 def growing_sweep(scene: Scene, cells: Sequence[Cell]) -> Growing:
     """The rows so far, in the order of `cells` whichever finishes first."""
     order, rows = {cell: i for i, cell in enumerate(cells)}, {}
-    for row in run_cells(scene.clean, cells, scene.settings.samples):
+    for row in run_cells(scene.clean, cells, scene.settings.samples, head_start=_FIRST_POINTS):
         rows[order[Cell(*(row[name] for name in Cell._fields))]] = row
         yield len(rows) / len(cells), pd.DataFrame([rows[i] for i in sorted(rows)])
 
