@@ -1,10 +1,10 @@
 // Redraws charts while a slider moves, without waiting for Streamlit to run the page again.
 // It asks ui/preview.py for the figures under the thumb and, at rest, for those on either side.
 
-const REST_MS = 250;
-const AHEAD_MS = 4000; // of fetching ahead, each time that the page comes to rest
+const REST_MS = 60; // doubled each time that a busy server refuses
+const AHEAD_MS = 10000; // of fetching ahead, each time that the page comes to rest
 const MOST_STEPS = 100; // from the thumb
-const REFUSALS = 3; // from a busy server, before giving that up
+const REFUSALS = 4; // before giving that up
 const EXPIRY_MS = 2000; // after this long at rest, only what the page itself has sent is shown
 const MOST_CHARACTERS = 20e6;
 
@@ -123,7 +123,7 @@ async function fetchAhead() {
       const wanted = views([slider.name, value]).filter(isMissing);
       if (!wanted.length || (await fetchFigures(wanted, true))) break;
       if (++refusals === REFUSALS) return;
-      await sleep(REST_MS);
+      await sleep(REST_MS * 2 ** refusals);
     }
   }
 }

@@ -110,6 +110,13 @@ def settle(page: Page, seconds: float = 90) -> None:
             return
 
 
+def thumb_centre(page: Page, key: str) -> tuple[float, float]:
+    """Where to take hold of the slider with this key."""
+    box = page.locator(f".st-key-{key}").get_by_test_id("stSliderThumbValue").bounding_box()
+    assert box is not None
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 def open_page(browser: Browser, url: str) -> Page:
     page = browser.new_page(viewport={"width": 1280, "height": 720})
     page.goto(url)

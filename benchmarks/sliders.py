@@ -1,5 +1,6 @@
 """In a real browser: from releasing a slider to redrawn charts, beside a bare Streamlit page."""
 
+import random
 import statistics
 import sys
 from collections.abc import Callable, Sequence
@@ -8,9 +9,11 @@ from typing import NamedTuple
 import psutil
 from playwright.sync_api import Page
 
-from benchmarks.harness import BARE, Server, chromium, open_page, serve, settle
+from benchmarks.harness import BARE, Server, chromium, open_page, serve, settle, thumb_centre
 
 MOVES = 7
+ROAMING_MOVES = 15
+_PIXELS_A_STEP = 2.28  # of σ, whose slider has 100
 PAGES = {"/": 1, "/attention": 4, "/logits": 4}  # and how many charts each has
 SLIDERS = {"sigma": 1, "bins": 1, "v": -1}  # and which way to move it
 
@@ -49,12 +52,6 @@ class Subject(NamedTuple):
     slider: str
     way: int
 
-    def thumb(self) -> tuple[float, float]:
-        slider = self.page.locator(f".st-key-sidebar-{self.slider}")
-        box = slider.get_by_test_id("stSliderThumbValue").bounding_box()
-        assert box is not None
-        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
     def rest(self) -> None:
         """Wait out any fetching ahead, so that it cannot slow the page that is timed next."""
         settle(self.page)
@@ -71,7 +68,7 @@ class Subject(NamedTuple):
 
     def drag(self, pixels: int, hold_ms: int = 0) -> Times:
         """Unless held, it is released at once, which gives less notice than a hand does."""
-        x, y = self.thumb()
+        x, y = thumb_centre(self.page, f"sidebar-{self.slider}")
         self.page.evaluate(_WATCH)
         self.page.mouse.move(x, y)
         self.page.mouse.down()
@@ -81,9 +78,7 @@ class Subject(NamedTuple):
         self.page.mouse.up()
         self.page.wait_for_timeout(200)
         settle(self.page)
-        times = Times(*self.page.evaluate(_READ))
-        self.rest()
-        return times
+        return Times(*self.page.evaluate(_READ))
 
 
 def nudge(subject: Subject, number: int) -> Times:
@@ -110,13 +105,33 @@ def held(subject: Subject, number: int) -> Times:
     return unprepared(subject, number, hold_ms=100)
 
 
-def compare(label: str, move: Callable[[Subject, int], Times], *subjects: Subject) -> None:
-    ours, bare = zip(*([move(one, i) for one in subjects] for i in range(MOVES)), strict=True)
+def in_turn(move: Callable[[Subject, int], Times], *subjects: Subject) -> list[list[Times]]:
+    times: list[list[Times]] = [[] for _ in subjects]
+    for number in range(MOVES):
+        for subject, own in zip(subjects, times, strict=True):
+            own.append(move(subject, number))
+            subject.rest()
+    return times
+
+
+def roam(subject: Subject) -> list[Times]:
+    """Jumps of σ to anywhere, about one a second, from the moment that the page is drawn."""
+    times, at = [], 10
+    for to in random.Random(1).sample([i for i in range(3, 98) if abs(i - at) > 2], ROAMING_MOVES):
+        if abs(to - at) >= 2:
+            times.append(subject.drag(round((to - at) * _PIXELS_A_STEP)))
+            subject.page.wait_for_timeout(400)
+            at = to
+    return times
+
+
+def report(label: str, ours: list[Times], bare: list[Times]) -> None:
     charts, page = map(statistics.median, zip(*ours, strict=True))
     yardstick = statistics.median(times.charts for times in bare)
+    slow = sum(times.charts > 1.5 * yardstick for times in ours)
     print(
         f"{label:<28} charts {charts:4.0f} ms, bare {yardstick:4.0f} ms, "
-        f"{charts / yardstick:.2f} x; whole page {page:4.0f} ms",
+        f"{charts / yardstick:.2f} x, {slow} of {len(ours)} over 1.5 x; whole page {page:4.0f} ms",
         flush=True,
     )
 
@@ -127,16 +142,22 @@ def main(paths: Sequence[str]) -> None:
     ]
     with chromium() as browser, serve() as ours, serve(BARE) as bare:
         for path in paths or PAGES:
+            bare_url = f"{bare.url}/?charts={PAGES[path]}"
             for seed, (slider, move) in enumerate(cases, 10 * len(path)):
-                page = open_page(browser, f"{ours.url}{path}?seed={100 * seed}")
-                other = open_page(browser, f"{bare.url}/?charts={PAGES[path]}")
-                subjects = (
-                    Subject(page, ours, slider, SLIDERS[slider]),
-                    Subject(other, bare, "sigma", 1),
-                )
-                compare(f"{path} {slider} {move.__name__}", move, *subjects)
-                page.close()
-                other.close()
+                with (
+                    open_page(browser, f"{ours.url}{path}?seed={100 * seed}") as page,
+                    open_page(browser, bare_url) as other,
+                ):
+                    one = Subject(page, ours, slider, SLIDERS[slider])
+                    one.rest()
+                    times = in_turn(move, one, Subject(other, bare, "sigma", 1))
+                report(f"{path} {slider} {move.__name__}", *times)
+            # One after the other, since taking turns would give our page time to fetch ahead.
+            times = []
+            for server, url in (ours, f"{ours.url}{path}?seed={len(path)}"), (bare, bare_url):
+                with open_page(browser, url) as page:
+                    times.append(roam(Subject(page, server, "sigma", 1)))
+            report(f"{path} sigma roam", *times)
 
 
 if __name__ == "__main__":

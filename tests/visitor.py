@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import settle
+from benchmarks.harness import settle, thumb_centre
 
 # A point's place on the screen, from its data coordinates.
 _PLACE = """(plot, [x, y]) => {
@@ -66,8 +66,7 @@ class Visitor:
     def hold(self, key, pixels):
         """Drag a slider without letting go, and return the value under the thumb."""
         thumb = self.page.locator(f".st-key-{key}").get_by_test_id("stSliderThumbValue")
-        box, before = thumb.bounding_box(), thumb.inner_text()
-        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        (x, y), before = thumb_centre(self.page, key), thumb.inner_text()
         self.page.mouse.move(x, y)
         self.page.mouse.down()
         self.page.mouse.move(x + pixels, y)

@@ -7,6 +7,7 @@ pages drawn from those weights were sent, and that lapses when the weights are d
 import json
 import secrets
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from urllib.parse import parse_qsl, urlencode
@@ -25,6 +26,7 @@ from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model
 
 MOST_SECONDS = 0.3
+_DELIVERY_SECONDS = 0.05
 
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
@@ -102,6 +104,10 @@ def answer(body: bytes) -> dict[str, str | None] | None:
 
 
 def give_way() -> None:
-    """Let a preview that is under way finish. A run beside it would slow both, and the browser."""
-    if _awaited.acquire(timeout=MOST_SECONDS):
+    """Let a preview that is under way reach its charts.
+
+    A run beside it would slow both, and the run's messages would keep the browser from drawing.
+    """
+    if _awaited.locked() and _awaited.acquire(timeout=MOST_SECONDS):
         _awaited.release()
+        time.sleep(_DELIVERY_SECONDS)
