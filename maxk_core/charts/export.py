@@ -22,6 +22,7 @@ MIME_TYPES = {
 DPI = 300
 _PIXELS_PER_INCH = 96
 _PDF_SLACK = 12  # pixels; Chromium sets a picture a little low on its PDF page
+_NARROW = 450  # pixels
 _INK = "#1A1A1A"
 
 
@@ -60,6 +61,8 @@ def for_print(figure: Figure, preset: Preset) -> tuple[Figure, float]:
         plot_bgcolor="white",
         font={"size": FONT_SIZE, "color": _INK, "family": "Helvetica, Arial, sans-serif"},
     )
+    if layout["width"] < _NARROW and sum(bool(t.get("showlegend")) for t in printed["data"]) > 3:
+        layout["legend"]["x"] = -0.22  # into the margin, or each entry would take a row of its own
     return printed, pixels / layout["width"]
 
 

@@ -144,7 +144,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ]
     return theme.figure(
         traces,
-        580,
+        535,
         xaxis={"visible": False, "range": [-0.12, 5.9], "fixedrange": True},
         yaxis={"visible": False, "range": [7.5, -0.45], "fixedrange": True},
         shapes=shapes,
