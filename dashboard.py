@@ -11,10 +11,9 @@ from maxk_core.ui.routes import ROUTES
 def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     plot.prepare()
-    from maxk_core.ui import preview, shell, state
+    from maxk_core.ui import shell, state
     from maxk_core.ui.text import errors_shown, plain
 
-    preview.give_way()
     page = st.navigation([shell.page(name) for name in shell.TITLES], position="top")
     problems = state.synchronise()
     shell.dress()

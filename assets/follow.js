@@ -7,13 +7,15 @@ const MOST_STEPS = 100; // from the thumb
 const REFUSALS = 4; // before giving that up
 const EXPIRY_MS = 2000; // after this long at rest, only what the page itself has sent is shown
 const MOST_CHARACTERS = 20e6;
+const OUTBOX_MS = 300; // the longest that Streamlit waits for a preview
 
 const figures = new Map(); // chart and query -> figure, or null where the server offers none
 const moved = new Map(); // setting -> the slider that the visitor has just moved
+const outbox = []; // Streamlit's messages to the server that are waiting, oldest first
 let characters = 0;
 let likely = "sigma"; // the setting whose slider was last touched
 let round = 0; // of fetching ahead; a new one ends the one before
-let fetching, held, expiry;
+let fetching, refused, held, expiry;
 
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -78,6 +80,19 @@ async function fetchFigures(wanted, ahead) {
   }
 }
 
+function sendOutbox() {
+  for (const deliver of outbox.splice(0)) deliver();
+}
+
+// A run beside a preview would slow it, and the run's replies would keep the browser from drawing.
+// To Streamlit this wait is only a slow network. A busy server is not waited for.
+const { send } = WebSocket.prototype;
+WebSocket.prototype.send = function (message) {
+  if (outbox.push(() => send.call(this, message)) > 1) return;
+  if (fetching && !refused) setTimeout(sendOutbox, OUTBOX_MS);
+  else sendOutbox();
+};
+
 async function follow() {
   const now = views();
   for (const view of now) {
@@ -90,9 +105,10 @@ async function follow() {
   const wanted = now.filter(isMissing);
   if (fetching || !wanted.length) return;
   fetching = true;
-  const arrived = await fetchFigures(wanted, false);
+  refused = !(await fetchFigures(wanted, false));
   fetching = false;
-  if (!arrived) return;
+  setTimeout(() => fetching || sendOutbox());
+  if (refused) return;
   // The thumb may have gone on, but a figure from on its way is nearer than the one on show.
   for (const { chart } of views().filter(isMissing)) {
     const figure = figures.get(wanted.find((view) => view.chart === chart)?.key);

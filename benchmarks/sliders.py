@@ -11,8 +11,8 @@ from playwright.sync_api import Page
 
 from benchmarks.harness import BARE, Server, chromium, open_page, serve, settle, thumb_centre
 
-MOVES = 7
-ROAMING_MOVES = 15
+MOVES = 15
+PREPARED_MOVES = 7  # fewer, since each waits for the page to fetch ahead
 _PIXELS_A_STEP = 2.28  # of σ, whose slider has 100
 PAGES = {"/": 1, "/attention": 4, "/logits": 4}  # and how many charts each has
 SLIDERS = {"sigma": 1, "bins": 1, "v": -1}  # and which way to move it
@@ -107,7 +107,7 @@ def held(subject: Subject, number: int) -> Times:
 
 def in_turn(move: Callable[[Subject, int], Times], *subjects: Subject) -> list[list[Times]]:
     times: list[list[Times]] = [[] for _ in subjects]
-    for number in range(MOVES):
+    for number in range(MOVES if move in (held, unprepared) else PREPARED_MOVES):
         for subject, own in zip(subjects, times, strict=True):
             own.append(move(subject, number))
             subject.rest()
@@ -117,7 +117,7 @@ def in_turn(move: Callable[[Subject, int], Times], *subjects: Subject) -> list[l
 def roam(subject: Subject) -> list[Times]:
     """Jumps of σ to anywhere, about one a second, from the moment that the page is drawn."""
     times, at = [], 10
-    for to in random.Random(1).sample([i for i in range(3, 98) if abs(i - at) > 2], ROAMING_MOVES):
+    for to in random.Random(1).sample([i for i in range(3, 98) if abs(i - at) > 2], MOVES):
         if abs(to - at) >= 2:
             times.append(subject.drag(round((to - at) * _PIXELS_A_STEP)))
             subject.page.wait_for_timeout(400)

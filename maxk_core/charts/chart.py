@@ -28,6 +28,8 @@ class Chart:
     # Settings that it sets for itself, so that its caption and command state what was drawn.
     fixes: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
     follows: bool = False  # whether a page redraws it while a slider is still moving
+    # A cached result that `table` asks for last, which a second core can compute in the meantime.
+    meanwhile: Callable[[Scene], object] | None = None
 
     def scene(self, given: Scene) -> Scene:
         return given.but(**self.fixes(given))

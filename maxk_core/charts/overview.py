@@ -14,22 +14,24 @@ V_TITLE = "Maximum of the input, v"
 
 
 def per_v_table(scene: Scene) -> pd.DataFrame:
-    table = scene.truth.per_v.assign(estimate=scene.estimate.per_v["estimate"])
-    error = (table["probability"] * (table["estimate"] - table["truth"])).to_numpy()
+    estimate, table = scene.estimate.per_v["estimate"].to_numpy(), scene.truth.per_v
+    error = table["probability"].to_numpy() * (estimate - table["truth"].to_numpy())
     total = np.abs(error).sum()
-    return table.assign(error=error, error_share=error / total if total > 1e-12 else 0.0)
+    share = error / total if total > 1e-12 else 0.0
+    return table.assign(estimate=estimate, error=error, error_share=share)
 
 
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> Scale:
-    likely = table["probability"] >= 0.01 * table["probability"].max()
-    return Scale.choose(scene.settings.axis, table["truth"][likely], crowd=0.8)
+    chance, truth = table["probability"].to_numpy(), table["truth"].to_numpy()
+    return Scale.choose(scene.settings.axis, truth[chance >= 0.01 * chance.max()], crowd=0.8)
 
 
 def accuracy_traces(
     table: pd.DataFrame, scale: Scale, names: tuple[str, str], colours: tuple[str, str]
 ) -> list[Trace]:
     """The truth with its interval, then the estimate. Improbable v recede."""
-    v, weight = table["v"], (table["probability"] / table["probability"].max()).to_numpy() ** 0.25
+    v, chance = table["v"].to_numpy(), table["probability"].to_numpy()
+    weight = (chance / chance.max()) ** 0.25
     marker = {"opacity": theme.listed(0.45 + 0.55 * weight), "size": theme.listed(4 + 5 * weight)}
     traces = [theme.band(None, v, scale(table["low"]), scale(table["high"]), colours[0])]
     for column, name, colour in zip(("truth", "estimate"), names, colours, strict=True):
@@ -49,7 +51,7 @@ def accuracy_traces(
 
 def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
     """A_v above and P(v) below, on one axis of v."""
-    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
+    drawn = scale([table[column].to_numpy() for column in ("estimate", "low", "high")])
     title = "Soft accuracy A<sub>v</sub>"
     y_axis = scale.axis(title, drawn, domain=[0.34, 1])
     if not scale.linear:
@@ -115,6 +117,7 @@ PER_V = Chart(
     (*CORE, "v", "axis"),
     lambda scene: scene.overview_seconds,
     follows=True,
+    meanwhile=lambda scene: scene.truth,
 )
 MAXIMA = Chart(
     "maxima",

@@ -7,13 +7,10 @@ pages drawn from those weights were sent, and that lapses when the weights are d
 import json
 import secrets
 import threading
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakKeyDictionary, WeakValueDictionary
-
-import pandas as pd
 
 from maxk_core import work
 from maxk_core.analysis import cost
@@ -26,12 +23,10 @@ from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model
 
 MOST_SECONDS = 0.3
-_DELIVERY_SECONDS = 0.05
 
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _lock = threading.Lock()
-_awaited = threading.Lock()  # held while computing figures that a visitor is waiting for
 
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:
@@ -71,11 +66,15 @@ def _scenes(queries: Iterable[str]) -> Iterator[Scene]:
 def _figure(chart: Chart, scene: Scene) -> str | None:
     """None where the page would show an error or ask first, which its own run will then do."""
     try:
-        if _is_quick(chart, scene) and isinstance(table := chart.table(scene), pd.DataFrame):
-            return on_screen(chart.figure(table, scene), scene.settings.present).json
+        if not _is_quick(chart, scene):
+            return None
+        with ThreadPoolExecutor(1) as beside:
+            if chart.meanwhile:
+                beside.submit(chart.meanwhile, scene)
+            table = chart.whole_table(scene)
+        return on_screen(chart.figure(table, scene), scene.settings.present).json
     except MaxKError:
-        pass
-    return None
+        return None
 
 
 def _read(body: bytes) -> tuple[dict[str, str], bool]:
@@ -99,15 +98,4 @@ def answer(body: bytes) -> dict[str, str | None] | None:
         if others >= (1 if ahead else max(work.CORES, 2)):
             return None
         scenes = zip(map(CHARTS.__getitem__, asked), _scenes(asked.values()), strict=True)
-        with nullcontext() if ahead else _awaited:
-            return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
-
-
-def give_way() -> None:
-    """Let a preview that is under way reach its charts.
-
-    A run beside it would slow both, and the run's messages would keep the browser from drawing.
-    """
-    if _awaited.locked() and _awaited.acquire(timeout=MOST_SECONDS):
-        _awaited.release()
-        time.sleep(_DELIVERY_SECONDS)
+        return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
