@@ -60,6 +60,7 @@ class Chart {
       displaylogo: false,
       showSendToCloud: false,
       doubleClick: false,
+      typesetMath: false,
       modeBarButtonsToRemove: UNWANTED,
       modeBarButtonsToAdd: document.fullscreenEnabled ? [reset, fullScreen] : [reset],
       toImageButtonOptions: { filename, scale: 3 },

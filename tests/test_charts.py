@@ -175,6 +175,12 @@ def test_presets_set_the_printed_width(image_export, preset, inches):
     assert float(box[1]) / 72 == pytest.approx(inches, abs=0.04)
 
 
+def test_a_paper_columns_legend_takes_two_rows(image_export):
+    svg = export(*drawn("per-v", model="k5"), "svg", "column").decode()
+    rows = re.findall(r'class="traces" transform="translate\([\d.]+,([\d.]+)\)', svg)
+    assert (len(rows), len(set(rows))) == (4, 2)
+
+
 def test_html_stands_alone():
     page = export(*drawn("sandbox-steps"), "html", "slide").decode()
     assert "Plotly.addFrames" in page

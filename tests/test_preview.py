@@ -3,8 +3,7 @@
 import gc
 import gzip
 import json
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from threading import Barrier
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
@@ -89,24 +88,21 @@ def test_previews_give_way_to_pages(monkeypatch):
     assert ask(queries, ahead=True) == ask(queries_of(scene))
 
 
-@pytest.mark.parametrize(("ahead", "first"), [(False, "preview"), (True, "page")])
-def test_a_page_waits_only_for_a_preview_that_someone_is_waiting_for(monkeypatch, ahead, first):
-    scene, order, begun, ran = scene_of(random_model()), [], Event(), Event()
+def test_the_truth_is_sampled_once_and_beside_the_estimate(monkeypatch):
+    scene, both, calls = scene_of(random_model()), Barrier(2), []
 
-    def slow_figure(*_):
-        begun.set()
-        ran.wait(60 if ahead else 0.1)
-        order.append("preview")
+    def meeting(function):
+        def wait_for_the_other(*args):
+            calls.append(function.__name__)
+            both.wait(60)
+            return function(*args)
 
-    monkeypatch.setattr(preview, "_figure", slow_figure)
-    monkeypatch.setattr(preview, "MOST_SECONDS", 60)
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(ask, queries_of(scene), ahead)
-        assert begun.wait(60)
-        preview.give_way()
-        order.append("page")
-        ran.set()
-    assert order[0] == first
+        return wait_for_the_other
+
+    for function in mk.estimate, mk.ground_truth:
+        monkeypatch.setattr(f"maxk_core.charts.scene.{function.__name__}", meeting(function))
+    assert ask(queries_of(scene))["per-v"]
+    assert sorted(calls) == ["estimate", "ground_truth"]
 
 
 BAD_REQUESTS = [
@@ -137,3 +133,10 @@ def test_the_library_is_plotlys_own_and_is_compressed_for_other_machines(server)
         return fetch(Request(f"{server.url}/{LIBRARY}", headers=headers)).read()
 
     assert library("localhost") == gzip.decompress(library("classroom")) == get_plotlyjs().encode()
+
+
+def test_a_preview_on_loopback_is_marked_so_that_streamlit_does_not_compress_it(server):
+    for host, encoding in ("localhost", "identity"), ("classroom", None):
+        headers = {"Host": host, "Accept-Encoding": "gzip"}
+        request = Request(f"{server.url}/preview", b'{"charts": {}}', headers)
+        assert fetch(request).headers["Content-Encoding"] == encoding

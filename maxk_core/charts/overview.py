@@ -1,5 +1,7 @@
 """Estimate against truth for each maximum v."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -52,17 +54,16 @@ def accuracy_traces(
 def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
     """A_v above and P(v) below, on one axis of v."""
     drawn = scale([table[column].to_numpy() for column in ("estimate", "low", "high")])
-    title = "Soft accuracy A<sub>v</sub>"
-    y_axis = scale.axis(title, drawn, domain=[0.34, 1])
+    title, across = "Soft accuracy A<sub>v</sub>", [table["v"].min() - 1, table["v"].max() + 1]
+    fits: dict[str, Any] = {"ticklabeloverflow": "allow"}  # spares Plotly measuring each label
+    y_axis = scale.axis(title, drawn, domain=[0.34, 1], **fits)
     if not scale.linear:
         y_axis["title"]["text"] = f"{title}<br>(log-odds axis)"
     return {
         "hovermode": "x",  # so that a click anywhere in a column counts
-        "xaxis": theme.axis(
-            V_TITLE, anchor="y2", showgrid=False, range=[table["v"].min() - 1, table["v"].max() + 1]
-        ),
+        "xaxis": theme.axis(V_TITLE, anchor="y2", showgrid=False, range=across, **fits),
         "yaxis": y_axis,
-        "yaxis2": theme.axis("Share", domain=[0, 0.28], tickformat=".0%", nticks=4),
+        "yaxis2": theme.axis("Share", domain=[0, 0.28], tickformat=".0%", nticks=4, **fits),
     }
 
 

@@ -23,10 +23,14 @@ def _library(compressed: bool) -> bytes:
     return gzip.compress(script, 5) if compressed else script
 
 
-def _send_library(request: Request) -> Response:
-    """Compressed once for a class. On loopback that would only delay the first chart."""
+def _is_worth_compressing(request: Request) -> bool:
+    """On loopback it would only delay the chart."""
     remote = request.url.hostname not in _LOOPBACK
-    compressed = remote and "gzip" in request.headers.get("accept-encoding", "")
+    return remote and "gzip" in request.headers.get("accept-encoding", "")
+
+
+def _send_library(request: Request) -> Response:
+    compressed = _is_worth_compressing(request)
     headers = {
         "Cache-Control": "max-age=31536000, immutable",
         "Content-Encoding": "gzip" if compressed else "identity",
@@ -53,7 +57,10 @@ async def _send_preview(request: Request) -> Response:
                 return PlainTextResponse(f"A request has at most {_LONGEST_REQUEST} bytes.", 413)
     except ClientDisconnect:
         return Response(status_code=204)
-    return await run_in_threadpool(_answer, body)
+    response = await run_in_threadpool(_answer, body)
+    if not _is_worth_compressing(request):
+        response.headers["Content-Encoding"] = "identity"  # or Streamlit compresses it
+    return response
 
 
 # Streamlit does not put routes under server.baseUrlPath, so these match below any path.
