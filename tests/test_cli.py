@@ -9,10 +9,12 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 import maxk_core as mk
 from benchmarks.harness import ROOT
+from maxk_core import work
 from maxk_core.analysis import memo, workers
 from maxk_core.analysis.sweep_file import open_sweep
 from maxk_core.analysis.sweeps import evaluate, grid, run_cells
@@ -171,6 +173,29 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
     table = pd.read_csv(path)
     assert 3 < len(table) < 10_000
     assert table.notna().all(axis=None)
+
+
+@pytest.mark.skipif(work.CORES == 1, reason="one core needs no workers")
+@pytest.mark.parametrize("victim", ["command", "worker"])
+def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
+    path, seeds = tmp_path / "s.csv", range(80)
+    line = [sys.executable, "-m", "maxk_core", "sweep", "k2", "--seeds", "0-79", "-o", path]
+    process = subprocess.Popen(line, cwd=ROOT)
+    try:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 1000):
+            time.sleep(0.01)
+        children = psutil.Process(process.pid).children()
+        (process if victim == "command" else children[-1]).kill()
+        code = process.wait(60)
+    finally:
+        process.kill()
+    if victim == "command":
+        code = subprocess.run(line, cwd=ROOT, timeout=60).returncode
+    assert code == 0
+    expected = in_order(mk.sweep(mk.load_model("k2"), seeds=seeds))
+    pd.testing.assert_frame_equal(in_order(pd.read_csv(path))[expected.columns], expected)
+    for child in psutil.wait_procs(children, timeout=10)[1]:
+        assert child.status() == psutil.STATUS_ZOMBIE
 
 
 def test_worker_processes_give_the_same_rows():

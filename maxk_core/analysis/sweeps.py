@@ -66,6 +66,10 @@ def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -
     return dict(zip(COLUMNS, (*cell, *numbers), strict=True))
 
 
+def worth_workers(cells: Sequence[Cell]) -> bool:
+    return work.CORES > 1 and len(cells) >= _WORTH_WORKERS
+
+
 def run_cells(
     model: Model,
     cells: Sequence[Cell],
@@ -76,7 +80,7 @@ def run_cells(
 ) -> Generator[Row, None, None]:
     """Starting the workers takes the cores for a second; `head_start` rows go ahead of that."""
     samples = limits.check_samples(samples)
-    if executor is not None or work.CORES == 1 or len(cells) < _WORTH_WORKERS:
+    if executor is not None or not worth_workers(cells):
         return as_finished(partial(evaluate, model, samples), cells, executor)
     first = set() if have_been_started() else set(cells[:head_start])
     return as_finished(

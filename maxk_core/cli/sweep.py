@@ -7,7 +7,8 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
 from maxk_core.analysis.sweep_file import open_sweep
-from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells
+from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells, worth_workers
+from maxk_core.analysis.workers import fork_if_safe
 from maxk_core.atomic import check_writable
 from maxk_core.charts import typed
 from maxk_core.charts.scene import Scene
@@ -81,6 +82,8 @@ def run(args: argparse.Namespace) -> None:
         _split(args.methods or ["paper"]),
     )
     check_writable(args.output, overwrite=True)
+    if args.scheduler is None and worth_workers(cells):
+        fork_if_safe()  # before the file is locked, and before the progress bar starts a thread
     with (
         _executor(args.scheduler) as executor,
         open_sweep(args.output, model, samples, restart=args.force) as file,
