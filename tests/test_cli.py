@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -151,9 +152,10 @@ def test_a_file_name_is_not_a_formula(maxk):
     assert pd.read_csv("s.csv")["model"].tolist() == ["'=1+1.npz"]
 
 
-def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
-    path = tmp_path / "s.csv"
-    line = [sys.executable, "-m", "maxk_core", "sweep", "k2", "--seeds", "0-9999", "-o", path]
+@contextmanager
+def sweep_under_way(path, seeds):
+    """A `maxk sweep` process that has written its first rows."""
+    line = [sys.executable, "-m", "maxk_core", "sweep", "k2", "--seeds", seeds, "-o", path]
     # A shell's background jobs ignore Ctrl-C, and the tests may be one.
     process = subprocess.Popen(
         line,
@@ -164,11 +166,17 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
     )
     try:
         while process.poll() is None and not (path.exists() and path.stat().st_size > 1000):
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        error = process.communicate(timeout=60)[1]
+            time.sleep(0.01)
+        yield process
     finally:
         process.kill()
+
+
+def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
+    path = tmp_path / "s.csv"
+    with sweep_under_way(path, "0-9999") as process:
+        process.send_signal(signal.SIGINT)
+        error = process.communicate(timeout=60)[1]
     assert (process.returncode, "Traceback" in error) == (130, False)
     table = pd.read_csv(path)
     assert 3 < len(table) < 10_000
@@ -179,18 +187,12 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
 @pytest.mark.parametrize("victim", ["command", "worker"])
 def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
     path, seeds = tmp_path / "s.csv", range(80)
-    line = [sys.executable, "-m", "maxk_core", "sweep", "k2", "--seeds", "0-79", "-o", path]
-    process = subprocess.Popen(line, cwd=ROOT)
-    try:
-        while process.poll() is None and not (path.exists() and path.stat().st_size > 1000):
-            time.sleep(0.01)
+    with sweep_under_way(path, "0-79") as process:
         children = psutil.Process(process.pid).children()
         (process if victim == "command" else children[-1]).kill()
         code = process.wait(60)
-    finally:
-        process.kill()
     if victim == "command":
-        code = subprocess.run(line, cwd=ROOT, timeout=60).returncode
+        code = subprocess.run(process.args, cwd=ROOT, timeout=60).returncode
     assert code == 0
     expected = in_order(mk.sweep(mk.load_model("k2"), seeds=seeds))
     pd.testing.assert_frame_equal(in_order(pd.read_csv(path))[expected.columns], expected)
