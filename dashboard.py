@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from maxk_core import work
-from maxk_core.ui import plot
-from maxk_core.ui.routes import ROUTES
+from maxk_core.running import ticks
+from maxk_core.ui.browser import plot
+from maxk_core.ui.browser.routes import ROUTES
 
 
-@work.attending()
+@ticks.attending()
 def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     plot.prepare()

@@ -23,8 +23,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
 import maxk_core as mk
-from benchmarks.harness import Server, serve
-from maxk_core.charts import words
+from maxk_core.drawing import numerals
+from tests.harness import Server, serve
 
 VISITORS = 30
 SECONDS = 120
@@ -165,7 +165,7 @@ def main() -> int:
         record.faults += ["a traceback in the log"] * log.read().count(b"Traceback")
     for model, sigma, seed, bins, shown in record.estimates:
         own = mk.estimate(mk.load_model(model).with_noise(sigma, seed), bins).value
-        if shown != words.probability(own, len(shown) - 2):
+        if shown != numerals.probability(own, len(shown) - 2):
             record.faults.append(f"visitor {seed} saw {shown}, not {own}")
 
     median, slow = np.percentile(record.waits, [50, 95])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from playwright.sync_api import Browser
 
-from benchmarks.harness import BARE, DASHBOARD, chromium, open_page, serve
+from tests.harness import BARE, DASHBOARD, chromium, open_page, serve
 
 _POINTS = """(document.querySelector('.js-plotly-plot')?._fullData ?? [])
     .flatMap(trace => trace.customdata ?? []).length"""

@@ -1,7 +1,7 @@
 """Remake the README's screenshots in assets/pictures."""
 
-from benchmarks.harness import chromium, serve, settle
 from maxk_core.paths import ASSETS
+from tests.harness import chromium, serve, settle
 
 PICTURES = {
     "overview": "/",

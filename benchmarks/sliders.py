@@ -9,7 +9,7 @@ from typing import NamedTuple
 import psutil
 from playwright.sync_api import Page
 
-from benchmarks.harness import BARE, Server, chromium, open_page, serve, settle, thumb_centre
+from tests.harness import BARE, Server, chromium, open_page, serve, settle, thumb_centre
 
 MOVES = 15
 PREPARED_MOVES = 7  # fewer, since each waits for the page to fetch ahead

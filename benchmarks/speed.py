@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
-from maxk_core.analysis import memo
+from maxk_core.running import cache
 
 MODEL = mk.load_model("overtrained")
 _TO_SORT = np.random.default_rng(0).random((510, 100))
@@ -23,7 +23,7 @@ def estimate(method: str, model: mk.Model = MODEL) -> None:
 
 
 def breakdown() -> None:
-    memo.forget_all()
+    cache.forget_all()
     mk.error_breakdown(MODEL.with_noise(0.1))
 
 

@@ -11,9 +11,8 @@ from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
-from maxk_core import work
-from maxk_core.analysis import memo
 from maxk_core.analysis.sweeps import evaluate, grid
+from maxk_core.running import cache, ticks
 
 MODEL = mk.load_model("overtrained")
 SEEDS = range(100)
@@ -21,13 +20,13 @@ COMMAND_ROWS = 300
 
 
 def one_thread() -> None:
-    memo.forget_all()
+    cache.forget_all()
     for cell in grid([0.1], SEEDS, [10], ["paper"]):
         evaluate(MODEL, 10_000, cell)
 
 
 def every_core() -> None:
-    memo.forget_all()
+    cache.forget_all()
     list(mk.sweep(MODEL, seeds=SEEDS))
 
 
@@ -48,7 +47,7 @@ def report(label: str, seconds: dict[str, float]) -> None:
 
 def main() -> None:
     threadpool_limits(1)
-    jobs = {"one core": one_thread, f"{work.CORES} cores": every_core}
+    jobs = {"one core": one_thread, f"{ticks.CORES} cores": every_core}
     report(f"{len(SEEDS)} rows, warm", median_seconds(jobs, 5))
     if not shutil.which("taskset"):
         print("The command is not timed, since taskset is missing.")

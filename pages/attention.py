@@ -3,7 +3,7 @@
 import streamlit as st
 
 from maxk_core.charts.intermediates import ATTENTION
-from maxk_core.estimators.nodes import NODES
+from maxk_core.estimators.note.nodes import NODES
 from maxk_core.ui import controls, frame, state
 
 controls.title_row(f"Attention, when the maximum is {state.scene().v}")

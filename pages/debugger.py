@@ -5,10 +5,10 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.analysis.breakdown import largest_causes
-from maxk_core.charts.breakdown import BREAKDOWN
-from maxk_core.charts.graph import GRAPH
-from maxk_core.charts.pinned import COMPARE, COMPARE_NODE
-from maxk_core.charts.settings import PINS
+from maxk_core.charts.debugger.breakdown import BREAKDOWN
+from maxk_core.charts.debugger.graph import GRAPH
+from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_NODE
+from maxk_core.scene.settings import PINS
 from maxk_core.ui import controls, frame, node_detail, numbers, state
 
 scene = state.scene()

@@ -7,7 +7,7 @@ import streamlit as st
 from maxk_core.analysis import anomaly
 from maxk_core.analysis.one_input import check_distinct
 from maxk_core.arrays import Ints
-from maxk_core.charts import detection, one_input
+from maxk_core.charts.input import detection, one_input
 from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.ui import controls, frame, state, waiting

@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.truth import ground_truth
-from maxk_core.charts import circuits
+from maxk_core.charts.models import circuits
 from maxk_core.model.zoo import ZOO, zoo_model
+from maxk_core.running.cache import remembered
 from maxk_core.ui import controls, frame, model_files, numbers, training, waiting
 
 ZOO_SAMPLES = 100_000

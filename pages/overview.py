@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from maxk_core.charts import words
 from maxk_core.charts.overview import PER_V
+from maxk_core.drawing import numerals
 from maxk_core.ui import controls, frame, numbers, shell, state, waiting
 
 scene = state.scene()
@@ -22,10 +22,10 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
     table = frame.show(PER_V, on_click=lambda point: state.change(v=int(point["x"])), asked=True)
     if table is not None:
         row = table[table["v"] == scene.v].iloc[0]
-        truth = words.between(row["low"], row["high"], words.digits(row["low"]))
+        truth = numerals.between(row["low"], row["high"], numerals.digits(row["low"]))
         st.markdown(
             f"**v = {scene.v}** is the maximum of {row['probability'] * 100:.3g}% of inputs. Its "
-            f"estimate is {words.probability(row['estimate'])}, and its truth is {truth}. "
+            f"estimate is {numerals.probability(row['estimate'])}, and its truth is {truth}. "
             "Click any v to select it."
         )
     with controls.row():

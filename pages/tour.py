@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from maxk_core.charts.settings import TOUR_STEPS
+from maxk_core.scene.settings import TOUR_STEPS
 from maxk_core.ui import controls, lesson, sandbox, state
 
 step = state.settings().step

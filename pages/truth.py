@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from maxk_core.charts import words
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.efficiency import against_sampling
+from maxk_core.charts.truth.efficiency import against_sampling
+from maxk_core.drawing import numerals
 from maxk_core.ui import controls, frame, numbers, shell, state
 
 NOTE = dict(
@@ -41,10 +41,10 @@ def note_button() -> None:
 def sampling_verdict(table: pd.DataFrame) -> None:
     rows = {
         row["method"]: {
-            "Error (rms)": words.points(row["rms_error"], signed=False),
-            "Time": f"{words.count(1000 * row['seconds'])} ms",
-            "Equivalent samples": words.count(row["equivalent_samples"]),
-            "Those would take": f"{words.count(1000 * row['sampling_seconds'])} ms",
+            "Error (rms)": numerals.points(row["rms_error"], signed=False),
+            "Time": f"{numerals.count(1000 * row['seconds'])} ms",
+            "Equivalent samples": numerals.count(row["equivalent_samples"]),
+            "Those would take": f"{numerals.count(1000 * row['sampling_seconds'])} ms",
             "Faster": "sampling" if row["sampling_seconds"] < row["seconds"] else row["method"],
         }
         for row in against_sampling(table, s.bins).to_dict("records")

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import Error as PlaywrightError
 from threadpoolctl import threadpool_limits
 
-from benchmarks import harness
-from maxk_core.charts.renderer import find_browser
 from maxk_core.cli import main
+from maxk_core.export.renderer import find_browser
+from tests import harness
 from tests.visitor import Visitor
 
 threadpool_limits(1)  # the test workers already fill the cores

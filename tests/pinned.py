@@ -11,9 +11,9 @@ import pandas as pd
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.settings import Settings
 from maxk_core.model.zoo import ZOO
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
 from tests.helpers import random_model
 
 FOLDER = Path(__file__).parent / "fixtures" / "pinned"

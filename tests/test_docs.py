@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from benchmarks.harness import ROOT
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.settings import FIELDS
-from maxk_core.estimators.nodes import NODES
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.scene.settings import FIELDS
+from tests.harness import ROOT
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 

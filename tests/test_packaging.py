@@ -9,8 +9,8 @@ import zipfile
 import psutil
 import pytest
 
-from benchmarks import harness
-from benchmarks.harness import ROOT
+from tests import harness
+from tests.harness import ROOT
 from tests.visitor import Visitor
 
 

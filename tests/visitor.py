@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import settle, thumb_centre
+from tests.harness import settle, thumb_centre
 
 # A point's place on the screen, from its data coordinates.
 _PLACE = """(plot, [x, y]) => {

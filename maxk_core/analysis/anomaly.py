@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxk_core import work
 from maxk_core.analysis.compare import log_odds
 from maxk_core.analysis.intervals import interval
-from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.observed import Given, inputs_given
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.tracing import trace
+from maxk_core.estimators.note.tracing import trace
 from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import sample_given_max, sample_inputs, typical_max
 from maxk_core.model.weights import Model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
 
 SCORES = ("Attention |z|", "Logits mean z²")
 ORDINARY = 2000  # inputs that a score is ranked among
@@ -52,7 +52,7 @@ def anomaly_scores(model: Model, tokens: Ints, bins: int) -> Floats:
         attention = log_odds(attention_on_max(model, tokens[rows]))
         scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
         scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
-        work.tick(done / len(distinct))
+        ticks.tick(done / len(distinct))
     return scores
 
 
@@ -99,5 +99,5 @@ def wrong_input(model: Model, seed: int) -> Ints:
         wrong = tokens[model.logits(tokens).argmax(axis=1) != tokens.max(axis=1)]
         if len(wrong):
             return wrong[0]
-        work.tick(tried / SEARCHED)
+        ticks.tick(tried / SEARCHED)
     raise MaxKError(f"The model got all of {SEARCHED:,} random inputs right. Raise σ to break it.")

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from maxk_core import limits, work
-from maxk_core.analysis.draws import Draws
+from maxk_core import limits
+from maxk_core.algebra.distribution import Binning, Distribution
+from maxk_core.algebra.draws import Draws
 from maxk_core.analysis.intervals import Z95, guarded_stderr
-from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.observed import other_positions
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats
-from maxk_core.bins import Binning, Distribution
-from maxk_core.estimators import argument
 from maxk_core.estimators.methods import binned_accuracies, check_method, estimate, over_all_maxima
-from maxk_core.estimators.tracing import trace
+from maxk_core.estimators.note import argument
+from maxk_core.estimators.note.tracing import trace
 from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits, softmax
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
 
 SAMPLES = 60_000
 _BATCH = 1024  # samples that are shuffled together; one batch is one independent replicate
@@ -99,7 +100,7 @@ def _replicate(batch: Batch, model: Model, v: int | None, samples: int, seed: in
         for _ in range(replicates):
             runs.append(batch(model.circuits, maximum, Draws(count // replicates, rng)))
             done += count // replicates
-            work.tick(done / counts.sum())
+            ticks.tick(done / counts.sum())
         both = np.stack([runs, np.diff(runs, prepend=np.array(runs)[:, :1])])  # values, changes
         means.append(np.mean(runs, axis=0))
         variances.append(both.var(axis=1, ddof=1) / replicates)

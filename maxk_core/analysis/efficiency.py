@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.memo import remembered
-from maxk_core.analysis.parallel import as_finished
 from maxk_core.analysis.truth import ground_truth, input_rng
 from maxk_core.estimators.methods import estimate
 from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.weights import Model
+from maxk_core.running.cache import remembered
+from maxk_core.running.executor import as_finished
 
 DRAWS = 10
 REFERENCE_SAMPLES = 400_000

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from maxk_core.analysis.memo import remembered
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.nodes import NODES
+from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model import inputs
 from maxk_core.model.circuits import softmax
 from maxk_core.model.weights import Model
+from maxk_core.running.cache import remembered
 
 _MOST_LOGITS = 2**22  # held at once, so it caps the samples behind a histogram
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from maxk_core import work
-from maxk_core.analysis.memo import remembered
+from maxk_core.algebra.distribution import Binning
 from maxk_core.arrays import Floats, Ints
-from maxk_core.bins import Binning
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import estimate
-from maxk_core.estimators.revealed import revealed_accuracy
+from maxk_core.estimators.note.revealed import revealed_accuracy
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import check_tokens
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanatio
 
     def reveal(step: str, ceiling: int) -> None:
         values[step] = revealed_accuracy(model.circuits, Binning(bins), x, shown, ceiling)
-        work.tick(len(shown) / k)
+        ticks.tick(len(shown) / k)
 
     reveal(f"Last token is {x[-1]}", v)
     for rank, position in enumerate(np.argsort(-x).tolist()):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from maxk_core import regroup
+from maxk_core.algebra import kernels
+from maxk_core.algebra.distribution import Binning, mixture, share, stack
+from maxk_core.algebra.kernels import Binary
 from maxk_core.arrays import Floats
-from maxk_core.bins import Binning, mixture, share, stack
 from maxk_core.errors import MaxKError
-from maxk_core.regroup import Binary
 
 SAMPLES = 20_000
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000)
@@ -94,4 +94,4 @@ def work_through(
         f = _PAIRED[operation]
         result, samples = X.combine(f, Y).values, f(*correlated([xs, ys], rho, rng))
     f, x, y = binning.calls[-1]
-    return Worked(x, y, regroup.all_pairs(f, x[None], y[None]).reshape(bins, bins), result, samples)
+    return Worked(x, y, kernels.all_pairs(f, x[None], y[None]).reshape(bins, bins), result, samples)

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxk_core import limits, work
+from maxk_core import limits
 from maxk_core.analysis import cost
-from maxk_core.analysis.memo import Caller, remembered
-from maxk_core.analysis.parallel import as_finished
 from maxk_core.analysis.truth import ground_truth
-from maxk_core.analysis.workers import have_been_started, in_worker
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import check_method, estimate
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+from maxk_core.running.cache import Caller, remembered
+from maxk_core.running.executor import as_finished
+from maxk_core.running.workers import have_been_started, in_worker
 
 MAX_CELLS = 1_000_000
 _SHORT_SECONDS = 1
@@ -67,7 +68,7 @@ def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -
 
 
 def worth_workers(cells: Sequence[Cell]) -> bool:
-    return work.CORES > 1 and len(cells) >= _WORTH_WORKERS
+    return ticks.CORES > 1 and len(cells) >= _WORTH_WORKERS
 
 
 def run_cells(

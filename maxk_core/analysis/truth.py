@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from maxk_core import limits, work
+from maxk_core import limits
 from maxk_core.analysis.intervals import guarded_stderr, interval
 from maxk_core.arrays import Ints
 from maxk_core.estimators.methods import over_all_maxima
 from maxk_core.model import inputs
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
 
 ENUMERATE_UP_TO = 50_000
 _BLOCK_LOGITS = 2**21
@@ -73,7 +74,7 @@ def ground_truth(model: Model, samples: int = 10_000, seed: int = 0) -> Truth:
         sums += np.bincount(stratum, correct, len(counts))
         squares += np.bincount(stratum, correct**2, len(counts))
         done += len(tokens)
-        work.tick(done / counts.sum())
+        ticks.tick(done / counts.sum())
 
     chance, means = inputs.max_probabilities(n, k), np.clip(sums / counts, 0, 1)
     spread = np.maximum(squares / counts - means**2, 0)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.settings import SHARED
-from maxk_core.charts.theme import Figure
+from maxk_core.drawing.theme import Figure
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import SHARED
 
 # The fraction done, and the table so far.
 Growing = Generator[tuple[float, pd.DataFrame], None, None]
@@ -26,13 +26,13 @@ class Chart:
     uses: tuple[str, ...]  # the settings that it depends on
     seconds: Callable[[Scene], float] = lambda scene: 0.0
     # Settings that it sets for itself, so that its caption and command state what was drawn.
-    fixes: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
+    overrides: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
     follows: bool = False  # whether a page redraws it while a slider is still moving
     # A cached result that `table` asks for last, which a second core can compute in the meantime.
     meanwhile: Callable[[Scene], object] | None = None
 
     def scene(self, given: Scene) -> Scene:
-        return given.but(**self.fixes(given))
+        return given.but(**self.overrides(given))
 
     def whole_table(self, scene: Scene) -> pd.DataFrame:
         table = self.table(scene)

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts import theme
 from maxk_core.charts.chart import CORE, Chart, traced_chart
-from maxk_core.charts.histogram import (
+from maxk_core.drawing import theme
+from maxk_core.drawing.histogram import (
     distribution_axes,
     distribution_figure,
     distribution_table,
     distribution_traces,
 )
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.theme import ACCENT, ESTIMATE, REFINED, TRUTH, Figure, faded
-from maxk_core.estimators.nodes import NODES
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, REFINED, TRUTH, Figure, faded
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.scene.scene import Scene
 
 DRAWN = (*CORE, "v", "axis", "style")
 OVERLAY = "Orange is what the estimator predicts and blue is what the model really does."

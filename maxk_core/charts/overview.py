@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts import theme, words
 from maxk_core.charts.chart import CORE, Chart
-from maxk_core.charts.scales import Scale
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.scales import Scale
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
 from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.scene.scene import Scene
 
 V_TITLE = "Maximum of the input, v"
 
@@ -44,7 +44,7 @@ def accuracy_traces(
                 scale(table[column]),
                 colour,
                 marker=marker,
-                hovertext=[words.probability(p) for p in table[column]],
+                hovertext=[numerals.probability(p) for p in table[column]],
                 hovertemplate="%{hovertext}",
             )
         )

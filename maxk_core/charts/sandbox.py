@@ -15,12 +15,13 @@ from maxk_core.analysis.sandbox import (
     work_through,
 )
 from maxk_core.arrays import Floats
-from maxk_core.charts import theme, typed
 from maxk_core.charts.chart import Chart
-from maxk_core.charts.histogram import distribution_figure, distribution_table
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.theme import ESTIMATE, NEUTRAL, Figure
+from maxk_core.drawing import theme
+from maxk_core.drawing.histogram import distribution_figure, distribution_table
+from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, Figure
 from maxk_core.errors import MaxKError
+from maxk_core.scene import parsing
+from maxk_core.scene.scene import Scene
 
 _USES = ("bins", "x", "y", "op", "copies")
 _MOST_POINTS = 1600  # that a browser animates smoothly
@@ -34,7 +35,7 @@ _MOVE = {
 
 def _values(name: str, text: str) -> Floats:
     try:
-        return SHAPES[text] if text in SHAPES else typed.numbers(text)
+        return SHAPES[text] if text in SHAPES else parsing.numbers(text)
     except MaxKError as error:
         raise MaxKError(f"{name}: {error}") from error
 
@@ -197,7 +198,7 @@ RESULT = Chart(
     _result_table,
     lambda table, scene: distribution_figure(table, OPERATIONS[scene.settings.op], 340),
     (*_USES, "rho", "style", "samples"),
-    fixes=lambda scene: {"samples": SAMPLES},
+    overrides=lambda scene: {"samples": SAMPLES},
     follows=True,
 )
 CHARTS = (STEPS, RESULT)

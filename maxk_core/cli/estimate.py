@@ -3,10 +3,10 @@
 import argparse
 import json
 
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.settings import SHARED
 from maxk_core.cli import options
 from maxk_core.model.loading import load_model
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import SHARED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,15 +6,15 @@ from functools import cache
 
 from maxk_core import limits
 from maxk_core.atomic import check_writable, write_whole
-from maxk_core.charts.caption import caption
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.export import IMAGES, MIME_TYPES, PRESETS, export
-from maxk_core.charts.renderer import NO_BROWSER, find_browser
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.settings import FIELDS
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
+from maxk_core.export.captions import caption
+from maxk_core.export.files import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.export.renderer import NO_BROWSER, find_browser
 from maxk_core.model.loading import load_model
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import FIELDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from maxk_core.charts.settings import FIELDS, Settings, parse
 from maxk_core.errors import MaxKError
+from maxk_core.scene.settings import FIELDS, Settings, parse
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

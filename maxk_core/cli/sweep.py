@@ -8,13 +8,13 @@ from contextlib import closing, contextmanager
 
 from maxk_core.analysis.sweep_file import open_sweep
 from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells, worth_workers
-from maxk_core.analysis.workers import fork_if_safe
 from maxk_core.atomic import check_writable
-from maxk_core.charts import typed
-from maxk_core.charts.scene import Scene
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
 from maxk_core.model.loading import load_model
+from maxk_core.running.workers import fork_if_safe
+from maxk_core.scene import parsing
+from maxk_core.scene.scene import Scene
 
 _CONNECT_SECONDS = 10
 _RANGE = re.compile(r"(\d{1,10})(?:-|\.\.)(\d{1,10})")
@@ -45,7 +45,7 @@ def _whole_numbers(words: list[str]) -> Iterator[int]:
         )
     for word in _split(words):
         if not (span := _RANGE.fullmatch(word)):
-            yield typed.integer(word)
+            yield parsing.integer(word)
         elif 0 <= int(span[2]) - int(span[1]) < MAX_CELLS:
             yield from range(int(span[1]), int(span[2]) + 1)
         else:
@@ -74,7 +74,7 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
 def run(args: argparse.Namespace) -> None:
     scene = Scene(options.read_settings(args), load_model)
     model, samples = scene.clean, scene.settings.samples
-    sigmas = typed.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
+    sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
     cells = grid(
         sigmas,
         _whole_numbers(args.seeds or ["0"]),

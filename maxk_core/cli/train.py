@@ -2,15 +2,15 @@
 
 import argparse
 
-from maxk_core import work
 from maxk_core.atomic import check_writable
-from maxk_core.charts.training import RECIPE, recipe_of
+from maxk_core.charts.models.training import RECIPE, recipe_of
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
 from maxk_core.model.native import save_model
 from maxk_core.model.training import Recipe, train
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO
+from maxk_core.running import ticks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _trained(recipe: Recipe) -> Model:
     with (
         options.progress_bar(recipe.steps, "step") as bar,
-        work.watching(lambda fraction: bar.update(round(fraction * recipe.steps) - bar.n)),
+        ticks.watching(lambda fraction: bar.update(round(fraction * recipe.steps) - bar.n)),
     ):
         for snapshot in train(recipe):
             bar.set_postfix(

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from maxk_core import limits, work
+from maxk_core import limits
+from maxk_core.algebra.distribution import Binning
 from maxk_core.arrays import Floats
-from maxk_core.bins import Binning
-from maxk_core.estimators.argument import propagate
+from maxk_core.estimators.note.argument import propagate
 from maxk_core.estimators.refined import refined_accuracies
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities, possible_maxima
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
 
 METHODS = {
     "paper": "the note's argument, on the model's real attention scores",
@@ -43,7 +44,7 @@ def binned_accuracies(c: Circuits, binning: Binning, v: int | None = None) -> Fl
     accuracies: list[float] = []
     for chunk in propagate(c, binning, maxima):
         accuracies.extend(chunk.mean())
-        work.tick(len(accuracies) / len(maxima))
+        ticks.tick(len(accuracies) / len(maxima))
     return np.clip(accuracies, 0, 1)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from maxk_core import limits, work
+from maxk_core import limits
 from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.weights import MATRICES, Model
+from maxk_core.running import ticks
 
 MAX_STEPS = 1_000_000
 BATCH = 128
@@ -102,6 +103,6 @@ def train(recipe: Recipe) -> Iterator[Snapshot]:
         losses(batch(BATCH)).mean().backward()
         optimiser.step()
         if step % 20 == 0:
-            work.tick(step / recipe.steps)
+            ticks.tick(step / recipe.steps)
         if step in wanted:
             yield snapshot(step)

@@ -7,10 +7,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core import limits
-from maxk_core.charts.settings import FIELDS
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
 from maxk_core.model.zoo import ZOO
+from maxk_core.scene.settings import FIELDS
 from maxk_core.ui import own_models, state
 
 SLIDER_BINS = 100

@@ -5,12 +5,12 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from maxk_core.charts.caption import caption, command
 from maxk_core.charts.chart import Chart
-from maxk_core.charts.export import IMAGES, MIME_TYPES, PRESETS, export
-from maxk_core.charts.renderer import NO_BROWSER, find_browser
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.theme import Figure
+from maxk_core.drawing.theme import Figure
+from maxk_core.export.captions import caption, command
+from maxk_core.export.files import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.export.renderer import NO_BROWSER, find_browser
+from maxk_core.scene.scene import Scene
 from maxk_core.ui.text import plain
 
 

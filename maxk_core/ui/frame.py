@@ -8,12 +8,13 @@ import pandas as pd
 import streamlit as st
 
 from maxk_core.charts.chart import Chart, Growing
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.screen import on_screen
-from maxk_core.charts.theme import Figure
-from maxk_core.ui import preview, state, waiting
+from maxk_core.drawing.theme import Figure
+from maxk_core.export.browser_json import on_screen
+from maxk_core.scene.scene import Scene
+from maxk_core.ui import state, waiting
+from maxk_core.ui.browser import preview
+from maxk_core.ui.browser.plot import OnClick, Plot, Served
 from maxk_core.ui.exporting import export_control
-from maxk_core.ui.plot import OnClick, Plot, Served
 from maxk_core.ui.text import errors_shown
 
 _FIRST_DRAW_SECONDS = 0.2

@@ -14,10 +14,10 @@ from maxk_core.analysis.anomaly import random_input
 from maxk_core.analysis.breakdown import SAMPLED_STEPS
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.intervals import Z95, interval
-from maxk_core.charts import words
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.scene import Scene
+from maxk_core.drawing import numerals
 from maxk_core.paths import ASSETS
+from maxk_core.scene.scene import Scene
 from maxk_core.ui import controls, frame, sandbox, shell, state
 
 Facts = dict[str, object]
@@ -50,8 +50,8 @@ def _general(scene: Scene) -> Facts:
         "sigma": f"{scene.settings.sigma:g}",
         "example": ", ".join(map(str, example)),
         "answer": example.max(),
-        "inputs": words.count(float(inputs)),
-        "time": words.duration(inputs / 1e6),
+        "inputs": numerals.count(float(inputs)),
+        "time": numerals.duration(inputs / 1e6),
         "draws": scene.settings.draws,
     }
 
@@ -74,7 +74,7 @@ def _sampled(scene: Scene, name: str, style: str) -> str:
 def _scatter(scene: Scene, table: pd.DataFrame) -> Facts:
     found = agreement(table)
     return {
-        "error": words.points(found.mean_abs_error, signed=False),
+        "error": numerals.points(found.mean_abs_error, signed=False),
         "above": int((table["estimate"] > table["truth"]).sum()),
     }
 
@@ -88,8 +88,11 @@ def _breakdown(scene: Scene, table: pd.DataFrame) -> Facts:
         "paper": paper - truth,
         "refined": refined - truth,
     }
-    margin = words.points(Z95 * table["change_stderr"].max(), signed=False)
-    return {"margin": margin, **{name: words.points(change) for name, change in changes.items()}}
+    margin = numerals.points(Z95 * table["change_stderr"].max(), signed=False)
+    return {
+        "margin": margin,
+        **{name: numerals.points(change) for name, change in changes.items()},
+    }
 
 
 _MEASURED = {

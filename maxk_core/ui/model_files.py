@@ -5,10 +5,10 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from maxk_core.charts.settings import PINS, Settings
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import read_model
 from maxk_core.model.native import to_npz
+from maxk_core.scene.settings import PINS, Settings
 from maxk_core.ui import controls, own_models, state
 from maxk_core.ui.text import plain
 

@@ -5,9 +5,9 @@ import time
 import pandas as pd
 import streamlit as st
 
+from maxk_core.charts.debugger.joint import JOINT
 from maxk_core.charts.intermediates import NODE
-from maxk_core.charts.joint import JOINT
-from maxk_core.estimators.nodes import NODES
+from maxk_core.estimators.note.nodes import NODES
 from maxk_core.ui import controls, frame, state
 
 _SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-node-detail")

@@ -5,8 +5,8 @@ import streamlit as st
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.truth import Truth
-from maxk_core.charts import words
-from maxk_core.charts.scene import Scene
+from maxk_core.drawing import numerals
+from maxk_core.scene.scene import Scene
 from maxk_core.ui import waiting
 from maxk_core.ui.text import plain
 
@@ -24,27 +24,27 @@ def headline(scene: Scene) -> None:
     slot = st.empty()
     with waiting.working(slot):
         estimate, truth = scene.estimate.value, scene.truth
-    decimals = words.digits(truth.value)
-    gaps = words.points(estimate - truth.high), words.points(estimate - truth.low)
+    decimals = numerals.digits(truth.value)
+    gaps = numerals.points(estimate - truth.high), numerals.points(estimate - truth.low)
     with slot.container(horizontal=True, key="headline"):
         _card(
             "Estimate",
-            words.probability(estimate, max(decimals, words.digits(estimate))),
+            numerals.probability(estimate, max(decimals, numerals.digits(estimate))),
             f"{scene.settings.method}, from the weights alone",
             f"{SOFT_ACCURACY} This is the estimator's prediction of it.",
         )
         _card(
             "Truth",
-            words.probability(truth.value, decimals),
+            numerals.probability(truth.value, decimals),
             "exact, from every input"
             if truth.exact
-            else f"95%: {words.between(truth.low, truth.high, decimals)}",
+            else f"95%: {numerals.between(truth.low, truth.high, decimals)}",
             f"Measured by running the model on {truth.samples:,} inputs. Improbable maxima get "
             "extra ones, and the interval allows for rare failures that the samples missed.",
         )
         _card(
             "Difference",
-            words.points(estimate - truth.value),
+            numerals.points(estimate - truth.value),
             "exact" if truth.exact else f"95%: {gaps[0]} to {gaps[1]}",
             "Estimate minus truth, in percentage points (pt).",
         )
@@ -57,17 +57,17 @@ def scatter_summary(table: pd.DataFrame) -> None:
         spread = (
             ""
             if found.bias_margin is None
-            else f" ± {words.points(found.bias_margin, signed=False)}"
+            else f" ± {numerals.points(found.bias_margin, signed=False)}"
         )
         rows[method] = {
-            "Bias (95%)": words.points(found.bias).removesuffix(" pt" * bool(spread)) + spread,
-            "Mean absolute error": words.points(found.mean_abs_error, signed=False),
+            "Bias (95%)": numerals.points(found.bias).removesuffix(" pt" * bool(spread)) + spread,
+            "Mean absolute error": numerals.points(found.mean_abs_error, signed=False),
             "Correlation": "– (the draws do not differ)"
             if found.correlation is None
             else f"{found.correlation:.3f}",
         }
     st.table(pd.DataFrame(rows))
-    noise = words.points(table["stderr"].mean(), signed=False)
+    noise = numerals.points(table["stderr"].mean(), signed=False)
     truths = f"Each truth has a standard error of about {noise}, which blurs smaller errors."
     st.caption(f"pt is percentage points. {truths if table['stderr'].any() else ''}")
 
@@ -80,13 +80,13 @@ def side_by_side(scenes: dict[str, Scene]) -> None:
             "Settings": plain(
                 f"{scene.clean.name}, σ = {s.sigma:g}, seed {s.seed}, b = {s.bins}, {s.method}"
             ),
-            "Estimate": words.probability(scene.estimate.value),
+            "Estimate": numerals.probability(scene.estimate.value),
             "Truth (95%)": truth_with_interval(truth),
-            "Difference": words.points(scene.estimate.value - truth.value),
+            "Difference": numerals.points(scene.estimate.value - truth.value),
         }
     st.table(pd.DataFrame(rows).T)
 
 
 def truth_with_interval(truth: Truth) -> str:
-    span = words.between(truth.low, truth.high, words.digits(truth.value))
-    return f"{words.probability(truth.value)} ({'exact' if truth.exact else span})"
+    span = numerals.between(truth.low, truth.high, numerals.digits(truth.value))
+    return f"{numerals.probability(truth.value)} ({'exact' if truth.exact else span})"

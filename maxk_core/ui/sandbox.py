@@ -4,7 +4,7 @@ import streamlit as st
 
 from maxk_core.analysis.sandbox import CORRELATED, OPERATIONS, SHAPES, STAGES
 from maxk_core.charts import sandbox
-from maxk_core.charts.settings import MAX_COPIES
+from maxk_core.scene.settings import MAX_COPIES
 from maxk_core.ui import controls, frame, state
 
 _TYPED = "typed numbers"

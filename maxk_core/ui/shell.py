@@ -6,8 +6,8 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 from threadpoolctl import threadpool_limits
 
-from maxk_core.charts.settings import Settings
 from maxk_core.paths import APP, ASSETS
+from maxk_core.scene.settings import Settings
 from maxk_core.ui import controls, state
 
 TITLES = {

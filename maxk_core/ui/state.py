@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from maxk_core.charts.scene import Scene
-from maxk_core.charts.settings import SHARED, Settings, parse
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import SHARED, Settings, parse
 from maxk_core.ui import own_models
 
 _NOT_OURS = ("utm_", "embed")

@@ -6,8 +6,9 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.analysis import cost
-from maxk_core.charts import training, words
 from maxk_core.charts.chart import Growing
+from maxk_core.charts.models import training
+from maxk_core.drawing import numerals
 from maxk_core.errors import MaxKError
 from maxk_core.model.training import Recipe, Snapshot, train
 from maxk_core.ui import controls, frame, own_models, state, waiting
@@ -92,7 +93,7 @@ def draw() -> None:
     session = st.session_state
     with errors_shown():
         recipe = _form()
-        seconds = words.duration(
+        seconds = numerals.duration(
             cost.training_seconds(recipe.k, recipe.n, recipe.d, recipe.steps) + 2
         )
         if st.button(f"Train (about {seconds})", type="primary", key="train"):

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from maxk_core import work
-from maxk_core.charts import words
-from maxk_core.charts.scene import Scene
+from maxk_core.drawing import numerals
+from maxk_core.running import ticks
+from maxk_core.scene.scene import Scene
 
 UNASKED_SECONDS = 4
 UNASKED_IF_IT_FILLS_IN = 10
@@ -24,7 +24,7 @@ def allowed(job: str, scene: Scene, seconds: float, limit: float = UNASKED_SECON
     approved = st.session_state.setdefault("approved", {})
     if seconds <= limit or approved.get(job) == asked:
         return True
-    st.info(f"With these settings this takes about {words.duration(seconds)}.")
+    st.info(f"With these settings this takes about {numerals.duration(seconds)}.")
     st.button(
         "Compute it",
         key=f"go-{job}",
@@ -52,7 +52,7 @@ class Progress:
 @contextmanager
 def working(slot: DeltaGenerator) -> Iterator[Progress]:
     progress = Progress(slot)
-    with work.watching(progress):
+    with ticks.watching(progress):
         yield progress
     if progress.shown:
         slot.empty()

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxk_core import work
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.cells import Cells, Rule, cell_accuracies
 from maxk_core.estimators.refined.tables import Matrices, Pairs, Seating, rival_classes
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.running import ticks
 
 MAX_USEFUL_BINS = 20  # more would take much longer to gain under 0.01 percentage points
 CHUNK = 2**19  # elements in the largest array of one step
@@ -68,7 +68,7 @@ def refined_accuracies(circuits: Circuits, bins: int) -> Floats:
         for index, cells in _batches(x, rival_ranks, rule, wanted):
             accuracy.flat[index] = cell_accuracies(cells, rule)
             done += len(index)
-            work.tick((spent + cost * done / len(wanted)) / sum(costs))
+            ticks.tick((spent + cost * done / len(wanted)) / sum(costs))
 
     run(plan.coarse, np.flatnonzero(mass), 0, costs[0])
     # The largest standard deviation that an output in [0, 1] with this mean could have.

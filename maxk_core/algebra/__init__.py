@@ -1,0 +1,1 @@
+"""Distributions and arithmetic on them. It knows nothing of transformers."""

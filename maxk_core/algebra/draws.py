@@ -1,0 +1,40 @@
+"""The algebra on independent samples, which gives the limit of infinitely many bins."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxk_core.algebra.distribution import Distribution
+from maxk_core.algebra.kernels import Binary
+from maxk_core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A distribution as `size` samples, paired at random in each operation."""
+
+    size: int
+    rng: np.random.Generator
+
+    def of(self, points: Floats, weights: Floats | None = None) -> Distribution:
+        points, mass = np.broadcast_arrays(points, np.ones(1) if weights is None else weights)
+        batch, m = points.shape[:-1], points.shape[-1]
+        mass = mass.reshape(-1, m)
+        counts = self.rng.multinomial(self.size, mass / mass.sum(axis=1, keepdims=True))
+        samples = np.repeat(points.ravel(), counts.ravel()).reshape(*batch, self.size)
+        return Distribution(self.shuffled(samples), self)
+
+    def prefixes(self, table: Floats, lengths: Iterable[int]) -> Iterator[Distribution]:
+        # Rows may share their picks, since no operation pairs two lists without a shuffle.
+        for length in lengths:
+            yield Distribution(table.take(self.rng.integers(length, size=self.size), -1), self)
+
+    def combine(self, f: Binary, x: Floats, y: Floats, *, logs: bool = False) -> Floats:
+        return f(x, self.shuffled(y))
+
+    def mix_point(self, x: Floats, point: Floats, p: float) -> Floats:
+        return np.where(self.rng.random(self.size) < p, point[..., None], x)
+
+    def shuffled(self, x: Floats) -> Floats:
+        return x.take(self.rng.permutation(self.size), axis=-1)

@@ -1,0 +1,214 @@
+"""One input: its forward pass, its chain of estimates, and how unexpected it is."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis import anomaly
+from maxk_core.analysis.one_input import explain_input, forward
+from maxk_core.arrays import Ints
+from maxk_core.charts.chart import Chart, as_traced
+from maxk_core.charts.intermediates import node_table
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.histogram import distribution_figure
+from maxk_core.drawing.scales import Scale
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, faded
+from maxk_core.drawing.waterfall import waterfall
+from maxk_core.errors import MaxKError
+from maxk_core.scene import parsing
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL
+
+_INPUT = (*MODEL, "tokens")
+_TOP_OUTPUTS = 5
+_LABELLED = 12
+
+
+def tokens_of(scene: Scene) -> Ints:
+    if scene.settings.tokens is None:
+        return anomaly.close_call(scene.clean)
+    return parsing.tokens(scene.settings.tokens, n=scene.clean.n, k=scene.clean.k)
+
+
+def spelled(tokens: Ints) -> str:
+    return " ".join(map(str, tokens))
+
+
+def predicted_max(scene: Scene) -> int:
+    v, k = int(tokens_of(scene).max()), scene.clean.k
+    if v < k - 1:
+        raise MaxKError(
+            f"No input of {k} distinct tokens has maximum {v}, so nothing is predicted."
+        )
+    return v
+
+
+def _with_tokens(scene: Scene) -> dict[str, object]:
+    return {"tokens": spelled(tokens_of(scene))}
+
+
+def _with_paper(scene: Scene) -> dict[str, object]:
+    return {**as_traced(scene), **_with_tokens(scene), "method": "paper"}
+
+
+def _attention_table(scene: Scene) -> pd.DataFrame:
+    tokens = tokens_of(scene)
+    return pd.DataFrame({"token": tokens, "probability": forward(scene.model, tokens)[0]})
+
+
+def _outputs_table(scene: Scene) -> pd.DataFrame:
+    tokens = tokens_of(scene)
+    output = forward(scene.model, tokens)[1]
+    top = list(dict.fromkeys([*np.argsort(-output, kind="stable")[:_TOP_OUTPUTS], tokens.max()]))
+    return pd.DataFrame({"token": top, "probability": output[top]})
+
+
+def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -> Figure:
+    is_max, p = table["token"] == tokens_of(scene).max(), table["probability"]
+    bars = theme.bars(
+        None,
+        table.index,
+        p,
+        [TRUTH if top else faded(NEUTRAL, 0.7) for top in is_max],
+        text=[f"{value:.3f}" if value >= 5e-4 else "" for value in p],
+        textposition="outside",
+        constraintext="none",
+        hovertext=[
+            f"{t}: {numerals.probability(x)}" for t, x in zip(table["token"], p, strict=True)
+        ],
+        hoverinfo="text",
+    )
+    ticks = [
+        f"<b>{t}</b><br>max" if top else str(t)
+        for t, top in zip(table["token"], is_max, strict=True)
+    ]
+    # A long input labels only the tokens that matter; the rest are in the hover text.
+    labelled = table.index[is_max | (p >= 0.05) | (len(table) <= _LABELLED)]
+    return theme.figure(
+        [bars],
+        230,
+        xaxis=theme.axis(
+            x_title,
+            tickvals=theme.listed(labelled),
+            ticktext=[ticks[i] for i in labelled],
+            tickangle=0,
+        ),
+        yaxis=theme.axis(y_title, range=[0, 1.2], tickvals=[0, 0.5, 1]),
+        margin={"l": 10, "r": 10, "t": 6, "b": 10},
+    )
+
+
+def _chain_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    value, big = table["value"].to_numpy(), {"size": 13}
+    ends = [
+        theme.markers("Overall estimate", value[:1], [0], ESTIMATE, marker=big),
+        theme.markers("Real output", value[-1:], [len(table) - 1], TRUTH, marker=big),
+    ]
+    figure = waterfall(table, "Probability of the right answer", ends)
+    figure["layout"]["yaxis"]["title"]["text"] = "Revealed"
+    return figure
+
+
+def _attention_place_table(scene: Scene) -> pd.DataFrame:
+    table = node_table("attn_prob_max", scene.but(v=predicted_max(scene)))
+    axis = table["axis"].iloc[0]
+    x = Scale(axis)(anomaly.attention_on_max(scene.model, tokens_of(scene)[None]))
+    this = pd.DataFrame(
+        {"series": "this input", "x": x, "width": 0.0, "y": 0.0, "mass": 0.0, "axis": axis}
+    )
+    return pd.concat([table, this], ignore_index=True)
+
+
+def _attention_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    figure = distribution_figure(table, "Attention on the max", 320)
+    x, height = table["x"].iloc[-1], figure["layout"]["yaxis"]["range"]
+    figure["data"].append(
+        theme.line("This input", [x, x], height, ACCENT, line={"width": 3, "dash": "dash"})
+    )
+    return figure
+
+
+def _logits_place_table(scene: Scene) -> pd.DataFrame:
+    means = scene.but(v=predicted_max(scene)).trace["logits"]
+    logits, centre = scene.model.logits(tokens_of(scene)), means.mean(axis=1)
+    return pd.DataFrame(
+        {
+            "logit": np.arange(len(means)),
+            "predicted_mean": centre,
+            "lowest_bin": means[:, 0] - centre,
+            "highest_bin": means[:, -1] - centre,
+            "this_input": logits - centre,
+        }
+    )
+
+
+def _logits_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    x, low, high = table["logit"], table["lowest_bin"], table["highest_bin"]
+    traces = [
+        theme.bars(
+            "Predicted bins",
+            x,
+            high - low,
+            faded(ESTIMATE, 0.45),
+            base=theme.listed(low),
+            hoverinfo="skip",
+        ),
+        theme.markers("This input", x, table["this_input"], ACCENT, marker={"size": 7}),
+    ]
+    return theme.figure(
+        traces,
+        320,
+        xaxis=theme.axis("Answer ℓ", showgrid=False),
+        yaxis=theme.axis("Logit − predicted mean"),
+    )
+
+
+ATTENTION = Chart(
+    "input-attention",
+    "Where the model looks",
+    "Each bar is the share of attention that one token gets.",
+    _attention_table,
+    lambda table, scene: _token_bars(table, scene, "Tokens, in input order", "Attention"),
+    _INPUT,
+    overrides=_with_tokens,
+)
+OUTPUTS = Chart(
+    "input-outputs",
+    "What it answers",
+    "Its most probable answers, with the right one in blue.",
+    _outputs_table,
+    lambda table, scene: _token_bars(table, scene, "Answer", "Probability"),
+    _INPUT,
+    overrides=_with_tokens,
+)
+CHAIN = Chart(
+    "chain",
+    "The estimate as the input is revealed",
+    "Read downwards: each row tells the estimator one more fact about this input, and a long "
+    "bar is a fact that mattered.",
+    lambda scene: explain_input(scene.model, tokens_of(scene), scene.settings.bins).chain,
+    _chain_figure,
+    (*_INPUT, "bins", "method"),
+    lambda scene: (scene.clean.n + scene.clean.k) * scene.trace_seconds,
+    _with_paper,
+)
+ATTENTION_PLACE = Chart(
+    "input-attention-bins",
+    "Its attention, among the predicted bins",
+    "The dashed line is this input, over all inputs with the same maximum.",
+    _attention_place_table,
+    _attention_place_figure,
+    (*_INPUT, "bins", "method", "samples", "axis", "style"),
+    lambda scene: scene.trace_seconds,
+    _with_paper,
+)
+LOGITS_PLACE = Chart(
+    "input-logit-bins",
+    "Its logits, among the predicted bins",
+    "Each bar spans one logit's outer bin means; triangles far outside them are unexpected.",
+    _logits_place_table,
+    _logits_place_figure,
+    (*_INPUT, "bins", "method"),
+    lambda scene: scene.trace_seconds,
+    _with_paper,
+)
+CHARTS = (ATTENTION, OUTPUTS, CHAIN, ATTENTION_PLACE, LOGITS_PLACE)

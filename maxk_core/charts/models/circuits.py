@@ -1,0 +1,97 @@
+"""Heatmaps of the circuit matrices."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.charts.chart import Chart
+from maxk_core.drawing import theme
+from maxk_core.drawing.theme import Figure
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL
+
+# Purple to green, which stay apart from the estimate's orange and the truth's blue.
+_COLOURS = [[0, "#762A83"], [0.5, "#F4F4F4"], [1, "#1B7837"]]
+_CELL_SECONDS = 5e-6  # to send and draw
+_LAST, _ANSWER = "Last token", "Answer ℓ"
+
+
+def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Chart:
+    unit = "Score" if "QK" in name else "Logit"
+
+    def table(scene: Scene) -> pd.DataFrame:
+        # Each row enters one softmax, which ignores a shift.
+        matrix = getattr(scene.model.circuits, name)
+        return pd.DataFrame(matrix - matrix.mean(axis=1, keepdims=True)).reset_index(names="row")
+
+    def figure(table: pd.DataFrame, scene: Scene) -> Figure:
+        values = table.to_numpy()[:, 1:]
+        reach = float(np.abs(values).max()) or 1.0
+        heatmap = {
+            "type": "heatmap",
+            "z": values,
+            "zmin": -reach,
+            "zmax": reach,
+            "colorscale": _COLOURS,
+            "colorbar": {"title": {"text": f"{unit} − row mean", "side": "right"}, "thickness": 12},
+            "hovertemplate": f"{rows} %{{y}}<br>{columns} %{{x}}<br>%{{z:.3g}}<extra></extra>",
+        }
+        down, across = ({"dtick": 1} if size <= 10 else {} for size in values.shape)
+        return theme.figure(
+            [heatmap],
+            320,
+            xaxis=theme.axis(columns, showgrid=False, **across),
+            yaxis=theme.axis(rows, showgrid=False, **down),
+            margin={"l": 10, "r": 10, "t": 10, "b": 10},
+        )
+
+    def seconds(scene: Scene) -> float:
+        return _CELL_SECONDS * scene.clean.n * (scene.clean.k if "P" in name else scene.clean.n)
+
+    return Chart(name.lower(), f"{name}: {title}", reading, table, figure, MODEL, seconds)
+
+
+CHARTS = (
+    _heatmap(
+        "EQKE",
+        "score by token",
+        _LAST,
+        "Attended token",
+        "In a trained model every row rises to the right, so larger tokens draw more attention.",
+    ),
+    _heatmap(
+        "EVOU",
+        "what a token writes",
+        "Attended token",
+        _ANSWER,
+        "In a trained model the diagonal stands out for large tokens: each votes for itself.",
+    ),
+    _heatmap(
+        "EQKP",
+        "score by position",
+        _LAST,
+        "Attended position",
+        "Position should not matter, so compare this colour scale with EQKE's: noise here can "
+        "lift the runner-up over the maximum.",
+    ),
+    _heatmap(
+        "PVOU",
+        "what a position writes",
+        "Attended position",
+        _ANSWER,
+        "Rows that differ make the answer depend on where the maximum sits.",
+    ),
+    _heatmap(
+        "EU",
+        "the last token's direct path",
+        _LAST,
+        _ANSWER,
+        "This path skips attention; in a trained model it is small beside EVOU.",
+    ),
+    _heatmap(
+        "PU",
+        "the position's direct path",
+        "Position",
+        _ANSWER,
+        "Only the top row, the last position, reaches the output, as a fixed bias on each answer.",
+    ),
+)

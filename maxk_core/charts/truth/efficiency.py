@@ -1,0 +1,97 @@
+"""Error against computing time, for the methods and for plain sampling."""
+
+import math
+
+import pandas as pd
+
+from maxk_core.analysis import cost
+from maxk_core.analysis.efficiency import DRAWS, REFERENCE_SAMPLES, SAMPLING, contenders, efficiency
+from maxk_core.charts.chart import Chart, Growing
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
+from maxk_core.running import ticks
+from maxk_core.scene.scene import Scene
+
+_STYLES = {
+    SAMPLING: (TRUTH, "top right"),
+    "paper": (ESTIMATE, "bottom center"),
+    "as-published": (ACCENT, "top center"),
+    "refined": (REFINED, "middle left"),
+}
+
+
+def _table(scene: Scene) -> Growing:
+    for table in efficiency(scene.clean, scene.settings.sigma, scene.settings.bins):
+        yield table["draws"].iloc[0] / DRAWS, table
+
+
+def _seconds(scene: Scene) -> float:
+    methods = sum(
+        cost.estimate_seconds(scene.clean, b, m) for m, b in contenders(scene.settings.bins)
+    )
+    return DRAWS * (methods + cost.truth_seconds(scene.clean, REFERENCE_SAMPLES)) / ticks.CORES
+
+
+def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
+    """Each method at b bins, with the time that sampling needs to be as accurate."""
+    largest = table[table["method"] == SAMPLING].iloc[-1]
+    rows = table[(table["method"] != SAMPLING) & (table["size"] == bins)]
+    per_sample = largest["seconds"] / largest["size"]
+    return rows.assign(sampling_seconds=rows["equivalent_samples"] * per_sample)
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    traces = []
+    for method, (colour, place) in _STYLES.items():
+        rows = table[table["method"] == method]
+        text = [f"{size:,}" if method == SAMPLING else f"b={size}" for size in rows["size"]]
+        traces.append(
+            theme.markers(
+                "Plain sampling" if method == SAMPLING else method,
+                1000 * rows["seconds"],
+                100 * rows["rms_error"],
+                colour,
+                mode="lines+markers+text",
+                marker={"size": 10},
+                text=text,
+                textposition=place,
+                cliponaxis=False,
+                hovertext=[
+                    f"as good as {numerals.count(n)} samples" for n in rows["equivalent_samples"]
+                ],
+                hoverinfo="text",
+            )
+        )
+    if floor := 100 * table["truth_stderr"].iloc[0]:
+        span = [1000 * table["seconds"].min(), 1000 * table["seconds"].max()]
+        traces.append(
+            theme.line(
+                "Smallest measurable", span, [floor] * 2, NEUTRAL, line={"dash": "dot", "width": 1}
+            )
+        )
+    times = [
+        math.log10(1000 * table["seconds"].min()) - 0.3,
+        math.log10(1000 * table["seconds"].max()) + 0.45,
+    ]
+    return theme.figure(
+        traces,
+        400,
+        meta={"min_width": 560},
+        xaxis=theme.axis(
+            "Computing time on one core (ms)", type="log", dtick=1, tickformat="~g", range=times
+        ),
+        yaxis=theme.axis("Root-mean-square error (pt)", type="log", dtick=1, tickformat="~g"),
+    )
+
+
+COST = Chart(
+    "cost",
+    "Error against computing time",
+    "Down and left is better: wherever a method lies above the blue line, plain sampling gives "
+    "a smaller error in the same time.",
+    _table,
+    _figure,
+    ("model", "scale", "sigma", "bins", "samples", "draws"),
+    _seconds,
+    lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
+)

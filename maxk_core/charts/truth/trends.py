@@ -1,0 +1,175 @@
+"""The estimate against b (the note's second figure) and against σ."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis import cost
+from maxk_core.analysis.breakdown import infinite_bin_limit
+from maxk_core.analysis.intervals import Z95
+from maxk_core.analysis.sweeps import Cell
+from maxk_core.charts.chart import Chart, Growing
+from maxk_core.charts.truth.sweep_tables import SWEPT, growing_sweep, sweep_seconds
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.scales import Scale
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure
+from maxk_core.running import ticks
+from maxk_core.running.executor import as_finished
+from maxk_core.scene.scene import Scene
+
+BIN_COUNTS = (1, 2, 3, 4, 5, 10, 20, 30, 40)  # the note's
+DRAWS = 5
+SIGMAS = (0, 0.025, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+_INFINITY_AT = 150  # where b = ∞ sits on the logarithmic axis
+
+
+def _bins_cells(scene: Scene) -> list[Cell]:
+    s = scene.settings
+    return [Cell(s.sigma, seed, b, s.method) for b in BIN_COUNTS for seed in range(DRAWS)]
+
+
+def _bins_table(scene: Scene) -> Growing:
+    """The sweep's rows, then for the note's methods one row a draw with bins = inf."""
+    s, cells = scene.settings, _bins_cells(scene)
+    limits = 0 if s.method == "refined" else DRAWS
+    steps = len(cells) + 5 * limits  # a limit takes about as long as five average rows
+    for _, table in growing_sweep(scene, cells):
+        table = table.assign(estimate_stderr=0.0)
+        yield len(table) / steps, table
+
+    finite = table
+
+    def limit(seed: int) -> pd.DataFrame:
+        noisy = scene.clean.with_noise(s.sigma, seed)
+        found = infinite_bin_limit(
+            noisy.with_scale(1) if s.method == "as-published" else noisy, seed
+        )
+        row = finite[finite["seed"] == seed].head(1)
+        return row.assign(bins=np.inf, estimate=found.values, estimate_stderr=found.stderr)
+
+    for done, row in enumerate(as_finished(limit, range(limits)), 1):
+        table = pd.concat([table, row]).sort_values(["bins", "seed"], ignore_index=True)
+        yield (len(cells) + 5 * done) / steps, table
+
+
+def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    """One panel a draw, so that estimate and truth keep their colours."""
+    scale, traces, layout = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8), [], {}
+    has_limit = scene.settings.method != "refined"
+    marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if has_limit else {40: "40"})}
+    span, labels = [0.7, 1.6 * max(marks)], []
+    for seed in range(DRAWS):
+        suffix, rows = str(seed + 1) if seed else "", table[table["seed"] == seed]
+        left = seed / DRAWS
+        layout[f"xaxis{suffix}"] = theme.axis(
+            "Bins b",
+            type="log",
+            range=theme.listed(np.log10(span)),
+            domain=[left, left + 0.88 / DRAWS],
+            tickvals=list(marks),
+            ticktext=list(marks.values()),
+            tickangle=0,
+        )
+        labels.append(
+            theme.note(
+                f"seed {seed}",
+                left + 0.44 / DRAWS,
+                1,
+                xref="paper",
+                yref="paper",
+                xanchor="center",
+                yanchor="top",
+            )
+        )
+        if rows.empty:
+            continue
+        finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
+        low, truth, high = (scale(rows[name].iloc[[0, 0]]) for name in ("low", "truth", "high"))
+        reach = Z95 * limit["estimate_stderr"]
+        centre, *bounds = (
+            scale(np.clip(limit["estimate"] + side * reach, 0, 1)) for side in (0, -1, 1)
+        )
+        panel = [
+            theme.band(None, span, low, high, TRUTH),
+            theme.line("Truth", span, truth, TRUTH),
+            theme.markers(
+                "Estimate",
+                finite["bins"],
+                scale(finite["estimate"]),
+                ESTIMATE,
+                mode="lines+markers",
+                marker={"size": 7},
+                hovertext=[numerals.probability(p) for p in finite["estimate"]],
+                hovertemplate="b = %{x}: %{hovertext}",
+            ),
+            theme.markers(
+                "Infinitely many bins",
+                [_INFINITY_AT] * len(limit),
+                centre,
+                ACCENT,
+                marker={"size": 10},
+                error_y=theme.whiskers(centre, bounds[0], bounds[1], ACCENT),
+                hovertext=[numerals.probability(p) for p in limit["estimate"]],
+                hoverinfo="text",
+            ),
+        ]
+        traces += [
+            {**trace, "xaxis": f"x{suffix}", "showlegend": trace["showlegend"] and seed == 0}
+            for trace in panel
+        ]
+    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
+    y_axis = scale.axis("Soft accuracy", drawn, domain=[0, 0.92])
+    return theme.figure(traces, 420, yaxis=y_axis, annotations=labels, **layout)
+
+
+def _bins_seconds(scene: Scene) -> float:
+    limit = (
+        0
+        if scene.settings.method == "refined"
+        else cost.breakdown_seconds(scene.clean, 1, "paper") / 4
+    )
+    return sweep_seconds(scene, _bins_cells(scene)) + DRAWS * limit / ticks.CORES
+
+
+def _sigma_cells(scene: Scene) -> list[Cell]:
+    s = scene.settings
+    sigmas = sorted({*map(float, SIGMAS), min(s.sigma, 1.0)})
+    return [Cell(sigma, s.seed, s.bins, s.method) for sigma in sigmas]
+
+
+def trend_figure(table: pd.DataFrame, scene: Scene, column: str, title: str, height: int) -> Figure:
+    """Estimate and truth from a sweep's rows, against one column."""
+    scale, x = Scale.choose(scene.settings.axis, table["truth"], crowd=0.5), table[column]
+    traces = [theme.band(None, x, scale(table["low"]), scale(table["high"]), TRUTH)]
+    for name, colour in ("Truth", TRUTH), ("Estimate", ESTIMATE):
+        values = table[name.lower()]
+        hover = {
+            "hovertext": [numerals.probability(p) for p in values],
+            "hovertemplate": "%{x}: %{hovertext}",
+        }
+        traces.append(theme.markers(name, x, scale(values), colour, mode="lines+markers", **hover))
+    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
+    return theme.figure(
+        traces, height, xaxis=theme.axis(title), yaxis=scale.axis("Soft accuracy", drawn)
+    )
+
+
+BINS = Chart(
+    "bins",
+    "Estimate against the number of bins",
+    "Each panel is one noised model; if more bins led to the truth, the diamonds would settle "
+    "on the blue line (its band is the 95% interval).",
+    _bins_table,
+    _bins_figure,
+    (*SWEPT, "sigma"),
+    _bins_seconds,
+)
+SIGMA = Chart(
+    "sigma",
+    "Estimate and truth against the noise",
+    "One draw of the noise is scaled up from left to right; the band is the truth's 95% interval.",
+    lambda scene: growing_sweep(scene, _sigma_cells(scene)),
+    lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
+    (*SWEPT, "sigma", "seed", "bins"),
+    lambda scene: sweep_seconds(scene, _sigma_cells(scene)),
+)
+CHARTS = (BINS, SIGMA)

@@ -1,0 +1,1 @@
+"""Tables in, Plotly traces out. It computes nothing about a model."""

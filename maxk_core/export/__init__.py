@@ -1,0 +1,1 @@
+"""A chart on its way out: files, captions and commands."""

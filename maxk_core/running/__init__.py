@@ -1,0 +1,1 @@
+"""Running long work: progress and stopping, the cache, and worker processes."""

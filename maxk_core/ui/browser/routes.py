@@ -1,0 +1,74 @@
+"""What the server answers besides Streamlit's pages. It imports nothing that is slow to load."""
+
+import gzip
+from functools import cache
+
+import plotly
+from plotly.offline import get_plotlyjs
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from maxk_core.errors import MaxKError
+
+LIBRARY = f"plotly-{plotly.__version__}.min.js"
+_LONGEST_REQUEST = 2**18
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@cache
+def _library(compressed: bool) -> bytes:
+    script = get_plotlyjs().encode()
+    return gzip.compress(script, 5) if compressed else script
+
+
+def _is_worth_compressing(request: Request) -> bool:
+    """On loopback it would only delay the chart."""
+    remote = request.url.hostname not in _LOOPBACK
+    return remote and "gzip" in request.headers.get("accept-encoding", "")
+
+
+def _send_library(request: Request) -> Response:
+    compressed = _is_worth_compressing(request)
+    headers = {
+        "Cache-Control": "max-age=31536000, immutable",
+        "Content-Encoding": "gzip" if compressed else "identity",
+        "Vary": "Accept-Encoding",
+    }
+    return Response(_library(compressed), media_type="text/javascript", headers=headers)
+
+
+def _answer(body: bytes) -> Response:
+    from maxk_core.ui.browser import preview
+
+    try:
+        figures = preview.answer(body)
+    except MaxKError as error:
+        return PlainTextResponse(str(error).encode(errors="replace"), 400)
+    return Response(status_code=204) if figures is None else JSONResponse(figures)
+
+
+async def _send_preview(request: Request) -> Response:
+    body = b""
+    try:
+        async for part in request.stream():
+            if len(body := body + part) > _LONGEST_REQUEST:
+                return PlainTextResponse(f"A request has at most {_LONGEST_REQUEST} bytes.", 413)
+    except ClientDisconnect:
+        return Response(status_code=204)
+    response = await run_in_threadpool(_answer, body)
+    if not _is_worth_compressing(request):
+        response.headers["Content-Encoding"] = "identity"  # or Streamlit compresses it
+    return response
+
+
+# Streamlit does not put routes under server.baseUrlPath, so these match below any path.
+ROUTES = [
+    Route(f"{base}/{name}", endpoint, methods=[method])
+    for base in ("", "/{base:path}")
+    for name, endpoint, method in (
+        (LIBRARY, _send_library, "GET"),
+        ("preview", _send_preview, "POST"),
+    )
+]

@@ -1,0 +1,228 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+import maxk_core as mk
+from maxk_core.analysis.sweep_file import open_sweep
+from maxk_core.analysis.sweeps import evaluate, grid, run_cells
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.running import cache, ticks, workers
+from tests.harness import ROOT
+from tests.helpers import random_model
+
+SWEEP = "sweep k2 --sigma 0 0.2 --bins 1,3 --seeds 0-1 --method paper as-published -o s.csv"
+
+
+def in_order(table):
+    return pd.DataFrame(table).sort_values(["sigma", "seed", "bins", "method"], ignore_index=True)
+
+
+def test_estimate_prints_what_the_library_gives(maxk):
+    model = mk.load_model("k5").with_noise(0.1, 2)
+    code, out, _ = maxk("estimate k5 --sigma 0.1 --seed 2 --bins 4 --method as-published --json")
+    printed, truth = json.loads(out), mk.ground_truth(model, seed=2)
+    assert (code, printed["truth"], printed["stderr"]) == (0, truth.value, truth.stderr)
+    assert printed["estimate"] == mk.estimate(model, 4, "as-published").value
+    assert f"estimate  {mk.estimate(mk.load_model('k5')).value:.7f}" in maxk("estimate k5")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("estimate nowhere.pth", "no file or zoo model"),
+        ("estimate k2 --bins 0", "bins b"),
+        ("estimate k2 --sigma nan", "not a finite number"),
+        ("estimate k2 --sigma 0,1", "ambiguous"),
+        ("figure per-v", "-o FILE"),
+        ("figure pie -o a.csv", "scatter, bins"),
+        ("figure per-v -o a.docx", "svg, pdf, png"),
+        ("figure per-v -o missing/a.csv", "does not exist"),
+        ("figure logits --v 64 -o a.csv", "9 to 63"),
+        ("figure compare -o a.csv", "Nothing is pinned"),
+        ("figure joint --node EU_term -o a.csv", "presumes no independence"),
+        ("train --k 9 --n 4 -o a.npz", "k=9 is larger than n=4"),
+        ("train --zoo k2 --steps 5 -o a.npz", "whole recipe"),
+        ("sweep k2 --seeds 9-1 -o a.csv", "upwards"),
+        ("sweep k2 --seeds 1,000 -o a.csv", "thousands"),
+        ("sweep k2 --method best -o a.csv", "method"),
+    ],
+)
+def test_a_fault_is_one_message_and_leaves_no_file(maxk, tmp_path, line, cause):
+    code, out, error = maxk(line)
+    assert (code, out, error.count("\n")) == (2, "", 1)
+    assert cause in error
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_figure_says_which_flags_it_cannot_follow(maxk):
+    code, out, error = maxk("figure breakdown --model k2 --v 20 --samples 50 --draws 3 -o a.csv")
+    assert (code, "v = 20" in out) == (0, True)
+    assert "--samples 60000 instead" in error
+    assert "does not use --draws" in error
+
+
+def test_repeated_sweep_flags_add_up(maxk):
+    assert "4 new rows" in maxk("sweep k2 --sigma 0.1 --sigma 0.2 --bins 1 --bins 2 -o s.csv")[1]
+
+
+def test_figure_lists_every_chart(maxk):
+    assert [line.split()[0] for line in maxk("figure --list")[1].splitlines()] == list(CHARTS)
+
+
+def test_without_a_browser_only_images_are_refused(maxk, monkeypatch, tmp_path):
+    monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "absent"))
+    code, _, error = maxk("figure scatter -o a.pdf")
+    assert code == 2
+    assert "need Chrome or Chromium" in error
+    assert [maxk(f"figure maxima -o a.{suffix}")[0] for suffix in ("html", "csv")] == [0, 0]
+
+
+def test_train_writes_a_model_and_never_overwrites_unasked(maxk):
+    line = "train --k 3 --n 8 --d 16 --steps 400 -o m.npz"
+    assert maxk(line)[0] == 0
+    first = mk.load_model("m.npz")
+    assert mk.ground_truth(first).value > 0.8
+    assert "already exists" in maxk(f"{line} --seed 1")[2]
+    assert mk.load_model("m.npz").fingerprint == first.fingerprint
+    assert maxk("train --zoo hand-built -o m.npz --force")[0] == 0
+    assert mk.load_model("m.npz").fingerprint == mk.load_model("hand-built").fingerprint
+
+
+def test_a_sweep_resumes_after_a_torn_row(maxk):
+    assert "16 new rows" in maxk(SWEEP)[1]
+    whole, data = in_order(pd.read_csv("s.csv")), Path("s.csv").read_bytes()
+    last = whole.iloc[-1]
+    assert last["estimate"] == pytest.approx(
+        mk.estimate(mk.load_model("k2").with_noise(0.2, 1), 3).value
+    )
+    lines = data.splitlines(keepends=True)
+    Path("s.csv").write_bytes(b"".join(lines[:6]) + lines[6][:-9])
+    assert "11 new rows, 5 already there" in maxk(SWEEP)[1]
+    pd.testing.assert_frame_equal(in_order(pd.read_csv("s.csv")), whole)
+    Path("s.csv").write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n").rstrip())
+    assert "0 new rows, 16 already there" in maxk(SWEEP)[1]
+
+
+def test_a_sweep_saved_in_format_1_still_resumes(maxk):
+    Path("s.csv").write_bytes((ROOT / "tests" / "fixtures" / "sweep-format-1.csv").read_bytes())
+    saved = in_order(pd.read_csv("s.csv"))
+    assert "0 new rows, 2 already there" in maxk("sweep k2 --bins 1 3 -o s.csv")[1]
+    again = in_order(mk.sweep(mk.load_model("k2"), bins=[1, 3]))
+    pd.testing.assert_frame_equal(saved[again.columns], again)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "line", "cause"),
+    [
+        (lambda text: text, "sweep k5", "other weights"),
+        (lambda text: text, "sweep k2 --samples 99", "10,000 samples"),
+        (lambda text: text.replace(",", ";"), "sweep k2", "not a sweep's header"),
+        (lambda text: text.replace("paper", "papr"), "sweep k2", "line 2 is damaged"),
+        (lambda text: "my notes\nare here", "sweep k2", "not a sweep's header"),
+    ],
+)
+def test_a_sweep_leaves_other_files_alone(maxk, spoil, line, cause):
+    maxk("sweep k2 -o s.csv")
+    text = spoil(Path("s.csv").read_text())
+    Path("s.csv").write_text(text)
+    assert cause in maxk(f"{line} --seed 1 -o s.csv")[2]
+    assert Path("s.csv").read_text() == text
+
+
+def test_two_sweeps_never_share_a_file(maxk):
+    with open_sweep(Path("s.csv"), mk.load_model("k2"), 10_000, restart=False):
+        assert "Another sweep" in maxk(SWEEP)[2]
+
+
+def test_a_file_name_is_not_a_formula(maxk):
+    mk.save_model(random_model(), "=1+1.npz")
+    maxk("sweep =1+1.npz -o s.csv")
+    assert pd.read_csv("s.csv")["model"].tolist() == ["'=1+1.npz"]
+
+
+@contextmanager
+def sweep_under_way(path, seeds):
+    """A `maxk sweep` process that has written its first rows."""
+    line = [sys.executable, "-m", "maxk_core", "sweep", "k2", "--seeds", seeds, "-o", path]
+    # A shell's background jobs ignore Ctrl-C, and the tests may be one.
+    process = subprocess.Popen(
+        line,
+        cwd=ROOT,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 1000):
+            time.sleep(0.01)
+        yield process
+    finally:
+        process.kill()
+
+
+def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
+    path = tmp_path / "s.csv"
+    with sweep_under_way(path, "0-9999") as process:
+        process.send_signal(signal.SIGINT)
+        error = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in error) == (130, False)
+    table = pd.read_csv(path)
+    assert 3 < len(table) < 10_000
+    assert table.notna().all(axis=None)
+
+
+@pytest.mark.skipif(ticks.CORES == 1, reason="one core needs no workers")
+@pytest.mark.parametrize("victim", ["command", "worker"])
+def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
+    path, seeds = tmp_path / "s.csv", range(80)
+    with sweep_under_way(path, "0-79") as process:
+        children = psutil.Process(process.pid).children()
+        (process if victim == "command" else children[-1]).kill()
+        code = process.wait(60)
+    if victim == "command":
+        code = subprocess.run(process.args, cwd=ROOT, timeout=60).returncode
+    assert code == 0
+    expected = in_order(mk.sweep(mk.load_model("k2"), seeds=seeds))
+    pd.testing.assert_frame_equal(in_order(pd.read_csv(path))[expected.columns], expected)
+    for child in psutil.wait_procs(children, timeout=10)[1]:
+        assert child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_worker_processes_give_the_same_rows():
+    model, cells = random_model(seed=3), grid([0.1], range(40), [3], ["paper"])
+    expected = in_order([evaluate(model, 100, cell) for cell in cells])
+    while workers.in_worker(os.getpid) == os.getpid():
+        time.sleep(0.05)
+    cache.forget_all()
+    pd.testing.assert_frame_equal(in_order(run_cells(model, cells, 100)), expected)
+
+
+def test_any_executor_gives_the_same_rows():
+    axes = {"model": random_model(), "sigmas": [0.1, 0.3], "seeds": range(3)}
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        pd.testing.assert_frame_equal(
+            in_order(mk.sweep(**axes, executor=pool)), in_order(mk.sweep(**axes))
+        )
+
+
+def test_a_dask_cluster_gives_the_same_rows(maxk):
+    from distributed import LocalCluster
+
+    maxk(SWEEP)
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", **options) as cluster:
+        assert maxk(f"{SWEEP}.dask --scheduler {cluster.scheduler_address}")[0] == 0
+    pd.testing.assert_frame_equal(
+        *(in_order(pd.read_csv(name)) for name in ("s.csv", "s.csv.dask"))
+    )

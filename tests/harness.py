@@ -1,0 +1,124 @@
+"""A dashboard on loopback and a real Chromium, for the benchmarks, the tests and the pictures."""
+
+import http.client
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from maxk_core.export.renderer import OFFLINE_FLAGS
+
+ROOT = Path(__file__).resolve().parent.parent
+DASHBOARD = (sys.executable, "-m", "streamlit", "run", str(ROOT / "dashboard.py"))
+BARE = (*DASHBOARD[:-1], str(ROOT / "benchmarks" / "bare_app.py"))
+_START_SECONDS = 60
+
+# True once the script has finished and every chart has been drawn.
+_SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
+    && document.querySelector('[data-testid="stMain"] :is(h1, [role="alert"])')
+    && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
+    && !document.querySelector('.previewing, .plot[aria-busy="true"]')
+    && [...document.querySelectorAll('[class*="st-key-chart-"]')]
+        .every(chart => chart.querySelector('.main-svg .cartesianlayer .subplot'))"""
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    pid: int
+    path: str
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}{self.path}"
+
+
+def _answers(port: int, path: str) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
+    try:
+        connection.request("GET", f"{path}/_stcore/health")
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()
+
+
+@contextmanager
+def serve(
+    command: Sequence[str] = DASHBOARD,
+    *,
+    path: str = "",  # where the command serves the app
+    cwd: Path = ROOT,
+    env: Mapping[str, str] | None = None,
+    log: IO[bytes] | int = subprocess.DEVNULL,
+) -> Iterator[Server]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = [f"--server.port={port}", "--server.headless=true"]
+    environment = {**os.environ, **(env or {})}
+    process = subprocess.Popen(
+        [*command, *options], cwd=cwd, env=environment, stdout=log, stderr=log
+    )
+    try:
+        deadline = time.monotonic() + _START_SECONDS
+        while not _answers(port, path):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"The server did not start: {' '.join(command)}")
+            time.sleep(0.05)
+        yield Server(port, process.pid, path)
+    finally:
+        process.terminate()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def chromium_on_path() -> str | None:
+    names = "chromium", "chromium-browser", "google-chrome", "google-chrome-stable"
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The Chromium on PATH, or else Playwright's own."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_on_path(), args=OFFLINE_FLAGS)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+def settle(page: Page, seconds: float = 90) -> None:
+    """Wait until the page has been at rest for a moment, since one run may start another."""
+    while True:
+        page.wait_for_function(_SETTLED, timeout=1000 * seconds)
+        page.wait_for_timeout(350)
+        if page.evaluate(f"Boolean(({_SETTLED})())"):
+            return
+
+
+def thumb_centre(page: Page, key: str) -> tuple[float, float]:
+    """Where to take hold of the slider with this key."""
+    box = page.locator(f".st-key-{key}").get_by_test_id("stSliderThumbValue").bounding_box()
+    assert box is not None
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def open_page(browser: Browser, url: str) -> Page:
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(url)
+    settle(page)
+    return page

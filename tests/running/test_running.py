@@ -1,0 +1,97 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import maxk_core as mk
+from maxk_core.running import cache, ticks
+from maxk_core.running.executor import as_finished
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
+from tests.helpers import random_model
+
+
+class MovedOn(BaseException):
+    """As Streamlit stops a script."""
+
+
+def move_on(fraction):
+    raise MovedOn
+
+
+@pytest.mark.parametrize("job", [mk.estimate, mk.ground_truth, mk.error_breakdown])
+def test_long_work_stops_when_its_watcher_does(job):
+    with pytest.raises(MovedOn), ticks.watching(move_on):
+        job(random_model(seed=77))
+
+
+def test_heavy_jobs_take_turns(monkeypatch):
+    monkeypatch.setattr(ticks, "CORES", 1)
+    order = []
+
+    def job(name):
+        with ticks.watching(lambda fraction: None, allowance=0):
+            for i in range(4):
+                ticks.tick(0)
+                while i == 0 and not order and len(ticks._line) < 3:
+                    threading.Event().wait(0.001)
+                order.append(name)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(job, "abc"))
+    assert order == order[:3] * 4
+    assert not ticks._line
+
+
+def test_closing_a_sweep_drops_its_remaining_tasks():
+    started = []
+    results = as_finished(started.append, range(10_000))
+    next(results)
+    results.close()
+    assert len(started) <= 4 * ticks.CORES
+
+
+def test_simultaneous_callers_share_one_computation():
+    calls, everyone = [], threading.Barrier(5)
+
+    @cache.remembered
+    def slow():
+        calls.append(1)
+        threading.Event().wait(0.2)
+        return object()
+
+    def ask(_):
+        everyone.wait()
+        return slow()
+
+    with ThreadPoolExecutor(5) as pool:
+        assert len(set(pool.map(ask, range(5)))) == len(calls) == 1
+
+
+def test_an_abandoned_computation_is_not_remembered():
+    recall, model = cache.remembered(mk.estimate), random_model(seed=78)
+    with pytest.raises(MovedOn), ticks.watching(move_on):
+        recall(model)
+    assert recall(model).value == mk.estimate(model).value
+
+
+def test_a_scene_made_from_another_shares_its_model_only_if_that_is_the_same():
+    scene = Scene(Settings(model="k2"), mk.load_model)
+    assert scene.but(bins=3).but(v=9).model is scene.model
+    for change in {"sigma": 0.2}, {"seed": 1}, {"scale": 1.0}, {"model": "k5"}:
+        alone = Scene(Settings(**{"model": "k2", **change}), mk.load_model)
+        assert scene.but(**change).model.fingerprint == alone.model.fingerprint
+        assert alone.model.fingerprint != scene.model.fingerprint
+
+
+def test_the_cache_is_bounded_by_size_and_bulky_results_spare_the_small():
+    small = cache.remembered(lambda: np.zeros(9))
+    kept = small()
+    block = cache.remembered(lambda i: np.empty(cache.BULKY_BYTES // 4, dtype=np.uint8))
+    first = block(0)
+    assert block(0) is first
+    for i in range(1, 5):
+        block(i)
+    assert block(0) is not first
+    assert small() is kept

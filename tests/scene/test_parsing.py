@@ -1,0 +1,110 @@
+import pytest
+
+from maxk_core import MaxKError
+from maxk_core.scene import parsing
+from maxk_core.scene.settings import FIELDS, Settings, parse
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3 14 5",
+        "3,14,5",
+        "3, 14, 5,",
+        "3, 14,5",
+        "3;14; 5",
+        "3\r\n14\r\n5\r\n",
+        "3\t14\t5",
+        "\ufeff3\u00a014\u200b 5",
+        "３，１４，５",
+        "[3, 14, 5]",
+        "(3 14 5)",
+        "['3', '14', '5']",
+        "tensor([[ 3, 14,\n  5]], device='cuda:0')",
+        "torch.tensor([3., 14., 5.], dtype=torch.float32)",
+        "array([ 3, 14,  5], dtype=int32)",
+        "[np.int64(3), np.int64(14), np.int64(5)]",
+    ],
+)
+def test_lists_as_people_paste_them(text):
+    assert parsing.tokens(text, n=64, k=3).tolist() == [3, 14, 5]
+    if text != "3, 14,5":
+        assert parsing.numbers(text).tolist() == [3, 14, 5]
+
+
+def test_signs_decimals_and_exponents():
+    assert parsing.numbers("−1.5, .25,+2e-1 3.").tolist() == [-1.5, 0.25, 0.2, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,5", "'1,5' is ambiguous"),
+        ("1,5; 2,5", "ambiguous"),
+        ("1,5 2,5", "ambiguous"),
+        ("1,5, 2,5", "ambiguous"),
+        ("1.234,5 7", "ambiguous"),
+        ("1,234.5 7", "ambiguous"),
+        ("1,000,000 2", "ambiguous"),
+        ("10², 3", "not an ordinary digit"),
+        ("1 (3) 2", "negative"),
+        ("1,,2", "two commas"),
+        ("1 nan", "'nan' is not a finite number"),
+        ("1 ... 9", "not a finite number"),
+        ("1e999", "between"),
+        ("[]", "no numbers"),
+        ("1 " * 9000, "limit"),
+    ],
+)
+def test_doubtful_numbers_are_named(text, cause):
+    with pytest.raises(MaxKError, match=cause):
+        parsing.numbers(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 2", "k=3 tokens, not 2"),
+        ("1,2", "k=3 tokens, not 2"),
+        ("1 2 64", "Token 64 is out of range"),
+        ("1 2 -3", "Token -3"),
+        ("1 2 3.5", "'3.5' is not a whole number"),
+        ("1,5; 2", "'1,5' is ambiguous"),
+        ("1 2,5", "'2,5' is ambiguous"),
+        ("1 2 1e30", "whole number"),
+    ],
+)
+def test_doubtful_tokens_are_named(text, cause):
+    with pytest.raises(MaxKError, match=cause):
+        parsing.tokens(text, n=64, k=3)
+
+
+def test_settings_survive_a_link():
+    settings = Settings(sigma=0.1 + 0.2, v=5, tokens="1, 2", present=True, beside=False, rho=-0.35)
+    assert parse(settings.as_text(FIELDS)) == (settings, [])
+
+
+def test_each_bad_value_is_reported_and_the_rest_kept():
+    settings, problems = parse(
+        {"sigma": "0,2", "bins": "0", "seed": "7", "sigam": "1", "axis": "x"}
+    )
+    assert settings == Settings(seed=7)
+    assert [problem.split(":")[0] for problem in problems] == [
+        "sigma=0,2",
+        "bins=0",
+        "sigam=1",
+        "axis=x",
+    ]
+
+
+def test_released_links_keep_their_meaning():
+    """Links leave defaults out. Add to this list, but never change what is in it."""
+    released = (
+        "model=overtrained sigma=0.1 seed=0 bins=10 method=paper samples=10000 axis=auto "
+        "style=histogram sweep=scatter draws=100 beside=1 view=graph node=output scope=overall "
+        "part=chain step=1 x=normal y=skewed op=sum stage=pair rho=0.0 copies=9 tab=zoo k=10 n=64 "
+        "d=32 steps=2000 train_seed=0 present=0"
+    )
+    assert dict(pair.split("=") for pair in released.split()) == Settings().as_text(FIELDS)
+    unset = "scale v last logit tokens pin_model pin_sigma pin_seed pin_bins pin_method pin_scale"
+    assert set(unset.split()) <= FIELDS.keys()

@@ -1,0 +1,113 @@
+"""Moving controls and following links, in a real browser."""
+
+import re
+
+import pytest
+
+import maxk_core as mk
+from maxk_core.drawing import numerals
+from tests.harness import ROOT
+
+
+def expected(sigma, bins):
+    model = mk.load_model("overtrained").with_noise(sigma)
+    return [
+        numerals.probability(found.value)
+        for found in (mk.estimate(model, bins), mk.ground_truth(model))
+    ]
+
+
+def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
+    one = visitor()
+    assert one.numbers[:2] == expected(0.1, 10)
+    assert one.nudge("sidebar-sigma").numbers[:2] == expected(0.11, 10)
+    assert one.nudge("sidebar-bins").numbers[:2] == expected(0.11, 11)
+    assert one.click_point("per-v", 52, one.traces("per-v")[1]["y"][52 - 9]).query["v"] == "52"
+
+    one.go_to("Attention").click("CDF").choose("page-last", "51")
+    assert "when the maximum is 52" in one.text
+    two = visitor(one.page.url)
+    assert two.query == one.query
+    assert two.traces("attention-max") == one.traces("attention-max")
+    assert two.go_to("Overview").numbers[:2] == expected(0.11, 11)
+
+
+def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
+    one = visitor("/?sigma=nan&bins=0&seed=3&v=2&model=![x](a)<b>:smile:www.example.test")
+    for cause in "sigma=nan", "bins=0", "v=2 does not fit", "![x](a)<b>:smile:www.example.test":
+        assert cause in one.text
+    assert one.page.locator(".st-key-notices :is(a, img, b)").count() == 0
+    assert (one.query["sigma"], one.query["seed"], len(one.numbers)) == ("0.1", "3", 3)
+
+
+def test_a_url_never_opens_a_path(visitor):
+    path = ROOT / "assets" / "zoo" / "k2.npz"
+    one = visitor(f"/debugger?view=compare&model={path}&pin_model={path}")
+    assert one.text.count("which you do not have") == 2
+    assert one.query["model"] == "overtrained"
+
+
+@pytest.mark.parametrize(("v", "model", "new_v"), [(60, "hand-built", 29), (12, "large", 125)])
+def test_a_v_that_the_next_model_lacks_is_reset(visitor, v, model, new_v):
+    one = visitor(f"/logits?v={v}&logit=50&last=11").choose("sidebar-model", model)
+    assert f"v={v} does not fit" in one.text
+    assert f"when the maximum is {new_v}" in one.text
+
+
+def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visitor):
+    one = visitor("/input?sigma=5").click("Random").choose("sidebar-model", "k2")
+    assert one.errors == []
+    assert one.nudge("sidebar-v").query["v"] == "62"
+    assert one.nudge("sidebar-sigma", "ArrowLeft").nudge("sidebar-sigma").query["sigma"] == "5.0"
+    assert one.type("sidebar-seed", "1e3").query["seed"] == "1000"
+    assert "'0,5' is ambiguous" in one.type("sidebar-seed", "0,5").text
+    assert one.query["seed"] == "1000"
+
+
+def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
+    one = visitor("/truth?draws=6&sigma=0.2")
+    paper = next(trace for trace in one.traces("scatter") if trace["name"].startswith("paper"))
+    assert any(trace["name"].startswith("refined") for trace in one.traces("scatter"))
+    one.click_point("scatter", paper["x"][3], paper["y"][3])
+    assert one.query["seed"] == "3"
+    assert one.numbers[:2] == [numerals.probability(paper[axis][3]) for axis in "yx"]
+
+    first = one.go_to("Estimate vs truth").plot("scatter").element_handle()
+    one.click("Use the note's settings")
+    assert first.evaluate("plot => plot.isConnected")  # it filled in without a blink
+    assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
+    assert len(one.traces("scatter")[-1]["x"]) == 100
+    assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text
+
+
+def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
+    one = visitor("/truth?draws=1000")
+    assert "this takes about" in one.text
+    for leave in (lambda: one.nudge("sidebar-sigma")), (lambda: one.open(one.page.url)):
+        one.click("Compute it", wait=False).plot("scatter").wait_for()
+        leave()
+        assert one.plot("scatter").count() == 0
+    one.click("Compute it", wait=False).plot("scatter").wait_for()
+    assert one.go_to("Overview").numbers[:2] == expected(0.11, 10)
+
+
+def test_clicking_a_node_shows_its_detail(visitor):
+    one = visitor("/debugger?method=refined")
+    assert "refined has no binned intermediates" in one.text
+    target = one.traces("graph")[-1]
+    at = target["customdata"].index(["max_term"]) + 1
+    one.click_point("graph", target["x"][at], target["y"][at])
+    assert one.query["node"] == "max_term"
+    for part in "Term of the max, when", "Made from", "Bin means", "correlation", "Logit ℓ":
+        assert part in one.text
+    assert len(one.traces("joint")[1]["x"]) == 100
+    one.page.get_by_role("button", name="Value of the max").click()
+    assert one.wait().query["node"] == "value_max"
+
+
+def test_the_breakdown_and_a_pinned_comparison(visitor):
+    one = visitor("/debugger?view=breakdown&scope=v")
+    assert re.search(r"raises the estimate most \(by [\d.]+ pt\)", one.text)
+    one.click("Compare").click("Pin these settings").nudge("sidebar-bins")
+    names = [trace["name"] for trace in one.traces("compare")]
+    assert {"Estimate, now (b=11)", "Estimate, pinned (b=10)"} <= set(names)
