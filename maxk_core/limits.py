@@ -1,8 +1,9 @@
 """The product's limits, and the checks that refuse a value past one by name."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from typing import Any
 
 from maxk_core.errors import MaxKError
 
@@ -15,11 +16,14 @@ MAX_SEED = 2**32 - 1
 MAX_FILE_BYTES = 100 * 2**20
 # A score multiplies five such numbers, and its square must still fit in a float64.
 MAX_MAGNITUDE = 1e12
+MAX_CIRCUIT_MAGNITUDE = 1e75  # about what weights at that limit multiply out to
 MAX_SIGMA = 1e6
 
 
 def whole(name: str, value: object, low: int, high: int) -> int:
     """Return `value` as an int if it is a whole number from `low` to `high`."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:  # as in 1e4
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise MaxKError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
     return int(value)
@@ -37,6 +41,16 @@ def one_of(name: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise MaxKError(f"{name} must be one of {', '.join(options)}, not {value!r}.")
     return value
+
+
+def one_or_many(values: Any) -> Iterable[Any]:
+    return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def some_of(name: str, values: object, options: Collection[str]) -> tuple[str, ...]:
+    """One of the options or several, in the options' order."""
+    given = {one_of(name, value, options) for value in one_or_many(values)}
+    return tuple(option for option in options if option in given)
 
 
 def check_bins(bins: object) -> int:

@@ -5,8 +5,8 @@ import pytest
 
 from tests.pinned import FOLDER, PINNED, as_csv
 
-# Processors round differently, and `refined` and training work in single precision.
-SINGLE = ("refined", "training", "cost", "scatter")
+# Processors round differently: `refined` and training are in single precision, and ranks can tie.
+SINGLE = ("refined", "training", "cost", "scatter", "detection")
 
 
 @pytest.mark.parametrize("name", PINNED)

@@ -1,10 +1,14 @@
 """The circuit matrices of the note's sections 3.3 and 3.4, and the forward pass through them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from maxk_core.arrays import Floats, Ints
+from maxk_core.arrays import Floats, Ints, frozen
+
+CIRCUITS = ("EQKE", "EQKP", "EVOU", "PVOU", "EU", "PU")
+SCORES = CIRCUITS[:2]  # the ones that `attn_scale` multiplies
 
 
 def softmax(scores: Floats) -> Floats:
@@ -15,9 +19,9 @@ def softmax(scores: Floats) -> Floats:
     return weights
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Circuits:
-    """Everything that the last position's output depends on. Scores include `attn_scale`."""
+    """Everything that the last position's output depends on. Read-only."""
 
     EQKE: Floats  # (n, n): last token, attended token
     EQKP: Floats  # (n, k): last token, attended position
@@ -25,6 +29,26 @@ class Circuits:
     PVOU: Floats  # (k, n): attended position, logit
     EU: Floats  # (n, n): last token, logit
     PU: Floats  # (k, n): position, logit; only the last row reaches the output
+    attn_scale: float = 1.0  # already multiplied into EQKE and EQKP
+
+    def __post_init__(self) -> None:
+        for name in CIRCUITS:
+            object.__setattr__(self, name, frozen(getattr(self, name)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Circuits, (*self.matrices.values(), self.attn_scale)  # a copy is read-only too
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name} {matrix.shape}" for name, matrix in self.matrices.items())
+        return f"Circuits({shapes})"
+
+    @property
+    def matrices(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in CIRCUITS}
+
+    def with_scale(self, attn_scale: float) -> "Circuits":
+        ratio = attn_scale / self.attn_scale
+        return replace(self, EQKE=ratio * self.EQKE, EQKP=ratio * self.EQKP, attn_scale=attn_scale)
 
     @property
     def n(self) -> int:

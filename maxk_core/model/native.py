@@ -3,12 +3,11 @@
 import io
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from maxk_core.atomic import write_whole
+from maxk_core.atomic import ARGUMENT, as_path, write_whole
 from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model, check_model
 
@@ -29,6 +28,6 @@ def to_npz(model: Model) -> bytes:
 
 def save_model(model: Model, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write `model` as a native file, whole or not at all."""
-    if not overwrite and os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a long name)
-        raise MaxKError(f"{path} already exists. Choose another name, or pass overwrite=True.")
-    write_whole(Path(path), to_npz(check_model(model)), overwrite=overwrite)
+    if isinstance(path, Model):
+        raise MaxKError("The arguments are swapped: call save_model(model, path).")
+    write_whole(as_path(path), to_npz(check_model(model)), overwrite=overwrite, consent=ARGUMENT)

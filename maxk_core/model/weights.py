@@ -1,18 +1,19 @@
 """The model of the note's section 2."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from maxk_core import limits
-from maxk_core.arrays import Floats
+from maxk_core.arrays import Floats, frozen
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import Circuits
+from maxk_core.model.circuits import CIRCUITS, SCORES, Circuits
 from maxk_core.model.inputs import check_tokens
 
 # Noise is drawn in this order.
@@ -35,6 +36,8 @@ class Model:
     metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON; saved with the weights
     source: str = "weights given in memory"  # what was read
     scale_source: str = "given with the weights"  # where attn_scale came from
+    notes: tuple[str, ...] = ()  # sentences on what its reader had to assume or choose
+    edited: Mapping[str, Floats] = field(default_factory=dict)  # circuit matrices set by hand
 
     def __post_init__(self) -> None:
         for name in MATRICES:
@@ -50,9 +53,25 @@ class Model:
                 )
         limits.check_shape(k=k, n=n, d=d)
         limits.whole("The head width d_head", h, 1, limits.MAX_D)
+        edited = {name: self._checked_circuit(name) for name in sorted(self.edited)}
+        object.__setattr__(self, "edited", MappingProxyType(edited))
+
+    def _checked_circuit(self, name: str) -> Floats:
+        limits.one_of("A circuit matrix", name, CIRCUITS)
+        matrix = _checked_matrix(name, self.edited[name], limits.MAX_CIRCUIT_MAGNITUDE)
+        shape = self.k if name.startswith("P") else self.n, self.k if name == "EQKP" else self.n
+        if matrix.shape != shape:
+            raise MaxKError(f"{name} has shape {matrix.shape}, but this model's is {shape}.")
+        return matrix
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew, so that it is read-only too."""
+        values = {about.name: getattr(self, about.name) for about in fields(self)}
+        return Model, tuple({**values, "edited": dict(self.edited)}.values())
 
     def __repr__(self) -> str:
-        return f"Model({self.name!r}, k={self.k}, n={self.n}, d={self.d})"
+        edited = f", edited={list(self.edited)}" if self.edited else ""
+        return f"Model({self.name!r}, k={self.k}, n={self.n}, d={self.d}{edited})"
 
     @property
     def n(self) -> int:
@@ -80,13 +99,15 @@ class Model:
         digest = hashlib.sha256(repr((self.n, self.k, self.d, self.attn_scale)).encode())
         for matrix in self.weights.values():
             digest.update(matrix.astype("<f8").tobytes())
+        for name, matrix in self.edited.items():
+            digest.update(name.encode() + matrix.astype("<f8").tobytes())
         return digest.hexdigest()
 
     @cached_property
     def circuits(self) -> Circuits:
         queries = (self.E + self.P[-1]) @ self.Q @ self.K.T * self.attn_scale
         VOU = self.V @ self.O @ self.U
-        return Circuits(
+        products = dict(
             EQKE=queries @ self.E.T,
             EQKP=queries @ self.P.T,
             EVOU=self.E @ VOU,
@@ -94,6 +115,7 @@ class Model:
             EU=self.E @ self.U,
             PU=self.P @ self.U,
         )
+        return Circuits(**{**products, **self.edited}, attn_scale=self.attn_scale)
 
     def logits(self, tokens: ArrayLike) -> Floats:
         """(..., k) tokens -> (..., n) logits at the last position."""
@@ -101,24 +123,40 @@ class Model:
         flat = self.circuits.logits(checked.reshape(-1, self.k))
         return flat.reshape(*checked.shape[:-1], self.n)
 
-    def with_noise(self, sigma: float, seed: int = 0) -> "Model":
-        """A new model with N(0, σ²) added to every weight. One seed is one draw, scaled by σ."""
+    def with_noise(self, sigma: float, seed: int = 0, only: Collection[str] = MATRICES) -> "Model":
+        """A new model with N(0, σ²) added to each weight of the matrices in `only`.
+
+        One seed is one draw, scaled by σ, and a matrix gets the same draw whichever others are
+        chosen. An edited circuit matrix stays as it was set.
+        """
         sigma, seed = limits.check_sigma(sigma), limits.check_seed(seed)
+        chosen = limits.some_of("A weight matrix", only, MATRICES)
         if sigma == 0:
             return replace(self)
+        if len(self.edited) == len(CIRCUITS):
+            raise MaxKError(
+                "All six of this model's circuit matrices were set by hand, so noise on its "
+                "weights would change nothing. Set σ to 0."
+            )
         rng = np.random.default_rng(seed)
-        noised: dict[str, Any] = {
-            name: matrix + sigma * rng.standard_normal(matrix.shape)
-            for name, matrix in self.weights.items()
-        }
-        noise = {"sigma": sigma, "seed": seed}
+        draws = {name: rng.standard_normal(matrix.shape) for name, matrix in self.weights.items()}
+        noised: dict[str, Any] = {name: self.weights[name] + sigma * draws[name] for name in chosen}
+        noise: dict[str, Any] = {"sigma": sigma, "seed": seed}
+        if chosen != MATRICES:
+            noise["only"] = list(chosen)
         if "noise" in self.metadata:
             noise["after"] = self.metadata["noise"]
         return replace(self, **noised, metadata={**self.metadata, "noise": noise})
 
     def with_scale(self, attn_scale: float) -> "Model":
         """The same weights under another attention scale."""
-        return replace(self, attn_scale=attn_scale, scale_source="set by you")
+        ratio = limits.check_scale(attn_scale) / self.attn_scale
+        edited = {name: m * (ratio if name in SCORES else 1) for name, m in self.edited.items()}
+        return replace(self, attn_scale=attn_scale, scale_source="set by you", edited=edited)
+
+    def with_circuits(self, **matrices: Any) -> "Model":
+        """A new model whose outputs come from these circuit matrices, as in `EU=0 * EU`."""
+        return replace(self, edited={**self.edited, **matrices})
 
 
 def check_model(model: object) -> Model:
@@ -127,8 +165,11 @@ def check_model(model: object) -> Model:
     return model
 
 
-def _checked_matrix(name: str, given: ArrayLike) -> Floats:
+def _checked_matrix(name: str, given: Any, limit: float = limits.MAX_MAGNITUDE) -> Floats:
     try:
+        if hasattr(given, "detach"):  # a torch tensor or parameter; NumPy lacks bfloat16
+            given = given.detach().cpu()
+            given = given.double() if given.is_floating_point() else given
         array = np.asarray(given)
     except (ValueError, TypeError, RuntimeError) as error:
         raise MaxKError(f"{name} cannot be read as a matrix of numbers: {error}") from error
@@ -139,8 +180,7 @@ def _checked_matrix(name: str, given: ArrayLike) -> Floats:
     if not np.isfinite(array).all():
         raise MaxKError(f"{name} holds NaN or infinite weights. Use a checkpoint that is finite.")
     with np.errstate(over="ignore"):
-        matrix = np.array(array, dtype=np.float64, order="C")
-    if np.abs(matrix).max(initial=0) > limits.MAX_MAGNITUDE:
-        raise MaxKError(f"{name} holds a weight past the limit of {limits.MAX_MAGNITUDE:g}.")
-    matrix.flags.writeable = False
+        matrix = frozen(array)
+    if np.abs(matrix).max(initial=0) > limit:
+        raise MaxKError(f"{name} holds a weight past the limit of {limit:g}.")
     return matrix

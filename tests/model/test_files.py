@@ -224,7 +224,7 @@ def test_only_torch_files_import_torch(tmp_path):
         "assert 'torch' not in sys.modules"
     )
     command = [sys.executable, "-c", script, FORMAT_1, tmp_path / "half"]
-    subprocess.run(command, check=True, cwd=Path(__file__).parent.parent)
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
 
 
 @pytest.mark.parametrize(

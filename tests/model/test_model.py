@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 import subprocess
 import sys
 from collections import Counter, deque
@@ -61,6 +63,12 @@ def test_noise_is_one_seeded_draw_in_the_order_of_the_note():
         (lambda m: replace(m, V=m.V[0]), "V must be a matrix"),
         (lambda m: replace(m, E=m.E * 1e200), "past the limit"),
         (lambda m: replace(m, E=np.zeros((1025, 5)), U=np.zeros((5, 1025))), "1,024"),
+        (lambda m: m.with_noise(0.1, only=["X"]), "E, P, Q"),
+        (lambda m: m.with_circuits(EQ=m.circuits.EQKE), "EQKE, EQKP"),
+        (lambda m: m.with_circuits(EQKP=m.circuits.PVOU), "EQKP has shape"),
+        (lambda m: m.with_circuits(**m.circuits.matrices).with_noise(0.1), "change nothing"),
+        (lambda m: mk.save_model("a.npz", m), "swapped"),
+        (lambda m: mk.save_model(m, 3), "path"),
         (lambda m: m.with_scale(0), "attention scale"),
         (lambda m: m.logits([0, 1]), "k=3 tokens, not 2"),
         (lambda m: m.logits([0, 1, 7]), "Token 7 is out of range"),
@@ -144,3 +152,61 @@ def test_the_library_loads_neither_streamlit_nor_torch():
     code = "import maxk_core as mk, sys; mk.estimate(mk.load_model('k2')); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"streamlit", "torch"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    "remake", [lambda m: m, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+)
+def test_no_array_reached_from_a_model_can_change_it(remake):
+    given = np.ones((7, 7))
+    first = random_model().with_circuits(EU=given)
+    given[:] = 2
+    model, circuits = remake(first), remake(first.circuits)
+    assert (model.fingerprint, model.circuits.EU.max()) == (first.fingerprint, 1)
+    for arrays in model.weights, model.edited, model.circuits.matrices, circuits.matrices:
+        for array in arrays.values():
+            for reached in array, array.base:
+                with pytest.raises(ValueError, match="WRITEABLE"):
+                    reached.flags.writeable = True
+
+
+def test_a_model_takes_tensors_and_parameters():
+    import torch
+
+    weights = {name: torch.tensor(m).bfloat16() for name, m in random_model().weights.items()}
+    model = mk.Model(**{name: torch.nn.Parameter(w) for name, w in weights.items()})
+    assert_array_equal(model.Q, weights["Q"].float().numpy())
+
+
+def test_edited_circuits_decide_the_outputs_and_survive_noise_and_scaling():
+    model = random_model()
+    silenced, edited = (
+        replace(model, V=0 * model.V),
+        model.with_circuits(EVOU=np.zeros((7, 7)), PVOU=np.zeros((3, 7)), EQKE=model.circuits.EQKE),
+    )
+    assert_allclose(edited.logits([[1, 5, 2]]), torch_logits(silenced, [[1, 5, 2]]))
+    assert mk.estimate(edited).value == pytest.approx(mk.estimate(silenced).value)
+    assert edited.fingerprint != model.fingerprint
+    assert not edited.with_noise(0.3).circuits.EVOU.any()
+    assert_allclose(edited.with_scale(2).circuits.EQKE, model.with_scale(2).circuits.EQKE)
+
+
+def test_a_matrix_gets_the_same_draw_whichever_others_are_noised():
+    model = random_model()
+    some, every = model.with_noise(0.3, 4, only=["U", "Q"]), model.with_noise(0.3, 4)
+    for name, matrix in some.weights.items():
+        assert_array_equal(matrix, getattr(every if name in "QU" else model, name))
+
+
+def test_saving_expands_the_home_folder_and_follows_a_link(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    mk.save_model(random_model(), "~/real.npz")
+    (tmp_path / "link.npz").symlink_to("real.npz")
+    mk.save_model(second := random_model(seed=1), tmp_path / "link.npz", overwrite=True)
+    assert (tmp_path / "link.npz").is_symlink()
+    assert mk.load_model("~/real.npz").fingerprint == second.fingerprint
+
+
+def test_a_whole_number_may_be_written_as_a_float():
+    model = mk.load_model("k5")
+    assert mk.ground_truth(model, samples=1e4).value == mk.ground_truth(model, 10_000).value

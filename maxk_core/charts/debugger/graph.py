@@ -10,7 +10,8 @@ from maxk_core.charts.chart import CORE, traced_chart
 from maxk_core.charts.debugger.graph_layout import PLACES, RESULT, half_size, route
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import ACCENT, CLEAR, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace, faded
-from maxk_core.estimators.note.nodes import CIRCUITS, NODES
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model.circuits import CIRCUITS
 from maxk_core.scene.scene import Scene
 
 WIDTH = 860  # pixels that the labels need

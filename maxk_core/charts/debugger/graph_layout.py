@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from maxk_core.estimators.note.nodes import CIRCUITS
+from maxk_core.model.circuits import CIRCUITS
 
 RESULT = "A_v"
 _HALF = np.array([0.43, 0.37])  # a node's box, in columns and rows

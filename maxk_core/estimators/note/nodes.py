@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-CIRCUITS = ("EQKE", "EQKP", "EVOU", "PVOU", "EU", "PU")
-
 
 @dataclass(frozen=True)
 class Node:
