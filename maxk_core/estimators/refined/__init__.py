@@ -6,6 +6,18 @@ is estimated with a few quadrature points, and those that could be most wrong ag
 See docs/refined.md.
 """
 
-from maxk_core.estimators.refined.passes import refined_accuracies, refined_cost
+from maxk_core.estimators.refined.passes import (
+    refined_accuracies,
+    refined_cost,
+    refined_distributions,
+    refined_given,
+)
+from maxk_core.estimators.refined.presumptions import refined_warnings
 
-__all__ = ["refined_accuracies", "refined_cost"]
+__all__ = [
+    "refined_accuracies",
+    "refined_cost",
+    "refined_distributions",
+    "refined_given",
+    "refined_warnings",
+]

@@ -62,17 +62,23 @@ class Cells:
 
 def cell_accuracies(cells: Cells, rule: Rule) -> Floats:
     """(N,) soft accuracies."""
+    _, output, weights = cell_points(cells, rule)
+    return np.vecdot(output, weights)
+
+
+def cell_points(cells: Cells, rule: Rule) -> tuple[Floats, Floats, Floats]:
+    """The attention on the maximum, the output and the weight at each point: (N, points)."""
     rival_gap, crowd_gap, weights = _gaps(cells, rule)
-    log_odds = softened(*_logit_moments(cells, *_attention(rival_gap, crowd_gap)))
+    attention = _attention(rival_gap, crowd_gap)
+    log_odds = softened(*_logit_moments(cells, *attention))
     odds = np.exp(np.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT, out=log_odds), out=log_odds)
     # Logit v is left out of the sum, where its 1 would round a clean model's errors away.
     wrong = (np.arange(cells.x.n) != cells.v[:, None]).astype(np.float32)
-    against = (odds.reshape(len(wrong), rule.points, -1) @ wrong[..., None])[..., 0]
-    return np.average(
-        1 / (1 + against.astype(np.float64)),
-        axis=1,
-        weights=weights.reshape(against.shape).astype(np.float64),
+    against = odds.reshape(len(wrong), rule.points, -1) @ wrong[..., None]
+    own, odds, share = (
+        part.reshape(len(wrong), -1).astype(np.float64) for part in (attention[0], against, weights)
     )
+    return own, 1 / (1 + odds), share / share.sum(axis=1, keepdims=True)
 
 
 def _gaps(cells: Cells, rule: Rule) -> tuple[Singles, Singles, Singles]:

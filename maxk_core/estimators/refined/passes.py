@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.refined.cells import Cells, Rule, cell_accuracies
+from maxk_core.estimators.refined.cells import Cells, Rule, cell_accuracies, cell_points
 from maxk_core.estimators.refined.tables import Matrices, Pairs, Seating, rival_classes
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities, possible_maxima
@@ -77,6 +77,28 @@ def refined_accuracies(circuits: Circuits, bins: int) -> Floats:
     highest = np.argsort(-stake, kind="stable")[: plan.fine_cells]
     run(plan.fine, np.sort(highest[stake[highest] > 0]), *costs)
     return np.clip((mass * accuracy).sum(axis=(1, 2)), 0, 1)
+
+
+def refined_given(circuits: Circuits, bins: int, v: int) -> float:
+    """A_v for one v."""
+    return float(refined_accuracies(circuits, bins)[v - circuits.k + 1])
+
+
+def refined_distributions(
+    circuits: Circuits, bins: int, v: int
+) -> dict[str, tuple[Floats, Floats]]:
+    """The predicted attention on the maximum and output given v, as points and their weights."""
+    n, k = circuits.n, circuits.k
+    plan = Plan.of(n, k, bins)
+    probability, ranks = rival_classes(n, k, possible_maxima(n, k), plan.rivals)
+    mass = np.repeat(probability[..., None] / k, k, axis=2)
+    mass[possible_maxima(n, k) != v] = 0
+    parts = []
+    for index, cells in _batches(Matrices.of(circuits), ranks, plan.fine, np.flatnonzero(mass)):
+        own, output, weights = cell_points(cells, plan.fine)
+        parts.append([own, output, weights * mass.flat[index][:, None]])
+    own, output, weights = (np.concatenate(part).ravel() for part in zip(*parts, strict=True))
+    return {"attn_prob_max": (own, weights), "output": (output, weights)}
 
 
 def _batches(
