@@ -17,9 +17,11 @@ Trace = dict[str, Any]
 ESTIMATE = "#E07B00"
 TRUTH = "#2F8AD0"
 REFINED = "#009E73"
+PROVED = "#8B6BE0"
 ACCENT = "#C2619F"
 NEUTRAL = "#8A8F98"
 CLEAR = "rgba(0,0,0,0)"
+SYMBOLS = {ESTIMATE: "diamond", REFINED: "square", PROVED: "hourglass", ACCENT: "triangle-up"}
 FONT_SIZE = 14
 # Margins grow to fit their labels, but each time they do Plotly draws the chart again.
 MARGIN = {"l": 80, "r": 16, "t": 48, "b": 62}
@@ -80,11 +82,10 @@ def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Tr
 
 
 def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
-    """The truth is a circle, `refined` a square, and any other estimate a diamond."""
-    symbol = {ESTIMATE: "diamond", REFINED: "square", ACCENT: "triangle-up"}.get(colour, "circle")
+    """A colour brings its shape from `SYMBOLS`. The truth is a circle."""
     marker = {
         "color": colour,
-        "symbol": symbol,
+        "symbol": SYMBOLS.get(colour, "circle"),
         "size": 8,
         "line": {"width": 0},
         **options.pop("marker", {}),

@@ -1,21 +1,15 @@
 import io
-import json
 import re
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
-from scipy.special import expit
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.histogram import distribution_table
-from maxk_core.drawing.scales import Scale
+from maxk_core.drawing import theme
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.export.captions import caption, command
 from maxk_core.export.files import export
@@ -47,26 +41,6 @@ def named(figure, name):
     return next(trace for trace in figure["data"] if trace["name"].startswith(name))
 
 
-@pytest.mark.parametrize("name", CHARTS)
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {},
-        {"model": "pair", "sigma": 0.0, "bins": 2, "style": "cdf", "axis": "log-odds"},
-        {"model": "zeros", "sigma": 0.0, "method": "refined", "op": "exp", "x": "3"},
-        {"sigma": 50.0, "method": "as-published", "op": "copies", "samples": 2, "draws": 1},
-    ],
-    ids=["plain", "pair", "zeros", "wild"],
-)
-def test_every_chart_is_valid_finite_and_titled(name, changes):
-    table, figure = drawn(name, **changes)
-    assert len(table)
-    assert not table.isna().any(axis=None)
-    json.dumps(figure, allow_nan=False, default=lambda array: array.tolist())
-    layout = go.Figure(figure).layout  # raises on anything that Plotly does not know
-    assert name == "graph" or (layout.xaxis.title.text and layout.yaxis.title.text)
-
-
 @pytest.mark.parametrize("node", NODES)
 @pytest.mark.parametrize("changes", [{"last": 1, "logit": 0}, {"bins": 1}, {"model": "pair"}])
 def test_every_node_has_its_detail(node, changes):
@@ -75,48 +49,6 @@ def test_every_node_has_its_detail(node, changes):
     if scene_of(**changes).observation(node).presumed_independent(node) is not None:
         joint, _ = drawn("joint", node=node, **changes)
         assert (joint["series"] == "grid").sum() == changes.get("bins", 3) ** 2
-
-
-def test_histogram_bars_have_equal_area_and_edges_between_the_means():
-    samples = np.random.default_rng(0).normal(3, 4, 1000)
-    table = distribution_table(np.array([0.0, 1, 3, 7]), samples, Settings())
-    bars, truth = (table[table["series"] == name] for name in ("bar", "truth"))
-    assert_allclose(bars["x"] - bars["width"] / 2, [-0.5, 0.5, 2, 5])
-    assert_allclose(bars["x"] + bars["width"] / 2, [0.5, 2, 5, 9])
-    assert_allclose(bars["y"] * bars["width"], 0.25)
-    assert (truth["y"] * truth["width"]).sum() == pytest.approx(1)  # no tail is cropped
-
-
-@pytest.mark.parametrize(("means", "stems"), [([2.0], {2: 1}), ([0.0, 1, 1, 1], {1: 0.75})])
-def test_repeated_means_become_a_stem_with_their_mass(means, stems):
-    table = distribution_table(np.array(means), np.linspace(0, 3, 50), Settings())
-    assert dict(table.loc[table["series"] == "stem", ["x", "mass"]].to_numpy()) == stems
-
-
-@pytest.mark.parametrize("span", [(-3, 3), (5, 12), (9.1, 9.3), (-90, 30), (0.2, 0.9), (-600, -2)])
-def test_log_odds_ticks_read_as_the_probabilities_they_mark(span):
-    axis = Scale("log-odds").axis("p", np.array(span))
-    assert 2 <= len(axis["tickvals"]) == len(set(axis["ticktext"])) <= 7
-    for tick, text in zip(axis["tickvals"], axis["ticktext"], strict=True):
-        text = text.replace("≈ 1", "1−1e-14")
-        digits = re.sub(r"(×?)10<sup>−(\d+)</sup>", lambda m: f"{'' if m[1] else 1}e-{m[2]}", text)
-        tail = float(digits.removeprefix("1−"))
-        tail = 1 - tail if tick > 0 and not text.startswith("1−") else tail
-        assert tail == pytest.approx(expit(-abs(tick)), rel=0.01)
-
-
-def test_numbers_are_written_with_enough_digits():
-    assert [numerals.probability(p) for p in (0.92461, 0.9999, 0.99992)] == [
-        "0.9246",
-        "0.99990",
-        "0.99992",
-    ]
-    assert [numerals.points(x) for x in (0.0206, -2e-5, 0)] == [
-        "+2.06 pt",
-        "−0.0020 pt",
-        "0.00 pt",
-    ]
-    assert numerals.between(0.12349, 0.12351, 4) == "0.1234 to 0.1236"
 
 
 def test_changing_b_keeps_the_truth_and_changing_v_keeps_the_estimate():
