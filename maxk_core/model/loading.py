@@ -1,6 +1,7 @@
 """From a zoo name or a path to a model."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from maxk_core.errors import MaxKError
@@ -9,7 +10,11 @@ from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO, zoo_model
 
 
-def load_model(source: str | os.PathLike[str], *, attn_scale: float | None = None) -> Model:
+def load_model(
+    source: str | os.PathLike[str],
+    attn_scale: float | None = None,
+    names: Mapping[str, str] | None = None,
+) -> Model:
     """Load a zoo model by name, or a checkpoint by path. Nothing in a file is ever run.
 
     `attn_scale` overrides the factor that multiplies the attention scores.
@@ -24,4 +29,4 @@ def load_model(source: str | os.PathLike[str], *, attn_scale: float | None = Non
         raise MaxKError(
             f"There is no file or zoo model named {path!r}. The zoo has {', '.join(ZOO)}."
         )
-    return read_path(Path(path), attn_scale)
+    return read_path(Path(path), attn_scale, names)

@@ -11,14 +11,16 @@ from maxk_core.atomic import ARGUMENT, as_path, write_whole
 from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model, check_model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest that is read
+EDITED = "edited."  # format 2 adds an array of this prefix for each circuit matrix set by hand
 
 
 def to_npz(model: Model) -> bytes:
     arrays: dict[str, Any] = {
         **model.weights,
+        **{EDITED + name: matrix for name, matrix in model.edited.items()},
         "attn_scale": np.float64(model.attn_scale),
-        "format_version": np.int64(FORMAT_VERSION),
+        "format_version": np.int64(2 if model.edited else 1),  # the oldest that can hold it
         "metadata": np.str_(json.dumps(dict(model.metadata))),
     }
     buffer = io.BytesIO()

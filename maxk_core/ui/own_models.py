@@ -3,11 +3,18 @@
 import streamlit as st
 
 from maxk_core.errors import MaxKError
+from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO, zoo_model
+from maxk_core.running.cache import remembered
+from maxk_core.ui.text import plain
 
 MOST_MODELS = 12
 MOST_BYTES = 128 * 2**20
+# A browser asks before it leaves a page whose handler objects. The element takes no room.
+_GUARD = """<span id="unload-guard"></span>
+<style>[data-testid="stElementContainer"]:has(#unload-guard) {{ display: none; }}</style>
+<script>window.onbeforeunload = {handler};</script>"""
 
 
 def owned() -> dict[str, Model]:
@@ -50,3 +57,15 @@ def load(key: str) -> Model:
     if key not in owned():
         raise MaxKError(missing(key))
     return owned()[key]
+
+
+def notices() -> None:
+    """For every page: warn of a model that misses the maximum, and of a reload that loses one."""
+    handler = "event => event.preventDefault()" if owned() else "null"
+    st.html(_GUARD.format(handler=handler), unsafe_allow_javascript=True)
+    settings = st.session_state["settings"]  # `state` imports this module
+    if settings.model not in ZOO:
+        model = load(settings.model)
+        model = model if settings.scale is None else model.with_scale(settings.scale)
+        for warning in remembered(model_warnings)(model):
+            st.warning(plain(warning))

@@ -1,6 +1,7 @@
 """The same weights in every form give the same model."""
 
 import argparse
+import io
 import itertools
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import safetensors.torch
 import torch
 
 from maxk_core.model.loading import load_model
-from maxk_core.model.native import save_model
+from maxk_core.model.native import save_model, to_npz
 from tests.helpers import torch_logits
 from tests.model.saving import (
     ATTN,
@@ -214,6 +215,24 @@ def test_format_1_still_opens():
     np.testing.assert_allclose(model.logits([[2, 0, 3], [1, 3, 0]]), expected, atol=1e-11)
     assert model.metadata == {"about": "format 1, σ=0", "recipe": {"seed": 1}}
     assert model.attn_scale == 0.7
+
+
+def test_format_2_still_opens():
+    model, plain = load_model(FORMAT_1.with_name("format-2.npz")), load_model(FORMAT_1)
+    assert list(model.edited) == ["EQKE", "EU"]
+    np.testing.assert_array_equal(model.circuits.EQKE, np.eye(4))
+    np.testing.assert_array_equal(model.circuits.EU, np.arange(16).reshape(4, 4))
+    np.testing.assert_array_equal(model.circuits.EVOU, plain.circuits.EVOU)
+
+
+def test_only_an_edited_model_needs_format_2(tmp_path):
+    with np.load(io.BytesIO(to_npz(MODEL))) as ours, np.load(FORMAT_1) as released:
+        assert (ours.files, ours["format_version"]) == (released.files, 1)
+    edited = MODEL.with_circuits(EQKE=np.eye(7), PU=np.ones((3, 7)))
+    assert np.load(io.BytesIO(to_npz(edited)))["format_version"] == 2
+    assert load(tmp_path, to_npz(edited)).fingerprint == edited.fingerprint
+    rescaled = load(tmp_path, to_npz(edited), attn_scale=2)
+    np.testing.assert_array_equal(rescaled.circuits.EQKE, 4 * np.eye(7))
 
 
 def test_only_torch_files_import_torch(tmp_path):

@@ -5,23 +5,29 @@ bytes -> `containers`, `torch_files` -> `contents` -> `names` -> `architecture`,
 
 import json
 import stat
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import architecture, config, containers, names
-from maxk_core.model.files.contents import Contents, check_size, plain, quote
-from maxk_core.model.native import FORMAT_VERSION
+from maxk_core.model.files.contents import Contents, Tensor, check_size, plain, quote
+from maxk_core.model.native import EDITED, FORMAT_VERSION
 from maxk_core.model.weights import Model
 
 
-def read_model(data: bytes, name: str, attn_scale: float | None = None) -> Model:
+def read_model(
+    data: bytes, name: str, attn_scale: float | None = None, names: Mapping[str, str] | None = None
+) -> Model:
     """The model in a file's bytes. `attn_scale` overrides whatever the file says."""
     if attn_scale is not None:
         limits.check_scale(attn_scale)
     try:
-        return _read(data, name, attn_scale)
+        return _read(data, name, attn_scale, names)
     except MaxKError as error:
         raise MaxKError(f"Cannot read {quote(name)}. {error}") from error
     except ImportError as error:
@@ -32,7 +38,9 @@ def read_model(data: bytes, name: str, attn_scale: float | None = None) -> Model
         ) from error
 
 
-def read_path(path: Path, attn_scale: float | None = None) -> Model:
+def read_path(
+    path: Path, attn_scale: float | None = None, names: Mapping[str, str] | None = None
+) -> Model:
     """The model in the file at `path`, named after the file."""
     cannot = f"Cannot read {quote(str(path))}."
     try:
@@ -46,30 +54,50 @@ def read_path(path: Path, attn_scale: float | None = None) -> Model:
     if not stat.S_ISREG(mode):
         kind = "a folder" if stat.S_ISDIR(mode) else "a device, pipe or socket"
         raise MaxKError(f"{cannot} It is {kind}. Give the path of a model file.")
-    return read_model(data, path.name, attn_scale)
+    return read_model(data, path.name, attn_scale, names)
 
 
-def _read(data: bytes, name: str, attn_scale: float | None) -> Model:
+def _read(
+    data: bytes, name: str, attn_scale: float | None, assigned: Mapping[str, str] | None
+) -> Model:
     check_size(len(data), "The file is")
     contents = containers.unpack(data)
     metadata = _native_metadata(contents) if contents.container == containers.NPZ else {}
+    entries = dict(contents.entries)
+    edited = {
+        key.removeprefix(EDITED): entries.pop(key).values
+        for key in contents.entries
+        if key.startswith(EDITED) and "format_version" in entries
+    }
+    for letter, given in (assigned or {}).items():
+        if not isinstance(tensor := entries.pop(given.removesuffix(".T"), None), Tensor):
+            raise MaxKError(f"It holds no tensor named {quote(given)}.")
+        flip = given.endswith(".T")
+        entries[letter] = (
+            replace(tensor, values=np.transpose(np.asarray(tensor.values))) if flip else tensor
+        )
+        metadata["names"] = dict(assigned or {})
+    contents = replace(contents, entries=entries)
     found = names.find_model(contents)
     configs = config.find_configs(contents, found)
     config.check_architecture(configs)
     matrices = architecture.matrices(found)
     config.check_shapes(configs, matrices)
-    if attn_scale is None:
+    override = attn_scale if edited else None  # edited scores hold the scale they were saved with
+    if attn_scale is None or edited:
         attn_scale, scale_source = config.scale(configs, found, d_head=matrices["Q"].shape[1])
     else:
         scale_source = "set by you"
-    return Model(
+    model = Model(
         **matrices,
         attn_scale=attn_scale,
         name=name,
         metadata=metadata,
         source=f"{contents.container}, {found.description}",
         scale_source=scale_source,
+        edited=edited,
     )
+    return model if override is None else model.with_scale(override)
 
 
 def _native_metadata(contents: Contents) -> dict[str, Any]:
