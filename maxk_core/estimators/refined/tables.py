@@ -116,6 +116,18 @@ class Seating:
         return cls(sizes / (k - 1), Seats.of(x, rival), Seats.of(x, crowd))
 
 
+def tokens_by_score(token_score: Singles, maxima: Ints) -> tuple[Ints, Singles]:
+    """The tokens below v from the lowest score up, then the rest; and each token's score: (V, T).
+
+    Scores are averaged over the last tokens below v. Size would not do, since noise and triggers
+    make small tokens take the attention.
+    """
+    T = maxima.max() + 1
+    below_v = np.arange(T) < maxima[:, None]
+    score = (below_v / maxima[:, None]).astype(np.float32) @ token_score[:T, :T].T
+    return np.argsort(np.where(below_v, score, np.inf), axis=1, kind="stable"), score
+
+
 def rival_classes(n: int, k: int, maxima: Ints, count: int) -> tuple[Floats, Ints]:
     """Split the rival's rank among the tokens below v into `count` classes.
 
@@ -159,12 +171,8 @@ class Pairs:
 
     @classmethod
     def of(cls, x: Matrices, maxima: Ints, rival_ranks: Ints, groups: int) -> "Pairs":
-        tokens = np.arange(maxima.max() + 1)
-        T = len(tokens)
-        below_v = tokens < maxima[:, None]
-        # Rank by score, not size: noise and triggers make small tokens take the attention.
-        score = (below_v / maxima[:, None]).astype(np.float32) @ x.token_score[:T, :T].T
-        order = np.argsort(np.where(below_v, score, np.inf), axis=1, kind="stable")
+        order, score = tokens_by_score(x.token_score, maxima)
+        T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
         pool = rival_ranks[..., None]
         member = ((rank[:, None] < pool) / np.maximum(pool, 1)).astype(np.float32)
