@@ -1,5 +1,7 @@
 """Charts that follow a slider while it is held, in a real browser."""
 
+from urllib.parse import parse_qsl
+
 import pytest
 
 import maxk_core as mk
@@ -7,10 +9,6 @@ from tests.helpers import random_model
 
 ESTIMATES = "document.querySelector('.js-plotly-plot').data[2].y"
 RECEDED = "getComputedStyle(document.querySelector('.stMetric')).opacity < 0.4"
-# Nothing is fetched ahead, and Streamlit's messages wait for a preview however long it takes.
-NO_DEADLINE = """Object.defineProperty(navigator.connection, 'saveData', {value: true});
-    const later = setTimeout;
-    setTimeout = (task, ...rest) => task.name == 'sendOutbox' || later(task, ...rest);"""
 
 
 def estimates(model, sigma):
@@ -50,16 +48,17 @@ def test_charts_end_on_the_pages_settings_whatever_becomes_of_previews(visitor):
     assert one.nudge("sidebar-sigma", "End").page.evaluate(ESTIMATES) == estimates(model, 1)
 
 
-def test_the_page_runs_once_a_preview_has_arrived_or_been_refused(visitor):
-    one, late = visitor("/models"), []
-    one.page.add_init_script(NO_DEADLINE)
-    one.page.route("**/preview", lambda route: late.append(route))
-    one.open("/?model=k5&axis=linear")
-    assert one.nudge("sidebar-sigma").query["sigma"] == "0.1"
-    late.pop().fulfill(status=204)
-    assert one.wait().query["sigma"] == "0.11"
-    assert one.nudge("sidebar-sigma").query["sigma"] == "0.12"  # a busy server is not waited for
-    assert one.page.evaluate(ESTIMATES) == estimates(mk.load_model("k5"), 0.12)
+def test_figures_are_fetched_no_more_than_two_steps_ahead(visitor):
+    one, asked = visitor("/?model=k5"), set()
+
+    def note(route):
+        query = route.request.post_data_json["charts"]["per-v"]
+        asked.add(float(dict(parse_qsl(query))["sigma"]))
+        route.fulfill(json={"per-v": None})
+
+    one.page.route("**/preview", note)
+    one.nudge("sidebar-sigma").wait()
+    assert asked - {0.1} == {0.09, 0.11, 0.12, 0.13}
 
 
 def test_touching_a_slider_between_its_steps_changes_no_chart(visitor):

@@ -69,8 +69,9 @@ def test_a_chart_fits_its_place_and_the_full_screen_under_a_base_path(browser):
     command = [*harness.DASHBOARD, "--server.baseUrlPath=class/room"]
     with harness.serve(command, path="/class/room") as server, browser.new_context() as context:
         one = Visitor(context.new_page(), server.url)
+        one.open("/attention")
         with one.page.expect_response(lambda r: r.url == f"{server.url}/preview" and r.ok):
-            one.open("/attention")
+            one.nudge("sidebar-sigma")
         one.plot("score-max").hover()
         one.plot("score-max").get_by_label("Full screen").click()
         wait_for_width("> 1000")

@@ -3,7 +3,6 @@
 import gc
 import gzip
 import json
-from threading import Barrier
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
@@ -86,23 +85,6 @@ def test_previews_give_way_to_pages(monkeypatch):
         with ticks.attending():
             assert ask(queries) is None
     assert ask(queries, ahead=True) == ask(queries_of(scene))
-
-
-def test_the_truth_is_sampled_once_and_beside_the_estimate(monkeypatch):
-    scene, both, calls = scene_of(random_model()), Barrier(2), []
-
-    def meeting(function):
-        def wait_for_the_other(*args):
-            calls.append(function.__name__)
-            both.wait(60)
-            return function(*args)
-
-        return wait_for_the_other
-
-    for function in mk.estimate, mk.ground_truth:
-        monkeypatch.setattr(f"maxk_core.scene.scene.{function.__name__}", meeting(function))
-    assert ask(queries_of(scene))["per-v"]
-    assert sorted(calls) == ["estimate", "ground_truth"]
 
 
 BAD_REQUESTS = [

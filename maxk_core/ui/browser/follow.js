@@ -1,27 +1,18 @@
 // Redraws charts while a slider moves, without waiting for Streamlit to run the page again.
-// It asks ui/preview.py for the figures under the thumb and, at rest, for those on either side.
+// It asks preview.py for the figures under the thumb and, at rest, for two steps on either side.
 
-const REST_MS = 60; // doubled each time that a busy server refuses
-const AHEAD_MS = 10000; // of fetching ahead, each time that the page comes to rest
-const MOST_STEPS = 100; // from the thumb
-const REFUSALS = 4; // before giving that up
+const AHEAD = [1, -1, 2, -2];
+const REST_MS = 150; // before fetching ahead
 const EXPIRY_MS = 2000; // after this long at rest, only what the page itself has sent is shown
-const MOST_CHARACTERS = 20e6;
-const OUTBOX_MS = 300; // the longest that Streamlit waits for a preview
+const MOST_FIGURES = 100;
 
 const figures = new Map(); // chart and query -> figure, or null where the server offers none
 const moved = new Map(); // setting -> the slider that the visitor has just moved
-const outbox = []; // Streamlit's messages to the server that are waiting, oldest first
-let characters = 0;
-let likely = "sigma"; // the setting whose slider was last touched
-let round = 0; // of fetching ahead; a new one ends the one before
-let fetching, refused, held, expiry;
+let fetching, resting, expiry;
 
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-// A widget's key is its place and its setting, as in sidebar-sigma.
-function sliderAround(element) {
-  const input = element?.closest?.(".stSlider")?.querySelector("input[type=range]:enabled");
+// The slider that has the focus. A widget's key is its place and its setting, as in sidebar-sigma.
+function focusedSlider() {
+  const input = document.activeElement?.closest(".stSlider")?.querySelector("input:enabled");
   const name = input?.closest(".stElementContainer").className.match(/st-key-\w+-(\w+)/)?.[1];
   return name && { input, name };
 }
@@ -34,64 +25,46 @@ function views(...changes) {
   return charts
     .filter(({ served }) => served.query)
     .map((chart) => {
+      const { name, uses, figure } = chart.served;
       const query = new URLSearchParams(chart.served.query);
-      const changed = values.filter(([name]) => chart.served.uses.includes(name));
-      for (const [name, value] of changed) query.set(name, value);
-      const served = new URLSearchParams(chart.served.query);
-      const isServed = changed.every(
-        ([name]) => Number(query.get(name)) === Number(served.get(name)),
+      const changed = [...new Map(values)].filter(
+        ([setting, value]) => uses.includes(setting) && value !== Number(query.get(setting)),
       );
-      const key = `${chart.served.name}?${query}`;
-      return { chart, query, key, figure: isServed ? chart.served.figure : figures.get(key) };
+      for (const [setting, value] of changed) query.set(setting, value);
+      const key = `${name}?${query}`;
+      return { chart, name, query, key, figure: changed.length ? figures.get(key) : figure };
     });
 }
 
 const isMissing = ({ figure }) => figure === undefined;
 
-function remember(key, figure) {
-  characters += (figure?.length ?? 0) - (figures.get(key)?.length ?? 0);
-  figures.set(key, figure);
-  for (const [oldest, old] of figures) {
-    if (characters <= MOST_CHARACTERS) break;
-    figures.delete(oldest);
-    characters -= old?.length ?? 0;
-  }
-}
-
 // Resolves to false if the server is busy or cannot be reached. The page's own run then draws.
 async function fetchFigures(wanted, ahead) {
-  const names = wanted.map(({ chart }) => chart.served.name);
-  const charts = Object.fromEntries(wanted.map(({ query }, i) => [names[i], String(query)]));
+  const charts = Object.fromEntries(wanted.map(({ name, query }) => [name, String(query)]));
   try {
-    const response = await fetch("preview", {
-      method: "POST",
-      body: JSON.stringify({ charts, ahead }),
-    });
-    // A restarted server knows no tickets, so these charts wait for the page's next run.
-    if (response.status === 400) {
-      for (const { chart } of wanted) chart.serve({ ...chart.served, query: null });
-    }
+    const body = JSON.stringify({ charts, ahead });
+    const response = await fetch("preview", { method: "POST", body });
     if (response.status !== 200) return false;
     const answer = await response.json();
-    wanted.forEach(({ key }, i) => remember(key, answer[names[i]] ?? null));
+    for (const { name, key } of wanted) figures.set(key, answer[name]);
+    for (const old of [...figures.keys()].slice(0, -MOST_FIGURES)) figures.delete(old);
     return true;
   } catch {
     return false;
   }
 }
 
-function sendOutbox() {
-  for (const deliver of outbox.splice(0)) deliver();
+async function fetchAhead(turn) {
+  const slider = focusedSlider();
+  if (!slider || navigator.connection?.saveData) return;
+  const { valueAsNumber, step, min, max } = slider.input;
+  for (const steps of AHEAD) {
+    const value = Number((valueAsNumber + steps * step).toFixed(10));
+    const wanted = views([slider.name, value]).filter(isMissing);
+    if (value < min || value > max || !wanted.length) continue;
+    if (turn !== resting || !(await fetchFigures(wanted, true))) return;
+  }
 }
-
-// A run beside a preview would slow it, and the run's replies would keep the browser from drawing.
-// To Streamlit this wait is only a slow network. A busy server is not waited for.
-const { send } = WebSocket.prototype;
-WebSocket.prototype.send = function (message) {
-  if (outbox.push(() => send.call(this, message)) > 1) return;
-  if (fetching && !refused) setTimeout(sendOutbox, OUTBOX_MS);
-  else sendOutbox();
-};
 
 async function follow() {
   const now = views();
@@ -100,15 +73,15 @@ async function follow() {
   }
   const previewing = now.some(({ chart }) => chart.figure !== chart.served.figure);
   document.body.classList.toggle("previewing", previewing);
-  fetchAhead();
+  clearTimeout(resting);
+  resting = setTimeout(() => fetchAhead(resting), REST_MS);
 
   const wanted = now.filter(isMissing);
   if (fetching || !wanted.length) return;
   fetching = true;
-  refused = !(await fetchFigures(wanted, false));
+  const isAnswered = await fetchFigures(wanted, false);
   fetching = false;
-  setTimeout(() => fetching || sendOutbox());
-  if (refused) return;
+  if (!isAnswered) return;
   // The thumb may have gone on, but a figure from on its way is nearer than the one on show.
   for (const { chart } of views().filter(isMissing)) {
     const figure = figures.get(wanted.find((view) => view.chart === chart)?.key);
@@ -117,52 +90,25 @@ async function follow() {
   follow();
 }
 
-function* nearestFirst({ valueAsNumber: value, step, min, max }) {
-  for (let steps = 1; steps <= Math.min((max - min) / step, MOST_STEPS); steps++) {
-    const pair = [steps, -steps].map((offset) => Number((value + offset * step).toFixed(10)));
-    yield* pair.filter((one) => one >= min && one <= max);
-  }
-}
-
-async function fetchAhead() {
-  const mine = ++round;
-  await sleep(REST_MS);
-  const sliders = [...document.querySelectorAll(".stSlider")].map(sliderAround);
-  const slider = sliders.findLast((one) => one?.name === likely);
-  if (mine !== round || !slider || navigator.connection?.saveData) return;
-  if (!views().some(({ chart }) => chart.served.uses.includes(likely))) return;
-  const until = performance.now() + AHEAD_MS;
-  let refusals = 0;
-  for (const value of nearestFirst(slider.input)) {
-    for (;;) {
-      if (mine !== round || fetching || document.hidden || performance.now() > until) return;
-      const wanted = views([slider.name, value]).filter(isMissing);
-      if (!wanted.length || (await fetchFigures(wanted, true))) break;
-      if (++refusals === REFUSALS) return;
-      await sleep(REST_MS * 2 ** refusals);
-    }
-  }
-}
-
 function forgetMoves() {
-  if (!moved.size) return;
   moved.clear();
   if (document.body.classList.contains("previewing")) follow();
 }
 
 function expireSoon() {
   clearTimeout(expiry);
-  if (!held) expiry = setTimeout(forgetMoves, EXPIRY_MS);
+  const expire = () => (document.querySelector("[data-dragging]") ? expireSoon() : forgetMoves());
+  expiry = setTimeout(expire, EXPIRY_MS);
 }
 
 // A slider fires no event as it moves, but it writes its label whenever it is drawn. The server
 // moves sliders too; the one that the visitor is moving has the focus.
 new MutationObserver((changes) => {
-  const slider = sliderAround(document.activeElement);
+  const slider = focusedSlider();
   const hasMoved = ({ target, oldValue }) =>
     target === slider?.input && oldValue !== target.ariaValueText;
-  if (!changes.some(hasMoved)) return fetchAhead();
-  moved.set((likely = slider.name), slider.input);
+  if (!changes.some(hasMoved)) return;
+  moved.set(slider.name, slider.input);
   expireSoon();
   follow();
 }).observe(document.body, {
@@ -171,20 +117,7 @@ new MutationObserver((changes) => {
   attributeOldValue: true,
 });
 
-function trackHold({ type, target }) {
-  held = type === "pointerdown" && Boolean(sliderAround(target));
-  expireSoon();
-}
-
-function expect({ target }) {
-  const name = sliderAround(target)?.name;
-  if (!name || name === likely || held) return;
-  likely = name;
-  fetchAhead();
-}
-
-for (const type of ["down", "up", "cancel"]) addEventListener(`pointer${type}`, trackHold, true);
-for (const type of ["pointerover", "focusin"]) addEventListener(type, expect);
+addEventListener("pointerup", expireSoon, true);
 addEventListener("popstate", forgetMoves);
 addEventListener("plotserved", follow);
 

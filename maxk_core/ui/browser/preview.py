@@ -8,7 +8,6 @@ import json
 import secrets
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -68,11 +67,8 @@ def _figure(chart: Chart, scene: Scene) -> str | None:
     try:
         if not _is_quick(chart, scene):
             return None
-        with ThreadPoolExecutor(1) as beside:
-            if chart.meanwhile:
-                beside.submit(chart.meanwhile, scene)
-            table = chart.whole_table(scene)
-        return on_screen(chart.figure(table, scene), scene.settings.present).json
+        figure = chart.figure(chart.whole_table(scene), scene)
+        return on_screen(figure, scene.settings.present).json
     except MaxKError:
         return None
 
