@@ -5,12 +5,8 @@ import pandas as pd
 
 from maxk_core.charts.chart import CORE, Chart, traced_chart
 from maxk_core.drawing import theme
-from maxk_core.drawing.histogram import (
-    distribution_axes,
-    distribution_figure,
-    distribution_table,
-    distribution_traces,
-)
+from maxk_core.drawing.histogram import distribution_figure, distribution_table
+from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, REFINED, TRUTH, Figure, faded
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
@@ -109,19 +105,8 @@ def _terms_table(scene: Scene) -> pd.DataFrame:
 
 
 def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    traces, axes = [], {}
-    for i, (name, title) in enumerate(_TERMS.items()):
-        part, suffix = table[table["term"] == name], str(i + 1) if i else ""
-        x_axis, y_axis = distribution_axes(part, title)
-        across, down = ([0, 0.42], [0.58, 1])[i % 2], ([0.62, 1], [0, 0.38])[i // 2]
-        axes[f"xaxis{suffix}"] = {**x_axis, "domain": across, "anchor": f"y{suffix}", "nticks": 5}
-        axes[f"yaxis{suffix}"] = {**y_axis, "domain": down, "anchor": f"x{suffix}"}
-        for trace in distribution_traces(part):
-            shown = trace["showlegend"] and i == 0
-            traces.append(
-                {**trace, "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": shown}
-            )
-    return theme.figure(traces, 450, meta={"min_width": 560}, **axes)
+    panels = [distribution_figure(table[table["term"] == name], _TERMS[name]) for name in _TERMS]
+    return side_by_side(panels, 450, columns=2)
 
 
 ATTENTION = {

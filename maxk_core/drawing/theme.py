@@ -24,7 +24,7 @@ CLEAR = "rgba(0,0,0,0)"
 SYMBOLS = {ESTIMATE: "diamond", REFINED: "square", PROVED: "hourglass", ACCENT: "triangle-up"}
 FONT_SIZE = 14
 # Margins grow to fit their labels, but each time they do Plotly draws the chart again.
-MARGIN = {"l": 80, "r": 16, "t": 48, "b": 62}
+MARGIN = {"l": 80, "r": 16, "t": 32, "b": 62}
 
 
 def faded(colour: str, alpha: float) -> str:

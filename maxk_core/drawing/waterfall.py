@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from maxk_core.drawing import numerals, theme
+from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace
 
 
@@ -43,10 +43,10 @@ def waterfall(
     # Rounding must not be magnified into bars.
     centre = float(value.mean())
     zoom = {"range": [centre - 1e-4, centre + 1e-4]} if np.ptp(value) < 1e-8 else {}
-    return theme.figure(
+    figure = theme.figure(
         [*traces, *ends],
         100 + 42 * len(table),
         xaxis=theme.axis(title, nticks=6, **zoom),
         yaxis=theme.axis("Step", ticktext=labels, showgrid=False, **by_row),
-        meta={"min_width": 560},
     )
+    return narrow.when_narrow(figure, data=[{"visible": False}])  # or it would cross the labels

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from plotly.io.json import to_json_plotly
 
+from maxk_core.drawing import narrow
 from maxk_core.drawing.theme import Figure
 
 PRESENTING_FONT = 18
@@ -15,7 +16,7 @@ class OnScreen(NamedTuple):
 
 
 def on_screen(figure: Figure, presenting: bool) -> OnScreen:
-    layout = dict(figure["layout"])
+    layout = dict(narrow.carrying(figure)["layout"])
     if presenting:
         layout.update(font={"size": PRESENTING_FONT}, height=round(1.15 * layout["height"]))
     return OnScreen(to_json_plotly({**figure, "layout": layout}), layout["height"])

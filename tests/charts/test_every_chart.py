@@ -4,6 +4,7 @@ import plotly.graph_objects as go
 import pytest
 
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.drawing import narrow
 from tests.charts.test_charts import drawn
 
 
@@ -24,4 +25,5 @@ def test_every_chart_is_valid_finite_and_titled(name, changes):
     assert not table.isna().any(axis=None)
     json.dumps(figure, allow_nan=False, default=lambda array: array.tolist())
     layout = go.Figure(figure).layout  # raises on anything that Plotly does not know
+    go.Figure(narrow.fitted(figure, 364))
     assert name == "graph" or (layout.xaxis.title.text and layout.yaxis.title.text)

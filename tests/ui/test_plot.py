@@ -2,6 +2,7 @@
 
 import itertools
 
+from maxk_core.ui.browser import plot
 from maxk_core.ui.browser.routes import LIBRARY
 from tests import harness
 from tests.visitor import Visitor
@@ -26,7 +27,7 @@ DELIVER = """async ([script, library, order]) => {
 
 
 def test_a_chart_ends_on_its_newest_figure_in_whatever_order_they_arrive(browser, server):
-    script = (harness.ROOT / "maxk_core/ui/browser/plot.js").read_text(encoding="utf-8")
+    script = plot.script("plot")
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(f"{server.url}/_stcore/health")

@@ -1,5 +1,7 @@
 // A Plotly chart that is redrawn in place. Streamlit calls the default export with each new figure.
-// ui/plot.py says what `data` holds. A `.plot` element's `chart` is what follow.js works with.
+// plot.py says what `data` holds, and puts drawing/narrow.js before this script. A `.plot`
+// element's `chart` is what follow.js works with.
+/* global fitted, liftToolbar, makeRoom */
 
 const RESIZE_MS = 80;
 const CORNERS = "M0 0h4v1H1v3H0zM6 0h4v4H9V1H6zM0 6h1v3h3v1H0zM9 6h1v4H6V9h3z";
@@ -43,6 +45,7 @@ class Chart {
     const box = (this.#box = document.createElement("div"));
     Object.assign(box, { className: "plot", role: "figure", chart: this });
     box.dataset.testid = "stPlotlyChart"; // as on Streamlit's own, for scripts that drive a page
+    makeRoom(box);
     parent.replaceChildren(box);
     this.#size = { width: box.clientWidth };
     this.#resized = new ResizeObserver(([{ contentRect }]) => this.#fit(contentRect));
@@ -70,8 +73,7 @@ class Chart {
   serve(data) {
     this.served = data;
     this.#box.ariaLabel = data.description;
-    this.#box.style.height = `${data.height}px`;
-    if (document.fullscreenElement !== this.#box) this.#size.height = data.height;
+    if (!this.#plot) this.#box.style.height = `${data.height}px`;
     this.show(data.figure);
     dispatchEvent(new Event("plotserved"));
   }
@@ -96,7 +98,8 @@ class Chart {
 
   async #draw() {
     if (!this.#box.isConnected || !this.#size.width || this.#drawn === this.figure) return;
-    const figure = JSON.parse((this.#drawn = this.figure));
+    const figure = fitted(JSON.parse((this.#drawn = this.figure)), this.#size.width);
+    this.#box.style.height = `${figure.layout.height}px`;
     // An animation that is under way would paint over its successor, so that starts afresh.
     const isFresh = !this.#plot || figure.frames;
     if (isFresh) {
@@ -110,17 +113,18 @@ class Chart {
       this.#plot.on("plotly_doubleclick", () => this.#redraw());
     }
     await done;
+    liftToolbar(this.#plot);
     this.#box.ariaBusy = this.#drawn !== this.figure;
   }
 
-  #fit(rectangle) {
-    const [width, height] = [rectangle.width, rectangle.height].map(Math.round);
-    if (!width || (width === this.#size.width && height === this.#size.height)) return;
-    this.#size = { width, height };
+  // The figure sets the height, except on the full screen.
+  #fit({ width, height }) {
+    const size = { width: Math.round(width) };
+    if (document.fullscreenElement === this.#box) size.height = Math.round(height);
+    if (!width || (size.width === this.#size.width && size.height === this.#size.height)) return;
+    this.#size = size;
     clearTimeout(this.#timer);
-    const resize = () =>
-      this.#drawn ? Plotly.relayout(this.#plot, { ...this.#size }) : this.#redraw();
-    this.#timer = setTimeout(resize, RESIZE_MS);
+    this.#timer = setTimeout(() => this.#redraw(), RESIZE_MS);
   }
 }
 

@@ -15,6 +15,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from maxk_core.drawing import narrow
 from maxk_core.ui.browser.routes import LIBRARY
 
 OnClick = Callable[[dict[str, Any]], None]  # takes the point's x, and its customdata if it has any
@@ -23,10 +24,14 @@ OnClick = Callable[[dict[str, Any]], None]  # takes the point's x, and its custo
 _SERVER, _numbers = uuid.uuid4().hex, itertools.count()
 
 
+def script(name: str) -> str:
+    own = Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
+    return narrow.script() + own if name == "plot" else own
+
+
 @cache
 def _component(name: str) -> Callable[..., Any]:
-    script = Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
-    return st.components.v2.component(name, js=script, isolate_styles=False)
+    return st.components.v2.component(name, js=script(name), isolate_styles=False)
 
 
 def prepare() -> None:
@@ -43,7 +48,7 @@ class Served:
     name: str
     description: str  # for screen readers
     figure: str  # JSON
-    height: int
+    height: int  # of its place, until it is drawn
     query: str | None  # what follow.js asks `preview` for, if the chart follows sliders
     uses: tuple[str, ...]  # the settings whose sliders it follows
 
