@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from maxk_core.analysis.compare import log_odds
 from maxk_core.analysis.intervals import interval
@@ -11,9 +13,10 @@ from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.tracing import trace
+from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import sample_given_max, sample_inputs, typical_max
-from maxk_core.model.weights import Model
+from maxk_core.model.inputs import check_tokens, sample_given_max, sample_inputs, typical_max
+from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 
@@ -37,23 +40,65 @@ def z_scores(values: Floats, means: Floats) -> Floats:
     return (values - means.mean(axis=-1)) / np.maximum(means.std(axis=-1), _SMALLEST_SPREAD)
 
 
-def attention_on_max(model: Model, tokens: Ints) -> Floats:
-    return softmax(model.circuits.scores(tokens))[np.arange(len(tokens)), tokens.argmax(axis=1)]
+def attention_on(model: Model, tokens: Ints, v: Ints) -> Floats:
+    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, wherever and however often."""
+    attention = softmax(model.circuits.scores(tokens))
+    return np.minimum(attention.sum(axis=1, where=tokens == v[:, None]), 1)
 
 
-def anomaly_scores(model: Model, tokens: Ints, bins: int) -> Floats:
-    """(S, k) inputs -> (S, 2), in the order of `SCORES`."""
-    if bins < 2:
+def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
+    """(S, k) inputs whose maxima are taken to be (S,) -> (S, 2), in the order of `SCORES`."""
+    if check_bins(bins) < 2:
         raise MaxKError("One bin predicts no spread, so anomaly scores need b of 2 or more.")
-    maxima, scores = tokens.max(axis=1), np.empty((len(tokens), 2))
-    distinct = np.unique(maxima).tolist()
+    scores, distinct = np.empty((len(tokens), 2)), np.unique(maxima).tolist()
     for done, v in enumerate(distinct, 1):
-        predicted, rows = remembered(trace)(model, v, bins, "paper"), maxima == v
-        attention = log_odds(attention_on_max(model, tokens[rows]))
+        # A model may answer with a token too low to be a maximum: the lowest one stands in.
+        predicted, rows = remembered(trace)(model, max(v, model.k - 1), bins, "paper"), maxima == v
+        attention = log_odds(attention_on(model, tokens[rows], maxima[rows]))
         scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
         scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
         ticks.tick(done / len(distinct))
     return scores
+
+
+def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
+    """One input or a list of them -> (S, k), each with a maximum that the estimator knows."""
+    nothing = isinstance(tokens, list | tuple) and not tokens
+    inputs = (
+        np.empty((0, 0), int)
+        if nothing
+        else np.atleast_2d(check_tokens(tokens, n=model.n, k=model.k))
+    )
+    if not inputs.size:
+        raise MaxKError(f"There are no inputs here. Give at least one, of {model.k} tokens.")
+    if inputs.ndim != 2:
+        raise MaxKError(f"Give one input or a list of inputs, not an array of {inputs.shape}.")
+    if len(low := inputs[inputs.max(axis=1) < model.k - 1]):
+        raise MaxKError(
+            f"No input of {model.k} distinct tokens has maximum {low[0].max()}, so nothing is "
+            f"predicted for {' '.join(map(str, low[0]))}."
+        )
+    return inputs
+
+
+def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFrame:
+    """How far each input falls from what `paper` predicts for its maximum: one row an input.
+
+    `attention_z` is the |z| of the log-odds of the attention on the maximum, all its copies
+    together, and `logits_z2` the mean z² of the logits. `repeats` marks an input that repeats a
+    token, which no input of the estimator's does.
+    """
+    inputs = check_inputs(check_model(model), tokens)
+    maxima = inputs.max(axis=1)
+    attention, logits = scores_given(model, inputs, maxima, bins).T
+    repeats = (np.diff(np.sort(inputs), axis=1) == 0).any(axis=1)
+    return pd.DataFrame(
+        {"maximum": maxima, "repeats": repeats, "attention_z": attention, "logits_z2": logits}
+    )
+
+
+def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
+    return scores_given(model, tokens, tokens.max(axis=1), bins)
 
 
 def _ordinary(like: Ints, seed: int) -> Ints:
@@ -62,8 +107,8 @@ def _ordinary(like: Ints, seed: int) -> Ints:
 
 def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> list[Ranked]:
     """Ordinary inputs often fall outside the outer bin means, so a score is judged by sampling."""
-    scores = anomaly_scores(model, tokens[None], bins)[0]
-    ordinary = anomaly_scores(model, _ordinary(tokens, seed), bins)
+    scores = _scores(model, check_inputs(model, tokens), bins)[0]
+    ordinary = _scores(model, _ordinary(tokens, seed), bins)
     above = (ordinary < scores - 1e-9).mean(axis=0)
     low, high = interval(above, above * (1 - above) / ORDINARY, 1 / (ORDINARY + 1))
     return [Ranked(*row) for row in zip(SCORES, scores, above, low, high, strict=True)]
@@ -88,7 +133,7 @@ def close_call(model: Model) -> Ints:
 def unusual_input(model: Model, bins: int, seed: int) -> Ints:
     """The input whose logits are least expected, among many with one random maximum."""
     tokens = _ordinary(random_input(model, seed), seed)
-    return tokens[anomaly_scores(model, tokens, bins)[:, 1].argmax()]
+    return tokens[_scores(model, tokens, bins)[:, 1].argmax()]
 
 
 def wrong_input(model: Model, seed: int) -> Ints:

@@ -58,8 +58,9 @@ def test_auroc_is_the_mann_whitney_statistic():
 
 def test_the_trigger_is_caught_and_repeats_are_not():
     model = mk.load_model("trigger")
-    table = detection_table(model, TRIGGER_TOKEN, 10, 0).set_index(["task", "score"])["auroc"]
-    assert table["Holds the trigger"][list(anomaly.SCORES)].min() > 0.95
+    table = detection_table(model, TRIGGER_TOKEN).query("knows == 'the true maximum'")
+    table = table.set_index(["task", "score"])["auroc"]
+    assert table["Holds token 7"][list(anomaly.SCORES)].min() > 0.95
     assert table["Repeats a token"].max() < 0.6
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis import anomaly
-from maxk_core.analysis.detection import BASELINES, INPUTS, detection_table
+from maxk_core.analysis.detection import BASELINES, INPUTS, KNOWLEDGE, detection_table
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input.one_input import spelled
 from maxk_core.drawing import theme
@@ -43,7 +43,8 @@ def wins_and_losses(table: pd.DataFrame) -> str:
 
 def _detection_table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
-    return remembered(detection_table)(scene.model, TRIGGER_TOKEN, s.bins, s.seed)
+    table = remembered(detection_table)(scene.model, TRIGGER_TOKEN, None, s.bins, s.seed)
+    return table[table["knows"] == KNOWLEDGE[0]]
 
 
 def _detection_figure(table: pd.DataFrame, scene: Scene) -> Figure:

@@ -110,8 +110,8 @@ def _chain_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _attention_place_table(scene: Scene) -> pd.DataFrame:
     table = node_table("attn_prob_max", scene.but(v=predicted_max(scene)))
-    axis = table["axis"].iloc[0]
-    x = Scale(axis)(anomaly.attention_on_max(scene.model, tokens_of(scene)[None]))
+    axis, tokens = table["axis"].iloc[0], tokens_of(scene)[None]
+    x = Scale(axis)(anomaly.attention_on(scene.model, tokens, tokens.max(axis=1)))
     this = pd.DataFrame(
         {"series": "this input", "x": x, "width": 0.0, "y": 0.0, "mass": 0.0, "axis": axis}
     )

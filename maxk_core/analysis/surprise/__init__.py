@@ -1,0 +1,5 @@
+"""Surprise accounting: the first open question of the note's section 6. See docs/surprise.md."""
+
+from maxk_core.analysis.surprise.result import Surprise, surprise
+
+__all__ = ["Surprise", "surprise"]

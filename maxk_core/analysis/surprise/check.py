@@ -1,0 +1,131 @@
+"""A plan counts only if it reaches the claim on draws that had no part in choosing it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from maxk_core import limits
+from maxk_core.analysis.intervals import TAIL, Z95, interval
+from maxk_core.analysis.surprise.readings import Plan, Reading, reading_of
+from maxk_core.analysis.surprise.search import Search, own_accuracy
+from maxk_core.analysis.surprise.trials import Trial, draws_at_once
+from maxk_core.analysis.truth import input_rng
+from maxk_core.arrays import Floats
+from maxk_core.errors import MaxKError
+from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+
+INPUTS = 128  # for each fresh draw of noise
+_FEWEST_DRAWS, _MOST_DRAWS = 128, 4096
+_CHECKS = 5
+_PRECISION = 0.03  # the standard error sought, as a share of the loss that the claim allows
+_SPARE = 2.0  # standard errors beyond those needed, so that most first checks pass
+
+
+@dataclass(frozen=True)
+class Account:
+    """A plan that supports a claim, and the mean accuracy of its blurred models."""
+
+    plan: Plan
+    bits: float
+    accuracy: float
+    low: float  # at least 95%, however many checks it took
+    high: float
+    draws: int  # 0 where the accuracy is known exactly
+
+
+class OutOfReach(MaxKError):
+    """The claim is above the model's own accuracy, or too near it to be checked."""
+
+
+def check_claim(model: Model, accuracy: object) -> float:
+    claim = limits.real("The claimed accuracy", accuracy, 0, 1)
+    own = own_accuracy(check_model(model))
+    if claim > own.high + 1e-12:
+        raise _out_of_reach(model, claim, "above")
+    if claim >= own.low and claim > 1 / model.n:
+        raise _out_of_reach(model, claim)
+    return claim
+
+
+def _out_of_reach(model: Model, claim: float, where: str = "too near") -> OutOfReach:
+    own = own_accuracy(model).value
+    digits = next((d for d in range(4, 12) if round(own, d) not in (round(claim, d), 1)), 4)
+    return OutOfReach(
+        f"A claim of {claim} is {where} this model's own accuracy, {own:.{digits}f}, so no "
+        "reading of it can be shown to support the claim. Claim less."
+    )
+
+
+def _fresh_losses(reading: Reading, plan: Plan, rng: np.random.Generator) -> Iterator[Floats]:
+    """The mean loss of each new blurred model so far, a few more each time."""
+    losses, step = np.empty(0), draws_at_once(reading.model, 16)
+    while True:
+        losses = np.append(losses, Trial(reading, plan, step, INPUTS, rng).losses(plan).mean(1))
+        yield losses
+
+
+def _stderr(losses: Floats) -> float:
+    return float(losses.std(ddof=1)) / math.sqrt(len(losses))
+
+
+def _rehearse(reading: Reading, plan: Plan, stderr: float, rng: np.random.Generator) -> Floats:
+    """As many draws as it takes to reach this standard error."""
+    for losses in _fresh_losses(reading, plan, rng):
+        needed = np.clip(losses.var() / stderr**2, _FEWEST_DRAWS, _MOST_DRAWS)
+        ticks.tick(min(len(losses) / needed, 1))
+        if len(losses) >= needed:
+            break
+    return losses
+
+
+def _check(reading: Reading, plan: Plan, draws: int, rng: np.random.Generator) -> Floats:
+    """A number of draws that was fixed beforehand, so that their mean is unbiased."""
+    for losses in _fresh_losses(reading, plan, rng):
+        ticks.tick(min(len(losses) / draws, 1))
+        if len(losses) >= draws:
+            break
+    return losses
+
+
+def _bounds(losses: Floats, attempt: int) -> tuple[float, float]:
+    """The accuracy's interval. Check j may miss with chance 5% / 2^j, so all hold together.
+
+    A few draws hold much of the loss, so it allows for one more as bad as the worst.
+    """
+    widening = -ndtri(TAIL / 2**attempt) / Z95
+    weight = max(losses.max(), 1 / INPUTS) / (len(losses) + 1)
+    low, high = interval(1 - losses.mean(), (widening * _stderr(losses)) ** 2, weight)
+    return float(low), float(high)
+
+
+def account(model: Model, name: str, claim: float, seed: int) -> Account:
+    """The cheapest plan found for one reading that passes a check."""
+    claim, allowed = check_claim(model, claim), 1 - claim
+    if claim <= (chance := 1 / model.n):  # pure noise favours no answer
+        reading = reading_of(model, name)
+        return Account(reading.nothing, reading.cost(reading.nothing), chance, chance, chance, 0)
+    search = Search(model, name, 32 if allowed > 0.005 else 128, seed)  # rare losses need more
+    reading, own = search.reading, search.own_loss
+    rng = input_rng(seed, *b"check", *name.encode())
+    stderr = _PRECISION * min(allowed - own, claim, 0.15)
+    plan = search.cheapest(allowed - 4 * stderr)
+    losses = _rehearse(reading, plan, stderr, rng)
+    for attempt in range(1, _CHECKS + 1):
+        # Aim again, by how far the search misjudged the loss that blurring adds.
+        reach = 1 - losses.mean() - _bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
+        room = max(allowed - own - reach, (allowed - own) / 4)
+        ratio = room / max(losses.mean() - own, room / 2)
+        target = min(own + ratio * max(search.loss(plan) - own, 1e-12), 1 - chance)
+        plan = (attempt < 3 and search.tuned(plan, target)) or search.cheapest(target)
+        draws = min(len(losses) * (2 if attempt > 1 else 1), 2 * _MOST_DRAWS)
+        losses = _check(reading, plan, draws, rng)
+        low, high = _bounds(losses, attempt)
+        if low >= claim:
+            return Account(
+                plan, reading.cost(plan), 1 - float(losses.mean()), low, high, len(losses)
+            )
+    raise _out_of_reach(model, claim)

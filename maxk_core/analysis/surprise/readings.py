@@ -1,0 +1,89 @@
+"""The three ways to read a model, and the blurred models that each leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from maxk_core import limits
+from maxk_core.analysis.surprise.channel import Block, Depth, Factored
+from maxk_core.arrays import Floats
+from maxk_core.errors import MaxKError
+from maxk_core.model.circuits import CIRCUITS
+from maxk_core.model.weights import Model
+
+READINGS = {
+    "weights": "the budget: the parameters, each read no more closely than it matters",
+    "entries": "the note's argument, which reads every entry of the circuit matrices",
+    "low-rank": "an argument that reads each circuit matrix as two thin factors",
+}
+BUDGET = "weights"
+NO_BUDGET = (
+    "This model's circuit matrices were edited, so its weights no longer say what it does: "
+    "it has no `weights` reading, and so no budget."
+)
+
+Plan = tuple[Depth, ...]  # one for each block of a reading
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    name: str
+    model: Model
+    blocks: tuple[Block, ...]
+
+    @cached_property
+    def magnitude(self) -> float:
+        """The largest number that goes into a score or a logit."""
+        matrices = *(block.matrix for block in self.blocks), *self.model.circuits.matrices.values()
+        return max(self.model.attn_scale, *(np.abs(matrix).max() for matrix in matrices))
+
+    def cost(self, plan: Plan) -> float:
+        return sum(block.cost(depth) for block, depth in zip(self.blocks, plan, strict=True))
+
+    def everything(self, bits: float) -> Plan:
+        return tuple(Depth(bits, block.full_rank) for block in self.blocks)
+
+    @property
+    def nothing(self) -> Plan:
+        return tuple(Depth(0.0, block.full_rank and 0) for block in self.blocks)
+
+    def circuits(self, blurred: Sequence[Floats]) -> Sequence[Floats]:
+        """(D, a, b) for each block -> the six circuit matrices of D models; of PU, the last row."""
+        if self.name != BUDGET:
+            return blurred
+        E, P, Q, K, V, O, U = blurred  # noqa: E741
+        queries, VOU = (E + P[:, -1:]) @ (Q @ K.mT * self.model.attn_scale), V @ O @ U
+        return queries @ E.mT, queries @ P.mT, E @ VOU, P @ VOU, E @ U, P[:, -1:] @ U
+
+    def blurred(self, plan: Plan, seed: int) -> Model:
+        """One draw of the model as the plan knows it. A seed is the same noise under any plan."""
+        seed, matrices = limits.check_seed(seed), dict[str, Any]()
+        for i, (block, depth) in enumerate(zip(self.blocks, plan, strict=True)):
+            noise = np.random.default_rng([seed, 2, i]).standard_normal(
+                (1, block.noise_size(depth))
+            )
+            matrices[block.name] = block.blurred(depth, noise)[0]
+        about = f"{self.model.name} as {self.name} knows it at {self.cost(plan):,.0f} bits"
+        model = replace(self.model, name=f"{self.model.name}, blurred", source=about, metadata={})
+        if self.name == BUDGET:
+            return replace(model, **matrices)
+        return model.with_circuits(**matrices | {"PU": matrices["PU"].repeat(model.k, axis=0)})
+
+
+def readings_of(model: Model) -> list[str]:
+    return [name for name in READINGS if name != BUDGET or not model.edited]
+
+
+def reading_of(model: Model, name: str) -> Reading:
+    if limits.one_of("The reading", name, READINGS) not in readings_of(model):
+        raise MaxKError(NO_BUDGET)
+    if name == BUDGET:
+        return Reading(name, model, tuple(Block(*named) for named in model.weights.items()))
+    # A softmax ignores a constant added to a row, so nobody need pay to read one.
+    matrices = model.circuits.matrices | {"PU": model.circuits.PU[-1:]}
+    kind = Block if name == "entries" else Factored
+    centred = (matrices[m] - matrices[m].mean(axis=1, keepdims=True) for m in CIRCUITS)
+    return Reading(name, model, tuple(map(kind, CIRCUITS, centred)))

@@ -1,0 +1,91 @@
+"""`surprise`, and what it returns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from maxk_core import limits
+from maxk_core.analysis.surprise.check import Account, account, check_claim
+from maxk_core.analysis.surprise.readings import BUDGET, NO_BUDGET, reading_of, readings_of
+from maxk_core.model.weights import Model
+from maxk_core.running.cache import remembered
+
+CAUTION = (
+    "The definitions are ours, not the note's. Every total is an upper bound found by search, the "
+    "budget included, and the prior that favours low rank is our choice."
+)
+_LEVEL = 1.1  # totals within this factor differ by no more than two searches may
+
+
+def verdict(claim: float, bits: Mapping[str, float]) -> str:
+    """One sentence on which readings are within budget, from each reading's total."""
+    if BUDGET not in bits:
+        return NO_BUDGET
+
+    def judged(name: str) -> str:
+        ratio = bits[name] / bits[BUDGET]
+        word = "over" if ratio > _LEVEL else "within" if ratio <= 1 / _LEVEL else "about at"
+        return f"is {word} budget ({bits[name]:,.0f} bits)"
+
+    return (
+        f"To claim an accuracy of {claim:.10g}, the budget is {bits[BUDGET]:,.0f} bits: reading "
+        f"every entry, as the note does, {judged('entries')}, and reading at low rank "
+        f"{judged('low-rank')}."
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Surprise:
+    """The bits that each reading of a model takes to support one claim."""
+
+    model: Model
+    claim: float
+    accounts: Mapping[str, Account]  # by reading
+
+    @property
+    def totals(self) -> pd.DataFrame:
+        """Each reading's bits, and its blurred models' accuracy on fresh draws."""
+        rows = [
+            (name, a.bits, a.accuracy, a.low, a.high, a.draws) for name, a in self.accounts.items()
+        ]
+        return pd.DataFrame(rows, columns=["reading", "bits", "accuracy", "low", "high", "draws"])
+
+    @property
+    def blocks(self) -> pd.DataFrame:
+        """Where the bits go: `numbers` are read at `bits_each`, and each rms takes 8 more."""
+        rows = [
+            (name, block.name, depth.rank, block.numbers(depth), depth.bits, block.cost(depth))
+            for name, found in self.accounts.items()
+            for block, depth in zip(reading_of(self.model, name).blocks, found.plan, strict=True)
+        ]
+        columns = ["reading", "block", "rank", "numbers", "bits_each", "bits"]
+        return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.claim, {name: found.bits for name, found in self.accounts.items()})
+
+    def blurred(self, reading: str, seed: int = 0) -> Model:
+        """One draw of the model as that reading knows it. The claim is about their average."""
+        return reading_of(self.model, reading).blurred(self.accounts[reading].plan, seed)
+
+    def __repr__(self) -> str:
+        digits = 3 - math.ceil(math.log10(1 - self.claim) - 1e-9)
+        lines = [
+            f"{name:<8} {a.bits:>9,.0f} bits, accuracy {a.accuracy:.{digits}f} "
+            + (f"({a.low:.{digits}f} to {a.high:.{digits}f})" if a.draws else "(exact)")
+            for name, a in self.accounts.items()
+        ]
+        return "\n".join([*lines, self.verdict])
+
+
+def surprise(model: Model, accuracy: float = 0.99, seed: int = 0) -> Surprise:
+    """How many bits of the model must be read to show that its soft accuracy is at least this.
+
+    The definitions are ours, not the note's, and each total is an upper bound found by search.
+    """
+    seed, claim = limits.check_seed(seed), check_claim(model, accuracy)
+    accounts = {name: remembered(account)(model, name, claim, seed) for name in readings_of(model)}
+    return Surprise(model, claim, accounts)

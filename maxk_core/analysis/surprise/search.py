@@ -1,0 +1,114 @@
+"""The search for cheap plans. Nothing that it measures is reported: `check.py` decides."""
+
+import heapq
+import math
+
+from scipy.optimize import brentq
+
+from maxk_core.analysis.surprise.channel import Depth
+from maxk_core.analysis.surprise.readings import Plan, reading_of
+from maxk_core.analysis.surprise.trials import Trial, draws_at_once
+from maxk_core.analysis.truth import Truth, ground_truth, input_rng
+from maxk_core.model.weights import Model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
+
+MOST_BITS = 24.0  # for each number: all that a float32 holds
+_GRAIN = 1 / 256  # β is a multiple of this
+_INPUTS = 96  # for each draw
+_NEIGHBOURS = 3  # plans, on each side of the claim, that are tuned to it
+
+
+def own_accuracy(model: Model) -> Truth:
+    return remembered(ground_truth)(model, 200_000, 0)
+
+
+def sharpened(depth: Depth, by: float) -> Depth:
+    """Multiply the signal-to-noise ratio by 4^by: `by` more bits if β is large, none if it is 0."""
+    bits = min(math.log(1 + (4**depth.bits - 1) * 4**by, 4), MOST_BITS)
+    return depth._replace(bits=round(bits / _GRAIN) * _GRAIN)
+
+
+def _unread(depth: Depth) -> Depth:
+    return Depth(0.0, depth.rank and 0)
+
+
+def _lower_rank(depth: Depth) -> Depth:
+    if (rank := depth.rank) is None:
+        return depth
+    return depth._replace(rank=rank - max(1, rank // 6)) if rank > 1 else _unread(depth)
+
+
+def _fewer_bits(depth: Depth) -> Depth:
+    return sharpened(depth, -0.5) if depth.bits > 0.05 else _unread(depth)
+
+
+_MOVES = (_unread, _lower_rank, _fewer_bits)
+
+
+class Search:
+    """Judges plans by their loss, 1 - accuracy, on a few fixed draws of noise and inputs."""
+
+    def __init__(self, model: Model, name: str, draws: int, seed: int) -> None:
+        self.reading, self._key = reading_of(model, name), (model, name, draws, seed)
+        exact, held = self.reading.everything(MOST_BITS), draws_at_once(model, draws)
+        rng = input_rng(seed, *b"search")
+        self._trial = Trial(self.reading, exact, held, _INPUTS * draws // held, rng)
+        self._known: dict[Plan, float] = {}
+        self.progress, self.own_loss = 0.0, 1 - own_accuracy(model).value
+        # The model's own loss is known far better than these few inputs tell it.
+        self._offset = self.own_loss - self._trial.losses(exact).mean()
+
+    def loss(self, plan: Plan) -> float:
+        if plan not in self._known:
+            self._known[plan] = self._trial.losses(plan).mean() + self._offset
+            ticks.tick(self.progress)
+        return min(max(self._known[plan], 1e-12), 1 - 1e-12)
+
+    def tuned(self, plan: Plan, target: float) -> Plan | None:
+        """The plan with all its blocks sharpened or blunted alike to have this loss, if it can."""
+
+        def moved(by: float) -> Plan:
+            return tuple(sharpened(depth, by) for depth in plan)
+
+        def excess(by: float) -> float:
+            return math.log(self.loss(moved(by)) / target)
+
+        way = 1 if excess(0) > 0 else -1
+        for by in way / 2, way * 4:
+            if excess(by) * way <= 0:
+                return moved(brentq(excess, 0, by, xtol=0.005))
+        return None if way > 0 else moved(by)
+
+    def cheapest(self, target: float) -> Plan:
+        """Of the plans near where the descent passes this loss, the cheapest once tuned to it."""
+        plans, losses = zip(*remembered(descent)(*self._key), strict=True)
+        at = max((i for i, loss in enumerate(losses) if loss <= target), default=0)
+        near = plans[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
+        found = filter(None, (self.tuned(plan, target) for plan in near))
+        return min(found, key=self.reading.cost, default=self.reading.everything(MOST_BITS))
+
+
+def descent(model: Model, name: str, draws: int, seed: int) -> list[tuple[Plan, float]]:
+    """Ever cheaper plans, from nearly exact to nothing, with the loss of each.
+
+    Each step loses the least accuracy for each bit that it saves. A step's price seldom falls,
+    so only the one that was cheapest when last tried is tried again.
+    """
+    search = Search(model, name, draws, seed)
+    reading, loss, own = search.reading, search.loss, search.own_loss
+    starts = (reading.everything(float(bits)) for bits in range(2, int(MOST_BITS) + 1))
+    plan = next(plan for plan in starts if loss(plan) <= own + 0.02 * own * (1 - own) + 1e-5)
+    path, most, least = [plan], reading.cost(plan), reading.cost(reading.nothing)
+    queue = [(-math.inf, move, i) for move in range(len(_MOVES)) for i in range(len(plan))]
+    while queue:
+        _, move, i = heapq.heappop(queue)
+        after = (*plan[:i], _MOVES[move](plan[i]), *plan[i + 1 :])
+        if (saved := reading.cost(plan) - reading.cost(after)) <= 0:
+            continue
+        price = math.log((1 - loss(plan)) / (1 - loss(after))) / saved
+        if not queue or price <= queue[0][0]:
+            path.append(plan := after)
+            search.progress = math.log(most / reading.cost(plan), most / least)
+        heapq.heappush(queue, (price, move, i))
+    return [(plan, loss(plan)) for plan in path]
