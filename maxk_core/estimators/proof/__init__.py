@@ -1,0 +1,73 @@
+"""Bounds on a model's accuracy that cannot be wrong, by branch and bound over its inputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
+import numpy as np
+import pandas as pd
+
+from maxk_core import limits
+from maxk_core.estimators.proof.margins import EPS
+from maxk_core.estimators.proof.search import Search
+from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.model.weights import Model, check_model
+
+METRICS = {"soft": "soft accuracy", "argmax": "arg-max accuracy"}
+DEFAULT_CELLS = 300_000
+MAX_CELLS = 10_000_000
+MAX_BYTES = 600 * 10**6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Proof:
+    low: float
+    high: float
+    cells: int  # how many were bounded
+    metric: str
+    per_v: pd.DataFrame  # v, probability, low, high
+
+    def __repr__(self) -> str:
+        low, high = outward(self.low, self.high)
+        return f"Proof({METRICS[self.metric]} from {low} to {high}, {self.cells:,} cells)"
+
+
+def outward(low: float, high: float) -> tuple[str, str]:
+    """Bounds as text, rounded outward, with the decimals that show two figures of their width."""
+    width = Decimal(high - low)
+    unit = Decimal(10) ** -min(max(1 - width.adjusted(), 4), 10)
+    below, above = Decimal(low), Decimal(high)  # exact, where a product of floats would round
+    return f"{below.quantize(unit, ROUND_FLOOR):f}", f"{above.quantize(unit, ROUND_CEILING):f}"
+
+
+def most_cells(k: int) -> int:
+    """The largest budget: every cell stays in memory."""
+    return min(MAX_CELLS, MAX_BYTES // (2 * k + 40) // 10**5 * 10**5)
+
+
+def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Iterator[Proof]:
+    """Proofs, each inside the one before, until `cells` are spent or nothing is left to split."""
+    check_model(model)
+    cells = limits.whole(f"The number of cells at k={model.k}", cells, 1, most_cells(model.k))
+    return _proofs(Search(model.circuits, limits.one_of("The metric", metric, METRICS), cells))
+
+
+def _proofs(search: Search) -> Iterator[Proof]:
+    n, k = search.c.n, search.c.k
+    maxima, chance = possible_maxima(n, k), max_probabilities(n, k)
+    for loss in search.rounds():
+        overall = (loss * chance).sum(axis=1) * (1 + np.array([-2, 2]) * n * EPS)
+        loss = np.column_stack([loss, overall])[::-1]
+        outside = np.nextafter(1 - loss, [[0], [1]])
+        low, high = np.clip(np.where(loss > 0, outside, 1), 0, 1)
+        per_v = pd.DataFrame(dict(v=maxima, probability=chance, low=low[:-1], high=high[:-1]))
+        yield Proof(float(low[-1]), float(high[-1]), search.spent, search.metric, per_v)
+
+
+def prove(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Proof:
+    """Bound the accuracy, "soft" or "argmax", overall and given each maximum v.
+
+    No input is sampled, and rounding is allowed for. More `cells` give tighter bounds.
+    """
+    *_, proof = tightening(model, cells, metric)
+    return proof
