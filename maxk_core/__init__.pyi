@@ -4,7 +4,7 @@ from .analysis.sweeps import sweep as sweep
 from .analysis.truth import ground_truth as ground_truth
 from .errors import MaxKError as MaxKError
 from .estimators.methods import estimate as estimate
-from .estimators.note.tracing import trace as trace
+from .estimators.methods import trace as trace
 from .model.loading import load_model as load_model
 from .model.native import save_model as save_model
 from .model.weights import Model as Model

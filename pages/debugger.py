@@ -34,10 +34,10 @@ def breakdown() -> None:
         sentence = st.empty()
     if (table := frame.show(BREAKDOWN)) is not None:
         sentence.markdown(largest_causes(table))
-    if scene.settings.method == "refined":
+    if not (method := scene.settings.method).argument:
         st.info(
-            "**refined** makes none of these steps. They explain **paper**, and the square "
-            "marks where **refined** lands."
+            f"**{method}** makes none of these steps. They explain **paper**, and the last row "
+            f"marks where **{method}** lands."
         )
     st.caption(
         "pt is percentage points. The truth here has its own samples, shared with "
@@ -60,10 +60,8 @@ def compare() -> None:
     with controls.row():
         node_detail.chooser()
     frame.show(COMPARE_NODE)
-    if "refined" in (scene.settings.method, scene.pinned.settings.method):
-        st.info(
-            "**refined** has no binned intermediates, so this chart shows **paper** in its place."
-        )
+    if not (scene.settings.method.argument and scene.pinned.settings.method.argument):
+        st.info("Where a method has no binned intermediates, this chart shows **paper** instead.")
 
 
 with controls.title_row("Debugger"):

@@ -7,6 +7,7 @@ import streamlit as st
 
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.truth.efficiency import against_sampling
+from maxk_core.charts.truth.scatter import second_method
 from maxk_core.drawing import numerals
 from maxk_core.ui import controls, frame, numbers, shell, state
 
@@ -76,8 +77,7 @@ if sweep == "scatter":
     with side:
         note_button()
         controls.typed_number("draws", "Noise draws")
-        second = "paper" if s.method == "refined" else "refined"
-        controls.bound(st.toggle, "beside", f"Show {second} beside it")
+        controls.bound(st.toggle, "beside", f"Show {second_method(state.scene())} beside it")
     with plot:
         table = frame.show(CHARTS[sweep], on_click=open_draw, fills_in=True)
     if table is not None:

@@ -1,6 +1,7 @@
 """Small models, and a forward pass that shares no code with the package."""
 
 import itertools
+import time
 
 import numpy as np
 
@@ -33,3 +34,10 @@ def brute_force(model):
     logits = torch_logits(model, tokens)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return tokens, weights[np.arange(len(tokens)), tokens.max(axis=1)] / weights.sum(axis=1)
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)

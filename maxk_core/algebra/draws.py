@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from maxk_core.algebra.distribution import Distribution
+from maxk_core.algebra.distribution import Algebra, Distribution
 from maxk_core.algebra.kernels import Binary
 from maxk_core.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Draws:
+class Draws(Algebra):
     """A distribution as `size` samples, paired at random in each operation."""
 
-    size: int
     rng: np.random.Generator
 
-    def of(self, points: Floats, weights: Floats | None = None) -> Distribution:
-        points, mass = np.broadcast_arrays(points, np.ones(1) if weights is None else weights)
+    def of(self, points: ArrayLike, weights: ArrayLike = 1.0, logs: bool = False) -> Distribution:
+        points, mass = np.broadcast_arrays(points, weights)
         batch, m = points.shape[:-1], points.shape[-1]
         mass = mass.reshape(-1, m)
         counts = self.rng.multinomial(self.size, mass / mass.sum(axis=1, keepdims=True))

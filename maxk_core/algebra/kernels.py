@@ -1,14 +1,14 @@
-"""Array kernels that regroup weighted points into b equally probable bins.
+"""Array kernels that regroup weighted points into b bins.
 
 Each keeps the mean exactly, by splitting a point's weight across a bin boundary. They are
-where an estimate spends its time, so they are written for speed; `bins.py` is the algebra.
+where an estimate spends its time, so they are written for speed.
 """
 
 from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from maxk_core.arrays import Floats
 
@@ -58,25 +58,32 @@ def bin_pairs(f: Binary, x: Floats, y: Floats, *, logs: bool = False) -> Floats:
     return result.reshape(shape)
 
 
-def bin_weighted(points: Floats, weights: Floats, b: int) -> Floats:
-    """(..., m) points with weights that broadcast to them -> (..., b)."""
-    points, weights = np.broadcast_arrays(points, weights)
+def bin_weighted(given: ArrayLike, chances: ArrayLike, masses: Floats, logs: bool) -> Floats:
+    """(..., m) points with weights that broadcast to them -> (..., b) means of bins of `masses`."""
+    points, weights = np.broadcast_arrays(np.asarray(given, float), np.asarray(chances, float))
     batch, m = points.shape[:-1], points.shape[-1]
     points, weights = points.reshape(-1, m), weights.reshape(-1, m)
     row = np.arange(len(points))[:, None]
     order = points.argsort() + m * row
     points, weights = points.ravel()[order], weights.ravel()[order]
     weights /= weights.sum(axis=1, keepdims=True)
-    mass, moment = weights.cumsum(axis=1), (weights * points).cumsum(axis=1)
     # The point that each bin's upper edge falls in; the offsets let one search serve all rows.
-    edges = np.arange(1, b + 1) / b
+    mass, edges = weights.cumsum(axis=1), masses.cumsum()
     at = np.searchsorted((mass + 2 * row).ravel(), edges - 1e-10 + 2 * row)
-    edge_point = points.ravel()[at]
-    below_edge = moment.ravel()[at] - (mass.ravel()[at] - edges) * edge_point
-    means = b * np.diff(below_edge, axis=1, prepend=0)
+    edge_point, beyond = points.ravel()[at], mass.ravel()[at] - edges
+    if logs:
+        with np.errstate(divide="ignore"):
+            moment = np.logaddexp.accumulate(np.log(weights) + points, axis=1).ravel()[at]
+        # Each bin's own sum, in units of e^(its top point), which nothing in or below it exceeds.
+        below = np.exp(np.minimum(moment - edge_point, 0)) - beyond
+        below[:, 1:] -= below[:, :-1] * np.exp(-np.diff(edge_point))
+        means = edge_point + np.log(np.maximum(below / masses, 1e-300))
+    else:
+        below = (weights * points).cumsum(axis=1).ravel()[at] - beyond * edge_point
+        means = np.diff(below, axis=1, prepend=0) / masses
     # Rounding in those differences must not move a mean out of its own bin.
     lowest = np.concatenate([points[:, :1], edge_point[:, :-1]], axis=1)
-    return np.clip(means, lowest, edge_point).reshape(*batch, b)
+    return np.clip(means, lowest, edge_point).reshape(*batch, len(masses))
 
 
 @lru_cache(maxsize=256)

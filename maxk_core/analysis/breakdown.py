@@ -1,21 +1,23 @@
 """From the truth to the estimate, adding the note's presumptions one at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from maxk_core import limits
-from maxk_core.algebra.distribution import Binning, Distribution
+from maxk_core.algebra.distribution import Distribution
 from maxk_core.algebra.draws import Draws
 from maxk_core.analysis.intervals import Z95, guarded_stderr
-from maxk_core.analysis.observed import other_positions
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats
-from maxk_core.estimators.methods import binned_accuracies, check_method, estimate, over_all_maxima
-from maxk_core.estimators.note import argument
-from maxk_core.estimators.note.tracing import trace
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import PAPER, Method, check_method, estimate
+from maxk_core.estimators.note import steps
+from maxk_core.estimators.note.argument import Argument
+from maxk_core.estimators.note.forward import Forward
+from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits, softmax
 from maxk_core.model.weights import Model, check_model
@@ -25,6 +27,7 @@ from maxk_core.running.cache import remembered
 SAMPLES = 60_000
 _BATCH = 1024  # samples that are shuffled together; one batch is one independent replicate
 _SMALLEST_BATCH = 64
+_SHUFFLED_LOGIT_SECONDS = 2.5e-7
 
 SAMPLED_STEPS = (
     "Truth",
@@ -38,10 +41,10 @@ _CAUSES = {
     SAMPLED_STEPS[2]: "presuming that a logit's terms are independent",
     SAMPLED_STEPS[3]: "presuming that attention is independent of the values and of itself",
     SAMPLED_STEPS[4]: "presuming that the attention scores are independent",
-    "Cumulative prefixes (paper)": "building token prefixes cumulatively",
-    "Scale left out (as-published)": "leaving out the attention scale",
+    "Binning": "keeping only b bin means",
+    "Cumulative prefixes": "building token prefixes cumulatively",
+    "Scale left out": "leaving out the attention scale",
 }
-REFINED_STEP = "Refined"
 
 Batch = Callable[[Circuits, int, Draws], Floats]
 
@@ -55,34 +58,32 @@ class Sampled:
 
 def _limit(c: Circuits, v: int, draws: Draws) -> Floats:
     """(1,): the whole argument on independent samples."""
-    return next(argument.propagate(c, draws, np.array([v]))).mean()
+    return np.array([Argument(lambda size: draws).given(c, draws.size, v)])
 
 
 def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
     """(5,): A_v under each of `SAMPLED_STEPS`, from one batch of inputs."""
     tokens = inputs.sample_given_max(draws.rng, np.full(draws.size, v), c.k)
-    row, m, maxima = np.arange(draws.size), tokens.argmax(axis=1), np.array([v])
-    attn, logits = softmax(c.scores(tokens)), c.logits(tokens)
-    max_term = attn[row, m, None] * (c.EVOU[v] + c.PVOU[m])
-    direct = c.EU[tokens[:, -1]] + c.PU[-1]
+    real, maxima = Forward(c, tokens, np.arange(c.n)), np.array([v])
+    logits, max_term, direct = real.all_logits, real.term(real.m), c.EU[real.last] + c.PU[-1]
 
     def apart(samples: Floats) -> Distribution:
         """(S, ...) real samples, cut loose from everything else about their inputs."""
         return Distribution(np.ascontiguousarray(samples.T)[None], draws)
 
     def accuracy(all_logits: Distribution) -> float:
-        return argument.output(all_logits, maxima).mean()[0]
+        return steps.output(all_logits, maxima).mean()[0]
 
-    leaves = next(argument.read_leaves(c, draws, maxima))
-    real_attention = apart(attn[row, m]), apart(attn[row, other_positions(tokens)[0]])
-    binless_attention = argument.attention(c, leaves, argument.keep_nothing)
+    leaves = next(steps.read_leaves(c, draws, maxima))
+    on_max, on_other = [apart(NODES[f"attn_prob_{who}"].observe(real)) for who in ("max", "other")]
+    binless_attention = steps.attention(c, leaves)
     return np.array(
         [
             softmax(logits)[:, v].mean(),
             accuracy(apart(logits)),
             accuracy(apart(max_term) + apart(logits - max_term - direct) + apart(direct)),
-            accuracy(argument.logits(c, leaves, *real_attention, argument.keep_nothing)),
-            accuracy(argument.logits(c, leaves, *binless_attention, argument.keep_nothing)),
+            accuracy(steps.logits(c, leaves, on_max, on_other)),
+            accuracy(steps.logits(c, leaves, *binless_attention)),
         ]
     )
 
@@ -124,7 +125,7 @@ def _sampled_steps(model: Model, v: int | None, samples: int, seed: int) -> Samp
 def error_breakdown(
     model: Model,
     bins: int = 10,
-    method: str = "paper",
+    method: Method = "paper",
     v: int | None = None,
     *,
     samples: int = SAMPLES,
@@ -133,8 +134,8 @@ def error_breakdown(
     """Columns step, value, change, stderr (of the value) and change_stderr.
 
     The first row is the truth, the last is `method`'s estimate, and the changes add up to their
-    difference. A step's size depends on the steps before it. `refined` presumes none of this:
-    its row only says where it lands, after the rows that explain `paper`.
+    difference. A step's size depends on the steps before it. A method that is not the note's
+    argument presumes none of this: its row only says where it lands.
     """
     check_model(model)
     bins, method = limits.check_bins(bins), check_method(method)
@@ -142,17 +143,7 @@ def error_breakdown(
         v = inputs.check_max(v, n=model.n, k=model.k)
     sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))
 
-    def landed(name: str) -> float:
-        if v is not None and name != "refined":
-            return remembered(trace)(model, v, bins, name).value
-        found = remembered(estimate)(model, bins, name)
-        return found.value if v is None else found.per_v["estimate"].iloc[v - model.k + 1]
-
-    direct = _directly_binned(model, bins, v)
-    exact = {f"Binning (b = {bins})": direct, "Cumulative prefixes (paper)": landed("paper")}
-    if method != "paper":
-        last = REFINED_STEP if method == "refined" else "Scale left out (as-published)"
-        exact[last] = landed(method)
+    exact = {step: _landed(model, bins, one, v) for step, one in _choices(method, bins).items()}
     values, unsampled = np.append(sampled.values, list(exact.values())), np.zeros(len(exact))
     return pd.DataFrame(
         {
@@ -165,21 +156,44 @@ def error_breakdown(
     )
 
 
+def _choices(method: Estimator, bins: int) -> dict[str, Estimator]:
+    """The estimators on the way from the infinite-bin limit to `method`, by the step to each."""
+    direct = replace(PAPER, function=Argument(prefixes="direct"))
+    way = {f"Binning (b = {bins})": direct, "Cumulative prefixes (paper)": PAPER}
+    if method.argument is None:
+        way[method.name.capitalize()] = method
+    elif not method.argument.scaled:
+        way["Scale left out (as-published)"] = method
+    return way
+
+
 @remembered
-def _directly_binned(model: Model, bins: int, v: int | None) -> float:
-    per_v = binned_accuracies(model.circuits, Binning(bins, cumulative=False), v)
-    return over_all_maxima(per_v, model.n, model.k) if v is None else per_v[0]
+def _landed(model: Model, bins: int, method: Estimator, v: int | None) -> float:
+    if v is None:
+        return remembered(estimate)(model, bins, method).value
+    return method.given(model.circuits, bins, v)
+
+
+def limit_seconds(model: Model) -> float:
+    return (SAMPLES + 128 * model.n) * model.n * _SHUFFLED_LOGIT_SECONDS / 4
+
+
+def breakdown_seconds(model: Model, bins: int, method: Estimator, *, one_v: bool) -> float:
+    n, k = model.n, model.k
+    sampled = (SAMPLES + (0 if one_v else 128 * n)) * n * _SHUFFLED_LOGIT_SECONDS
+    estimates = sum(one.seconds(n, k, bins) for one in _choices(method, bins).values())
+    return sampled + estimates / (n - k + 1 if one_v else 1)
 
 
 def largest_causes(table: pd.DataFrame) -> str:
     """One sentence on the steps that push the estimate down and up the most."""
-    steps = table[table["step"] != REFINED_STEP].iloc[1:]
-    clear = steps[steps["change"].abs() > np.maximum(Z95 * steps["change_stderr"], 1e-9)]
+    causes = {step.partition(" (")[0]: cause for step, cause in _CAUSES.items()}
+    rows = table.assign(cause=table["step"].str.partition(" (")[0].map(causes)).dropna()
+    clear = rows[rows["change"].abs() > np.maximum(Z95 * rows["change_stderr"], 1e-9)]
     parts = []
     for verb, sign in ("lowers", -1), ("raises", 1):
         if len(pushes := clear[sign * clear["change"] > 0]):
-            step, change = pushes[["step", "change"]].iloc[pushes["change"].abs().argmax()]
-            cause = _CAUSES.get(step, "keeping only b bin means")
+            cause, change = pushes[["cause", "change"]].iloc[pushes["change"].abs().argmax()]
             parts.append(f"{cause} {verb} the estimate most (by {100 * abs(change):.2g} pt)")
     if not parts:
         return "No step moves the estimate by more than its sampling error."

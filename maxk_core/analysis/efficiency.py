@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.truth import ground_truth, input_rng
-from maxk_core.estimators.methods import estimate
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import METHODS, PAPER, REFINED, estimate
 from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model
-from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
 DRAWS = 10
@@ -21,20 +22,22 @@ SAMPLING = "sampling"
 SMALLEST_ERROR = 1e-12  # below this, an error is rounding
 
 
-def contenders(bins: int) -> list[tuple[str, int]]:
-    """Each method at the chosen b, with a few other b to show the trend."""
-    trends = {"paper": {1, 3, 20}, "as-published": set(), "refined": {1}}
-    return [(method, b) for method, others in trends.items() for b in sorted(others | {bins})]
+def contenders(bins: int, chosen: Estimator) -> tuple[tuple[Estimator, int], ...]:
+    """Each method at b bins, with a few other b to show the trend."""
+    trends = {PAPER: {1, 3, 20}, REFINED: {1}}
+    methods = dict.fromkeys([*METHODS.values(), chosen])
+    return tuple((one, b) for one in methods for b in sorted(trends.get(one, set()) | {bins}))
 
 
-@remembered
-def _measure(model: Model, sigma: float, bins: int, seed: int) -> pd.DataFrame:
-    noisy = model.with_noise(sigma, seed)
+def _measure(
+    model: Model, variant: Variant, race: tuple[tuple[Estimator, int], ...]
+) -> pd.DataFrame:
+    noisy, seed = variant.of(model), variant.seed
     truth, rows = ground_truth(noisy, REFERENCE_SAMPLES, seed), []
-    for method, b in contenders(bins):
+    for method, b in race:
         start = time.thread_time()
         error = estimate(noisy, b, method).value - truth.value
-        rows.append((method, b, time.thread_time() - start, error**2))
+        rows.append((method.name, b, time.thread_time() - start, error**2))
     for count in SAMPLE_COUNTS:
         start = time.thread_time()
         tokens = sample_inputs(input_rng(seed), count, n=model.n, k=model.k)
@@ -45,10 +48,13 @@ def _measure(model: Model, sigma: float, bins: int, seed: int) -> pd.DataFrame:
     return table.assign(variance=truth.variance, truth_variance=truth.stderr**2)
 
 
-def efficiency(model: Model, sigma: float, bins: int) -> Iterator[pd.DataFrame]:
+def efficiency(
+    model: Model, variant: Variant, bins: int, method: Estimator
+) -> Iterator[pd.DataFrame]:
     """The table so far, after each draw. `size` is b for a method and the count for sampling."""
-    measured = []
-    for table in as_finished(partial(_measure, model, sigma, bins), range(DRAWS)):
+    measured, race = [], contenders(bins, method)
+    calls = [(model, replace(variant, seed=seed), race) for seed in range(DRAWS)]
+    for table in as_finished(_measure, calls):
         measured.append(table)
         mean = pd.concat(measured).groupby(["method", "size"], as_index=False).mean()
         squared = np.maximum(mean["squared_error"], SMALLEST_ERROR**2)

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from maxk_core.analysis.sweeps import COLUMNS, Cell, Row, grid
+from maxk_core.analysis.sweeps import COLUMNS, KEY, Row, grid
 from maxk_core.atomic import write_whole
 from maxk_core.errors import MaxKError
+from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model
 
 # The hash comes last, so that a row which ends with it is known to be whole.
@@ -21,7 +22,7 @@ HEADER = (*COLUMNS, "samples", "model", "weights")
 
 class SweepFile:
     def __init__(self, path: Path, model: Model, samples: int) -> None:
-        self.path, self.done = path, set[Cell]()
+        self.path, self.done = path, set[tuple[object, ...]]()
         name = " ".join(model.name.split())
         if name.startswith(tuple("=+-@")):
             name = f"'{name}"  # or a spreadsheet would read it as a formula
@@ -37,7 +38,7 @@ class SweepFile:
             "--force to replace it."
         )
 
-    def _cell(self, number: int, fields: list[str]) -> Cell:
+    def _cell(self, number: int, fields: list[str]) -> tuple[object, ...]:
         row = dict(zip(HEADER, fields, strict=False))
         if len(fields) != len(HEADER):
             raise self._refuse(f"line {number} has {len(fields)} fields, not {len(HEADER)}")
@@ -45,16 +46,20 @@ class SweepFile:
             raise self._refuse(f"line {number} is for a model with other weights")
         try:
             samples = int(row["samples"])
-            if not all(0 <= float(row[name]) <= 1 for name in COLUMNS[len(Cell._fields) :]):
+            if not all(0 <= float(row[name]) <= 1 for name in COLUMNS[len(KEY) :]):
                 raise ValueError("a result is not between 0 and 1")
             cell = grid(
-                [float(row["sigma"])], [int(row["seed"])], [int(row["bins"])], [row["method"]]
+                Variant(),
+                [float(row["sigma"])],
+                [int(row["seed"])],
+                [int(row["bins"])],
+                [row["method"]],
             )[0]
         except ValueError as error:
             raise self._refuse(f"line {number} is damaged ({error})") from error
         if str(samples) != self._constant["samples"]:
             raise self._refuse(f"line {number} was made with {samples:,} samples")
-        return cell
+        return cell.key
 
     def resume(self) -> None:
         """Note the rows that are there, and drop one that a crash cut short."""

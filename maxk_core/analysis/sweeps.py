@@ -1,94 +1,83 @@
 """Estimate and truth over a grid of noise draws, bin counts and methods."""
 
 import itertools
-import operator
+import math
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
-from functools import partial
+from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from maxk_core import limits
 from maxk_core.analysis import cost
 from maxk_core.analysis.truth import ground_truth
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.methods import check_method, estimate
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import Method, check_method, estimate
+from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
-from maxk_core.running.cache import Caller, remembered
+from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
-from maxk_core.running.workers import have_been_started, in_worker
 
 MAX_CELLS = 1_000_000
-_SHORT_SECONDS = 1
-_WORTH_WORKERS = 40  # rows; fewer are done before the workers have started
+KEY = ("sigma", "seed", "bins", "method")  # the columns that say which cell a row is
+COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
 
 Row = dict[str, Any]
 
 
 class Cell(NamedTuple):
-    sigma: float
-    seed: int
+    variant: Variant
     bins: int
-    method: str
+    method: Estimator
 
-
-COLUMNS = (*Cell._fields, "estimate", "truth", "stderr", "low", "high")
+    @property
+    def key(self) -> tuple[float, int, int, str]:
+        return self.variant.sigma, self.variant.seed, self.bins, self.method.name
 
 
 def grid(
-    sigmas: Iterable[float], seeds: Iterable[int], bins: Iterable[int], methods: Iterable[str]
+    base: Variant,
+    sigmas: Iterable[float],
+    seeds: Iterable[int],
+    bins: Iterable[int],
+    methods: Iterable[Method],
 ) -> list[Cell]:
     """Every combination, checked, without repeats."""
-    axes: list[dict[Any, None]] = [
-        dict.fromkeys(map(limits.check_sigma, sigmas)),
-        dict.fromkeys(map(limits.check_seed, seeds)),
-        dict.fromkeys(map(limits.check_bins, bins)),
-        dict.fromkeys(map(check_method, methods)),
+    checks: Any = limits.check_sigma, limits.check_seed, limits.check_bins, check_method
+    axes = [
+        dict.fromkeys(map(check, itertools.islice(limits.one_or_many(axis), MAX_CELLS + 1)))
+        for check, axis in zip(checks, (sigmas, seeds, bins, methods), strict=True)
     ]
-    cells = list(itertools.islice(itertools.product(*axes), MAX_CELLS + 1))
-    if not cells:
+    if not all(axes):
         raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
-    if len(cells) > MAX_CELLS:
+    if math.prod(map(len, axes)) > MAX_CELLS:
         raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
-    return [Cell(*cell) for cell in cells]
+    return [
+        Cell(replace(base, sigma=sigma, seed=seed), b, method)
+        for sigma, seed, b, method in itertools.product(*axes)
+    ]
 
 
-def evaluate(model: Model, samples: int, cell: Cell, *, workers: bool = False) -> Row:
+def evaluate(model: Model, samples: int, cell: Cell) -> Row:
     """One row. A draw's seed also picks its inputs, so draws share no sampling error."""
-    noisy = model.with_noise(cell.sigma, cell.seed)
-    seconds = cost.row_seconds(model, cell.bins, cell.method, samples)
-    # Long rows stay in their thread, where they can be stopped and lose little to the lock.
-    via: Caller = in_worker if workers and seconds < _SHORT_SECONDS else operator.call
-    estimated = remembered(estimate, via)(noisy, cell.bins, cell.method)
-    truth = remembered(ground_truth, via)(noisy, samples, cell.seed)
+    varied = cell.variant.of(model)
+    estimated = estimate(varied, cell.bins, cell.method)
+    truth = remembered(ground_truth)(varied, samples, cell.variant.seed)
     numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
-    return dict(zip(COLUMNS, (*cell, *numbers), strict=True))
-
-
-def worth_workers(cells: Sequence[Cell]) -> bool:
-    return ticks.CORES > 1 and len(cells) >= _WORTH_WORKERS
+    return dict(zip(COLUMNS, (*cell.key, *numbers), strict=True))
 
 
 def run_cells(
-    model: Model,
-    cells: Sequence[Cell],
-    samples: int,
-    executor: Executor | None = None,
-    *,
-    head_start: int = 0,
+    model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
-    """Starting the workers takes the cores for a second; `head_start` rows go ahead of that."""
-    samples = limits.check_samples(samples)
-    if executor is not None or not worth_workers(cells):
-        return as_finished(partial(evaluate, model, samples), cells, executor)
-    first = set() if have_been_started() else set(cells[:head_start])
-    return as_finished(
-        lambda cell: evaluate(model, samples, cell, workers=cell not in first),
-        cells,
-        spare_threads=True,
-    )
+    with closing(as_finished(evaluate, ((model, samples, c) for c in cells), executor)) as rows:
+        yield from map(dict, rows)  # copies, since the originals are cached
+
+
+def sweep_seconds(model: Model, cells: Sequence[Cell], samples: int) -> float:
+    return sum(cost.row_seconds(model, c.bins, c.method, samples) for c in cells) / ticks.CORES
 
 
 def sweep(
@@ -96,13 +85,16 @@ def sweep(
     sigmas: Iterable[float] = (0.1,),
     seeds: Iterable[int] = (0,),
     bins: Iterable[int] = (10,),
-    methods: Iterable[str] = ("paper",),
+    methods: Iterable[Method] = ("paper",),
     *,
     samples: int = 10_000,
     executor: Executor | None = None,
 ) -> Generator[Row, None, None]:
     """Yield one row for each combination, as it finishes. By default every core is used."""
-    axes: list[Any] = [
-        [axis] if np.isscalar(axis) else axis for axis in (sigmas, seeds, bins, methods)
-    ]
-    return run_cells(check_model(model), grid(*axes), samples, executor)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise MaxKError(
+            f"executor must be a concurrent.futures.Executor, not {executor!r}. Leave it out to "
+            "use every core."
+        )
+    cells = grid(Variant(), sigmas, seeds, bins, methods)
+    return run_cells(check_model(model), cells, limits.check_samples(samples), executor)

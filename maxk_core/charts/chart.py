@@ -1,19 +1,21 @@
 """What a chart is. Pages, exports and the command line all go through this."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import cycle
 
 import pandas as pd
 
+from maxk_core.analysis.trends import Growing
+from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import PAPER, REFINED
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import SHARED
+from maxk_core.scene.settings import METHOD, MODEL
 
-# The fraction done, and the table so far.
-Growing = Generator[tuple[float, pd.DataFrame], None, None]
-
-CORE = (*SHARED, "scale")
+CORE = (*MODEL, *METHOD, "samples")
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,6 @@ class Chart:
     # Settings that it sets for itself, so that its caption and command state what was drawn.
     overrides: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
     follows: bool = False  # whether a page redraws it while a slider is still moving
-    # A cached result that `table` asks for last, which a second core can compute in the meantime.
-    meanwhile: Callable[[Scene], object] | None = None
 
     def scene(self, given: Scene) -> Scene:
         return given.but(**self.overrides(given))
@@ -39,8 +39,15 @@ class Chart:
         return table if isinstance(table, pd.DataFrame) else deque(table, maxlen=1)[0][1]
 
 
+def method_colours(methods: Iterable[Estimator]) -> dict[str, str]:
+    """`refined` keeps its colour everywhere, and so does `paper` beside any other."""
+    spare = cycle((theme.ESTIMATE, theme.ACCENT, theme.NEUTRAL))
+    ordered = sorted(dict.fromkeys(methods), key=lambda method: method != PAPER)
+    return {one.name: theme.REFINED if one == REFINED else next(spare) for one in ordered}
+
+
 def as_traced(scene: Scene) -> dict[str, object]:
-    """`refined` has no intermediates, so `paper` stands in; and a histogram caps its samples."""
+    """`paper` stands in for a method without intermediates, and a histogram caps its samples."""
     return {"method": scene.traced_method, "samples": scene.histogram_samples}
 
 

@@ -118,7 +118,6 @@ PER_V = Chart(
     (*CORE, "v", "axis"),
     lambda scene: scene.overview_seconds,
     follows=True,
-    meanwhile=lambda scene: scene.truth,
 )
 MAXIMA = Chart(
     "maxima",

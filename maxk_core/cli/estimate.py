@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         settings = {name: getattr(s, name) for name in SHARED}
         more = {"low": truth.low, "high": truth.high, "attn_scale": model.attn_scale}
-        print(json.dumps({**numbers, **more, **settings}))
+        print(json.dumps({**numbers, **more, **settings}, default=str))
         return
     print(f"model     {model.name} (k={model.k}, n={model.n}, d={model.d}), from {model.source}")
     print(f"scale     {model.attn_scale:.5g} ({model.scale_source})")

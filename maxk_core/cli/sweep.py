@@ -7,12 +7,12 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
 from maxk_core.analysis.sweep_file import open_sweep
-from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells, worth_workers
+from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
 from maxk_core.model.loading import load_model
-from maxk_core.running.workers import fork_if_safe
+from maxk_core.model.variant import Variant
 from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
 
@@ -76,19 +76,18 @@ def run(args: argparse.Namespace) -> None:
     model, samples = scene.clean, scene.settings.samples
     sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
     cells = grid(
+        Variant(),
         sigmas,
         _whole_numbers(args.seeds or ["0"]),
         _whole_numbers(args.bin_counts or ["10"]),
         _split(args.methods or ["paper"]),
     )
     check_writable(args.output, overwrite=True)
-    if args.scheduler is None and worth_workers(cells):
-        fork_if_safe()  # before the file is locked, and before the progress bar starts a thread
     with (
         _executor(args.scheduler) as executor,
         open_sweep(args.output, model, samples, restart=args.force) as file,
     ):
-        left = [cell for cell in cells if cell not in file.done]
+        left = [cell for cell in cells if cell.key not in file.done]
         with (
             options.progress_bar(len(cells), "row", len(cells) - len(left)) as bar,
             closing(run_cells(model, left, samples, executor)) as rows,

@@ -5,25 +5,21 @@ weights. Callers that ask at once, as a class following one link does, share one
 """
 
 import dataclasses
-import functools
-import operator
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, ParamSpec, TypeVar
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from maxk_core.running import ticks
 
-# Bulky results, mostly samples, are kept apart so that they cannot push out a whole sweep's rows.
-BULKY_FROM = 2**17
 BULKY_BYTES, SMALL_BYTES = 192 * 2**20, 64 * 2**20
 
-Caller = Callable[..., Any]
-Args = ParamSpec("Args")
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def size_of(value: object) -> int:
@@ -39,48 +35,36 @@ def size_of(value: object) -> int:
     return 100
 
 
+class _Turnless(threading.Condition):
+    """Waiting for another caller's result holds no core, and can be stopped like any work."""
+
+    def wait_for(self, predicate: Callable[[], Any], timeout: float | None = None) -> Any:
+        if not predicate():
+            ticks.wait_until(partial(super().wait_for, predicate))
+        return True
+
+
 _bulky: LRUCache[Hashable, Any] = LRUCache(BULKY_BYTES, getsizeof=size_of)
 _small: LRUCache[Hashable, Any] = LRUCache(SMALL_BYTES, getsizeof=size_of)
-_running: dict[Hashable, threading.Event] = {}
-_lock = threading.Lock()
+_shared, _wrappers = _Turnless(), dict[Callable[..., Any], Any]()
+worker_calls: LRUCache[Hashable, Future[Any]] = LRUCache(8192)  # finished or under way
 
 
-def _key(function: Callable[..., Any], args: tuple[Any, ...], named: dict[str, Any]) -> Hashable:
+def key(function: Callable[..., Any], /, *args: Any, **named: Any) -> Hashable:
     values = (*args, *sorted(named.items()))
-    return function, *(getattr(arg, "fingerprint", arg) for arg in values)
+    return function, *(getattr(value, "fingerprint", value) for value in values)
 
 
-def remembered(
-    function: Callable[Args, Result], via: Caller = operator.call
-) -> Callable[Args, Result]:
-    """Cache a pure function, called `via` a worker if need be. Callers must not change results."""
+def remembered(function: Function, *, bulky: bool = False) -> Function:
+    """Cache a pure function. Samples are `bulky`, and cannot push out other results.
 
-    @functools.wraps(function)
-    def recall(*args: Args.args, **named: Args.kwargs) -> Result:
-        key = _key(function, args, named)
-        while True:
-            with _lock:
-                for results in _small, _bulky:
-                    if key in results:
-                        return results[key]
-                if (elsewhere := _running.get(key)) is None:
-                    _running[key] = threading.Event()
-                    break
-            ticks.wait_until(elsewhere.wait)  # if that caller gives up, this one takes over
-        try:
-            result = via(function, *args, **named)
-            if (size := size_of(result)) <= BULKY_BYTES:
-                with _lock:
-                    (_small if size < BULKY_FROM else _bulky)[key] = result
-            return result
-        finally:
-            with _lock:
-                _running.pop(key).set()
-
-    return recall
+    Callers must not change what they get.
+    """
+    wrap = cached(_bulky if bulky else _small, partial(key, function), condition=_shared)
+    return cast(Function, _wrappers.get(function) or _wrappers.setdefault(function, wrap(function)))
 
 
 def forget_all() -> None:
-    with _lock:
-        _small.clear()
-        _bulky.clear()
+    with _shared:
+        for results in _small, _bulky, worker_calls:
+            results.clear()

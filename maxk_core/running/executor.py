@@ -1,81 +1,130 @@
-"""Running many tasks on every core, or on any executor, and yielding results as they finish."""
+"""Running many calls in worker processes, or on any executor, and yielding them as they finish.
 
-import math
+An estimate is thousands of brief NumPy calls, so threads would spend their time handing the
+interpreter lock to each other. Loky, unlike multiprocessing, needs no `__main__` guard.
+"""
+
+import os
+import signal
+import sys
+import tempfile
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    CancelledError,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
+import time
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from functools import partial
 from itertools import islice
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+import cloudpickle
+import loky
 
-from maxk_core.running import ticks
+from maxk_core.errors import MaxKError
+from maxk_core.running import cache, ticks
 
-Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _REMOTE_IN_FLIGHT = 2048  # enough to fill a cluster, without holding a whole study in memory
+_MOST_DEATHS = 3
+_lock = threading.Lock()
+
+
+class _AbandonedError(BaseException):
+    """Whoever asked for this call has moved on. No handler of errors should catch that."""
 
 
 def as_finished(
-    function: Callable[[Task], Result],
-    tasks: Iterable[Task],
+    function: Callable[..., Result],
+    calls: Iterable[tuple[Any, ...]],
     executor: Executor | None = None,
-    *,
-    spare_threads: bool = False,
 ) -> Generator[Result, None, None]:
-    """Closing the iterator drops the tasks that are left."""
-    if executor is not None:
-        yield from _drain(function, iter(tasks), executor, _REMOTE_IN_FLIGHT)
-        return
-    abandoned = threading.Event()
+    """`function(*call)` for each call. Closing the iterator stops what is left."""
+    left, pending, deaths = iter(calls), list[tuple[Future[Result], tuple[Any, ...]]](), 0
+    in_flight = _REMOTE_IN_FLIGHT if executor else 2 * ticks.CORES
+    with tempfile.TemporaryDirectory(prefix="maxk-") as lease:
+        submit = partial(_elsewhere, executor) if executor else partial(_in_worker, lease)
+        try:
+            while True:
+                pending += [
+                    (submit(function, c), c) for c in islice(left, in_flight - len(pending))
+                ]
+                if not pending:
+                    return
+                futures = [future for future, _ in pending]
+                ticks.wait_until(partial(_any_done, futures))
+                for i in reversed([i for i, future in enumerate(futures) if future.done()]):
+                    future, call = pending.pop(i)
+                    if executor or not isinstance(
+                        future.exception(), _AbandonedError | BrokenExecutor
+                    ):
+                        yield future.result()
+                        continue
+                    deaths += isinstance(future.exception(), BrokenExecutor)
+                    if deaths > _MOST_DEATHS * in_flight:
+                        raise MaxKError("The worker processes keep dying, perhaps out of memory.")
+                    pending.append((submit(function, call), call))
+        finally:
+            for future, _ in pending if executor else ():
+                future.cancel()
+
+
+def _any_done(futures: list[Future[Any]], seconds: float) -> bool:
+    return bool(wait(futures, seconds, FIRST_COMPLETED).done)
+
+
+def _packed(function: Callable[..., Any], call: tuple[Any, ...]) -> bytes:
+    try:
+        return cloudpickle.dumps(partial(function, *call))  # which, unlike pickle, takes a lambda
+    except Exception as error:
+        raise MaxKError(f"Cannot send {call} to another process: {error}") from error
+
+
+def _elsewhere(
+    executor: Executor, function: Callable[..., Any], call: tuple[Any, ...]
+) -> Future[Any]:
+    return executor.submit(_unpack_and_call, _packed(function, call))
+
+
+def _unpack_and_call(packed: bytes) -> Any:
+    return cloudpickle.loads(packed)()
+
+
+def _in_worker(lease: str, function: Callable[..., Any], call: tuple[Any, ...]) -> Future[Any]:
+    """Calls are shared with everyone who asks for the same, whether finished or under way."""
+    key = cache.key(function, *call)
+    with _lock:
+        future = cache.worker_calls.get(key)
+        if future is None or (future.done() and future.exception()):
+            pool = loky.get_reusable_executor(
+                ticks.CORES, timeout=600, initializer=_start_worker, env=_ONE_THREAD
+            )
+            future = pool.submit(_while_wanted, lease, sys.path, _packed(function, call))
+            cache.worker_calls[key] = future
+        return future
+
+
+def _while_wanted(lease: str, import_path: list[str], packed: bytes) -> Any:
+    """Make the call, unless the folder `lease` goes, which is how the asker stops it."""
 
     def check(_fraction: float) -> None:
-        if abandoned.is_set():
-            raise CancelledError
+        if not Path(lease).exists():
+            raise _AbandonedError
 
-    def in_turn(task: Task) -> Result:
-        with ticks.watching(check, allowance=0):
-            ticks.tick(0)
-            return function(task)
-
-    # `work` lets CORES of them compute. The spare ones keep worker processes from standing idle.
-    threads = ticks.CORES + math.ceil(ticks.CORES / 2) * spare_threads
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="maxk")
-    try:
-        with threadpool_limits(1, user_api="blas"):
-            yield from _drain(in_turn, iter(tasks), pool, 2 * ticks.CORES)
-    finally:
-        abandoned.set()
-        pool.shutdown(wait=False)
+    sys.path[:] = import_path
+    with ticks.watching(check):
+        ticks.tick(0)
+        return _unpack_and_call(packed)
 
 
-def _drain(
-    function: Callable[[Task], Result], tasks: Iterator[Task], executor: Executor, in_flight: int
-) -> Iterator[Result]:
-    pending: list[Future[Result]] = []
+def _start_worker() -> None:
+    parent = os.getppid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
 
-    def one_finished(seconds: float) -> bool:
-        return bool(wait(pending, seconds, FIRST_COMPLETED).done)
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(0)
 
-    try:
-        while True:
-            pending += [
-                executor.submit(function, t) for t in islice(tasks, in_flight - len(pending))
-            ]
-            if not pending:
-                return
-            ticks.wait_until(one_finished)
-            for future in [future for future in pending if future.done()]:
-                pending.remove(future)
-                yield future.result()
-    finally:
-        for future in pending:
-            future.cancel()
+    threading.Thread(target=end_with_parent, daemon=True).start()

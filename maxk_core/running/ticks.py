@@ -5,7 +5,6 @@ callback may raise to stop the work. Watched work that outlasts a short allowanc
 one of the machine's cores, and gives it to the next in line at every tick.
 """
 
-import os
 import threading
 import time
 from collections import deque
@@ -14,7 +13,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+import loky
+
+CORES = loky.cpu_count()  # which heeds a container's quota
 POLL_SECONDS = 0.1
 QUICK_SECONDS = 0.3
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from maxk_core.analysis import cost, observed
 from maxk_core.analysis.truth import Truth, ground_truth
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.methods import Estimate, estimate
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import PAPER, Estimate, estimate, trace
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.estimators.note.tracing import Trace, trace
+from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
@@ -23,23 +25,26 @@ class Scene:
     load: Callable[[str], Model]  # the command line opens paths; the web app must not
     origin: "Scene | None" = None  # a scene of the same model, which holds it for both
 
-    def but(self, **changes: object) -> "Scene":
-        settings = replace(self.settings, **changes)  # type: ignore[arg-type]
+    def but(self, **changes: Any) -> "Scene":
+        settings = replace(self.settings, **changes)
         same = all(getattr(settings, name) == getattr(self.settings, name) for name in MODEL)
-        return Scene(settings, self.load, self if same else None)
+        return Scene(settings, self.load, (self.origin or self) if same else None)
 
     @cached_property
-    def clean(self) -> Model:
-        if self.origin:
-            return self.origin.clean
-        model, scale = self.load(self.settings.model), self.settings.scale
-        return model if scale is None else model.with_scale(scale)
+    def loaded(self) -> Model:
+        """The model before its variant is applied."""
+        return self.origin.loaded if self.origin else self.load(self.settings.model)
 
     @cached_property
     def model(self) -> Model:
+        return self.origin.model if self.origin else self.settings.variant.of(self.loaded)
+
+    @cached_property
+    def clean(self) -> Model:
+        """The model without its noise."""
         if self.origin:
-            return self.origin.model
-        return self.clean.with_noise(self.settings.sigma, self.settings.seed)
+            return self.origin.clean
+        return replace(self.settings.variant, sigma=0).of(self.loaded)
 
     @cached_property
     def pinned(self) -> "Scene":
@@ -52,7 +57,7 @@ class Scene:
     @property
     def v(self) -> int:
         chosen = self.settings.v
-        return typical_max(self.clean.n, self.clean.k) if chosen is None else chosen
+        return typical_max(self.loaded.n, self.loaded.k) if chosen is None else chosen
 
     @property
     def logit(self) -> int:
@@ -60,60 +65,52 @@ class Scene:
 
     @property
     def estimate(self) -> Estimate:
-        return remembered(estimate)(self.model, self.settings.bins, self.settings.method)
+        return remembered(estimate)(self.model, self.settings.bins, self.settings.estimator)
 
     @property
     def truth(self) -> Truth:
         return remembered(ground_truth)(self.model, self.settings.samples, self.settings.seed)
 
     @property
-    def traced_method(self) -> str:
-        """`refined` has no bins, so charts of intermediates show `paper` in its place."""
-        return "paper" if self.settings.method == "refined" else self.settings.method
+    def traced_method(self) -> Estimator:
+        """Where the method has no intermediates, charts of them show `paper` in its place."""
+        return self.settings.method if self.settings.method.argument else PAPER
 
     @property
     def trace(self) -> Trace:
-        return remembered(trace)(self.model, self.v, self.settings.bins, self.traced_method)
+        s = self.but(method=self.traced_method).settings
+        return remembered(trace, bulky=True)(self.model, self.v, s.bins, s.estimator)
 
     def means(self, name: str) -> Floats:
         return self.trace.one(name, last=self.settings.last, logit=self.logit)
 
     @property
     def histogram_samples(self) -> int:
-        return observed.histogram_samples(self.clean, self.settings.samples)
+        return observed.histogram_samples(self.loaded, self.settings.samples)
 
     def _given(self, last: int | None = None) -> observed.Given:
-        return observed.Given(
-            self.clean.k, self.v, last, self.histogram_samples, self.settings.seed
-        )
+        k, seed = self.loaded.k, self.settings.seed
+        return observed.Given(k, self.v, last, self.histogram_samples, seed)
 
-    def observation(self, name: str) -> observed.Observed:
-        """The true samples of a node and of its inputs."""
+    def samples(self, name: str, *, second: bool = False) -> Floats:
+        """A node's true samples; with `second`, for a second token of the same inputs."""
         per = NODES[name].per
-        if per == "last":
-            return observed.observe_attention(self.model, self._given(self.settings.last))
-        if per == "logit":
-            return observed.observe_logit(self.model, self._given(), self.logit)
-        if name.startswith("attn_prob"):
-            return observed.observe_attention(self.model, self._given())
-        return observed.observe_output(self.model, self._given())
-
-    def samples(self, name: str) -> Floats:
-        return self.observation(name).samples[name]
+        given = self._given(self.settings.last if per == "last" else None)
+        return observed.observe(self.model, given, per, self.logit * (per == "logit"), second)[name]
 
     @property
-    def true_logits(self) -> observed.ObservedOutput:
-        return observed.observe_output(self.model, self._given())
+    def true_logits(self) -> observed.TrueLogits:
+        return observed.true_logits(self.model, self._given())
 
     @property
     def estimate_seconds(self) -> float:
-        return cost.estimate_seconds(self.clean, self.settings.bins, self.settings.method)
+        return self.settings.estimator.seconds(self.loaded.n, self.loaded.k, self.settings.bins)
 
     @property
     def overview_seconds(self) -> float:
-        s = self.settings
-        return cost.row_seconds(self.clean, s.bins, s.method, s.samples)
+        return self.estimate_seconds + cost.truth_seconds(self.loaded, self.settings.samples)
 
     @property
     def trace_seconds(self) -> float:
-        return cost.trace_seconds(self.clean, self.settings.bins)
+        maxima = self.loaded.n - self.loaded.k + 1
+        return self.but(method=self.traced_method).estimate_seconds / maxima

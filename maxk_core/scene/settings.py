@@ -3,129 +3,99 @@
 Links leave out most fields that are at their default, so names and defaults never change.
 """
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from maxk_core import limits
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.methods import METHODS
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import METHODS, PAPER, check_method
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.training import MAX_STEPS
-from maxk_core.scene import parsing
+from maxk_core.model.variant import VARIANT, Variant
+from maxk_core.scene.kinds import choice, flag, number, pin, setting, spelled, text, whole
 
-MODEL = ("model", "scale", "sigma", "seed")
-SHARED = ("model", "sigma", "seed", "bins", "method", "samples")
+MODEL = ("model", *VARIANT)  # what decides the model on show
+METHOD = ("bins", "method")  # what decides its estimate
+SHARED = ("model", "sigma", "seed", "bins", "method", "samples")  # always written in a link
 # Each setting of the pinned side, and the one that it stands in for.
-PINS = {f"pin_{name}": name for name in ("model", "sigma", "seed", "bins", "method", "scale")}
+PINS = {f"pin_{name}": name for name in (*MODEL, *METHOD)}
 MAX_DRAWS = 1000
 MAX_COPIES = 64
-TOUR_STEPS = (*"12345678", "sandbox")
-
-Parser = Callable[[str], Any]
-
-
-def _setting(default: Any, parse: Parser, about: str, options: Collection[str] = ()) -> Any:
-    return field(default=default, metadata={"parse": parse, "about": about, "options": options})
-
-
-def _choice(options: Collection[str], about: str, default: str | None = None) -> Any:
-    parse = partial(limits.one_of, "It", options=options)
-    return _setting(default or next(iter(options)), parse, about, tuple(options))
-
-
-def _whole(low: int, high: int) -> Parser:
-    return lambda text: limits.whole("It", parsing.integer(text), low, high)
-
-
-def _flag(text: str) -> bool:
-    return limits.one_of("It", text.lower(), ("0", "1", "false", "true")) in ("1", "true")
-
-
-def _sigma(text: str) -> float:
-    return abs(limits.check_sigma(parsing.number(text)))  # abs, because "-0" passes
-
-
-def _seed(text: str) -> int:
-    return limits.check_seed(parsing.integer(text))
-
-
-def _bins(text: str) -> int:
-    return limits.check_bins(parsing.integer(text))
-
-
-def _scale(text: str) -> float:
-    return limits.check_scale(parsing.number(text))
-
-
-_method = partial(limits.one_of, "The method", options=METHODS)
-_token = _whole(0, limits.MAX_N - 1)
+TOUR_STEPS = (*map(str, range(1, 9)), "sandbox")
 
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = _setting("overtrained", str, "a zoo name or a checkpoint's path")
-    sigma: float = _setting(0.1, _sigma, "standard deviation of the noise added to each weight")
-    seed: int = _setting(0, _seed, "which draw of the noise, and of the sampled inputs")
-    bins: int = _setting(10, _bins, "the number of bins b")
-    method: str = _setting("paper", _method, "the estimator", tuple(METHODS))
-    samples: int = _setting(
-        10_000, lambda text: limits.check_samples(parsing.integer(text)), "inputs run for the truth"
-    )
-    scale: float | None = _setting(None, _scale, "overrides the model's attention scale")
-    v: int | None = _setting(None, _token, "the maximum; by default n - 3")
-    last: int | None = _setting(None, _token, "the last token; by default all are mixed")
-    logit: int | None = _setting(None, _token, "which logit; by default the correct one")
-    axis: str = _choice(("auto", "linear", "log-odds"), "the axis for probabilities")
-    style: str = _choice(("histogram", "cdf"), "how a distribution is drawn")
+    """Valid however it is built. A value may be given as itself or as text."""
 
-    sweep: str = _choice(("scatter", "bins", "sigma", "cost"), "which chart /truth shows")
-    draws: int = _setting(100, _whole(1, MAX_DRAWS), "noise draws in the scatter")
-    beside: bool = _setting(True, _flag, "1 puts a second method on the scatter, 0 does not")
+    model: str = text("overtrained", "a zoo name or a checkpoint's path")
+    sigma: float = number(0.1, limits.check_sigma, "standard deviation of the noise on each weight")
+    seed: int = number(0, limits.check_seed, "which draw of the noise, and of the sampled inputs")
+    scale: float | None = number(None, limits.check_scale, "overrides the attention scale")
+    bins: int = number(10, limits.check_bins, "the number of bins b")
+    method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
+    samples: int = number(10_000, limits.check_samples, "inputs run for the truth")
+    v: int | None = whole(None, 0, limits.MAX_N - 1, "the maximum; by default n - 3")
+    last: int | None = whole(None, 0, limits.MAX_N - 1, "the last token; by default all are mixed")
+    logit: int | None = whole(None, 0, limits.MAX_N - 1, "which logit; by default the correct one")
+    axis: str = choice(("auto", "linear", "log-odds"), "the axis for probabilities")
+    style: str = choice(("histogram", "cdf"), "how a distribution is drawn")
 
-    view: str = _choice(("graph", "breakdown", "compare"), "which part of /debugger shows")
-    node: str = _choice(NODES, "a quantity in the argument", default="output")
-    scope: str = _choice(("overall", "v"), "break down the overall error, or that of one v")
-    pin_model: str | None = _setting(None, str, "the model to compare with")
-    pin_sigma: float | None = _setting(None, _sigma, "the σ to compare with")
-    pin_seed: int | None = _setting(None, _seed, "the seed to compare with")
-    pin_bins: int | None = _setting(None, _bins, "the b to compare with")
-    pin_method: str | None = _setting(None, _method, "the method to compare with")
-    pin_scale: float | None = _setting(None, _scale, "the attention scale to compare with")
+    sweep: str = choice(("scatter", "bins", "sigma", "cost"), "which chart /truth shows")
+    draws: int = whole(100, 1, MAX_DRAWS, "noise draws in the scatter")
+    beside: bool = flag(True, "1 puts a second method on the scatter, 0 does not")
 
-    tokens: str | None = _setting(None, str, "one input; by default a close call")
-    part: str = _choice(("chain", "anomaly", "trigger"), "which part of /input shows")
+    view: str = choice(("graph", "breakdown", "compare"), "which part of /debugger shows")
+    node: str = choice(NODES, "a quantity in the argument", default="output")
+    scope: str = choice(("overall", "v"), "break down the overall error, or that of one v")
+    pin_model: str | None = pin(model, "model")
+    pin_sigma: float | None = pin(sigma, "σ")
+    pin_seed: int | None = pin(seed, "seed")
+    pin_scale: float | None = pin(scale, "attention scale")
+    pin_bins: int | None = pin(bins, "b")
+    pin_method: Estimator | None = pin(method, "method")
 
-    step: str = _choice(TOUR_STEPS, "the step of the tour")
-    x: str = _setting("normal", str, "X: normal, skewed, two-humped, or a list of numbers")
-    y: str = _setting("skewed", str, "Y: likewise")
-    op: str = _choice(OPERATIONS, "the sandbox's operation")
-    stage: str = _choice(STAGES, "the stage that the sandbox shows first")
-    rho: float = _setting(
-        0.0, lambda text: limits.real("It", parsing.number(text), -1, 1), "correlation of X and Y"
-    )
-    copies: int = _setting(9, _whole(2, MAX_COPIES), "copies of X in the sandbox's sum")
+    tokens: str | None = text(None, "one input; by default a close call")
+    part: str = choice(("chain", "anomaly", "trigger"), "which part of /input shows")
 
-    tab: str = _choice(("zoo", "circuits", "upload", "train"), "which part of /models shows")
-    k: int = _setting(10, _whole(2, limits.MAX_K), "training: tokens in an input")
-    n: int = _setting(64, _whole(2, limits.MAX_N), "training: tokens in the vocabulary")
-    d: int = _setting(32, _whole(1, limits.MAX_D), "training: the model's width")
-    steps: int = _setting(2000, _whole(0, MAX_STEPS), "training: steps of Adam")
-    train_seed: int = _setting(0, _seed, "training: the seed")
+    step: str = choice(TOUR_STEPS, "the step of the tour")
+    x: str = text("normal", "X: normal, skewed, two-humped, or a list of numbers")
+    y: str = text("skewed", "Y: likewise")
+    op: str = choice(OPERATIONS, "the sandbox's operation")
+    stage: str = choice(STAGES, "the stage that the sandbox shows first")
+    rho: float = number(0.0, lambda rho: limits.real("It", rho, -1, 1), "correlation of X and Y")
+    copies: int = whole(9, 2, MAX_COPIES, "copies of X in the sandbox's sum")
 
-    present: bool = _setting(False, _flag, "large type, with the sidebar folded away")
+    tab: str = choice(("zoo", "circuits", "upload", "train"), "which part of /models shows")
+    k: int = whole(10, 2, limits.MAX_K, "training: tokens in an input")
+    n: int = whole(64, 2, limits.MAX_N, "training: tokens in the vocabulary")
+    d: int = whole(32, 1, limits.MAX_D, "training: the model's width")
+    steps: int = whole(2000, 0, MAX_STEPS, "training: steps of Adam")
+    train_seed: int = number(0, limits.check_seed, "training: the seed")
+
+    present: bool = flag(False, "large type, with the sidebar folded away")
+
+    def __post_init__(self) -> None:
+        for name, about in FIELDS.items():
+            if (value := getattr(self, name)) is not about.default:
+                object.__setattr__(self, name, read(name, value))
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(**{name: getattr(self, name) for name in VARIANT})
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.method
 
     def as_text(self, names: Collection[str]) -> dict[str, str]:
         """The named fields that have a value, spelled so that `parse` reads them back exactly."""
         values = {name: getattr(self, name) for name in names}
-        return {
-            name: str(int(value) if isinstance(value, bool) else value)
-            for name, value in values.items()
-            if value is not None
-        }
+        return {name: spelled(value) for name, value in values.items() if value is not None}
 
     def changed(self) -> list[str]:
         return [name for name, about in FIELDS.items() if getattr(self, name) != about.default]
@@ -157,14 +127,22 @@ class Settings:
 FIELDS = {about.name: about for about in fields(Settings)}
 
 
+def read(name: str, value: object) -> Any:
+    """One setting's value, checked. The error names the setting."""
+    try:
+        if name not in FIELDS:
+            raise MaxKError("There is no such setting.")
+        return FIELDS[name].metadata["parse"](value)
+    except MaxKError as error:
+        raise MaxKError(f"{name[:40]}={str(value)[:40]}: {error}") from error
+
+
 def parse(texts: Mapping[str, str]) -> tuple[Settings, list[str]]:
     """Settings from text, with a message for each value that had to be left at its default."""
     values, problems = {}, []
-    for name, text in texts.items():
+    for name, typed in texts.items():
         try:
-            if name not in FIELDS:
-                raise MaxKError("There is no such setting.")
-            values[name] = FIELDS[name].metadata["parse"](text)
+            values[name] = read(name, typed)
         except MaxKError as error:
-            problems.append(f"{name[:40]}={text[:40]}: {error}")
+            problems.append(str(error))
     return Settings(**values), problems

@@ -124,8 +124,9 @@ def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
 
 
 def method(place: str = "page") -> None:
-    about = "\n".join(f"- **{name}**: {words}" for name, words in METHODS.items())
-    bound(st.selectbox, "method", "Method", place=place, options=list(METHODS), help=about)
+    about = "\n".join(f"- **{name}**: {one.about}" for name, one in METHODS.items())
+    options: dict[str, Any] = {"shown": state.settings().method.name, "options": list(METHODS)}
+    bound(st.selectbox, "method", "Method", place=place, help=about, **options)
 
 
 def samples() -> None:

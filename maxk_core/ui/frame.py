@@ -15,7 +15,7 @@ from maxk_core.ui import state, waiting
 from maxk_core.ui.browser import preview
 from maxk_core.ui.browser.plot import OnClick, Plot, Served
 from maxk_core.ui.exporting import export_control
-from maxk_core.ui.text import errors_shown
+from maxk_core.ui.text import errors_shown, plain
 
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
@@ -79,8 +79,8 @@ def show(
 
 
 def say_what_refined_shows() -> None:
-    if state.settings().method == "refined":
+    if not (method := state.settings().method).argument:
         st.info(
-            "**refined** has no binned intermediates, so the distributions here are those of "
-            "**paper**, the note's method, on the same model."
+            f"**{plain(method.name)}** has no binned intermediates, so the distributions here are "
+            "those of **paper**, the note's method, on the same model."
         )

@@ -5,7 +5,7 @@ import time
 import pandas as pd
 import streamlit as st
 
-from maxk_core.charts.debugger.joint import JOINT
+from maxk_core.charts.debugger.joint import JOINT, has_joint
 from maxk_core.charts.intermediates import NODE
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.ui import controls, frame, state
@@ -56,8 +56,7 @@ def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
         )
         formula_side.latex(node.formula)
         _inputs(name)
-        has_joint = scene.observation(name).presumed_independent(name) is not None
-        columns = st.columns(2 if has_joint else 1)
+        columns = st.columns(2 if has_joint(scene) else 1)
         for column, chart in zip(columns, (NODE, JOINT), strict=False):
             with column:
                 frame.show(chart, asked=True)

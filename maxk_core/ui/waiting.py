@@ -20,7 +20,7 @@ _REFRESH_SECONDS = 0.2
 def allowed(job: str, scene: Scene, seconds: float, limit: float = UNASKED_SECONDS) -> bool:
     """Whether to start `job`. If it is long, say how long and offer a button."""
     s = scene.settings
-    asked = (s.model, s.scale, s.sigma, s.seed, s.bins, s.method, s.samples, seconds)
+    asked = (s.model, s.variant, s.bins, s.estimator, s.samples, seconds)
     approved = st.session_state.setdefault("approved", {})
     if seconds <= limit or approved.get(job) == asked:
         return True

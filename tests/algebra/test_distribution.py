@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from maxk_core.algebra import distribution as algebra
-from maxk_core.algebra.distribution import Binning, mixture, stack
+from maxk_core.algebra.distribution import Algebra, Binning, mixture, stack
+from maxk_core.algebra.exponentials import Exp
 from tests.estimators import literal
 
 seeded = settings(derandomize=True, max_examples=80, deadline=None, database=None)
@@ -73,21 +73,56 @@ def test_a_batch_gives_what_its_rows_give_alone():
         assert_allclose(total[i, j], alone.values)
 
 
-def test_logs_give_what_plain_exponentials_give(monkeypatch):
+def test_logs_give_what_plain_exponentials_give():
     scores = Binning(6).of(3 * np.random.default_rng(1).normal(size=(4, 3, 9)))
 
-    def softmax_term():
-        w = scores.exp()
+    def softmax_term(w):
         rest = w[:, 1] + w[:, 2]
         return w.shift is None, w[:, 0].share(rest).values, rest.log().values
 
-    plain = softmax_term()
-    monkeypatch.setattr(algebra.Distribution, "exp", lambda self: algebra.Exp(self, None))
-    in_logs = softmax_term()
+    plain = softmax_term(Exp.of(scores))
+    in_logs = softmax_term(Exp(scores, None))
     assert (plain[0], in_logs[0]) == (False, True)
     assert_allclose(plain[1:], in_logs[1:], rtol=1e-10)
 
 
 def test_scores_thousands_apart_give_the_hard_maximum():
-    weights = Binning(2).of(np.array([[-4000.0, 4000], [0, 1]])).exp()
+    weights = Exp.of(Binning(2).of([[-4000, 4000], [0, 1]]))
     assert_allclose(weights[0].share(weights[1]).values, [0, 1], atol=1e-200)
+
+
+def test_numbers_and_arrays_work_on_either_side():
+    x = Binning(3).of([1, 2, 4])
+    for found, expected in [
+        (x + 1, [2, 3, 5]),
+        (1 + x, [2, 3, 5]),
+        (2 * x, [2, 4, 8]),
+        (x * -1, [-4, -2, -1]),
+        (-x, [-4, -2, -1]),
+        (5 - x, [1, 3, 4]),
+        (x - 1, [0, 1, 3]),
+        (x / 2, [0.5, 1, 2]),
+        (4 / x, [1, 2, 4]),
+        (np.array([0, 10]) + x, [[1, 2, 4], [11, 12, 14]]),
+        (x - x, [-2, 0, 2]),  # two independent copies
+    ]:
+        assert_allclose(found.values, expected, atol=1e-12)
+    assert repr(x) == "Distribution([1. 2. 4.], Binning(size=3))"
+
+
+@pytest.mark.parametrize("logs", [False, True])
+def test_the_general_operations_give_what_the_fast_kernels_give(logs):
+    x, y = Binning(7).of(np.random.default_rng(2).normal(size=(2, 5, 30)) * 400**logs).values
+    f = np.logaddexp if logs else np.multiply
+    assert_allclose(*(rule(7).combine(f, x, y, logs=logs) for rule in (Algebra, Binning)))
+    assert_allclose(*(rule(7).mix_point(x, y[:, 0], 0.3) for rule in (Algebra, Binning)))
+
+
+def test_bins_of_unequal_mass():
+    class Tails(Algebra):
+        masses = np.array([0.1, 0.8, 0.1])
+
+    x = Tails(3).of(np.arange(10))
+    assert_allclose(x.values, [0, 4.5, 9])
+    assert_allclose((x + x).values, [4.05, 9, 13.95])  # 0 has mass 0.01, and 4.5 fills the bin
+    assert (x * x).mean() == pytest.approx(4.5**2)

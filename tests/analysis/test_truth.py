@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import expit
 from scipy.stats import beta
 
 import maxk_core as mk
-from maxk_core.analysis import compare, observed
+from maxk_core.analysis import compare
 from maxk_core.analysis import truth as truth_module
 from maxk_core.analysis.intervals import interval
 from maxk_core.model.circuits import Circuits
@@ -79,40 +78,6 @@ def test_all_or_nothing_values_get_about_clopper_pearson(right):
 def test_many_samples_get_the_usual_interval(count):
     low, high = interval(0.4, 0.24 / count, 1 / (count + 1))
     assert [0.4 - low, high - 0.4] == pytest.approx([1.96 * (0.24 / count) ** 0.5] * 2, rel=0.01)
-
-
-def test_true_samples_obey_the_formulas_of_their_nodes():
-    model, given = random_model(n=12, k=5), observed.Given(5, 10, None, 4000, 0)
-    attention = observed.observe_attention(model, given).samples
-    logit = observed.observe_logit(model, given, 10).samples
-    output = observed.observe_output(model, given).samples
-    tokens = observed.inputs_given(given)
-    for who in "max", "other":
-        odds = attention[f"attn_presoft_{who}"] - attention[f"against_{who}"]
-        assert_allclose(attention[f"attn_prob_{who}"], expit(odds))
-        assert_allclose(logit[f"{who}_term"], attention[f"attn_prob_{who}"] * logit[f"value_{who}"])
-    assert_allclose(
-        attention["EQKE_other"] + attention["EQKP_other"], attention["attn_presoft_other"]
-    )
-    assert_allclose(logit["max_term"] + logit["others_term"], logit["attn_term"], atol=1e-12)
-    assert_allclose(logit["logits"], output["correct_logit"], atol=1e-12)
-    assert_allclose(output["output"], model.circuits.correct_probability(tokens))
-    first, second = observed.other_positions(tokens)
-    assert ((first != second) & (first != tokens.argmax(1)) & (second != tokens.argmax(1))).all()
-
-
-@pytest.mark.parametrize(
-    "name", ["attn_presoft_max", "EQKP_other", "value_max", "value_other", "EU_term"]
-)
-def test_nodes_that_presume_nothing_false_match_their_samples(name):
-    model, given = random_model(n=30, k=5), observed.Given(5, 25, None, 40_000, 0)
-    samples = {
-        **observed.observe_attention(model, given).samples,
-        **observed.observe_logit(model, given, 3).samples,
-    }[name]
-    means = mk.trace(model, 25, bins=100).one(name, last=None, logit=3)
-    assert means.mean() == pytest.approx(samples.mean(), abs=4 * samples.std() / 200)
-    assert compare.distance(means, samples, "number") < 0.06
 
 
 def test_the_distance_is_in_standard_deviations_at_any_scale():

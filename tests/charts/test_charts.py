@@ -9,6 +9,7 @@ from PIL import Image
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.drawing import theme
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.export.captions import caption, command
@@ -46,7 +47,7 @@ def named(figure, name):
 def test_every_node_has_its_detail(node, changes):
     table, _ = drawn("node", node=node, **changes)
     assert (table["series"] == "mean").sum() == changes.get("bins", 3)
-    if scene_of(**changes).observation(node).presumed_independent(node) is not None:
+    if has_joint(scene_of(node=node, **changes)):
         joint, _ = drawn("joint", node=node, **changes)
         assert (joint["series"] == "grid").sum() == changes.get("bins", 3) ** 2
 

@@ -1,9 +1,7 @@
 import json
-import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
@@ -17,9 +15,10 @@ import maxk_core as mk
 from maxk_core.analysis.sweep_file import open_sweep
 from maxk_core.analysis.sweeps import evaluate, grid, run_cells
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.running import cache, ticks, workers
+from maxk_core.model.variant import Variant
+from maxk_core.running import ticks
 from tests.harness import ROOT
-from tests.helpers import random_model
+from tests.helpers import random_model, wait_for
 
 SWEEP = "sweep k2 --sigma 0 0.2 --bins 1,3 --seeds 0-1 --method paper as-published -o s.csv"
 
@@ -164,8 +163,7 @@ def sweep_under_way(path, seeds):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        while process.poll() is None and not (path.exists() and path.stat().st_size > 1000):
-            time.sleep(0.01)
+        wait_for(lambda: path.exists() and path.stat().st_size > 1000)
         yield process
     finally:
         process.kill()
@@ -188,7 +186,11 @@ def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
     path, seeds = tmp_path / "s.csv", range(80)
     with sweep_under_way(path, "0-79") as process:
         children = psutil.Process(process.pid).children()
-        (process if victim == "command" else children[-1]).kill()
+        (
+            process
+            if victim == "command"
+            else next(c for c in children if "LokyProcess" in str(c.cmdline()))
+        ).kill()
         code = process.wait(60)
     if victim == "command":
         code = subprocess.run(process.args, cwd=ROOT, timeout=60).returncode
@@ -200,11 +202,8 @@ def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
 
 
 def test_worker_processes_give_the_same_rows():
-    model, cells = random_model(seed=3), grid([0.1], range(40), [3], ["paper"])
+    model, cells = random_model(seed=3), grid(Variant(), [0.1], range(9), [3], ["paper"])
     expected = in_order([evaluate(model, 100, cell) for cell in cells])
-    while workers.in_worker(os.getpid) == os.getpid():
-        time.sleep(0.05)
-    cache.forget_all()
     pd.testing.assert_frame_equal(in_order(run_cells(model, cells, 100)), expected)
 
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import maxk_core as mk
-from maxk_core.algebra.distribution import Binning, Distribution, Exp
+from maxk_core.algebra.exponentials import Exp
 from maxk_core.estimators.methods import METHODS
-from maxk_core.estimators.note import argument
+from maxk_core.estimators.note import argument, steps
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model.circuits import Circuits
 from tests.estimators import literal
@@ -112,7 +112,8 @@ def test_estimates_neither_sample_nor_run_the_model(method, monkeypatch):
 def test_chunking_changes_nothing(monkeypatch):
     model = random_model(n=12)
     whole = mk.estimate(model).per_v
-    monkeypatch.setattr(argument, "_CHUNK_POINTS", 3 * 12 * 100)
+    monkeypatch.setattr(steps, "_CHUNK_POINTS", 3 * 12 * 100)
+    monkeypatch.setattr(argument, "_HELD_LOGITS", 5 * 12 * 10)
     assert_allclose(mk.estimate(model).per_v, whole, atol=1e-13)
 
 
@@ -124,17 +125,18 @@ def test_the_trace_holds_every_node_and_ends_at_the_estimate():
         name: shapes[node.per] for name, node in NODES.items()
     }
     assert traced.value == pytest.approx(mk.estimate(model, 7).per_v.set_index("v")["estimate"][55])
+    assert len(repr(traced).splitlines()) == len(NODES) + 1
     mixed = traced.one("attn_prob_max_given_last", last=None, logit=0)
     assert_allclose(mixed, traced["attn_prob_max"])
 
 
 def test_the_drawn_edges_are_the_computed_ones(monkeypatch):
     """Disturb one node, hold the rest at their old values, and see which ones notice."""
-    monkeypatch.setattr(Distribution, "exp", lambda self: Exp(self, None))  # no shared shift
+    monkeypatch.setattr(Exp, "of", lambda x: Exp(x, None))  # no shared shift
     c, first_run = random_model(n=8, k=4).circuits, {}
 
     def run(keep):
-        next(argument.propagate(c, Binning(3), np.array([6]), keep))
+        argument.Argument().given(c, 3, 6, keep)
 
     def shown(value):
         return (value.log() if isinstance(value, Exp) else value).values

@@ -1,4 +1,8 @@
+import os
+import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +13,7 @@ from maxk_core.running import cache, ticks
 from maxk_core.running.executor import as_finished
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
-from tests.helpers import random_model
+from tests.helpers import random_model, wait_for
 
 
 class MovedOn(BaseException):
@@ -34,8 +38,7 @@ def test_heavy_jobs_take_turns(monkeypatch):
         with ticks.watching(lambda fraction: None, allowance=0):
             for i in range(4):
                 ticks.tick(0)
-                while i == 0 and not order and len(ticks._line) < 3:
-                    threading.Event().wait(0.001)
+                wait_for(lambda i=i: i or order or len(ticks._line) == 3)
                 order.append(name)
 
     with ThreadPoolExecutor(3) as pool:
@@ -44,12 +47,38 @@ def test_heavy_jobs_take_turns(monkeypatch):
     assert not ticks._line
 
 
-def test_closing_a_sweep_drops_its_remaining_tasks():
-    started = []
-    results = as_finished(started.append, range(10_000))
+def tick_until_stopped(path):
+    if path is not None:
+        path.touch()
+        try:
+            for _ in range(6000):
+                ticks.tick(0)
+                time.sleep(0.01)
+        finally:
+            path.unlink()
+
+
+@pytest.mark.slow
+def test_closing_the_results_stops_a_call_under_way_and_drops_the_rest(tmp_path):
+    calls = iter([(None,), *((tmp_path / str(i),) for i in range(1000))])
+    results = as_finished(tick_until_stopped, calls)
     next(results)
+    wait_for(lambda: any(tmp_path.iterdir()))
     results.close()
-    assert len(started) <= 4 * ticks.CORES
+    wait_for(lambda: not any(tmp_path.iterdir()), seconds=30)
+    assert len(list(calls)) > 1000 - 4 * ticks.CORES
+
+
+@pytest.mark.slow
+def test_callers_share_a_workers_result():
+    calls = [(8,), (9,)]
+    assert sorted(as_finished(os.urandom, calls)) == sorted(as_finished(os.urandom, calls))
+
+
+def test_the_count_of_cores_heeds_a_quota():
+    code = "from maxk_core.running.ticks import CORES; print(CORES)"
+    limited = {**os.environ, "LOKY_MAX_CPU_COUNT": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=limited) == b"1\n"
 
 
 def test_simultaneous_callers_share_one_computation():
@@ -88,7 +117,7 @@ def test_a_scene_made_from_another_shares_its_model_only_if_that_is_the_same():
 def test_the_cache_is_bounded_by_size_and_bulky_results_spare_the_small():
     small = cache.remembered(lambda: np.zeros(9))
     kept = small()
-    block = cache.remembered(lambda i: np.empty(cache.BULKY_BYTES // 4, dtype=np.uint8))
+    block = cache.remembered(lambda i: np.empty(cache.BULKY_BYTES // 4, dtype=np.uint8), bulky=True)
     first = block(0)
     assert block(0) is first
     for i in range(1, 5):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from maxk_core import MaxKError
@@ -108,3 +110,12 @@ def test_released_links_keep_their_meaning():
     assert dict(pair.split("=") for pair in released.split()) == Settings().as_text(FIELDS)
     unset = "scale v last logit tokens pin_model pin_sigma pin_seed pin_bins pin_method pin_scale"
     assert set(unset.split()) <= FIELDS.keys()
+
+
+def test_settings_are_valid_however_they_are_built():
+    assert Settings(bins="3", samples=1e3, step=2, beside=0) == replace(
+        Settings(), bins=3, samples=1000, step="2", beside=False
+    )
+    for name, value in {"bins": 0, "sigma": None, "method": "best", "axis": 1, "x": 3}.items():
+        with pytest.raises(MaxKError, match=f"^{name}={value}: "):
+            replace(Settings(), **{name: value})

@@ -3,25 +3,25 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import cost
-from maxk_core.analysis.breakdown import REFINED_STEP, SAMPLED_STEPS, SAMPLES, error_breakdown
+from maxk_core.analysis.breakdown import SAMPLED_STEPS, SAMPLES, breakdown_seconds, error_breakdown
 from maxk_core.analysis.intervals import Z95
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.chart import CORE, Chart, method_colours
 from maxk_core.drawing import theme
-from maxk_core.drawing.theme import ESTIMATE, REFINED, TRUTH, Figure
+from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
 from maxk_core.drawing.waterfall import waterfall
+from maxk_core.estimators.methods import PAPER
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
 
 
 def _table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
     v = scene.v if s.scope == "v" else None
-    return error_breakdown(scene.model, s.bins, s.method, v, seed=s.seed)
+    return error_breakdown(scene.model, s.bins, s.estimator, v, seed=s.seed)
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    explained = int((table["step"] != REFINED_STEP).sum())
+    method = scene.settings.estimator
+    explained = len(table) - (method.argument is None)
     value, sampled = table["value"].to_numpy(), table.iloc[: len(SAMPLED_STEPS)]
     centre, reach = sampled["value"], Z95 * sampled["stderr"]
     bounds = theme.whiskers(
@@ -40,14 +40,19 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         ),
         theme.markers("Truth", value[:1], [0], TRUTH, marker=big),
         theme.markers(
-            scene.traced_method, [value[explained - 1]], [explained - 1], ESTIMATE, marker=big
+            (method if method.argument else PAPER).name,
+            [value[explained - 1]],
+            [explained - 1],
+            ESTIMATE,
+            marker=big,
         ),
         theme.line(
             None, [value[0]] * 2, [0, len(table) - 0.5], TRUTH, line={"width": 1, "dash": "dot"}
         ),
     ]
     if explained < len(table):
-        ends.append(theme.markers("refined", value[-1:], [explained], REFINED, marker=big))
+        colour = method_colours([PAPER, method])[method.name]
+        ends.append(theme.markers(method.name, value[-1:], [explained], colour, marker=big))
     given = f" given v = {scene.v}" if scene.settings.scope == "v" else ""
     return waterfall(table, f"Soft accuracy{given}", ends, explained)
 
@@ -59,9 +64,12 @@ BREAKDOWN = Chart(
     "step's size depends on this order; whiskers are 95% sampling intervals.",
     _table,
     _figure,
-    (*MODEL, "bins", "method", "samples", "scope", "v"),
-    lambda scene: cost.breakdown_seconds(
-        scene.clean, scene.settings.bins, scene.settings.method, one_v=scene.settings.scope == "v"
+    (*CORE, "scope", "v"),
+    lambda scene: breakdown_seconds(
+        scene.loaded,
+        scene.settings.bins,
+        scene.settings.estimator,
+        one_v=scene.settings.scope == "v",
     ),
     lambda scene: {"samples": SAMPLES},
 )

@@ -17,25 +17,33 @@ _JOINT_POINTS = 1500
 _GRID_LINES = 40
 
 
+def has_joint(scene: Scene) -> bool:
+    """Whether the node presumes that two things are independent."""
+    node = NODES[scene.settings.node]
+    terms = scene.loaded.n if node.inputs == ("logits",) else scene.loaded.k
+    return node.presumes == "pair" or (node.presumes == "copies" and terms > 2)
+
+
 def _joint_sides(scene: Scene) -> list[tuple[str, Scene, str]]:
     """For each axis: the node that it shows, the scene that picks its logit, and its title."""
-    name = scene.settings.node
-    node = NODES[name]
+    node = NODES[scene.settings.node]
+    one = node.inputs[0]
     if node.presumes == "pair":
         return [(side, scene, node_title(side, scene)) for side in node.inputs[:2]]
-    if name == "against_correct":
-        rivals = scene.true_logits.rivals
-        return [("logits", scene.but(logit=i), f"Logit {i}, a top rival") for i in rivals]
-    one = node.inputs[0]
+    if one == "logits":
+        return [
+            (one, scene.but(logit=i), f"Logit {i}, a top rival") for i in scene.true_logits.rivals
+        ]
     return [(one, scene, node_title(one, scene)), (one, scene, "The same for a second token")]
 
 
 def _joint_table(scene: Scene) -> pd.DataFrame:
-    name = scene.settings.node
-    pair = scene.observation(name).presumed_independent(name)
-    if pair is None:
+    if not has_joint(scene):
+        name = scene.settings.node
         raise MaxKError(f"{name} presumes no independence, so it has no joint scatter.")
     sides, b = _joint_sides(scene), scene.settings.bins
+    (x, x_scene, _), (y, y_scene, _) = sides
+    pair = x_scene.samples(x), y_scene.samples(y, second=(x, x_scene) == (y, y_scene))
     columns: dict[str, object] = {}
     drawn = []
     # A very fine grid is thinned evenly, or it would hide the scatter.

@@ -39,7 +39,7 @@ def _names(scene: Scene, side: str) -> tuple[str, str]:
             f"σ={one.settings.sigma:g}",
             f"seed {one.settings.seed}",
             f"b={one.settings.bins}",
-            one.settings.method,
+            one.settings.estimator.name,
         )
         for one in _sides(scene).values()
     ]
@@ -110,7 +110,7 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _both_as_traced(scene: Scene) -> dict[str, object]:
-    pinned = {"pin_method": "paper"} if scene.settings.pin_method == "refined" else {}
+    pinned = {"pin_method": scene.pinned.traced_method} if scene.settings.pin_method else {}
     return {**as_traced(scene), **pinned}
 
 

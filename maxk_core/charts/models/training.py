@@ -12,6 +12,8 @@ from maxk_core.charts.truth.trends import trend_figure
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
 from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, train
+from maxk_core.model.variant import Variant
+from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 
@@ -51,7 +53,9 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 def tracking_table(snapshots: Iterable[Snapshot], scene: Scene) -> Growing:
     s, rows = scene.settings, []
     for snapshot in snapshots:
-        row = evaluate(snapshot.model, s.samples, Cell(0.0, s.seed, s.bins, s.method))
+        row = remembered(evaluate)(
+            snapshot.model, s.samples, Cell(Variant(seed=s.seed), s.bins, s.estimator)
+        )
         rows.append({"step": snapshot.step, **row})
         yield snapshot.step / max(s.steps, 1), pd.DataFrame(rows)
 

@@ -6,30 +6,26 @@ import pandas as pd
 
 from maxk_core.analysis import cost
 from maxk_core.analysis.efficiency import DRAWS, REFERENCE_SAMPLES, SAMPLING, contenders, efficiency
-from maxk_core.charts.chart import Chart, Growing
+from maxk_core.charts.chart import Chart, Growing, method_colours
+from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
 from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
+from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
-_STYLES = {
-    SAMPLING: (TRUTH, "top right"),
-    "paper": (ESTIMATE, "bottom center"),
-    "as-published": (ACCENT, "top center"),
-    "refined": (REFINED, "middle left"),
-}
+_LABEL_PLACES = {TRUTH: "top right", ESTIMATE: "bottom center", REFINED: "middle left"}
 
 
 def _table(scene: Scene) -> Growing:
-    for table in efficiency(scene.clean, scene.settings.sigma, scene.settings.bins):
+    s = scene.settings
+    for table in efficiency(scene.loaded, s.variant, s.bins, s.estimator):
         yield table["draws"].iloc[0] / DRAWS, table
 
 
 def _seconds(scene: Scene) -> float:
-    methods = sum(
-        cost.estimate_seconds(scene.clean, b, m) for m, b in contenders(scene.settings.bins)
-    )
-    return DRAWS * (methods + cost.truth_seconds(scene.clean, REFERENCE_SAMPLES)) / ticks.CORES
+    model, s = scene.loaded, scene.settings
+    methods = sum(one.seconds(model.n, model.k, b) for one, b in contenders(s.bins, s.estimator))
+    return DRAWS * (methods + cost.truth_seconds(model, REFERENCE_SAMPLES)) / ticks.CORES
 
 
 def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
@@ -41,8 +37,8 @@ def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    traces = []
-    for method, (colour, place) in _STYLES.items():
+    traces, race = [], contenders(scene.settings.bins, scene.settings.estimator)
+    for method, colour in {SAMPLING: TRUTH, **method_colours(one for one, _ in race)}.items():
         rows = table[table["method"] == method]
         text = [f"{size:,}" if method == SAMPLING else f"b={size}" for size in rows["size"]]
         traces.append(
@@ -54,7 +50,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
                 mode="lines+markers+text",
                 marker={"size": 10},
                 text=text,
-                textposition=place,
+                textposition=_LABEL_PLACES.get(colour, "top center"),
                 cliponaxis=False,
                 hovertext=[
                     f"as good as {numerals.count(n)} samples" for n in rows["equivalent_samples"]
@@ -91,7 +87,7 @@ COST = Chart(
     "a smaller error in the same time.",
     _table,
     _figure,
-    ("model", "scale", "sigma", "bins", "samples", "draws"),
+    (*(name for name in OVER_DRAWS if name != "axis"), "draws"),
     _seconds,
     lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
 )

@@ -1,23 +1,35 @@
 """The note's first figure: estimate against truth over many draws of the noise."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.sweeps import Cell
-from maxk_core.charts.chart import Chart
-from maxk_core.charts.truth.sweep_tables import SWEPT, growing_sweep, sweep_seconds
+from maxk_core.charts.chart import method_colours
+from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
+from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import AS_PUBLISHED, PAPER, REFINED
 from maxk_core.scene.scene import Scene
+
+
+def second_method(scene: Scene) -> Estimator:
+    """Ours beside the note's, and the note's beside any other."""
+    return REFINED if scene.settings.estimator in (PAPER, AS_PUBLISHED) else PAPER
+
+
+def _methods(scene: Scene) -> list[Estimator]:
+    return [scene.settings.estimator, second_method(scene)][: 1 + scene.settings.beside]
 
 
 def _cells(scene: Scene) -> list[Cell]:
     s = scene.settings
-    second = "paper" if s.method == "refined" else "refined"
-    methods = (s.method, second) if s.beside else (s.method,)
-    return [Cell(s.sigma, seed, s.bins, method) for method in methods for seed in range(s.draws)]
+    draws = [replace(s.variant, seed=seed) for seed in range(s.draws)]
+    return [Cell(draw, s.bins, method) for method in _methods(scene) for draw in draws]
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -26,7 +38,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ends = np.array([drawn.min(), drawn.max()])
     traces = [theme.line("y = x", ends, ends, TRUTH, line={"width": 1.5})]
     for method, rows in table.groupby("method", sort=False):
-        colour = REFINED if method == "refined" else ESTIMATE
+        colour = method_colours(_methods(scene))[str(method)]
         x, y, summary = scale(rows["truth"]), scale(rows["estimate"]), agreement(rows)
         if summary.correlation is not None:
             span = np.array([x.min(), x.max()])
@@ -40,7 +52,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
                 x,
                 y,
                 colour,
-                marker={"size": 6 if method == "refined" else 8, "opacity": 0.85},
+                marker={"size": 6 if colour == theme.REFINED else 8, "opacity": 0.85},
                 error_x=theme.whiskers(
                     x, scale(rows["low"]), scale(rows["high"]), theme.faded(NEUTRAL, 0.5)
                 ),
@@ -60,13 +72,12 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     )
 
 
-SCATTER = Chart(
+SCATTER = sweep_chart(
     "scatter",
     "Estimate against truth, over draws of the noise",
     "Each point is one noised model, with its truth's 95% interval; points above the solid line "
     "are overestimates, and dashed lines are least-squares fits.",
-    lambda scene: growing_sweep(scene, _cells(scene)),
+    _cells,
     _figure,
-    (*SWEPT, "sigma", "bins", "draws", "beside"),
-    lambda scene: sweep_seconds(scene, _cells(scene)),
+    (*OVER_DRAWS, "draws", "beside"),
 )

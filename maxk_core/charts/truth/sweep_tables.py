@@ -1,28 +1,32 @@
-"""What the charts of sweeps share: a table that grows, and the time that it will take."""
+"""What the charts of sweeps share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import pandas as pd
 
-from maxk_core.analysis import cost
-from maxk_core.analysis.sweeps import Cell, run_cells
-from maxk_core.charts.chart import Growing
-from maxk_core.running import ticks
+from maxk_core.analysis.sweeps import Cell, sweep_seconds
+from maxk_core.analysis.trends import growing_sweep
+from maxk_core.charts.chart import CORE, Chart
+from maxk_core.drawing.theme import Figure
 from maxk_core.scene.scene import Scene
 
-SWEPT = ("model", "scale", "method", "samples", "axis")
-_FIRST_POINTS = 16
+OVER_DRAWS = tuple(name for name in (*CORE, "axis") if name != "seed")
 
 
-def growing_sweep(scene: Scene, cells: Sequence[Cell]) -> Growing:
-    """The rows so far, in the order of `cells` whichever finishes first."""
-    order, rows = {cell: i for i, cell in enumerate(cells)}, {}
-    for row in run_cells(scene.clean, cells, scene.settings.samples, head_start=_FIRST_POINTS):
-        rows[order[Cell(*(row[name] for name in Cell._fields))]] = row
-        yield len(rows) / len(cells), pd.DataFrame([rows[i] for i in sorted(rows)])
-
-
-def sweep_seconds(scene: Scene, cells: Sequence[Cell]) -> float:
-    model, draws = scene.clean, len({cell[:2] for cell in cells})
-    estimates = sum(cost.estimate_seconds(model, cell.bins, cell.method) for cell in cells)
-    return (estimates + draws * cost.truth_seconds(model, scene.settings.samples)) / ticks.CORES
+def sweep_chart(
+    name: str,
+    title: str,
+    reading: str,
+    cells: Callable[[Scene], list[Cell]],
+    figure: Callable[[pd.DataFrame, Scene], Figure],
+    uses: tuple[str, ...],
+) -> Chart:
+    return Chart(
+        name,
+        title,
+        reading,
+        lambda scene: growing_sweep(scene.loaded, cells(scene), scene.settings.samples),
+        figure,
+        uses,
+        lambda scene: sweep_seconds(scene.loaded, cells(scene), scene.settings.samples),
+    )

@@ -1,19 +1,20 @@
 """The estimate against b (the note's second figure) and against σ."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import cost
-from maxk_core.analysis.breakdown import infinite_bin_limit
+from maxk_core.analysis.breakdown import limit_seconds
 from maxk_core.analysis.intervals import Z95
-from maxk_core.analysis.sweeps import Cell
-from maxk_core.charts.chart import Chart, Growing
-from maxk_core.charts.truth.sweep_tables import SWEPT, growing_sweep, sweep_seconds
+from maxk_core.analysis.sweeps import Cell, sweep_seconds
+from maxk_core.analysis.trends import sweep_to_the_limit
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure
 from maxk_core.running import ticks
-from maxk_core.running.executor import as_finished
 from maxk_core.scene.scene import Scene
 
 BIN_COUNTS = (1, 2, 3, 4, 5, 10, 20, 30, 40)  # the note's
@@ -24,37 +25,14 @@ _INFINITY_AT = 150  # where b = ∞ sits on the logarithmic axis
 
 def _bins_cells(scene: Scene) -> list[Cell]:
     s = scene.settings
-    return [Cell(s.sigma, seed, b, s.method) for b in BIN_COUNTS for seed in range(DRAWS)]
-
-
-def _bins_table(scene: Scene) -> Growing:
-    """The sweep's rows, then for the note's methods one row a draw with bins = inf."""
-    s, cells = scene.settings, _bins_cells(scene)
-    limits = 0 if s.method == "refined" else DRAWS
-    steps = len(cells) + 5 * limits  # a limit takes about as long as five average rows
-    for _, table in growing_sweep(scene, cells):
-        table = table.assign(estimate_stderr=0.0)
-        yield len(table) / steps, table
-
-    finite = table
-
-    def limit(seed: int) -> pd.DataFrame:
-        noisy = scene.clean.with_noise(s.sigma, seed)
-        found = infinite_bin_limit(
-            noisy.with_scale(1) if s.method == "as-published" else noisy, seed
-        )
-        row = finite[finite["seed"] == seed].head(1)
-        return row.assign(bins=np.inf, estimate=found.values, estimate_stderr=found.stderr)
-
-    for done, row in enumerate(as_finished(limit, range(limits)), 1):
-        table = pd.concat([table, row]).sort_values(["bins", "seed"], ignore_index=True)
-        yield (len(cells) + 5 * done) / steps, table
+    draws = [replace(s.variant, seed=seed) for seed in range(DRAWS)]
+    return [Cell(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
 
 
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     """One panel a draw, so that estimate and truth keep their colours."""
     scale, traces, layout = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8), [], {}
-    has_limit = scene.settings.method != "refined"
+    has_limit = scene.settings.method.argument is not None
     marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if has_limit else {40: "40"})}
     span, labels = [0.7, 1.6 * max(marks)], []
     for seed in range(DRAWS):
@@ -122,18 +100,15 @@ def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _bins_seconds(scene: Scene) -> float:
-    limit = (
-        0
-        if scene.settings.method == "refined"
-        else cost.breakdown_seconds(scene.clean, 1, "paper") / 4
-    )
-    return sweep_seconds(scene, _bins_cells(scene)) + DRAWS * limit / ticks.CORES
+    model, s = scene.loaded, scene.settings
+    limits = DRAWS * limit_seconds(model) / ticks.CORES if s.method.argument else 0
+    return sweep_seconds(model, _bins_cells(scene), s.samples) + limits
 
 
 def _sigma_cells(scene: Scene) -> list[Cell]:
     s = scene.settings
     sigmas = sorted({*map(float, SIGMAS), min(s.sigma, 1.0)})
-    return [Cell(sigma, s.seed, s.bins, s.method) for sigma in sigmas]
+    return [Cell(replace(s.variant, sigma=sigma), s.bins, s.estimator) for sigma in sigmas]
 
 
 def trend_figure(table: pd.DataFrame, scene: Scene, column: str, title: str, height: int) -> Figure:
@@ -158,18 +133,17 @@ BINS = Chart(
     "Estimate against the number of bins",
     "Each panel is one noised model; if more bins led to the truth, the diamonds would settle "
     "on the blue line (its band is the 95% interval).",
-    _bins_table,
+    lambda scene: sweep_to_the_limit(scene.loaded, _bins_cells(scene), scene.settings.samples),
     _bins_figure,
-    (*SWEPT, "sigma"),
+    tuple(name for name in OVER_DRAWS if name != "bins"),
     _bins_seconds,
 )
-SIGMA = Chart(
+SIGMA = sweep_chart(
     "sigma",
     "Estimate and truth against the noise",
     "One draw of the noise is scaled up from left to right; the band is the truth's 95% interval.",
-    lambda scene: growing_sweep(scene, _sigma_cells(scene)),
+    _sigma_cells,
     lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
-    (*SWEPT, "sigma", "seed", "bins"),
-    lambda scene: sweep_seconds(scene, _sigma_cells(scene)),
+    (*OVER_DRAWS, "seed"),
 )
 CHARTS = (BINS, SIGMA)

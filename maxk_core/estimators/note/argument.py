@@ -1,134 +1,70 @@
-"""The note's argument (sections 3.3 and 3.4), written once against the algebra.
+"""The note's argument as a value: the choices that it makes, and ways to run it."""
 
-On bins it is the estimator, with a `keep` that records it is the trace, and on independent
-samples it is the limit of infinitely many bins. Everything is given that the maximum is v.
-Shapes in comments are batch shapes: V maxima, n logits, and R pairs of a maximum and a last token.
-"""
-
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Protocol, TypeVar
 
 import numpy as np
 
-from maxk_core.algebra.distribution import Algebra, Copies, Distribution, Exp, mixture, stack
+from maxk_core.algebra.distribution import Algebra, Binning, Distribution
+from maxk_core.algebra.exponentials import Exp
 from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.note import steps
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.steps import Keep, Kept, keep_nothing
+from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import possible_maxima
+from maxk_core.running import ticks
 
-Kept = TypeVar("Kept", Distribution, Exp)
-
-_CHUNK_POINTS = 2**19  # n·b² for each v in a chunk: bounds memory, and the wait for a tick
-
-
-class Keep(Protocol):
-    """Sees each named intermediate, and returns the one to carry on with."""
-
-    def __call__(self, name: str, value: Kept, /) -> Kept: ...
-
-
-def keep_nothing(name: str, value: Kept, /) -> Kept:
-    return value
+_HELD_LOGITS = 2**19  # bin means that wait for the final softmax, which is slow on few rows
+_PAIR_SECONDS, _POINT_SECONDS = 6e-8, 1e-9  # for an operation, and for sorting one of its points
 
 
 @dataclass(frozen=True)
-class Leaves:
-    """The distributions that are read straight off the circuit matrices."""
+class Argument:
+    """Call it with circuits and b to get A_v for each possible maximum."""
 
-    maxima: Ints  # (V,)
-    EQKE: Distribution  # (V, n): over the tokens below v, for each last token
-    EVOU: Distribution  # (V, n): over the tokens below v, for each logit
-    EU: Distribution  # (V, n): likewise
-    EQKP_max: Distribution  # (2, n): over the maximum's position, by (x_k = v?, x_k)
-    EQKP_other: Distribution  # (2, n): over another token's position, likewise
-    PVOU: Distribution  # (n,): over all positions
+    algebra: Callable[[int], Algebra] = Binning
+    prefixes: str = "cumulative"
+    scaled: bool = True  # whether it applies the attention scale
 
+    def __call__(self, c: Circuits, bins: int) -> Floats:
+        maxima, held, found = possible_maxima(c.n, c.k), [], list[float]()
+        for logits in self._logits(c, bins, maxima, keep_nothing):
+            held.append(logits.values)
+            done = len(found) + sum(map(len, held))
+            if done == len(maxima) or sum(part.size for part in held) >= _HELD_LOGITS:
+                together, held = Distribution(np.concatenate(held), logits.algebra), []
+                found.extend(steps.output(together, maxima[len(found) : done]).mean())
+            ticks.tick(done / len(maxima))
+        return np.clip(found, 0, 1)
 
-def read_leaves(c: Circuits, algebra: Algebra, maxima: Ints) -> Iterator[Leaves]:
-    """Leaves for the ascending `maxima`, a chunk of them at a time."""
-    last_position = np.eye(c.k)[-1]
-    front = (1 - last_position) / (c.k - 1)
-    # When x_k < v, the last position holds one of the k-1 other tokens.
-    beside_max = (last_position + (c.k - 2) * front) / (c.k - 1)
-    EQKP_max = algebra.of(c.EQKP, np.array([front, last_position])[:, None])
-    EQKP_other = algebra.of(c.EQKP, np.array([beside_max, front])[:, None])
-    PVOU = algebra.of(c.PVOU.T)
-    prefixes = algebra.prefixes(np.stack([c.EQKE, c.EVOU.T, c.EU.T]), maxima.tolist())
-    step = max(1, _CHUNK_POINTS // (c.n * algebra.size**2))
-    for start in range(0, len(maxima), step):
-        below = stack(list(islice(prefixes, step)), axis=1)
-        chunk = maxima[start : start + step]
-        yield Leaves(chunk, below[0], below[1], below[2], EQKP_max, EQKP_other, PVOU)
+    def given(self, c: Circuits, bins: int, v: int, keep: Keep = keep_nothing) -> float:
+        """A_v for one maximum."""
+        maxima = np.array([v])
+        output = steps.output(next(self._logits(c, bins, maxima, keep)), maxima, keep)
+        return float(np.clip(output.mean()[0], 0, 1))
 
+    def trace(self, c: Circuits, bins: int, v: int) -> Trace:
+        means: dict[str, Floats] = {}
 
-def last_token_chance(last: Ints, v: Ints | int, k: int) -> Floats:
-    """Pr[x_k = last | max = v]."""
-    return np.where(last == v, 1 / k, (k - 1) / (k * v))
+        def record(name: str, value: Kept, /) -> Kept:
+            held = value.log() if isinstance(value, Exp) else value
+            if np.ptp(held.algebra.masses):  # a trace always holds equally probable bins
+                held = Binning(bins).of(held.values, held.algebra.masses, isinstance(value, Exp))
+            means[name] = held.values if NODES[name].per == "last" else held.values[0]
+            return value
 
+        return Trace(v, c.k, self.given(c, bins, v, record), means)
 
-def attention(c: Circuits, leaves: Leaves, keep: Keep) -> tuple[Distribution, Distribution]:
-    """Section 3.3: the attention on the maximum and on one other token, each (V,)."""
-    row, last = np.nonzero(np.arange(c.n) <= leaves.maxima[:, None])  # (R,)
-    v = leaves.maxima[row]
-    case = ((last == v).astype(int), last)
+    def seconds_given(self, n: int, k: int, bins: int) -> float:
+        """A rough forecast for one maximum."""
+        each = _PAIR_SECONDS + _POINT_SECONDS * bins**2 * math.log2(bins**2 + 1)
+        return n * (7 + 2 * math.log2(k)) * each * (1 if self.algebra is Binning else 8)
 
-    presoft_max = keep("attn_presoft_max", leaves.EQKP_max[case] + c.EQKE[last, v])
-    EQKE = keep("EQKE_other", leaves.EQKE[row, last])
-    EQKP = keep("EQKP_other", leaves.EQKP_other[case])
-    presoft_other = keep("attn_presoft_other", EQKE + EQKP)
-
-    weights = stack([presoft_max, presoft_other], axis=1).exp()
-    X, Y = weights[:, 0], weights[:, 1]
-    Ys = Copies(Y)
-    against_max = keep("against_max", Ys.sum_of(c.k - 1))
-    against_other = keep("against_other", X + Ys.sum_of(c.k - 2) if c.k > 2 else X)
-    on_max = keep("attn_prob_max_given_last", X.share(against_max))
-    on_other = keep("attn_prob_other_given_last", Y.share(against_other))
-
-    # Marginalise over x_k. Rows past a v's own last tokens pad the batch, with no weight.
-    rows = np.zeros((len(leaves.maxima), last.max() + 1), dtype=int)
-    chance = np.zeros(rows.shape)
-    rows[row, last] = np.arange(len(row))
-    chance[row, last] = last_token_chance(last, v, c.k)
-    return (
-        keep("attn_prob_max", mixture(on_max[rows], chance)),
-        keep("attn_prob_other", mixture(on_other[rows], chance)),
-    )
-
-
-def logits(
-    c: Circuits, leaves: Leaves, on_max: Distribution, on_other: Distribution, keep: Keep
-) -> Distribution:
-    """Section 3.4: every logit, (V, n)."""
-    v = leaves.maxima
-    value_max = keep("value_max", leaves.PVOU + c.EVOU[v])
-    EVOU = keep("EVOU_other", leaves.EVOU)
-    PVOU = keep("PVOU_other", leaves.PVOU[None])
-    value_other = keep("value_other", EVOU + PVOU)
-
-    max_term = keep("max_term", on_max[:, None] * value_max)
-    other_term = keep("other_term", on_other[:, None] * value_other)
-    others_term = keep("others_term", other_term.sum_of(c.k - 1))
-    attn_term = keep("attn_term", max_term + others_term)
-    EU_term = keep("EU_term", leaves.EU.or_point(c.EU[v], 1 / c.k))
-    return keep("logits", attn_term + EU_term + c.PU[-1])
-
-
-def output(logits: Distribution, maxima: Ints, keep: Keep = keep_nothing) -> Distribution:
-    """The final softmax: (V, n) logits -> (V,) probability on the maximum. Its mean is A_v."""
-    weights = logits.exp()
-    row, n = np.arange(len(maxima)), logits.values.shape[1]
-    wrong = np.arange(n - 1)[:, None]
-    rivals = weights[row, wrong + (wrong >= maxima)]  # (n - 1, V), in token order
-    correct = keep("correct_logit", weights[row, maxima])
-    against = keep("against_correct", sum((rivals[i] for i in range(1, n - 1)), start=rivals[0]))
-    return keep("output", correct.share(against))
-
-
-def propagate(
-    c: Circuits, algebra: Algebra, maxima: Ints, keep: Keep = keep_nothing
-) -> Iterator[Distribution]:
-    """The whole argument: the distribution of output_v, for a chunk of `maxima` at a time."""
-    for leaves in read_leaves(c, algebra, maxima):
-        on_max, on_other = attention(c, leaves, keep)
-        yield output(logits(c, leaves, on_max, on_other, keep), leaves.maxima, keep)
+    def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
+        """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""
+        c, cumulative = c if self.scaled else c.with_scale(1), self.prefixes == "cumulative"
+        for leaves in steps.read_leaves(c, self.algebra(bins), maxima, cumulative):
+            yield steps.logits(c, leaves, *steps.attention(c, leaves, keep), keep)

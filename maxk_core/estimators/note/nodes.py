@@ -1,7 +1,13 @@
-"""What each named intermediate of the argument is: its inputs, its formula and its meaning."""
+"""One record for each named intermediate of the argument."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
+
+from scipy.special import expit
+
+from maxk_core.arrays import Floats
+from maxk_core.estimators.note.forward import Forward, at, log_sum_except
 
 
 @dataclass(frozen=True)
@@ -9,6 +15,7 @@ class Node:
     label: str
     per: Literal["last", "logit", "v"]  # one distribution for each last token, each logit, or v
     inputs: tuple[str, ...]  # other nodes, or circuit matrices
+    observe: Callable[[Forward], Floats]  # its true samples
     formula: str  # LaTeX
     about: str
     # "pair": its two inputs are presumed independent. "copies": so are terms drawn from one.
@@ -21,6 +28,7 @@ NODES = {
         "Score of the max",
         "last",
         ("EQKE", "EQKP"),
+        lambda f: at(f.scores, f.m),
         r"s_m = \mathrm{EQKE}_{x_k,\,v} + \mathrm{EQKP}_{x_k,\,m}",
         "The attention score that the last token gives to the maximum v, at position m.",
     ),
@@ -28,6 +36,7 @@ NODES = {
         "Other's token score",
         "last",
         ("EQKE",),
+        lambda f: f.c.EQKE[f.last, at(f.tokens, f.i)],
         r"\mathrm{EQKE}_{x_k,\,x_i}, \quad x_i < v",
         "The part of another token's score that comes from which token it is.",
     ),
@@ -35,6 +44,7 @@ NODES = {
         "Other's position score",
         "last",
         ("EQKP",),
+        lambda f: f.c.EQKP[f.last, f.i],
         r"\mathrm{EQKP}_{x_k,\,i}, \quad i \ne m",
         "The part of another token's score that comes from its position i.",
     ),
@@ -42,6 +52,7 @@ NODES = {
         "Score of another",
         "last",
         ("EQKE_other", "EQKP_other"),
+        lambda f: at(f.scores, f.i),
         r"s_i = \mathrm{EQKE}_{x_k,\,x_i} + \mathrm{EQKP}_{x_k,\,i}",
         "The attention score of one of the tokens below the maximum, picked at random.",
         "pair",
@@ -50,6 +61,7 @@ NODES = {
         "Against the max",
         "last",
         ("attn_presoft_other",),
+        lambda f: log_sum_except(f.scores, f.m),
         r"\log \textstyle\sum_{i \ne m} e^{s_i}",
         "What the maximum competes with in the attention softmax: the k − 1 other tokens.",
         "copies",
@@ -59,6 +71,7 @@ NODES = {
         "Against another",
         "last",
         ("attn_presoft_max", "attn_presoft_other"),
+        lambda f: log_sum_except(f.scores, f.i),
         r"\log \big(e^{s_m} + \textstyle\sum_{j \ne i, m} e^{s_j}\big)",
         "What one other token competes with: the maximum and the k − 2 tokens left.",
         "pair",
@@ -68,6 +81,7 @@ NODES = {
         "Attention on max | xₖ",
         "last",
         ("attn_presoft_max", "against_max"),
+        lambda f: at(f.attn, f.m),
         r"a_m = e^{s_m} \big/ \big(e^{s_m} + \textstyle\sum_{i \ne m} e^{s_i}\big)",
         "The share of attention that goes to the maximum, given the last token.",
         "pair",
@@ -77,6 +91,7 @@ NODES = {
         "Attention on other | xₖ",
         "last",
         ("attn_presoft_other", "against_other"),
+        lambda f: at(f.attn, f.i),
         r"a_i = e^{s_i} \big/ \big(e^{s_i} + e^{s_m} + \textstyle\sum_{j \ne i, m} e^{s_j}\big)",
         "The share of attention that goes to one other token, given the last token.",
         "pair",
@@ -86,6 +101,7 @@ NODES = {
         "Attention on the max",
         "v",
         ("attn_prob_max_given_last",),
+        lambda f: at(f.attn, f.m),
         r"a_m \sim \textstyle\sum_t \Pr[x_k = t \mid v] \cdot (a_m \mid x_k = t)",
         "The attention on the maximum, mixed over every last token.",
         kind="probability",
@@ -94,6 +110,7 @@ NODES = {
         "Attention on another",
         "v",
         ("attn_prob_other_given_last",),
+        lambda f: at(f.attn, f.i),
         r"a_i \sim \textstyle\sum_t \Pr[x_k = t \mid v] \cdot (a_i \mid x_k = t)",
         "The attention on one other token, mixed over every last token.",
         kind="probability",
@@ -102,6 +119,7 @@ NODES = {
         "Value of the max",
         "logit",
         ("EVOU", "PVOU"),
+        lambda f: f.value(f.m),
         r"\mathrm{EVOU}_{v,\,\ell} + \mathrm{PVOU}_{m,\,\ell}",
         "What the maximum would add to logit ℓ if it had all the attention.",
     ),
@@ -109,6 +127,7 @@ NODES = {
         "Other's token value",
         "logit",
         ("EVOU",),
+        lambda f: f.rows(f.c.EVOU, at(f.tokens, f.i)),
         r"\mathrm{EVOU}_{x_i,\,\ell}, \quad x_i < v",
         "The part of another token's value that comes from which token it is.",
     ),
@@ -116,6 +135,7 @@ NODES = {
         "Other's position value",
         "logit",
         ("PVOU",),
+        lambda f: f.rows(f.c.PVOU, f.i),
         r"\mathrm{PVOU}_{i,\,\ell}",
         "The part of another token's value that comes from its position i.",
     ),
@@ -123,6 +143,7 @@ NODES = {
         "Value of another",
         "logit",
         ("EVOU_other", "PVOU_other"),
+        lambda f: f.value(f.i),
         r"\mathrm{EVOU}_{x_i,\,\ell} + \mathrm{PVOU}_{i,\,\ell}",
         "What one other token would add to logit ℓ if it had all the attention.",
         "pair",
@@ -131,6 +152,7 @@ NODES = {
         "Term of the max",
         "logit",
         ("attn_prob_max", "value_max"),
+        lambda f: f.term(f.m),
         r"a_m \, (\mathrm{EVOU}_{v,\,\ell} + \mathrm{PVOU}_{m,\,\ell})",
         "What the maximum adds to logit ℓ: its attention times its value.",
         "pair",
@@ -139,6 +161,7 @@ NODES = {
         "Term of another",
         "logit",
         ("attn_prob_other", "value_other"),
+        lambda f: f.term(f.i),
         r"a_i \, (\mathrm{EVOU}_{x_i,\,\ell} + \mathrm{PVOU}_{i,\,\ell})",
         "What one other token adds to logit ℓ: its attention times its value.",
         "pair",
@@ -147,6 +170,7 @@ NODES = {
         "Term of all others",
         "logit",
         ("other_term",),
+        lambda f: f.others_term,
         r"\textstyle\sum_{i \ne m} a_i \, (\mathrm{EVOU}_{x_i,\,\ell} + \mathrm{PVOU}_{i,\,\ell})",
         "What the k − 1 other tokens add to logit ℓ together.",
         "copies",
@@ -155,6 +179,7 @@ NODES = {
         "Attention's output",
         "logit",
         ("max_term", "others_term"),
+        lambda f: f.attn_term,
         r"\textstyle\sum_{i} a_i \, (\mathrm{EVOU}_{x_i,\,\ell} + \mathrm{PVOU}_{i,\,\ell})",
         "All that attention adds to logit ℓ.",
         "pair",
@@ -163,6 +188,7 @@ NODES = {
         "Last token's term",
         "logit",
         ("EU",),
+        lambda f: f.rows(f.c.EU, f.last),
         r"\mathrm{EU}_{x_k,\,\ell}",
         "What the last token adds to logit ℓ directly, without attention.",
     ),
@@ -170,6 +196,7 @@ NODES = {
         "Logit",
         "logit",
         ("attn_term", "EU_term", "PU"),
+        lambda f: f.attn_term + f.rows(f.c.EU + f.c.PU[-1], f.last),
         r"z_\ell = \text{max's term} + \text{others' term}"
         r" + \mathrm{EU}_{x_k,\,\ell} + \mathrm{PU}_{k,\,\ell}",
         "The model's score for answering ℓ.",
@@ -179,6 +206,7 @@ NODES = {
         "Correct logit",
         "v",
         ("logits",),
+        lambda f: at(f.all_logits, f.v),
         r"z_v",
         "The logit of the right answer, v.",
         kind="log",
@@ -187,6 +215,7 @@ NODES = {
         "Against the answer",
         "v",
         ("logits",),
+        lambda f: f.against_correct,
         r"\log \textstyle\sum_{\ell \ne v} e^{z_\ell}",
         "What the right answer competes with in the final softmax: all the wrong ones.",
         "copies",
@@ -196,6 +225,7 @@ NODES = {
         "Final probability",
         "v",
         ("correct_logit", "against_correct"),
+        lambda f: expit(at(f.all_logits, f.v) - f.against_correct),
         r"\mathrm{output}_v = e^{z_v} \big/ "
         r"\big(e^{z_v} + \textstyle\sum_{\ell \ne v} e^{z_\ell}\big)",
         "The probability that the model gives to the right answer. Its mean is Aᵥ.",

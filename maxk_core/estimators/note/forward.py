@@ -1,0 +1,87 @@
+"""Real forward passes, laid open in the argument's terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from maxk_core.arrays import Floats, Ints
+from maxk_core.model.circuits import Circuits, softmax
+
+
+@dataclass(frozen=True, eq=False)
+class Forward:
+    """S inputs in random order, with one maximum. Quantities of a logit are (S, L) for L logits."""
+
+    c: Circuits
+    tokens: Ints  # (S, k)
+    answers: Ints  # (L,) the logits that are wanted
+    second: bool = False  # look at a second token other than the maximum
+
+    @cached_property
+    def m(self) -> Ints:
+        """(S,) the maximum's position."""
+        return self.tokens.argmax(axis=1)
+
+    @cached_property
+    def i(self) -> Ints:
+        """(S,) a position that is uniform over the others."""
+        k, turn = self.c.k, np.arange(len(self.tokens))
+        if self.second:
+            turn = turn + 1 + turn // (k - 1) % max(k - 2, 1)
+        return (self.m + 1 + turn % (k - 1)) % k
+
+    @property
+    def last(self) -> Ints:
+        return self.tokens[:, -1]
+
+    @property
+    def v(self) -> Ints:
+        return at(self.tokens, self.m)
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.c.scores(self.tokens)
+
+    @cached_property
+    def attn(self) -> Floats:
+        return softmax(self.scores)
+
+    @cached_property
+    def all_logits(self) -> Floats:
+        return self.c.logits(self.tokens)
+
+    @cached_property
+    def against_correct(self) -> Floats:
+        return log_sum_except(self.all_logits, self.v)
+
+    def rows(self, matrix: Floats, index: Ints) -> Floats:
+        return matrix[:, self.answers][index]
+
+    def value(self, position: Ints) -> Floats:
+        return self.rows(self.c.EVOU, at(self.tokens, position)) + self.rows(self.c.PVOU, position)
+
+    def term(self, position: Ints) -> Floats:
+        return at(self.attn, position)[:, None] * self.value(position)
+
+    @cached_property
+    def others_term(self) -> Floats:
+        return np.asarray(sum(self.term((self.m + j) % self.c.k) for j in range(1, self.c.k)))
+
+    @cached_property
+    def attn_term(self) -> Floats:
+        return self.term(self.m) + self.others_term
+
+
+def at(rows: np.ndarray, column: Ints) -> np.ndarray:
+    """(S, m), (S,) -> (S,): one entry of each row."""
+    return rows[np.arange(len(rows)), column]
+
+
+def log_sum_except(values: Floats, skipped: Ints) -> Floats:
+    """(S, m), (S,) -> (S,) log Σ exp over all columns but one."""
+    rest = values.copy()
+    rest[np.arange(len(rest)), skipped] = -np.inf
+    top = rest.max(axis=1)
+    rest -= top[:, None]
+    return top + np.log(np.exp(rest, out=rest).sum(axis=1))

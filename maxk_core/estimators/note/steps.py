@@ -1,0 +1,136 @@
+"""The note's argument (sections 3.3 and 3.4), step by step, on any algebra.
+
+On bins it is the estimator, with a `keep` that records it is the trace, and on independent
+samples it is the limit of infinitely many bins. Everything is given that the maximum is v.
+Shapes in comments are batch shapes: V maxima, n logits, and R pairs of a maximum and a last token.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from maxk_core.algebra.distribution import Algebra, Copies, Distribution, mixture, stack
+from maxk_core.algebra.exponentials import Exp
+from maxk_core.arrays import Floats, Ints
+from maxk_core.model.circuits import Circuits
+
+Kept = TypeVar("Kept", Distribution, Exp)
+
+_CHUNK_POINTS = 2**19  # n·b² for each v in a chunk: bounds memory, and the wait for a tick
+
+
+class Keep(Protocol):
+    """Sees each named intermediate, and returns the one to carry on with."""
+
+    def __call__(self, name: str, value: Kept, /) -> Kept: ...
+
+
+def keep_nothing(name: str, value: Kept, /) -> Kept:
+    return value
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """The distributions that are read straight off the circuit matrices."""
+
+    maxima: Ints  # (V,)
+    EQKE: Distribution  # (V, n): over the tokens below v, for each last token
+    EVOU: Distribution  # (V, n): over the tokens below v, for each logit
+    EU: Distribution  # (V, n): likewise
+    EQKP_max: Distribution  # (2, n): over the maximum's position, by (x_k = v?, x_k)
+    EQKP_other: Distribution  # (2, n): over another token's position, likewise
+    PVOU: Distribution  # (n,): over all positions
+
+
+def read_leaves(
+    c: Circuits, algebra: Algebra, maxima: Ints, cumulative: bool = True
+) -> Iterator[Leaves]:
+    """Leaves for the ascending `maxima`, a chunk of them at a time."""
+    last_position = np.eye(c.k)[-1]
+    front = (1 - last_position) / (c.k - 1)
+    # When x_k < v, the last position holds one of the k-1 other tokens.
+    beside_max = (last_position + (c.k - 2) * front) / (c.k - 1)
+    EQKP_max = algebra.of(c.EQKP, np.array([front, last_position])[:, None])
+    EQKP_other = algebra.of(c.EQKP, np.array([beside_max, front])[:, None])
+    PVOU = algebra.of(c.PVOU.T)
+    table, lengths = np.stack([c.EQKE, c.EVOU.T, c.EU.T]), maxima.tolist()
+    direct = (algebra.of(table[..., :length]) for length in lengths)
+    prefixes = algebra.prefixes(table, lengths) if cumulative else direct
+    step = max(1, _CHUNK_POINTS // (c.n * algebra.size**2))
+    for start in range(0, len(maxima), step):
+        below = stack(list(islice(prefixes, step)), axis=1)
+        chunk = maxima[start : start + step]
+        yield Leaves(chunk, below[0], below[1], below[2], EQKP_max, EQKP_other, PVOU)
+
+
+def last_token_chance(last: Ints, v: Ints | int, k: int) -> Floats:
+    """Pr[x_k = last | max = v]."""
+    return np.where(last == v, 1 / k, (k - 1) / (k * v))
+
+
+def attention(
+    c: Circuits, leaves: Leaves, keep: Keep = keep_nothing
+) -> tuple[Distribution, Distribution]:
+    """Section 3.3: the attention on the maximum and on one other token, each (V,)."""
+    row, last = np.nonzero(np.arange(c.n) <= leaves.maxima[:, None])  # (R,)
+    v = leaves.maxima[row]
+    case = ((last == v).astype(int), last)
+
+    presoft_max = keep("attn_presoft_max", leaves.EQKP_max[case] + c.EQKE[last, v])
+    EQKE = keep("EQKE_other", leaves.EQKE[row, last])
+    EQKP = keep("EQKP_other", leaves.EQKP_other[case])
+    presoft_other = keep("attn_presoft_other", EQKE + EQKP)
+
+    weights = Exp.of(stack([presoft_max, presoft_other], axis=1))
+    X, Y = weights[:, 0], weights[:, 1]
+    Ys = Copies(Y)
+    against_max = keep("against_max", Ys.sum_of(c.k - 1))
+    against_other = keep("against_other", X + Ys.sum_of(c.k - 2) if c.k > 2 else X)
+    on_max = keep("attn_prob_max_given_last", X.share(against_max))
+    on_other = keep("attn_prob_other_given_last", Y.share(against_other))
+
+    # Marginalise over x_k. Rows past a v's own last tokens pad the batch, with no weight.
+    rows = np.zeros((len(leaves.maxima), last.max() + 1), dtype=int)
+    chance = np.zeros(rows.shape)
+    rows[row, last] = np.arange(len(row))
+    chance[row, last] = last_token_chance(last, v, c.k)
+    return (
+        keep("attn_prob_max", mixture(on_max[rows], chance)),
+        keep("attn_prob_other", mixture(on_other[rows], chance)),
+    )
+
+
+def logits(
+    c: Circuits,
+    leaves: Leaves,
+    on_max: Distribution,
+    on_other: Distribution,
+    keep: Keep = keep_nothing,
+) -> Distribution:
+    """Section 3.4: every logit, (V, n)."""
+    v = leaves.maxima
+    value_max = keep("value_max", leaves.PVOU + c.EVOU[v])
+    EVOU = keep("EVOU_other", leaves.EVOU)
+    PVOU = keep("PVOU_other", leaves.PVOU[None])
+    value_other = keep("value_other", EVOU + PVOU)
+
+    max_term = keep("max_term", on_max[:, None] * value_max)
+    other_term = keep("other_term", on_other[:, None] * value_other)
+    others_term = keep("others_term", other_term.sum_of(c.k - 1))
+    attn_term = keep("attn_term", max_term + others_term)
+    EU_term = keep("EU_term", leaves.EU.or_point(c.EU[v], 1 / c.k))
+    return keep("logits", attn_term + EU_term + c.PU[-1])
+
+
+def output(logits: Distribution, maxima: Ints, keep: Keep = keep_nothing) -> Distribution:
+    """The final softmax: (V, n) logits -> (V,) probability on the maximum. Its mean is A_v."""
+    weights = Exp.of(logits)
+    row, n = np.arange(len(maxima)), logits.values.shape[1]
+    wrong = np.arange(n - 1)[:, None]
+    rivals = weights[row, wrong + (wrong >= maxima)]  # (n - 1, V), in token order
+    correct = keep("correct_logit", weights[row, maxima])
+    against = keep("against_correct", sum((rivals[i] for i in range(1, n - 1)), start=rivals[0]))
+    return keep("output", correct.share(against))

@@ -1,0 +1,56 @@
+"""The kinds of setting: dataclass fields that know how to read and check a value."""
+
+from collections.abc import Callable, Collection
+from dataclasses import field
+from typing import Any
+
+from maxk_core import limits
+from maxk_core.errors import MaxKError
+from maxk_core.scene import parsing
+
+Check = Callable[[Any], Any]
+
+
+def setting(default: Any, parse: Check, about: str, options: Collection[str] = ()) -> Any:
+    return field(default=default, metadata={"parse": parse, "about": about, "options": options})
+
+
+def text(default: str | None, about: str) -> Any:
+    def parse(value: object) -> str:
+        if not isinstance(value, str | list | tuple):
+            raise MaxKError(f"It must be text or a list, not {value!r}.")
+        return value if isinstance(value, str) else " ".join(map(str, value))
+
+    return setting(default, parse, about)
+
+
+def number(default: float | None, check: Check, about: str) -> Any:
+    def parse(value: object) -> Any:
+        return check(parsing.number(value) if isinstance(value, str) else value) + 0  # not -0.0
+
+    return setting(default, parse, about)
+
+
+def whole(default: int | None, low: int, high: int, about: str) -> Any:
+    return number(default, lambda value: limits.whole("It", value, low, high), about)
+
+
+def choice(options: Collection[str], about: str, default: str | None = None) -> Any:
+    first = default or next(iter(options))
+    return setting(first, lambda value: limits.one_of("It", str(value), options), about, options)
+
+
+def flag(default: bool, about: str) -> Any:
+    words = "0", "1", "false", "true"
+    return setting(
+        default, lambda x: limits.one_of("It", str(x).lower(), words) in words[1::2], about
+    )
+
+
+def pin(twin: Any, what: str) -> Any:
+    return setting(None, twin.metadata["parse"], f"the {what} to compare with")
+
+
+def spelled(value: object) -> str:
+    """A value as text that its setting reads back exactly."""
+    return str(int(value) if isinstance(value, bool) else value)
