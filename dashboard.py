@@ -11,16 +11,18 @@ from maxk_core.ui.browser.routes import ROUTES
 def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     plot.prepare()
-    from maxk_core.ui import shell, state
+    from maxk_core.ui import own_models, shell, state
     from maxk_core.ui.text import errors_shown, plain
 
-    page = st.navigation([shell.page(name) for name in shell.TITLES], position="top")
-    problems = state.synchronise()
+    page = st.navigation(shell.menu(), position="top")
+    shell.leave_if_asked()
+    problems = state.synchronise(page.title)
     shell.dress()
     shell.sidebar()
     with st.container(key="notices"):
         for problem in problems:
             st.warning(plain(problem))
+        own_models.notices()
     with errors_shown():
         page.run()
 

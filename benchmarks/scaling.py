@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import maxk_core as mk
 from benchmarks.timing import median_seconds
 from maxk_core.drawing import theme
-from maxk_core.export.files import export
+from maxk_core.exports.files import export
 from maxk_core.paths import ASSETS
 
 BASE = {"n": 64, "k": 10, "b": 10}

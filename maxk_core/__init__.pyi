@@ -1,10 +1,20 @@
+from .algebra.distribution import Algebra as Algebra
+from .analysis.anomaly import anomaly_scores as anomaly_scores
 from .analysis.breakdown import error_breakdown as error_breakdown
+from .analysis.detection import detection_table as detection_table
+from .analysis.failures import worst_inputs as worst_inputs
 from .analysis.one_input import explain_input as explain_input
+from .analysis.surprise import surprise as surprise
 from .analysis.sweeps import sweep as sweep
 from .analysis.truth import ground_truth as ground_truth
 from .errors import MaxKError as MaxKError
+from .estimators.estimator import Estimator as Estimator
 from .estimators.methods import estimate as estimate
 from .estimators.methods import trace as trace
+from .estimators.note.argument import Argument as Argument
+from .estimators.proof import prove as prove
 from .model.loading import load_model as load_model
 from .model.native import save_model as save_model
 from .model.weights import Model as Model
+
+__version__: str

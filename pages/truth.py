@@ -9,13 +9,11 @@ from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.truth.efficiency import against_sampling
 from maxk_core.charts.truth.scatter import second_method
 from maxk_core.drawing import numerals
+from maxk_core.scene.settings import CHOICES, defaults
 from maxk_core.ui import controls, frame, numbers, shell, state
 
 NOTE = dict(
-    model="overtrained",
-    scale=None,
-    sigma=0.1,
-    bins=10,
+    defaults("model", "scale", "sigma", "noise_on", "edit", "bins", *CHOICES),
     method="as-published",
     samples=10_000,
     draws=100,
@@ -25,8 +23,10 @@ NOTE = dict(
 
 def open_draw(point: dict[str, Any]) -> None:
     if isinstance(drawn := point.get("customdata"), list):
-        state.change(seed=drawn[0], method=drawn[1])
-        st.session_state["opening_draw"] = True
+        seed, name = drawn
+        plain_method = {"method": name, **defaults(*CHOICES)}
+        chosen = name == state.settings().estimator.name
+        shell.open_page("overview", seed=seed, **({} if chosen else plain_method))
 
 
 def note_button() -> None:
@@ -58,9 +58,6 @@ def sampling_verdict(table: pd.DataFrame) -> None:
         "accuracy; they need not be the cheapest way to measure it."
     )
 
-
-if st.session_state.pop("opening_draw", False):
-    st.switch_page(shell.page("overview"), query_params=state.as_query(state.settings()))
 
 s = state.settings()
 with controls.title_row("Estimate vs truth"):

@@ -8,7 +8,7 @@ from playwright.sync_api import Error as PlaywrightError
 from threadpoolctl import threadpool_limits
 
 from maxk_core.cli import main
-from maxk_core.export.renderer import find_browser
+from maxk_core.exports.renderer import find_browser
 from tests import harness
 from tests.visitor import Visitor
 

@@ -15,7 +15,7 @@ from typing import IO
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from maxk_core.export.renderer import OFFLINE_FLAGS
+from maxk_core.exports.renderer import OFFLINE_FLAGS
 
 ROOT = Path(__file__).resolve().parent.parent
 DASHBOARD = (sys.executable, "-m", "streamlit", "run", str(ROOT / "dashboard.py"))

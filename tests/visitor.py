@@ -55,7 +55,10 @@ class Visitor:
         return self.wait() if wait else self
 
     def go_to(self, title, *, wait=True):
-        self.page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).first.click()
+        link = self.page.get_by_role("link", name=title, exact=True).filter(visible=True)
+        if not link.count():
+            self.page.get_by_test_id("stTopNavSection").filter(visible=True).first.click()
+        link.first.click()
         return self.wait() if wait else self
 
     def nudge(self, key, press="ArrowRight", *, wait=True):

@@ -55,7 +55,7 @@ class Distribution:
         return self.map(np.negative)
 
     def mean(self) -> Floats:
-        return self.values @ self.algebra.masses
+        return (self.values * self.algebra.masses).sum(axis=-1)
 
     def map(self, f: Callable[[Floats], Floats]) -> "Distribution":
         return self.algebra.of(f(self.values), self.algebra.masses)
@@ -132,6 +132,15 @@ class Copies:
             self._parts.append(self._parts[-1] + self._parts[-1])
         first, *rest = (part for bit, part in enumerate(self._parts) if copies >> bit & 1)
         return sum(rest, start=first)
+
+
+class Chain(Copies):
+    """The same sums, adding one copy at a time."""
+
+    def sum_of(self, copies: int) -> Any:
+        while len(self._parts) < copies:
+            self._parts.append(self._parts[-1] + self._parts[0])
+        return self._parts[copies - 1]
 
 
 def share(a: Floats, b: Floats) -> Floats:

@@ -42,8 +42,18 @@ _CAUSES = {
     SAMPLED_STEPS[3]: "presuming that attention is independent of the values and of itself",
     SAMPLED_STEPS[4]: "presuming that the attention scores are independent",
     "Binning": "keeping only b bin means",
+    "Sums in a chain": "adding copies one at a time",
+    "Another rule for bins": "the other rule for bins",
     "Cumulative prefixes": "building token prefixes cumulatively",
     "Scale left out": "leaving out the attention scale",
+}
+# The step that each of an Argument's choices makes, where it differs from plain binning.
+_CHOICE_STEPS = {
+    "prefixes": "Cumulative prefixes (paper)",
+    "scaled": "Scale left out (as-published)",
+    "sums": "Sums in a chain",
+    "algebra": "Another rule for bins",
+    "patch": "Patched with the truth",
 }
 
 Batch = Callable[[Circuits, int, Draws], Floats]
@@ -158,13 +168,15 @@ def error_breakdown(
 
 def _choices(method: Estimator, bins: int) -> dict[str, Estimator]:
     """The estimators on the way from the infinite-bin limit to `method`, by the step to each."""
-    direct = replace(PAPER, function=Argument(prefixes="direct"))
-    way = {f"Binning (b = {bins})": direct, "Cumulative prefixes (paper)": PAPER}
-    if method.argument is None:
-        way[method.name.capitalize()] = method
-    elif not method.argument.scaled:
-        way["Scale left out (as-published)"] = method
-    return way
+    way, so_far = (
+        {f"Binning (b = {bins})": PAPER.changed(prefixes="direct")},
+        Argument(prefixes="direct"),
+    )
+    for choice, step in _CHOICE_STEPS.items():
+        if (value := getattr(method.argument or Argument(), choice)) != getattr(so_far, choice):
+            so_far = replace(so_far, **{choice: value})
+            way[step] = replace(PAPER if so_far == PAPER.argument else method, function=so_far)
+    return way if method.argument else {**way, method.name[0].upper() + method.name[1:]: method}
 
 
 @remembered

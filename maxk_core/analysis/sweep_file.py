@@ -3,34 +3,35 @@
 import csv
 import hashlib
 import io
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from maxk_core.analysis.sweeps import COLUMNS, KEY, Row, grid
+from maxk_core.analysis.sweeps import COLUMNS, KEY, Cell, Row, grid
 from maxk_core.atomic import write_whole
 from maxk_core.errors import MaxKError
 from maxk_core.model.variant import Variant
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import MATRICES, Model
 
 # The hash comes last, so that a row which ends with it is known to be whole.
 HEADER = (*COLUMNS, "samples", "model", "weights")
+_WHOLE_ROW = re.compile(r'w\w{16}(-\S{8})?["\s]*$')
+_RESULTS = COLUMNS[len(KEY) :]
 
 
 class SweepFile:
-    def __init__(self, path: Path, model: Model, samples: int) -> None:
+    def __init__(self, path: Path, model: Model, cells: Sequence[Cell], samples: int) -> None:
         self.path, self.done = path, set[tuple[object, ...]]()
         name = " ".join(model.name.split())
         if name.startswith(tuple("=+-@")):
             name = f"'{name}"  # or a spreadsheet would read it as a formula
-        self._constant = {
-            "samples": str(samples),
-            "model": name,
-            "weights": f"w{model.fingerprint[:16]}",
-        }
+        self._constant = {"samples": str(samples), "model": name}
+        self._weights = _hash(model, cells[0].variant)
+        self._sources = {cell.method.name: cell.method.source for cell in cells}
 
     def _refuse(self, reason: str) -> MaxKError:
         return MaxKError(
@@ -38,58 +39,86 @@ class SweepFile:
             "--force to replace it."
         )
 
-    def _cell(self, number: int, fields: list[str]) -> tuple[object, ...]:
-        row = dict(zip(HEADER, fields, strict=False))
+    def _read(self, number: int, fields: list[str]) -> Row:
         if len(fields) != len(HEADER):
             raise self._refuse(f"line {number} has {len(fields)} fields, not {len(HEADER)}")
-        if row["weights"].strip() != self._constant["weights"]:
-            raise self._refuse(f"line {number} is for a model with other weights")
+        row: Row = {name: text.strip() for name, text in zip(HEADER, fields, strict=True)}
+        weights, _, source = row["weights"].partition("-")
+        if weights != self._weights:
+            raise self._refuse(f"line {number} is for a model with other weights, noise or edits")
+        if source != self._sources.get(row["method"], source):
+            raise self._refuse(f"line {number} is from another estimator named {row['method']}")
         try:
-            samples = int(row["samples"])
-            if not all(0 <= float(row[name]) <= 1 for name in COLUMNS[len(KEY) :]):
+            row |= {name: float(row[name].replace(",", ".")) for name in ("sigma", *_RESULTS)}
+            row |= {name: int(row[name]) for name in ("seed", "bins", "samples")}
+            if not all(0 <= row[name] <= 1 for name in _RESULTS):
                 raise ValueError("a result is not between 0 and 1")
-            cell = grid(
+            grid(
                 Variant(),
-                [float(row["sigma"])],
-                [int(row["seed"])],
-                [int(row["bins"])],
-                [row["method"]],
-            )[0]
+                row["sigma"],
+                row["seed"],
+                row["bins"],
+                "paper" if source else row["method"],
+            )
         except ValueError as error:
             raise self._refuse(f"line {number} is damaged ({error})") from error
-        if str(samples) != self._constant["samples"]:
-            raise self._refuse(f"line {number} was made with {samples:,} samples")
-        return cell.key
+        if str(row["samples"]) != self._constant["samples"]:
+            raise self._refuse(f"line {number} was made with {row['samples']:,} samples")
+        return row
 
     def resume(self) -> None:
-        """Note the rows that are there, and drop one that a crash cut short."""
-        data = self.path.read_bytes()
-        whole, _, tail = data.rpartition(b"\n")
-        complete = not whole or tail.rstrip(b'"\r ').endswith(self._constant["weights"].encode())
-        kept = (data if complete else whole) + b"\n"
+        """Note the rows that are there, and write them back plainly, without a torn last one."""
         try:
-            rows = list(csv.reader(io.StringIO(kept.decode("utf-8-sig"), newline="")))
+            text = self.path.read_text("utf-8-sig")
+            whole, _, tail = text.rpartition("\n")
+            lines = io.StringIO(text if not whole or self._is_whole(tail) else whole)
+            # A spreadsheet saves with its locale's separator, which follows the first name.
+            separator = match[1] if (match := re.match(r'"?sigma"?([;\t])', text)) else ","
+            header, *records = [*csv.reader(lines, delimiter=separator)] or [[]]
         except (UnicodeDecodeError, csv.Error) as error:
             raise self._refuse("it is not CSV text in UTF-8") from error
-        if tuple(rows[0]) != HEADER:
+        if tuple(header) != HEADER:
             raise self._refuse(f"its first line is not a sweep's header ({','.join(HEADER)})")
-        self.done = {self._cell(i, row) for i, row in enumerate(rows[1:], 2) if any(row)}
-        if kept != data:
-            write_whole(self.path, kept, overwrite=True)
+        rows = [self._read(i, fields) for i, fields in enumerate(records, 2) if any(fields)]
+        self.done = {tuple(row[name] for name in KEY) for row in rows}
+        self.write(rows)
+
+    def _is_whole(self, line: str) -> bool:
+        """A row of a plugin's can also be torn between its two hashes."""
+        own = any(source and name in line for name, source in self._sources.items())
+        return bool((match := _WHOLE_ROW.search(line)) and (match[1] or not own))
+
+    def write(self, rows: Iterable[Row]) -> None:
+        text = io.StringIO()
+        csv.DictWriter(text, HEADER, lineterminator="\n").writerows([{h: h for h in HEADER}, *rows])
+        write_whole(self.path, text.getvalue().encode(), overwrite=True)
 
     def append(self, row: Row) -> None:
+        weights = "-".join(filter(None, [self._weights, self._sources[row["method"]]]))
         with self.path.open("a", encoding="utf-8", newline="") as file:
-            csv.DictWriter(file, HEADER, lineterminator="\n").writerow({**row, **self._constant})
+            writer = csv.DictWriter(file, HEADER, lineterminator="\n")
+            writer.writerow({**row, **self._constant, "weights": weights})
+
+
+def _hash(model: Model, variant: Variant) -> str:
+    """Of what every row has in common: the model, and its variant but for σ and the seed."""
+    digest = Variant(variant.scale).of(model).fingerprint
+    if variant.edit or variant.noise_on != MATRICES:
+        more = ",".join([digest, *variant.noise_on, *map(str, variant.edit)])
+        digest = hashlib.sha256(more.encode()).hexdigest()
+    return f"w{digest[:16]}"
 
 
 @contextmanager
-def open_sweep(path: Path, model: Model, samples: int, *, restart: bool) -> Iterator[SweepFile]:
+def open_sweep(
+    path: Path, model: Model, cells: Sequence[Cell], samples: int, *, restart: bool
+) -> Iterator[SweepFile]:
     key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
     try:
         with FileLock(Path(tempfile.gettempdir()) / f"maxk-sweep-{key}.lock", timeout=0):
-            file = SweepFile(path, model, samples)
+            file = SweepFile(path, model, cells, samples)
             if restart or not path.is_file() or path.stat().st_size == 0:
-                write_whole(path, f"{','.join(HEADER)}\n".encode(), overwrite=True)
+                file.write([])
             else:
                 file.resume()
             yield file

@@ -52,6 +52,10 @@ def grid(
     ]
     if not all(axes):
         raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
+    if len({method.name for method in axes[-1]}) < len(axes[-1]):
+        raise MaxKError(
+            "Two different estimators have one name, so their rows would mix. Rename one."
+        )
     if math.prod(map(len, axes)) > MAX_CELLS:
         raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
     return [

@@ -1,7 +1,7 @@
 """What a chart is. Pages, exports and the command line all go through this."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import cycle
 
@@ -12,6 +12,7 @@ from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
@@ -35,8 +36,13 @@ class Chart:
         return given.but(**self.overrides(given))
 
     def whole_table(self, scene: Scene) -> pd.DataFrame:
-        table = self.table(scene)
-        return table if isinstance(table, pd.DataFrame) else deque(table, maxlen=1)[0][1]
+        tables = self.table(scene)
+        if isinstance(tables, pd.DataFrame):
+            return tables
+        with closing(tables):
+            for fraction, table in tables:  # noqa: B007
+                ticks.tick(fraction)
+        return table
 
 
 def method_colours(methods: Iterable[Estimator]) -> dict[str, str]:

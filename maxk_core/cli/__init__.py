@@ -1,52 +1,100 @@
-"""The `maxk` command."""
+"""The `maxk` command. Each module here but `options` is one of its commands."""
 
 import argparse
+import importlib
+import io
+import os
+import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
+from maxk_core import __version__
+from maxk_core.atomic import as_path
 from maxk_core.errors import MaxKError
 from maxk_core.paths import APP
 
 _STREAMLIT_SECTIONS = ("--server.", "--browser.", "--client.", "--theme.", "--logger.")
 
 
-def _serve(options: Sequence[str]) -> int:
-    from streamlit.web.cli import main as streamlit
-
-    return streamlit(["run", str(APP / "dashboard.py"), *options], prog_name="maxk")
+def _shared_parser() -> argparse.ArgumentParser:
+    """Options that may stand anywhere on the line."""
+    parser = argparse.ArgumentParser("maxk", add_help=False, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"maxk {__version__}")
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        type=as_path,
+        metavar="FILE",
+        help="offer this Python file's estimators",
+    )
+    parser.add_argument(
+        "--models", type=as_path, metavar="DIR", help="offer this folder's checkpoints by name"
+    )
+    parser.add_argument("--port", type=int, help="the dashboard's port (default 8501)")
+    return parser
 
 
 def _parser() -> argparse.ArgumentParser:
-    from maxk_core.cli import estimate, figure, sweep, train  # slow, and not needed to serve
-
     parser = argparse.ArgumentParser(
         prog="maxk",
-        description="With no command, start the dashboard. Options such as --server.port 8600 "
-        "go to Streamlit.",
+        description="With no command, start the dashboard. Options such as --server.address go "
+        "to Streamlit.",
+        parents=[_shared_parser()],
     )
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in estimate, figure, sweep, train:
-        name, about = module.__name__.rpartition(".")[2], module.__doc__
+    for name in (found.name for found in pkgutil.iter_modules(__path__) if found.name != "options"):
+        module = importlib.import_module(f"{__name__}.{name}")  # slow, and not needed to serve
+        about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _offer(plugins: Sequence[Path], models: Path | None) -> None:
+    for path in plugins:
+        from maxk_core.estimators.plugins import load_plugin
+
+        load_plugin(path)
+    if models is not None:
+        if not models.is_dir():
+            raise MaxKError(f"--models takes a folder, and {models} is not one.")
+        os.environ["MAXK_MODELS"] = str(models.resolve())
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    shared, words = _shared_parser().parse_known_args(argv)
+    _offer(shared.plugin or (), shared.models)
     if not words or words[0].startswith(_STREAMLIT_SECTIONS):
-        return _serve(words)
+        from streamlit.web.cli import main as streamlit
+
+        port = [] if shared.port is None else [f"--server.port={shared.port}"]
+        return streamlit(["run", str(APP / "dashboard.py"), *port, *words], prog_name="maxk")
     args = _parser().parse_args(words)
+    if shared.port is not None:
+        raise MaxKError("--port is for the dashboard, which `maxk` starts when it has no command.")
+    from maxk_core.cli import options
+
+    with options.running():
+        args.run(args)
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe has no σ
     try:
-        with threadpool_limits(1, user_api="blas"):  # the products are too small to share out
-            args.run(args)
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (MaxKError, OSError) as error:
         print(f"maxk: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("maxk: interrupted", file=sys.stderr)
         return 130
-    return 0

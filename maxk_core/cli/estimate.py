@@ -4,32 +4,31 @@ import argparse
 import json
 
 from maxk_core.cli import options
-from maxk_core.model.loading import load_model
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import SHARED
+from maxk_core.scene.settings import METHOD, SHARED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument(
-        "--sigma", metavar="X", default="0", help="noise added to each weight (default 0)"
-    )
-    options.add_settings(parser, ("seed", "bins", "method", "samples", "scale"))
+    options.add_settings(parser, (*METHOD, "samples"))
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
-    scene = Scene(options.read_settings(args), load_model)
+    scene = options.read_scene(args)
     s, model, truth = scene.settings, scene.clean, scene.truth
     numbers = {"estimate": scene.estimate.value, "truth": truth.value, "stderr": truth.stderr}
+    options.warn(scene.estimate.warnings)
     if args.json:
         settings = {name: getattr(s, name) for name in SHARED}
         more = {"low": truth.low, "high": truth.high, "attn_scale": model.attn_scale}
-        print(json.dumps({**numbers, **more, **settings}, default=str))
+        said = {"warnings": scene.estimate.warnings, **s.as_text(s.changed())}
+        print(json.dumps({**said, **numbers, **more, **settings}, default=str))
         return
     print(f"model     {model.name} (k={model.k}, n={model.n}, d={model.d}), from {model.source}")
     print(f"scale     {model.attn_scale:.5g} ({model.scale_source})")
     print(f"settings  sigma {s.sigma:g}, seed {s.seed}, {s.bins} bins, {s.method}")
+    if departures := s.departures():
+        print(f"changes   {'; '.join(departures)}")
     for name, number in numbers.items():
         print(f"{name:<9} {number:.7f}")
     sampled = f"{truth.low:.7f} to {truth.high:.7f} (95%, {truth.samples:,} inputs)"

@@ -2,18 +2,15 @@
 
 import argparse
 import sys
-from functools import cache
 
 from maxk_core import limits
 from maxk_core.atomic import check_writable, write_whole
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
-from maxk_core.export.captions import caption
-from maxk_core.export.files import IMAGES, MIME_TYPES, PRESETS, export
-from maxk_core.export.renderer import NO_BROWSER, find_browser
-from maxk_core.model.loading import load_model
-from maxk_core.scene.scene import Scene
+from maxk_core.exports.captions import caption
+from maxk_core.exports.files import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.exports.renderer import NO_BROWSER, find_browser
 from maxk_core.scene.settings import FIELDS
 
 
@@ -24,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset", choices=PRESETS, default="full", help="size and type (default full)"
     )
+    options.add_names(parser)
     used = {name for chart in CHARTS.values() for name in chart.uses}
     options.add_settings(parser, [name for name in FIELDS if name in used])
 
@@ -43,10 +41,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.v is not None and args.scope is None and "scope" in chart.uses:
         args.scope = "v"
-    asked = options.read_settings(args)
-    scene = Scene(asked, cache(load_model))
-    if problems := scene.settings.fitted(n=scene.clean.n, k=scene.clean.k)[1]:
-        raise MaxKError(" ".join(problems))
+    scene = options.read_scene(args)
+    asked = scene.settings
     scene = chart.scene(scene)
     for name in FIELDS:
         if getattr(args, name, None) is not None:

@@ -11,17 +11,17 @@ from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
-from maxk_core.model.loading import load_model
-from maxk_core.model.variant import Variant
+from maxk_core.estimators.methods import METHODS, check_method
+from maxk_core.running import ticks
 from maxk_core.scene import parsing
-from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import CHOICES
 
 _CONNECT_SECONDS = 10
 _RANGE = re.compile(r"(\d{1,10})(?:-|\.\.)(\d{1,10})")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_model(parser)
+    options.add_model(parser, ("scale", "noise_on", "edit"))
     for flags, dest, about in (
         (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0.1)"),
         (("--seed", "--seeds"), "seeds", "seeds, or ranges such as 0-99 (default 0)"),
@@ -29,13 +29,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         (("--method", "--methods"), "methods", "methods (default paper)"),
     ):
         parser.add_argument(*flags, dest=dest, nargs="+", action="extend", metavar="X", help=about)
-    options.add_settings(parser, ("samples", "scale"))
+    options.add_settings(parser, (*CHOICES, "samples"))
     options.add_output(parser, "the CSV file")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
 def _split(words: list[str]) -> list[str]:
     return " ".join(words).replace(",", " ").split()
+
+
+def _methods(words: list[str]) -> list[str]:
+    """A plugin's name may itself hold spaces or commas."""
+    return [name for word in words for name in ([word] if word in METHODS else _split([word]))]
 
 
 def _whole_numbers(words: list[str]) -> Iterator[int]:
@@ -72,24 +77,28 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
 
 
 def run(args: argparse.Namespace) -> None:
-    scene = Scene(options.read_settings(args), load_model)
-    model, samples = scene.clean, scene.settings.samples
+    scene = options.read_scene(args)
+    model, s, samples = scene.loaded, scene.settings, scene.settings.samples
+    choices = {name: getattr(s, name) for name in CHOICES}
     sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
     cells = grid(
-        Variant(),
+        s.variant,
         sigmas,
         _whole_numbers(args.seeds or ["0"]),
         _whole_numbers(args.bin_counts or ["10"]),
-        _split(args.methods or ["paper"]),
+        [check_method(name).changed(**choices) for name in _methods(args.methods or ["paper"])],
     )
+    if len(seeds := {cell.variant.seed for cell in cells}) == 1 and (seed := seeds.pop()) > 1:
+        options.say(f"This is the one seed {seed}. For {seed} draws, write --seeds 0-{seed - 1}.")
     check_writable(args.output, overwrite=True)
     with (
         _executor(args.scheduler) as executor,
-        open_sweep(args.output, model, samples, restart=args.force) as file,
+        open_sweep(args.output, model, cells, samples, restart=args.force) as file,
     ):
         left = [cell for cell in cells if cell.key not in file.done]
         with (
             options.progress_bar(len(cells), "row", len(cells) - len(left)) as bar,
+            ticks.watching(lambda _: bar.update(0)),  # keeps its clock going through a long row
             closing(run_cells(model, left, samples, executor)) as rows,
         ):
             for row in rows:

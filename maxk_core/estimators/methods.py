@@ -1,5 +1,6 @@
 """The estimators that have names, and the functions that run any estimator on a model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,6 @@ import pandas as pd
 
 from maxk_core import limits
 from maxk_core.arrays import Floats
-from maxk_core.errors import MaxKError
 from maxk_core.estimators import refined
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.note.argument import Argument
@@ -35,18 +35,23 @@ REFINED = Estimator(
     warnings=refined.refined_warnings,
     distributions=refined.refined_distributions,
 )
+# A plugin adds to these, before anything is served or run.
 METHODS = {estimator.name: estimator for estimator in (PAPER, AS_PUBLISHED, REFINED)}
 
 Method = str | Estimator
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
     value: float
     per_v: pd.DataFrame  # v, probability, estimate; one row for each possible maximum
     method: str
     bins: int
-    warnings: tuple[str, ...] = ()  # the method's presumptions that this model breaks
+    warnings: list[str]  # the method's presumptions that this model breaks
+
+    def __repr__(self) -> str:
+        lines = [f"Estimate({self.value:.6g}, by {self.method} with b={self.bins})", *self.warnings]
+        return "\n  Warning: ".join(lines)
 
 
 def check_method(method: object) -> Estimator:
@@ -60,22 +65,41 @@ def over_all_maxima(per_v: Floats, n: int, k: int) -> float:
     return float(np.clip(max_probabilities(n, k) @ per_v, 0, 1))
 
 
-def estimate(model: Model, bins: int = 10, method: Method = "paper") -> Estimate:
-    """Estimate the model's soft accuracy from its weights, overall and given each maximum v."""
-    bins, estimator = limits.check_bins(bins), check_method(method)
-    c = check_model(model).circuits
+def estimate(
+    model: Model,
+    bins: int = 10,
+    method: Method = "paper",
+    *,
+    patch: Iterable[str] = (),
+    prefixes: str = "cumulative",
+    sums: str = "doubling",
+) -> Estimate:
+    """Estimate the model's soft accuracy from its weights, overall and given each maximum v.
+
+    The last three change the note's argument; `patch` names nodes to replace by the truth.
+    """
+    c, bins = check_model(model).circuits, limits.check_bins(bins)
+    estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
     accuracies, n, k = estimator.accuracies(c, bins), c.n, c.k
     per_v = pd.DataFrame(
         {"v": possible_maxima(n, k), "probability": max_probabilities(n, k), "estimate": accuracies}
     )
-    warnings = tuple(estimator.warnings(c, bins, accuracies)) if estimator.warnings else ()
+    with estimator.blamed():
+        warnings = list(estimator.warnings(c, bins, accuracies)) if estimator.warnings else []
     return Estimate(over_all_maxima(accuracies, n, k), per_v, estimator.name, bins, warnings)
 
 
-def trace(model: Model, v: int, bins: int = 10, method: Method = "paper") -> Trace:
+def trace(
+    model: Model,
+    v: int,
+    bins: int = 10,
+    method: Method = "paper",
+    *,
+    patch: Iterable[str] = (),
+    prefixes: str = "cumulative",
+    sums: str = "doubling",
+) -> Trace:
     """Run the note's argument given that the maximum is `v`, and keep every distribution."""
-    c, estimator = check_model(model).circuits, check_method(method)
-    v, bins = check_max(v, n=c.n, k=c.k), limits.check_bins(bins)
-    if estimator.argument is None:
-        raise MaxKError(f"{estimator} has no binned intermediates. Trace paper or as-published.")
-    return estimator.argument.trace(c, bins, v)
+    c = check_model(model).circuits
+    estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
+    return estimator.trace(c, limits.check_bins(bins), check_max(v, n=c.n, k=c.k))

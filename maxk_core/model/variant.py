@@ -1,27 +1,82 @@
 """What is done to a model before it is looked at."""
 
+import re
 from dataclasses import dataclass, fields
 
-from maxk_core.model.weights import Model
+import numpy as np
+
+from maxk_core.arrays import Floats
+from maxk_core.errors import MaxKError
+from maxk_core.model.circuits import CIRCUITS
+from maxk_core.model.weights import MATRICES, Model
+
+_EDIT = re.compile(rf"({'|'.join(CIRCUITS)}):(zero|mean|rank([1-9]\d{{0,3}}))", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change to one circuit matrix, written EU:zero, EU:mean or EQKE:rank1."""
+
+    matrix: str
+    change: str  # "zero", "mean" or "rank"
+    rank: int = 0
+
+    @classmethod
+    def read(cls, text: object) -> "Edit":
+        if not (match := _EDIT.fullmatch(str(text))):
+            raise MaxKError(
+                f"An edit is one of {', '.join(CIRCUITS)}, then :zero, :mean or :rank and a number "
+                f"from 1, as in EQKE:rank1. {text!r:.40} is not."
+            )
+        return cls(match[1].upper(), match[2][:4].lower(), int(match[3] or 0))
+
+    def __str__(self) -> str:
+        return f"{self.matrix}:{self.change}{self.rank or ''}"
+
+    def described(self) -> str:
+        words = {
+            "zero": "zeroed",
+            "mean": "set to its mean row",
+            "rank": f"cut to rank {self.rank}",
+        }
+        return f"{self.matrix} {words[self.change]}"
+
+    def of(self, matrix: Floats) -> Floats:
+        if self.change == "mean":
+            return np.broadcast_to(matrix.mean(axis=0), matrix.shape)
+        if self.change == "zero":
+            return np.zeros_like(matrix)
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+        return left[:, : self.rank] * values[: self.rank] @ right[: self.rank]
 
 
 @dataclass(frozen=True)
 class Variant:
-    """Its fields are settings of the same names, so links, flags and pins follow from them."""
+    """Applied in this order. Each field is a setting, so links, flags and pins follow from it."""
 
     scale: float | None = None  # overrides the attention scale
     sigma: float = 0.0
     seed: int = 0
+    noise_on: tuple[str, ...] = MATRICES
+    edit: tuple[Edit, ...] = ()
 
     def of(self, model: Model) -> Model:
         if self.scale is not None:
             model = model.with_scale(self.scale)
-        return model.with_noise(self.sigma, self.seed) if self.sigma else model
+        if self.sigma:
+            model = model.with_noise(self.sigma, self.seed, self.noise_on)
+        for edit in self.edit:
+            model = model.with_circuits(
+                **{edit.matrix: edit.of(model.circuits.matrices[edit.matrix])}
+            )
+        return model
 
     def described(self) -> list[str]:
-        """What differs from the model as it was loaded."""
+        """A phrase for each thing that differs from the model as it was loaded."""
         scale = [] if self.scale is None else [f"attention scale set to {self.scale:g}"]
-        return scale + [f"noise σ = {self.sigma:g}, seed {self.seed}"] * bool(self.sigma)
+        only = "" if self.noise_on == MATRICES else f" on {', '.join(self.noise_on)}"
+        noise = [f"noise σ = {self.sigma:g}{only}"] if self.sigma else []
+        return [*scale, *noise, *(edit.described() for edit in self.edit)]
 
 
 VARIANT = tuple(field.name for field in fields(Variant))

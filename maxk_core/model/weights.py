@@ -131,6 +131,8 @@ class Model:
         """
         sigma, seed = limits.check_sigma(sigma), limits.check_seed(seed)
         chosen = limits.some_of("A weight matrix", only, MATRICES)
+        if not chosen:
+            raise MaxKError("Name at least one weight matrix to add noise to.")
         if sigma == 0:
             return replace(self)
         if len(self.edited) == len(CIRCUITS):

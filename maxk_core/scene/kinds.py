@@ -35,6 +35,10 @@ def whole(default: int | None, low: int, high: int, about: str) -> Any:
     return number(default, lambda value: limits.whole("It", value, low, high), about)
 
 
+def real(default: float, low: float, high: float, about: str) -> Any:
+    return number(default, lambda value: limits.real("It", value, low, high), about)
+
+
 def choice(options: Collection[str], about: str, default: str | None = None) -> Any:
     first = default or next(iter(options))
     return setting(first, lambda value: limits.one_of("It", str(value), options), about, options)
@@ -47,10 +51,24 @@ def flag(default: bool, about: str) -> Any:
     )
 
 
+def several(default: tuple[Any, ...], check: Check, about: str) -> Any:
+    """`check` gets a list. As text it is separated by commas or spaces, or is "none"."""
+
+    def parse(value: object) -> Any:
+        items = (
+            value.replace(",", " ").split() if isinstance(value, str) else limits.one_or_many(value)
+        )
+        return tuple(check([item for item in items if item != "none"]))
+
+    return setting(default, parse, about)
+
+
 def pin(twin: Any, what: str) -> Any:
     return setting(None, twin.metadata["parse"], f"the {what} to compare with")
 
 
 def spelled(value: object) -> str:
     """A value as text that its setting reads back exactly."""
+    if isinstance(value, tuple):
+        return ",".join(map(str, value)) or "none"
     return str(int(value) if isinstance(value, bool) else value)

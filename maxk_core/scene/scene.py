@@ -16,7 +16,7 @@ from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
-from maxk_core.scene.settings import MODEL, Settings
+from maxk_core.scene.settings import CHOICES, MODEL, Settings, defaults
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class Scene:
 
     def but(self, **changes: Any) -> "Scene":
         settings = replace(self.settings, **changes)
+        if "method" in changes and not settings.method.argument:
+            settings = replace(settings, **defaults(*CHOICES))
         same = all(getattr(settings, name) == getattr(self.settings, name) for name in MODEL)
         return Scene(settings, self.load, (self.origin or self) if same else None)
 
@@ -69,7 +71,8 @@ class Scene:
 
     @property
     def truth(self) -> Truth:
-        return remembered(ground_truth)(self.model, self.settings.samples, self.settings.seed)
+        s = self.settings
+        return remembered(ground_truth)(self.model, s.samples, s.seed)
 
     @property
     def traced_method(self) -> Estimator:

@@ -12,20 +12,46 @@ from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import METHODS, PAPER, check_method
+from maxk_core.estimators.note.argument import PREFIXES, SUMS
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.training import MAX_STEPS
-from maxk_core.model.variant import VARIANT, Variant
-from maxk_core.scene.kinds import choice, flag, number, pin, setting, spelled, text, whole
+from maxk_core.model.variant import VARIANT, Edit, Variant
+from maxk_core.model.weights import MATRICES
+from maxk_core.scene.kinds import (
+    choice,
+    flag,
+    number,
+    pin,
+    real,
+    setting,
+    several,
+    spelled,
+    text,
+    whole,
+)
 
 MODEL = ("model", *VARIANT)  # what decides the model on show
-METHOD = ("bins", "method")  # what decides its estimate
+CHOICES = ("patch", "prefixes", "sums")  # within the note's argument
+METHOD = ("bins", "method", *CHOICES)  # what decides its estimate
 SHARED = ("model", "sigma", "seed", "bins", "method", "samples")  # always written in a link
 # Each setting of the pinned side, and the one that it stands in for.
 PINS = {f"pin_{name}": name for name in (*MODEL, *METHOD)}
 MAX_DRAWS = 1000
 MAX_COPIES = 64
-TOUR_STEPS = (*map(str, range(1, 9)), "sandbox")
+TOUR_STEPS = (*map(str, range(1, 11)), "sandbox")
+
+
+def _weights(names: list[str]) -> tuple[str, ...]:
+    return limits.some_of("A weight matrix", names or [""], MATRICES)
+
+
+def _edits(texts: list[str]) -> list[Edit]:
+    edits = sorted(map(Edit.read, texts), key=lambda edit: CIRCUITS.index(edit.matrix))
+    if len({edit.matrix for edit in edits}) < len(edits):
+        raise MaxKError("A matrix can have only one edit.")
+    return edits
 
 
 @dataclass(frozen=True)
@@ -36,8 +62,18 @@ class Settings:
     sigma: float = number(0.1, limits.check_sigma, "standard deviation of the noise on each weight")
     seed: int = number(0, limits.check_seed, "which draw of the noise, and of the sampled inputs")
     scale: float | None = number(None, limits.check_scale, "overrides the attention scale")
+    noise_on: tuple[str, ...] = several(MATRICES, _weights, "the weight matrices that get noise")
+    edit: tuple[Edit, ...] = several(
+        (), _edits, "changes to circuits: EU:zero,PVOU:mean,EQKE:rank1"
+    )
     bins: int = number(10, limits.check_bins, "the number of bins b")
     method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
+    patch: tuple[str, ...] = several(
+        (), lambda names: limits.some_of("A node", names, NODES), "nodes replaced by the truth"
+    )
+    prefixes: str = choice(PREFIXES, "how the tokens below v are binned")
+    sums: str = choice(SUMS, "how copies of a distribution are added")
+    rare: bool = flag(False, "1 measures the truth by importance sampling, for a tiny loss")
     samples: int = number(10_000, limits.check_samples, "inputs run for the truth")
     v: int | None = whole(None, 0, limits.MAX_N - 1, "the maximum; by default n - 3")
     last: int | None = whole(None, 0, limits.MAX_N - 1, "the last token; by default all are mixed")
@@ -49,28 +85,48 @@ class Settings:
     draws: int = whole(100, 1, MAX_DRAWS, "noise draws in the scatter")
     beside: bool = flag(True, "1 puts a second method on the scatter, 0 does not")
 
-    view: str = choice(("graph", "breakdown", "compare"), "which part of /debugger shows")
+    view: str = choice(
+        ("graph", "blame", "breakdown", "ladder", "compare"), "which part of /debugger shows"
+    )
     node: str = choice(NODES, "a quantity in the argument", default="output")
     scope: str = choice(("overall", "v"), "break down the overall error, or that of one v")
     pin_model: str | None = pin(model, "model")
     pin_sigma: float | None = pin(sigma, "σ")
     pin_seed: int | None = pin(seed, "seed")
     pin_scale: float | None = pin(scale, "attention scale")
+    pin_noise_on: tuple[str, ...] | None = pin(noise_on, "noised matrices")
+    pin_edit: tuple[Edit, ...] | None = pin(edit, "edits")
     pin_bins: int | None = pin(bins, "b")
     pin_method: Estimator | None = pin(method, "method")
+    pin_patch: tuple[str, ...] | None = pin(patch, "patches")
+    pin_prefixes: str | None = pin(prefixes, "prefixes")
+    pin_sums: str | None = pin(sums, "sums")
+
+    cells: int = whole(2_000_000, 1, 10**9, "the proof's budget of cells")
+    metric: str = choice(("soft", "argmax"), "the accuracy that is proved")
+
+    accuracy: float = real(0.99, 0, 1, "the soft accuracy that is claimed")
+    reading: str = choice(("low-rank", "entries", "weights"), "how the model is read")
+    bits: float = real(2.0, 0, 16, "bits read of each number in a blurred matrix")
 
     tokens: str | None = text(None, "one input; by default a close call")
-    part: str = choice(("chain", "anomaly", "trigger"), "which part of /input shows")
+    part: str = choice(("chain", "anomaly", "trigger", "detect"), "which part of /input shows")
+    token: int | None = whole(None, 0, limits.MAX_N - 1, "the suspect token to detect")
+    suspects: str | None = text(None, "suspect inputs to detect, one on each line")
 
     step: str = choice(TOUR_STEPS, "the step of the tour")
     x: str = text("normal", "X: normal, skewed, two-humped, or a list of numbers")
     y: str = text("skewed", "Y: likewise")
     op: str = choice(OPERATIONS, "the sandbox's operation")
     stage: str = choice(STAGES, "the stage that the sandbox shows first")
-    rho: float = number(0.0, lambda rho: limits.real("It", rho, -1, 1), "correlation of X and Y")
+    rho: float = real(0.0, -1, 1, "correlation of X and Y")
     copies: int = whole(9, 2, MAX_COPIES, "copies of X in the sandbox's sum")
 
-    tab: str = choice(("zoo", "circuits", "upload", "train"), "which part of /models shows")
+    tab: str = choice(
+        ("zoo", "circuits", "change", "upload", "train", "series"), "which part of /models shows"
+    )
+    matrix: str = choice(CIRCUITS, "a circuit matrix")
+    series: str | None = text(None, "checkpoints in order, separated and quoted as in a shell")
     k: int = whole(10, 2, limits.MAX_K, "training: tokens in an input")
     n: int = whole(64, 2, limits.MAX_N, "training: tokens in the vocabulary")
     d: int = whole(32, 1, limits.MAX_D, "training: the model's width")
@@ -90,7 +146,16 @@ class Settings:
 
     @property
     def estimator(self) -> Estimator:
-        return self.method
+        """The method, with the choices applied."""
+        return self.method.changed(**{name: getattr(self, name) for name in CHOICES})
+
+    def departures(self) -> list[str]:
+        """A phrase for each thing that changes the model or the note's argument."""
+        patches = [f"{NODES[name].label} patched" for name in self.patch]
+        switches = [
+            f"{getattr(self, name)} {name}" for name in CHOICES[1:] if name in self.changed()
+        ]
+        return [*self.variant.described(), *patches, *switches]
 
     def as_text(self, names: Collection[str]) -> dict[str, str]:
         """The named fields that have a value, spelled so that `parse` reads them back exactly."""
@@ -106,25 +171,34 @@ class Settings:
         given = {name: value for name, value in pins.items() if value is not None}
         if "model" in given:
             given.setdefault("scale", None)  # an override belongs to the model it was made for
+        if not given.get("method", self.method).argument:
+            given = {**defaults(*CHOICES), **given} if given else {}
         return replace(self, **given) if given else None
 
     def fitted(self, *, n: int, k: int) -> tuple["Settings", list[str]]:
-        """These settings without the tokens that a model of this shape lacks, and why."""
+        """These settings without what their method or a model of this shape lacks, and why."""
         fitted, problems = self, []
         for name, low, high in ("v", k - 1, n - 1), ("logit", 0, n - 1):
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 problems.append(
                     f"{name}={value} does not fit this model, which has {low} to {high}."
                 )
-                fitted = replace(fitted, **{name: None})  # type: ignore[arg-type]
+                fitted = replace(fitted, **defaults(name))
         v = typical_max(n, k) if fitted.v is None else fitted.v
         if self.last is not None and self.last > v:
             problems.append(f"last={self.last} is above the maximum, v={v}.")
             fitted = replace(fitted, last=None)
+        for name in () if self.method.argument else set(CHOICES) & set(self.changed()):
+            problems.append(f"{name} does not apply to {self.method}, which has no binned steps.")
+            fitted = replace(fitted, **defaults(name))
         return fitted, problems
 
 
 FIELDS = {about.name: about for about in fields(Settings)}
+
+
+def defaults(*names: str) -> dict[str, Any]:
+    return {name: FIELDS[name].default for name in names}
 
 
 def read(name: str, value: object) -> Any:

@@ -12,6 +12,7 @@ from maxk_core.estimators.methods import METHODS
 from maxk_core.model.zoo import ZOO
 from maxk_core.scene.settings import FIELDS
 from maxk_core.ui import own_models, state
+from maxk_core.ui.text import plain
 
 SLIDER_BINS = 100
 SAMPLE_COUNTS = (1000, 10_000, 100_000, 1_000_000)
@@ -31,10 +32,12 @@ def bound(
     """Draw `widget` at the setting's value (or `shown`), and `store` what the visitor picks."""
     key = f"{place}-{name}"
     value = getattr(state.settings(), name) if shown is _UNSET else shown
-    # A slider whose range changes is a new widget to the browser, and must be told its value.
-    span = options.get("min_value"), options.get("max_value")
-    if st.session_state.get(key, _UNSET) != value or st.session_state.get(f"{key}-span") != span:
-        st.session_state[key], st.session_state[f"{key}-span"] = value, span
+    # The browser forgets a value when it draws a widget anew: on another page, or with another
+    # range. Telling it at every run would disturb only dragging and typing.
+    where = st.session_state["page"], options.get("min_value"), options.get("max_value")
+    known = st.session_state.get(key, _UNSET), st.session_state.get(f"{key}-where")
+    if known != (value, where) or widget not in (st.slider, st.text_input, st.text_area):
+        st.session_state[key], st.session_state[f"{key}-where"] = value, where
 
     def picked() -> None:
         state.change(**{name: store(st.session_state[key])})
@@ -124,7 +127,7 @@ def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
 
 
 def method(place: str = "page") -> None:
-    about = "\n".join(f"- **{name}**: {one.about}" for name, one in METHODS.items())
+    about = "\n".join(f"- **{name}**: {plain(one.about)}" for name, one in METHODS.items())
     options: dict[str, Any] = {"shown": state.settings().method.name, "options": list(METHODS)}
     bound(st.selectbox, "method", "Method", place=place, help=about, **options)
 
@@ -143,7 +146,7 @@ def samples() -> None:
 
 def maximum(place: str = "page") -> None:
     scene = state.scene()
-    low, high = scene.clean.k - 1, scene.clean.n - 1
+    low, high = scene.loaded.k - 1, scene.loaded.n - 1
     if low == high:
         st.caption(f"With k = n, the maximum v is always {high}.")
         return
@@ -174,7 +177,7 @@ def last_token() -> None:
 def logit() -> None:
     about = "The model has one logit for each possible answer ℓ. The correct one is ℓ = v."
     _token_or(
-        "logit", "Logit ℓ", "The correct one", range(state.scene().clean.n - 1, -1, -1), about
+        "logit", "Logit ℓ", "The correct one", range(state.scene().loaded.n - 1, -1, -1), about
     )
 
 
@@ -194,7 +197,8 @@ def row() -> DeltaGenerator:
 
 
 def title_row(title: str) -> DeltaGenerator:
-    """The page's title, with room for controls on its right."""
+    """The page's title, what has been done to the model, and room for controls on the right."""
     container = st.container(horizontal=True, vertical_alignment="center", key="title-row")
-    container.title(title, anchor=False, width="stretch")
+    badges = "".join(f" :orange-badge[{phrase}]" for phrase in state.settings().departures())
+    container.title(title + badges, anchor=False, width="stretch")
     return container

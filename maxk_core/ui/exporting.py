@@ -7,9 +7,9 @@ import streamlit as st
 
 from maxk_core.charts.chart import Chart
 from maxk_core.drawing.theme import Figure
-from maxk_core.export.captions import caption, command
-from maxk_core.export.files import IMAGES, MIME_TYPES, PRESETS, export
-from maxk_core.export.renderer import NO_BROWSER, find_browser
+from maxk_core.exports.captions import caption, command
+from maxk_core.exports.files import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.exports.renderer import NO_BROWSER, find_browser
 from maxk_core.scene.scene import Scene
 from maxk_core.ui.text import plain
 

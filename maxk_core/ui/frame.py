@@ -9,7 +9,7 @@ import streamlit as st
 
 from maxk_core.charts.chart import Chart, Growing
 from maxk_core.drawing.theme import Figure
-from maxk_core.export.browser_json import on_screen
+from maxk_core.exports.browser_json import on_screen
 from maxk_core.scene.scene import Scene
 from maxk_core.ui import state, waiting
 from maxk_core.ui.browser import preview
@@ -19,6 +19,7 @@ from maxk_core.ui.text import errors_shown, plain
 
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
+_CONDITIONS = {"last": "Only inputs that end in", "logit": "Logit"}
 
 
 def _served(chart: Chart, scene: Scene, figure: Figure) -> Served:
@@ -43,6 +44,23 @@ def _fill_in(
     return table
 
 
+def _conditions(chart: Chart, scene: Scene) -> None:
+    """A choice made on another page must not change a chart unseen."""
+    chosen = {name: getattr(scene.settings, name) for name in _CONDITIONS if name in chart.uses}
+    if chosen := {name: value for name, value in chosen.items() if value is not None}:
+        with st.container(horizontal=True, gap="small"):
+            for name, value in chosen.items():
+                st.button(
+                    f"{_CONDITIONS[name]} {value}",
+                    key=f"clear-{chart.name}-{name}",
+                    icon=":material/close:",
+                    type="tertiary",
+                    help="Clear this choice.",
+                    on_click=state.change,
+                    kwargs={name: None},
+                )
+
+
 def show(
     chart: Chart,
     scene: Scene | None = None,
@@ -61,6 +79,7 @@ def show(
         header = st.container(horizontal=True, vertical_alignment="center", wrap=False)
         header.markdown(f"**{chart.title}**", width="stretch")
         scene = chart.scene(scene or state.scene())
+        _conditions(chart, scene)
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
         if not (asked or waiting.allowed(chart.name, scene, chart.seconds(scene), limit)):
             return None

@@ -1,6 +1,8 @@
 """What surrounds every page: its styles, the menu and the sidebar."""
 
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -8,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
-from maxk_core.ui import controls, state
+from maxk_core.ui import controls, state, what_if
 
 TITLES = {
     "overview": "Overview",
@@ -18,8 +20,11 @@ TITLES = {
     "truth": "Estimate vs truth",
     "debugger": "Debugger",
     "input": "One input",
+    "proof": "Proof",
+    "surprise": "Surprise",
     "models": "Models",
 }
+_ONE_CLICK = 5  # the rest share a menu, so that it fits one line
 
 # Visitors share the cores through `work`; BLAS's own threads would only fight over them.
 threadpool_limits(1, user_api="blas")
@@ -28,6 +33,21 @@ threadpool_limits(1, user_api="blas")
 def page(name: str) -> StreamlitPage:
     path = APP / "pages" / f"{name}.py"
     return st.Page(path, title=TITLES[name], url_path=name, default=name == "overview")
+
+
+def menu() -> dict[str, list[StreamlitPage]]:
+    pages = [page(name) for name in TITLES]
+    return {"": pages[:_ONE_CLICK], "More": pages[_ONE_CLICK:]}
+
+
+def open_page(name: str, **changes: Any) -> None:
+    """For callbacks: go to a page with other settings, leaving this one's address for Back."""
+    st.session_state["opening"] = name, state.as_query(replace(state.settings(), **changes))
+
+
+def leave_if_asked() -> None:
+    if opening := st.session_state.pop("opening", None):
+        st.switch_page(page(opening[0]), query_params=opening[1])
 
 
 def link(name: str, label: str, settings: Settings) -> None:
@@ -58,11 +78,8 @@ def sidebar() -> None:
     with st.sidebar:
         controls.model("sidebar")
         scene = state.scene()
-        override = (
-            "" if scene.settings.scale is None else f", scale set to {scene.settings.scale:g}"
-        )
         st.caption(
-            f"k = {scene.clean.k}, n = {scene.clean.n}, d = {scene.clean.d}{override}",
+            f"k = {scene.loaded.k}, n = {scene.loaded.n}, d = {scene.loaded.d}",
             help="An input is k distinct tokens from 0 to n − 1, and d is the model's width.",
         )
         controls.sigma("sidebar")
@@ -71,5 +88,6 @@ def sidebar() -> None:
         controls.maximum("sidebar")
         controls.method("sidebar")
         controls.samples()
+        what_if.folded()
         about = "Large type, with this sidebar folded away."
         controls.bound(st.toggle, "present", "Present", place="sidebar", help=about)

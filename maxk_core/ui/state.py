@@ -49,7 +49,7 @@ def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
     return found, problems
 
 
-def synchronise() -> list[str]:
+def synchronise(page: str) -> list[str]:
     """Settle this run's settings from the controls or the URL. Returns what had to be ignored."""
     session, problems = st.session_state, st.session_state.pop("problems", [])
     query = {k: v for k, v in st.query_params.to_dict().items() if not k.startswith(_NOT_OURS)}
@@ -61,6 +61,7 @@ def synchronise() -> list[str]:
 
     model = own_models.load(settings().model)
     session["settings"], misfits = settings().fitted(n=model.n, k=model.k)
+    session["page"] = page
     session["scene"] = Scene(settings(), own_models.load)
     before, session["query"] = session.get("query", query), as_query(settings())
     # Back may have overtaken the last run's write, so a change is written even if it came by URL.

@@ -16,8 +16,8 @@ def test_true_samples_obey_the_formulas_of_their_nodes():
     tokens = observed.inputs_given(given)
     for who in "max", "other":
         odds = attention[f"attn_presoft_{who}"] - attention[f"against_{who}"]
-        assert_allclose(attention[f"attn_prob_{who}"], expit(odds))
-        assert_allclose(logit[f"{who}_term"], attention[f"attn_prob_{who}"] * logit[f"value_{who}"])
+        assert_allclose(output[f"attn_prob_{who}"], expit(odds))
+        assert_allclose(logit[f"{who}_term"], output[f"attn_prob_{who}"] * logit[f"value_{who}"])
     assert_allclose(
         attention["EQKE_other"] + attention["EQKP_other"], attention["attn_presoft_other"]
     )

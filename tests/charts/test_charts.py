@@ -12,8 +12,8 @@ from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.drawing import theme
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.export.captions import caption, command
-from maxk_core.export.files import export
+from maxk_core.exports.captions import caption, command
+from maxk_core.exports.files import export
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from tests.helpers import random_model
@@ -162,7 +162,7 @@ def test_the_command_remakes_the_table(maxk, tmp_path, name):
     )
     line = command(CHARTS[name], CHARTS[name].scene(scene_of(**changes)), "full", "csv")
     code, _, error = maxk(line.removeprefix("maxk"))
-    assert (code, error) == (0, "")
+    assert (code, [line for line in error.splitlines() if "--" in line]) == (0, [])
     assert (tmp_path / f"{name}.csv").read_bytes() == export(*drawn(name, **changes), "csv", "full")
 
 

@@ -126,7 +126,8 @@ def test_a_sweep_saved_in_format_1_still_resumes(maxk):
     [
         (lambda text: text, "sweep k5", "other weights"),
         (lambda text: text, "sweep k2 --samples 99", "10,000 samples"),
-        (lambda text: text.replace(",", ";"), "sweep k2", "not a sweep's header"),
+        (lambda text: text.replace(",", "|"), "sweep k2", "not a sweep's header"),
+        (lambda text: text, "sweep k2 --noise-on Q", "other weights, noise or edits"),
         (lambda text: text.replace("paper", "papr"), "sweep k2", "line 2 is damaged"),
         (lambda text: "my notes\nare here", "sweep k2", "not a sweep's header"),
     ],
@@ -140,7 +141,9 @@ def test_a_sweep_leaves_other_files_alone(maxk, spoil, line, cause):
 
 
 def test_two_sweeps_never_share_a_file(maxk):
-    with open_sweep(Path("s.csv"), mk.load_model("k2"), 10_000, restart=False):
+    with open_sweep(
+        Path("s.csv"), mk.load_model("k2"), grid(Variant(), 0, 0, 1, "paper"), 10_000, restart=False
+    ):
         assert "Another sweep" in maxk(SWEEP)[2]
 
 

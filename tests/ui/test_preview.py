@@ -12,7 +12,7 @@ from plotly.offline import get_plotlyjs
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.export.browser_json import on_screen
+from maxk_core.exports.browser_json import on_screen
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxk_core.algebra.distribution import Algebra, Binning, Distribution
+from maxk_core import limits
+from maxk_core.algebra.distribution import Algebra, Binning, Chain, Copies, Distribution
 from maxk_core.algebra.exponentials import Exp
 from maxk_core.arrays import Floats, Ints
+from maxk_core.errors import MaxKError
 from maxk_core.estimators.note import steps
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.patching import TrueBins, patch_seconds
 from maxk_core.estimators.note.steps import Keep, Kept, keep_nothing
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import possible_maxima
 from maxk_core.running import ticks
+
+PREFIXES = ("cumulative", "direct")
+SUMS = {"doubling": Copies, "chain": Chain}
 
 _HELD_LOGITS = 2**19  # bin means that wait for the final softmax, which is slow on few rows
 _PAIR_SECONDS, _POINT_SECONDS = 6e-8, 1e-9  # for an operation, and for sorting one of its points
@@ -26,11 +32,25 @@ class Argument:
     """Call it with circuits and b to get A_v for each possible maximum."""
 
     algebra: Callable[[int], Algebra] = Binning
-    prefixes: str = "cumulative"
+    prefixes: str = "cumulative"  # or bin the tokens below each v directly
+    sums: str = "doubling"  # or add the copies of a distribution in a chain
     scaled: bool = True  # whether it applies the attention scale
+    patch: tuple[str, ...] = ()  # nodes that take their true, sampled distribution
+
+    def __post_init__(self) -> None:
+        if not callable(self.algebra):
+            raise MaxKError("Give Argument the algebra's class, which it will call with b.")
+        limits.one_of("prefixes", self.prefixes, PREFIXES)
+        limits.one_of("sums", self.sums, SUMS)
+        object.__setattr__(self, "patch", limits.some_of("A patched node", self.patch, NODES))
 
     def __call__(self, c: Circuits, bins: int) -> Floats:
         maxima, held, found = possible_maxima(c.n, c.k), [], list[float]()
+        if self.patch:  # the truth is sampled for one maximum at a time
+            for v in maxima.tolist():
+                found.append(self.given(c, bins, v))
+                ticks.tick(len(found) / len(maxima))
+            return np.array(found)
         for logits in self._logits(c, bins, maxima, keep_nothing):
             held.append(logits.values)
             done = len(found) + sum(map(len, held))
@@ -42,7 +62,7 @@ class Argument:
 
     def given(self, c: Circuits, bins: int, v: int, keep: Keep = keep_nothing) -> float:
         """A_v for one maximum."""
-        maxima = np.array([v])
+        maxima, keep = np.array([v]), TrueBins(c, self.algebra(bins), v).patching(self.patch, keep)
         output = steps.output(next(self._logits(c, bins, maxima, keep)), maxima, keep)
         return float(np.clip(output.mean()[0], 0, 1))
 
@@ -61,10 +81,13 @@ class Argument:
     def seconds_given(self, n: int, k: int, bins: int) -> float:
         """A rough forecast for one maximum."""
         each = _PAIR_SECONDS + _POINT_SECONDS * bins**2 * math.log2(bins**2 + 1)
-        return n * (7 + 2 * math.log2(k)) * each * (1 if self.algebra is Binning else 8)
+        operations = n * (7 + 2 * (math.log2(k) if self.sums == "doubling" else k))
+        slowdown = 1 if self.algebra is Binning else 8
+        return operations * each * slowdown + patch_seconds(self.patch, n)
 
     def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
         """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""
         c, cumulative = c if self.scaled else c.with_scale(1), self.prefixes == "cumulative"
         for leaves in steps.read_leaves(c, self.algebra(bins), maxima, cumulative):
-            yield steps.logits(c, leaves, *steps.attention(c, leaves, keep), keep)
+            attention = steps.attention(c, leaves, keep, SUMS[self.sums])
+            yield steps.logits(c, leaves, *attention, keep, SUMS[self.sums])

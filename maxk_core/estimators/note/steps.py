@@ -72,7 +72,7 @@ def last_token_chance(last: Ints, v: Ints | int, k: int) -> Floats:
 
 
 def attention(
-    c: Circuits, leaves: Leaves, keep: Keep = keep_nothing
+    c: Circuits, leaves: Leaves, keep: Keep = keep_nothing, copies: type[Copies] = Copies
 ) -> tuple[Distribution, Distribution]:
     """Section 3.3: the attention on the maximum and on one other token, each (V,)."""
     row, last = np.nonzero(np.arange(c.n) <= leaves.maxima[:, None])  # (R,)
@@ -86,7 +86,7 @@ def attention(
 
     weights = Exp.of(stack([presoft_max, presoft_other], axis=1))
     X, Y = weights[:, 0], weights[:, 1]
-    Ys = Copies(Y)
+    Ys = copies(Y)
     against_max = keep("against_max", Ys.sum_of(c.k - 1))
     against_other = keep("against_other", X + Ys.sum_of(c.k - 2) if c.k > 2 else X)
     on_max = keep("attn_prob_max_given_last", X.share(against_max))
@@ -109,6 +109,7 @@ def logits(
     on_max: Distribution,
     on_other: Distribution,
     keep: Keep = keep_nothing,
+    copies: type[Copies] = Copies,
 ) -> Distribution:
     """Section 3.4: every logit, (V, n)."""
     v = leaves.maxima
@@ -119,7 +120,7 @@ def logits(
 
     max_term = keep("max_term", on_max[:, None] * value_max)
     other_term = keep("other_term", on_other[:, None] * value_other)
-    others_term = keep("others_term", other_term.sum_of(c.k - 1))
+    others_term = keep("others_term", copies(other_term).sum_of(c.k - 1))
     attn_term = keep("attn_term", max_term + others_term)
     EU_term = keep("EU_term", leaves.EU.or_point(c.EU[v], 1 / c.k))
     return keep("logits", attn_term + EU_term + c.PU[-1])

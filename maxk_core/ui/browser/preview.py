@@ -15,7 +15,7 @@ from maxk_core.analysis import cost
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
 from maxk_core.errors import MaxKError
-from maxk_core.export.browser_json import on_screen
+from maxk_core.exports.browser_json import on_screen
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene

@@ -9,7 +9,7 @@ import plotly.io
 from PIL import Image
 
 from maxk_core.drawing.theme import FONT_SIZE, Figure
-from maxk_core.export.renderer import render
+from maxk_core.exports.renderer import render
 
 IMAGES = ("svg", "pdf", "png")
 MIME_TYPES = {

@@ -1,0 +1,35 @@
+"""Estimators from a Python file. Only the command line calls this: never an upload or a link."""
+
+import hashlib
+import runpy
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.estimator import Estimator, explained
+from maxk_core.estimators.methods import METHODS
+
+
+def load_plugin(path: Path) -> None:
+    """Run the file, and offer by name each Estimator among its variables."""
+    if not path.is_file():
+        raise MaxKError(f"The plugin {path} is not a file.")
+    sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours
+    try:
+        variables = runpy.run_path(str(path), run_name="<plugin>")
+    except (Exception, SystemExit) as error:
+        raise MaxKError(f"The plugin {path} failed: {explained(error)}") from error
+    source = hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+    found = [
+        x for x in variables.values() if isinstance(x, Estimator) and x not in METHODS.values()
+    ]
+    if not found:
+        raise MaxKError(
+            f"The plugin {path} has no estimator. Assign one to a variable: "
+            'mine = mk.Estimator("mine", function).'
+        )
+    for estimator in (replace(one, source=source) for one in dict.fromkeys(found)):
+        if estimator.name in METHODS:
+            raise MaxKError(f"The plugin {path} names an estimator {estimator}, which is taken.")
+        METHODS[estimator.name] = estimator

@@ -1,0 +1,71 @@
+"""The controls that change the model or the argument. They start folded away."""
+
+from typing import Any
+
+import streamlit as st
+
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model.weights import MATRICES
+from maxk_core.scene.settings import CHOICES, defaults
+from maxk_core.ui import controls, state
+
+_ALL = ("noise_on", "edit", "scale", *CHOICES)
+
+
+def noise_on(place: str) -> None:
+    chosen = state.settings().noise_on
+    controls.bound(
+        st.multiselect,
+        "noise_on",
+        "Noise only on",
+        place=place,
+        shown=[] if chosen == MATRICES else list(chosen),
+        store=lambda picked: picked or MATRICES,
+        options=MATRICES,
+        placeholder="All weights",
+        help="E embeds a token and P a position, Q and K make the attention scores, V and O carry "
+        "a value, and U turns it into logits. A matrix keeps its draw whichever others are chosen.",
+    )
+
+
+def _argument() -> None:
+    s = state.settings()
+    fixed: dict[str, Any] = {"place": "sidebar", "disabled": s.method.argument is None}
+    controls.bound(
+        st.multiselect,
+        "patch",
+        "Replace by the truth",
+        shown=list(s.patch),
+        options=list(NODES),
+        format_func=lambda name: NODES[name].label,
+        placeholder="No step",
+        help="These steps take their true, sampled distribution. See them in the Debugger.",
+        **fixed,
+    )
+    controls.switch(
+        "prefixes",
+        "Tokens below v",
+        {"cumulative": "Cumulative", "direct": "Direct"},
+        help="The note bins the tokens below v by mixing in one at a time, which is quick but "
+        "blurs an outlier. Direct bins them all at once.",
+        **fixed,
+    )
+    controls.switch(
+        "sums",
+        "Sums of copies",
+        {"doubling": "Doubling", "chain": "Chain"},
+        help="The note adds k − 1 copies by doubling. A chain adds them one at a time.",
+        **fixed,
+    )
+
+
+def folded() -> None:
+    changed = [name for name in _ALL if name in state.settings().changed()]
+    fold = st.expander("What if…", key="what-if", on_change="rerun")
+    if fold.open:
+        with fold:
+            noise_on("sidebar")
+            _argument()
+            st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")
+    if changed:
+        st.button("Undo all changes", on_click=state.change, kwargs=defaults(*changed), width="stretch")

@@ -1,0 +1,5 @@
+"""The Surprise page."""
+
+from maxk_core.ui import controls
+
+controls.title_row("Surprise")
