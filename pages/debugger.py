@@ -2,14 +2,18 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from maxk_core.analysis.breakdown import largest_causes
 from maxk_core.charts.debugger.breakdown import BREAKDOWN
 from maxk_core.charts.debugger.graph import GRAPH
 from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_NODE
+from maxk_core.drawing import numerals
+from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import PINS
 from maxk_core.ui import controls, frame, node_detail, numbers, state
+from maxk_core.ui.text import plain
 
 scene = state.scene()
 
@@ -45,6 +49,21 @@ def breakdown() -> None:
     )
 
 
+def side_by_side(scenes: dict[str, Scene]) -> None:
+    rows = {}
+    for label, scene in scenes.items():
+        s, truth = scene.settings, scene.truth
+        rows[label] = {
+            "Settings": plain(
+                f"{scene.clean.name}, σ = {s.sigma:g}, seed {s.seed}, b = {s.bins}, {s.method}"
+            ),
+            "Estimate": numerals.probability(scene.estimate.value),
+            "Truth (95%)": numbers.truth_with_interval(truth),
+            "Difference": numerals.points(scene.estimate.value - truth.value),
+        }
+    st.table(pd.DataFrame(rows).T)
+
+
 def compare() -> None:
     pins = {pin: getattr(scene.settings, name) for pin, name in PINS.items()}
     is_pinned = scene.settings.pinned() is not None
@@ -56,7 +75,7 @@ def compare() -> None:
         st.markdown("Pin, then change the model, σ, b or method in the sidebar.")
     if not is_pinned or frame.show(COMPARE) is None:
         return
-    numbers.side_by_side({"Now": scene, "Pinned": scene.pinned})
+    side_by_side({"Now": scene, "Pinned": scene.pinned})
     with controls.row():
         node_detail.chooser()
     frame.show(COMPARE_NODE)

@@ -13,8 +13,8 @@ with controls.title_row("Predicting accuracy from weights"):
     shell.link("tour", "New here? Take the ten-minute tour", replace(scene.settings, step="1"))
 st.markdown(
     f"This small transformer is meant to name the largest of {scene.clean.k} numbers. An estimator "
-    "from Gabriel Wu's note predicts how often it does, from its weights alone and without "
-    "running it, and here you can see when that works and when it fails."
+    "from Gabriel Wu's note predicts its *soft accuracy*, the average probability that it gives to "
+    "the right answer, from the weights alone. Here you can see when that works and when it fails."
 )
 
 if waiting.allowed("overview", scene, scene.overview_seconds):
@@ -23,6 +23,8 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
     if table is not None:
         row = table[table["v"] == scene.v].iloc[0]
         truth = numerals.between(row["low"], row["high"], numerals.digits(row["low"]))
+        if row["stderr"] == 0:
+            truth = f"exactly {numerals.probability(row['truth'])}"
         st.markdown(
             f"**v = {scene.v}** is the maximum of {row['probability'] * 100:.3g}% of inputs. Its "
             f"estimate is {numerals.probability(row['estimate'])}, and its truth is {truth}. "

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -39,10 +40,12 @@ class SweepFile:
             "--force to replace it."
         )
 
-    def _read(self, number: int, fields: list[str]) -> Row:
+    def _read(self, number: int, fields: list[str]) -> dict[str, Any]:
         if len(fields) != len(HEADER):
             raise self._refuse(f"line {number} has {len(fields)} fields, not {len(HEADER)}")
-        row: Row = {name: text.strip() for name, text in zip(HEADER, fields, strict=True)}
+        row: dict[str, Any] = {
+            name: text.strip() for name, text in zip(HEADER, fields, strict=True)
+        }
         weights, _, source = row["weights"].partition("-")
         if weights != self._weights:
             raise self._refuse(f"line {number} is for a model with other weights, noise or edits")
@@ -88,7 +91,7 @@ class SweepFile:
         own = any(source and name in line for name, source in self._sources.items())
         return bool((match := _WHOLE_ROW.search(line)) and (match[1] or not own))
 
-    def write(self, rows: Iterable[Row]) -> None:
+    def write(self, rows: Iterable[dict[str, Any]]) -> None:
         text = io.StringIO()
         csv.DictWriter(text, HEADER, lineterminator="\n").writerows([{h: h for h in HEADER}, *rows])
         write_whole(self.path, text.getvalue().encode(), overwrite=True)

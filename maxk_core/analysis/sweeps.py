@@ -5,6 +5,7 @@ import math
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -24,7 +25,11 @@ MAX_CELLS = 1_000_000
 KEY = ("sigma", "seed", "bins", "method")  # the columns that say which cell a row is
 COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
 
-Row = dict[str, Any]
+
+class Row(dict[str, Any]):
+    """`COLUMNS`, with the estimate's warnings beside them."""
+
+    warnings: Sequence[str] = ()
 
 
 class Cell(NamedTuple):
@@ -70,14 +75,29 @@ def evaluate(model: Model, samples: int, cell: Cell) -> Row:
     estimated = estimate(varied, cell.bins, cell.method)
     truth = remembered(ground_truth)(varied, samples, cell.variant.seed)
     numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
-    return dict(zip(COLUMNS, (*cell.key, *numbers), strict=True))
+    row = Row(zip(COLUMNS, (*cell.key, *numbers), strict=True))
+    row.warnings = estimated.warnings
+    return row
 
 
 def run_cells(
     model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
     with closing(as_finished(evaluate, ((model, samples, c) for c in cells), executor)) as rows:
-        yield from map(dict, rows)  # copies, since the originals are cached
+        yield from map(copy, rows)  # since the originals are cached
+
+
+def summarise_warnings(rows: Sequence[Row]) -> list[str]:
+    """For each method, how many rows warn, and the first of their warnings."""
+    found = []
+    for method in dict.fromkeys(row["method"] for row in rows if row.warnings):
+        own = [row for row in rows if row["method"] == method]
+        first, *rest = (row for row in own if row.warnings)
+        found.append(
+            f"{method} warns on {1 + len(rest)} of {len(own)} estimates. At σ = {first['sigma']:g}, "
+            f"seed {first['seed']}: {first.warnings[0]}"
+        )
+    return found
 
 
 def sweep_seconds(model: Model, cells: Sequence[Cell], samples: int) -> float:

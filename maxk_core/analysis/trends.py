@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.breakdown import infinite_bin_limit
-from maxk_core.analysis.sweeps import KEY, Cell, run_cells
+from maxk_core.analysis.sweeps import KEY, Cell, Row, run_cells, summarise_warnings
 from maxk_core.model.weights import Model
 from maxk_core.running.executor import as_finished
 
@@ -15,12 +15,18 @@ Growing = Generator[tuple[float, pd.DataFrame], None, None]  # the fraction done
 _LIMIT_ROWS = 5  # a limit takes about as long as this many rows
 
 
+def as_table(rows: Sequence[Row]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    table.attrs["warnings"] = summarise_warnings(rows)
+    return table
+
+
 def growing_sweep(model: Model, cells: Sequence[Cell], samples: int) -> Growing:
     """The rows so far, in the order of `cells` whichever finishes first."""
     order, rows = {cell.key: i for i, cell in enumerate(cells)}, {}
     for row in run_cells(model, cells, samples):
         rows[order[tuple(row[name] for name in KEY)]] = row
-        yield len(rows) / len(cells), pd.DataFrame([rows[i] for i in sorted(rows)])
+        yield len(rows) / len(cells), as_table([rows[i] for i in sorted(rows)])
 
 
 def _limit(model: Model, cell: Cell) -> tuple[int, float, float]:

@@ -24,6 +24,7 @@ class Chart:
     name: str
     title: str
     reading: str  # one plain sentence on how to read it
+    # Sentences in the table's attrs["warnings"] are shown wherever the chart is.
     table: Callable[[Scene], pd.DataFrame | Growing]
     figure: Callable[[pd.DataFrame, Scene], Figure]
     uses: tuple[str, ...]  # the settings that it depends on

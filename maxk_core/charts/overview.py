@@ -20,7 +20,9 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
     error = table["probability"].to_numpy() * (estimate - table["truth"].to_numpy())
     total = np.abs(error).sum()
     share = error / total if total > 1e-12 else 0.0
-    return table.assign(estimate=estimate, error=error, error_share=share)
+    table = table.assign(estimate=estimate, error=error, error_share=share)
+    table.attrs["warnings"] = scene.estimate.warnings
+    return table
 
 
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> Scale:

@@ -52,6 +52,7 @@ def run(args: argparse.Namespace) -> None:
             elif used != getattr(asked, name) and name != "tokens":  # tokens are only respelled
                 print(f"maxk: {chart.name} is drawn with {flag} {used} instead.", file=sys.stderr)
     table = chart.whole_table(scene)
+    options.warn(table.attrs.get("warnings", ()))
     data = export(table, chart.figure(table, scene), suffix, args.preset)
     write_whole(args.output, data, overwrite=args.force)
     print(caption(chart, scene))

@@ -103,5 +103,6 @@ def run(args: argparse.Namespace) -> None:
         ):
             for row in rows:
                 file.append(row)
+                options.warn(f"σ {row['sigma']:g}, seed {row['seed']}: {w}" for w in row.warnings)
                 bar.update()
     print(f"{args.output}: {len(left)} new rows, {len(cells) - len(left)} already there")

@@ -83,11 +83,14 @@ def show(
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
         if not (asked or waiting.allowed(chart.name, scene, chart.seconds(scene), limit)):
             return None
+        above = st.container()
         with waiting.working(st.empty()) as progress:
             rows = table() if table else chart.table(scene)
             plot = Plot(f"chart-{chart.name}", on_click)
             if not isinstance(rows, pd.DataFrame):
                 rows = _fill_in(plot, chart, scene, rows, progress)
+        for warning in rows.attrs.get("warnings", ()):
+            above.warning(plain(warning))
         figure = chart.figure(rows, scene)
         plot.draw(_served(chart, scene, figure))
         st.caption(chart.reading)

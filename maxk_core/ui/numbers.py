@@ -25,12 +25,13 @@ def headline(scene: Scene) -> None:
     with waiting.working(slot):
         estimate, truth = scene.estimate.value, scene.truth
     decimals = numerals.digits(truth.value)
+    basis = "patched with the truth" if scene.settings.patch else "from the weights alone"
     gaps = numerals.points(estimate - truth.high), numerals.points(estimate - truth.low)
     with slot.container(horizontal=True, key="headline"):
         _card(
             "Estimate",
             numerals.probability(estimate, max(decimals, numerals.digits(estimate))),
-            f"{scene.settings.method}, from the weights alone",
+            plain(f"{scene.settings.method}, {basis}"),
             f"{SOFT_ACCURACY} This is the estimator's prediction of it.",
         )
         _card(
@@ -70,21 +71,6 @@ def scatter_summary(table: pd.DataFrame) -> None:
     noise = numerals.points(table["stderr"].mean(), signed=False)
     truths = f"Each truth has a standard error of about {noise}, which blurs smaller errors."
     st.caption(f"pt is percentage points. {truths if table['stderr'].any() else ''}")
-
-
-def side_by_side(scenes: dict[str, Scene]) -> None:
-    rows = {}
-    for label, scene in scenes.items():
-        s, truth = scene.settings, scene.truth
-        rows[label] = {
-            "Settings": plain(
-                f"{scene.clean.name}, σ = {s.sigma:g}, seed {s.seed}, b = {s.bins}, {s.method}"
-            ),
-            "Estimate": numerals.probability(scene.estimate.value),
-            "Truth (95%)": truth_with_interval(truth),
-            "Difference": numerals.points(scene.estimate.value - truth.value),
-        }
-    st.table(pd.DataFrame(rows).T)
 
 
 def truth_with_interval(truth: Truth) -> str:

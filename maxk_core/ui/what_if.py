@@ -68,4 +68,6 @@ def folded() -> None:
             _argument()
             st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")
     if changed:
-        st.button("Undo all changes", on_click=state.change, kwargs=defaults(*changed), width="stretch")
+        st.button(
+            "Undo all changes", on_click=state.change, kwargs=defaults(*changed), width="stretch"
+        )
