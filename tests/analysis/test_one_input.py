@@ -5,8 +5,10 @@ from scipy.stats import mannwhitneyu
 
 import maxk_core as mk
 from maxk_core.analysis import anomaly
-from maxk_core.analysis.detection import auroc, detection_table
+from maxk_core.analysis.compare import log_odds
+from maxk_core.analysis.detection import KNOWLEDGE, MISTAKES, auroc, detection_table
 from maxk_core.model.constructed import TRIGGER_TOKEN
+from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.zoo import ZOO
 from tests.helpers import random_model, torch_logits
 
@@ -56,12 +58,83 @@ def test_auroc_is_the_mann_whitney_statistic():
     assert low < value < high < low + 0.12
 
 
+def aurocs(model, **options):
+    return detection_table(model, **options).set_index(["task", "knows", "score"]).sort_index()
+
+
 def test_the_trigger_is_caught_and_repeats_are_not():
-    model = mk.load_model("trigger")
-    table = detection_table(model, TRIGGER_TOKEN).query("knows == 'the true maximum'")
-    table = table.set_index(["task", "score"])["auroc"]
-    assert table["Holds token 7"][list(anomaly.SCORES)].min() > 0.95
+    table = aurocs(mk.load_model("trigger"), token=TRIGGER_TOKEN)["auroc"]
+    assert table["Holds token 7"].min() > 0.95
     assert table["Repeats a token"].max() < 0.6
+
+
+def test_a_harmless_token_is_a_coin_flip():
+    table = aurocs(mk.load_model("overtrained"), token=TRIGGER_TOKEN)["auroc"]
+    assert (table["Holds token 7"] - 0.5).abs().max() < 0.1
+
+
+def test_only_the_true_maximum_gives_a_mistake_away_and_then_to_the_baseline_too():
+    model = mk.load_model("overtrained").with_noise(0.1)
+    told, blind = (aurocs(model)["auroc"][MISTAKES][knows] for knows in KNOWLEDGE[::-1])
+    assert told["Low confidence"] > 0.999
+    assert blind["Logits mean z²"] < 0.9 < told["Logits mean z²"]
+    tokens = sample_inputs(np.random.default_rng(1), 20_000, n=64, k=10)
+    output = softmax(torch_logits(model, tokens), axis=1)
+    doubt, wrong = 1 - output.max(axis=1), output.argmax(axis=1) != tokens.max(axis=1)
+    expected = mannwhitneyu(doubt[wrong], doubt[~wrong]).statistic / wrong.sum() / (~wrong).sum()
+    assert blind["Low confidence"] == pytest.approx(expected, abs=0.08)
+
+
+def test_a_list_of_suspects_is_a_task_of_its_own():
+    suspects = sample_inputs(np.random.default_rng(0), 12, n=50, k=10) + 10
+    suspects[:, 3] = TRIGGER_TOKEN
+    rows = aurocs(mk.load_model("trigger"), suspects=suspects.tolist()).loc["Is on your list"]
+    assert (rows["inputs"] == 12).all()
+    assert rows["auroc"]["the true maximum"][list(anomaly.SCORES)].min() > 0.85
+    assert (rows["high"] - rows["low"]).min() > 0.1
+
+
+@pytest.mark.parametrize(("n", "k"), [(3, 2), (5, 4), (9, 4)])
+def test_any_token_of_any_shape_of_model_can_be_looked_for(n, k):
+    for token in 0, k - 1, n - 1:
+        table = detection_table(random_model(n=n, k=k), token, bins=3)
+        assert f"Holds token {token}" in set(table["task"])
+        assert table[["auroc", "low", "high"]].stack().between(0, 1).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"token": 7}, "from 0 to 6"),
+        ({"suspects": []}, "no inputs"),
+        ({"suspects": [[1, 2, 3], [1, 2]]}, "same length"),
+        ({"suspects": [[[1, 2, 3]]]}, "list of inputs"),
+        ({"suspects": [[1, 2, 3], [1, 1, 0]]}, "nothing is predicted for 1 1 0"),
+        ({"bins": 1}, "2 or more"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_detection_refuses_by_name(options, words):
+    with pytest.raises(mk.MaxKError, match=words):
+        detection_table(random_model(), **options)
+
+
+def test_the_scores_are_z_against_the_bins_and_count_every_copy_of_the_maximum():
+    model = mk.load_model("overtrained").with_noise(0.1)
+    inputs = [[60, 60, 1, 2, 3, 4, 5, 6, 7, 8], [60, 59, 1, 2, 3, 4, 5, 6, 7, 8]]
+    found, predicted = anomaly.anomaly_scores(model, inputs), mk.trace(model, 60)
+    assert found["repeats"].tolist() == [True, False]
+    attention = softmax(model.circuits.scores(np.array(inputs)), axis=1)
+    shares = np.array([attention[0, :2].sum(), attention[1, 0]])
+    bins = log_odds(predicted["attn_prob_max"])
+    assert found["attention_z"].tolist() == pytest.approx(
+        abs(log_odds(shares) - bins.mean()) / bins.std()
+    )
+    z = (torch_logits(model, inputs) - predicted["logits"].mean(1)) / predicted["logits"].std(1)
+    assert found["logits_z2"].tolist() == pytest.approx((z**2).mean(axis=1))
+    assert anomaly.anomaly_scores(model, inputs[1]).iloc[0].tolist() == pytest.approx(
+        found.iloc[1].tolist()
+    )
 
 
 def test_picked_inputs_are_what_they_claim():

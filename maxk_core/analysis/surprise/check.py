@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from maxk_core import limits
 from maxk_core.analysis.intervals import TAIL, Z95, interval
 from maxk_core.analysis.surprise.readings import Plan, Reading, reading_of
-from maxk_core.analysis.surprise.search import Search, own_accuracy
+from maxk_core.analysis.surprise.search import Search, joined, own_accuracy
 from maxk_core.analysis.surprise.trials import Trial, draws_at_once
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats
@@ -22,6 +22,7 @@ INPUTS = 128  # for each fresh draw of noise
 _FEWEST_DRAWS, _MOST_DRAWS = 128, 4096
 _CHECKS = 5
 _PRECISION = 0.03  # the standard error sought, as a share of the loss that the claim allows
+_FEWEST_STDERRS = 8  # that must fit between the claim and the model's own accuracy
 _SPARE = 2.0  # standard errors beyond those needed, so that most first checks pass
 
 
@@ -46,7 +47,8 @@ def check_claim(model: Model, accuracy: object) -> float:
     own = own_accuracy(check_model(model))
     if claim > own.high + 1e-12:
         raise _out_of_reach(model, claim, "above")
-    if claim >= own.low and claim > 1 / model.n:
+    finest = _FEWEST_STDERRS * math.sqrt(own.variance / (_MOST_DRAWS * INPUTS))
+    if claim >= min(own.low, own.value - finest) and claim > 1 / model.n:
         raise _out_of_reach(model, claim)
     return claim
 
@@ -108,20 +110,19 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
     if claim <= (chance := 1 / model.n):  # pure noise favours no answer
         reading = reading_of(model, name)
         return Account(reading.nothing, reading.cost(reading.nothing), chance, chance, chance, 0)
-    search = Search(model, name, 32 if allowed > 0.005 else 128, seed)  # rare losses need more
-    reading, own = search.reading, search.own_loss
-    rng = input_rng(seed, *b"check", *name.encode())
-    stderr = _PRECISION * min(allowed - own, claim, 0.15)
+    room = allowed - (own := 1 - own_accuracy(model).value)  # for the loss that blurring adds
+    search = Search(model, name, 32 if room > 0.005 else 128, seed)  # a small loss is hard to see
+    reading, rng = search.reading, input_rng(seed, *b"check", *name.encode())
+    stderr = min(_PRECISION * min(allowed, claim, 0.15), room / (2 * _FEWEST_STDERRS))
     plan = search.cheapest(allowed - 4 * stderr)
     losses = _rehearse(reading, plan, stderr, rng)
+    draws = len(losses)
     for attempt in range(1, _CHECKS + 1):
-        # Aim again, by how far the search misjudged the loss that blurring adds.
         reach = 1 - losses.mean() - _bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
-        room = max(allowed - own - reach, (allowed - own) / 4)
-        ratio = room / max(losses.mean() - own, room / 2)
-        target = min(own + ratio * max(search.loss(plan) - own, 1e-12), 1 - chance)
-        plan = (attempt < 3 and search.tuned(plan, target)) or search.cheapest(target)
-        draws = min(len(losses) * (2 if attempt > 1 else 1), 2 * _MOST_DRAWS)
+        plan = search.aimed(plan, losses.mean(), own + max(room - reach, room / 4))
+        if attempt > 2:  # more bits did not do it, so the search left out something that matters
+            odds = room / claim / 3 ** (attempt - 2)
+            plan = joined(plan, search.cheapest((own + odds) / (1 + odds)))
         losses = _check(reading, plan, draws, rng)
         low, high = _bounds(losses, attempt)
         if low >= claim:

@@ -44,7 +44,7 @@ class Reading:
         return sum(block.cost(depth) for block, depth in zip(self.blocks, plan, strict=True))
 
     def everything(self, bits: float) -> Plan:
-        return tuple(Depth(bits, block.full_rank) for block in self.blocks)
+        return tuple(Depth(bits * (block.full_rank != 0), block.full_rank) for block in self.blocks)
 
     @property
     def nothing(self) -> Plan:

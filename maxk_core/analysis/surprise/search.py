@@ -23,10 +23,22 @@ def own_accuracy(model: Model) -> Truth:
     return remembered(ground_truth)(model, 200_000, 0)
 
 
-def sharpened(depth: Depth, by: float) -> Depth:
+def _sharper(depth: Depth, by: float) -> Depth:
     """Multiply the signal-to-noise ratio by 4^by: `by` more bits if β is large, none if it is 0."""
     bits = min(math.log(1 + (4**depth.bits - 1) * 4**by, 4), MOST_BITS)
     return depth._replace(bits=round(bits / _GRAIN) * _GRAIN)
+
+
+def sharpened(plan: Plan, by: float) -> Plan:
+    return tuple(_sharper(depth, by) for depth in plan)
+
+
+def joined(one: Plan, other: Plan) -> Plan:
+    """The plan that reads all that either does."""
+    return tuple(
+        Depth(max(a.bits, b.bits), max(a.rank, b.rank or 0) if a.rank else b.rank)
+        for a, b in zip(one, other, strict=True)
+    )
 
 
 def _unread(depth: Depth) -> Depth:
@@ -40,7 +52,7 @@ def _lower_rank(depth: Depth) -> Depth:
 
 
 def _fewer_bits(depth: Depth) -> Depth:
-    return sharpened(depth, -0.5) if depth.bits > 0.05 else _unread(depth)
+    return _sharper(depth, -0.5) if depth.bits > 0.05 else _unread(depth)
 
 
 _MOVES = (_unread, _lower_rank, _fewer_bits)
@@ -65,28 +77,36 @@ class Search:
             ticks.tick(self.progress)
         return min(max(self._known[plan], 1e-12), 1 - 1e-12)
 
-    def tuned(self, plan: Plan, target: float) -> Plan | None:
+    def harm(self, loss: float) -> float:
+        """The log-odds that blurring spoils a right answer: nearly linear in `sharpened`'s `by`."""
+        return math.log(max(loss - self.own_loss, 1e-9) / max(1 - loss, 1e-9))
+
+    def aimed(self, plan: Plan, measured: float, target: float) -> Plan:
+        """The plan, whose real loss was `measured`, moved to have the target's."""
+        blunt, sharp = (self.harm(self.loss(sharpened(plan, by))) for by in (-0.5, 0.5))
+        slope = min(max(blunt - sharp, 0.5), 2.5)
+        by = (self.harm(measured) - self.harm(target)) / slope
+        return sharpened(plan, min(max(by, -0.5), 2))
+
+    def _tuned(self, plan: Plan, target: float) -> Plan | None:
         """The plan with all its blocks sharpened or blunted alike to have this loss, if it can."""
 
-        def moved(by: float) -> Plan:
-            return tuple(sharpened(depth, by) for depth in plan)
-
         def excess(by: float) -> float:
-            return math.log(self.loss(moved(by)) / target)
+            return math.log(self.loss(sharpened(plan, by)) / target)
 
         way = 1 if excess(0) > 0 else -1
-        for by in way / 2, way * 4:
+        for by in way / 2, way * 2:
             if excess(by) * way <= 0:
-                return moved(brentq(excess, 0, by, xtol=0.005))
-        return None if way > 0 else moved(by)
+                return sharpened(plan, brentq(excess, 0, by, xtol=0.01))
+        return None if way > 0 else plan
 
     def cheapest(self, target: float) -> Plan:
         """Of the plans near where the descent passes this loss, the cheapest once tuned to it."""
         plans, losses = zip(*remembered(descent)(*self._key), strict=True)
         at = max((i for i, loss in enumerate(losses) if loss <= target), default=0)
         near = plans[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
-        found = filter(None, (self.tuned(plan, target) for plan in near))
-        return min(found, key=self.reading.cost, default=self.reading.everything(MOST_BITS))
+        found = filter(None, (self._tuned(plan, target) for plan in near))
+        return min(found, key=self.reading.cost, default=sharpened(plans[0], 2))
 
 
 def descent(model: Model, name: str, draws: int, seed: int) -> list[tuple[Plan, float]]:

@@ -15,9 +15,10 @@ _FLOOR = -50.0  # e^-50 is nothing, and much smaller numbers are slow to multipl
 _SINGLE_UP_TO = 1e4  # a model with no larger number is tried in float32, which is twice as fast
 
 
-def draws_at_once(model: Model, most: int) -> int:
-    """As many as fit in a few tens of megabytes."""
-    return min(most, max(2, 2**20 // max(model.n, model.d, model.d_head) ** 2))
+def draws_at_once(model: Model, usual: int) -> int:
+    """More for a small model, whose draws are cheap and differ more; fewer if memory is short."""
+    size = max(model.n, model.d, model.d_head)
+    return min(usual * min(max(64 // size, 1), 6), max(2, 2**20 // size**2))
 
 
 def _shares(values: Floats) -> Floats:
