@@ -5,9 +5,20 @@ import streamlit as st
 
 from maxk_core.analysis.truth import ground_truth
 from maxk_core.charts.models import circuits
+from maxk_core.charts.models.training import SERIES
 from maxk_core.model.zoo import ZOO, zoo_model
 from maxk_core.running.cache import remembered
-from maxk_core.ui import controls, frame, model_files, numbers, training, waiting
+from maxk_core.ui import (
+    changing,
+    controls,
+    frame,
+    model_files,
+    numbers,
+    own_models,
+    state,
+    training,
+    waiting,
+)
 
 ZOO_SAMPLES = 100_000
 
@@ -52,7 +63,31 @@ def own() -> None:
     model_files.describe()
 
 
+def series() -> None:
+    controls.bound(
+        st.multiselect,
+        "series",
+        "Checkpoints of one run",
+        shown=[name for name in state.settings().series if name in own_models.available()],
+        options=own_models.available(),
+        help="Upload several files at once on the Upload tab, then choose them here. A step is "
+        "read from a model's recipe, or from the one number that tells the files' names apart.",
+    )
+    if len(own := tuple(own_models.owned())) >= 2:
+        st.button("Use all of mine", on_click=state.change, kwargs={"series": own})
+    frame.show(SERIES, fills_in=True)
+    controls.axis()
+
+
 with controls.title_row("Models"):
-    names = {"zoo": "Zoo", "circuits": "Circuit matrices", "upload": "Upload", "train": "Train"}
+    names = {
+        "zoo": "Zoo",
+        "circuits": "Circuits",
+        "change": "Change",
+        "upload": "Upload",
+        "train": "Train",
+        "series": "Series",
+    }
     tab = controls.tabs("tab", names)
-{"zoo": zoo, "circuits": matrices, "upload": own, "train": training.draw}[tab]()
+views = zoo, matrices, changing.draw, own, training.draw, series
+dict(zip(names, views, strict=True))[tab]()

@@ -94,8 +94,8 @@ def summarise_warnings(rows: Sequence[Row]) -> list[str]:
         own = [row for row in rows if row["method"] == method]
         first, *rest = (row for row in own if row.warnings)
         found.append(
-            f"{method} warns on {1 + len(rest)} of {len(own)} estimates. At σ = {first['sigma']:g}, "
-            f"seed {first['seed']}: {first.warnings[0]}"
+            f"{method} warns on {1 + len(rest)} of {len(own)} estimates. "
+            f"At σ = {first['sigma']:g}, seed {first['seed']}: {first.warnings[0]}"
         )
     return found
 

@@ -68,9 +68,7 @@ def add_output(parser: argparse.ArgumentParser, about: str, *, required: bool = 
 
 def read_settings(args: argparse.Namespace) -> Settings:
     given = {name: text for name, text in vars(args).items() if name in FIELDS and text is not None}
-    settings, problems = parse(
-        {name: " ".join(text) if isinstance(text, list) else text for name, text in given.items()}
-    )
+    settings, problems = parse(given)
     if problems:
         raise MaxKError(" ".join(problems))
     return settings

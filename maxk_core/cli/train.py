@@ -7,7 +7,7 @@ from maxk_core.charts.models.training import RECIPE, recipe_of
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
 from maxk_core.model.native import save_model
-from maxk_core.model.training import Recipe, train
+from maxk_core.model.training import Recipe, snapshots
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO
 from maxk_core.running import ticks
@@ -25,7 +25,7 @@ def _trained(recipe: Recipe) -> Model:
         options.progress_bar(recipe.steps, "step") as bar,
         ticks.watching(lambda fraction: bar.update(round(fraction * recipe.steps) - bar.n)),
     ):
-        for snapshot in train(recipe):
+        for snapshot in snapshots(recipe):
             bar.set_postfix(
                 loss=f"{snapshot.loss:.3g}", accuracy=f"{snapshot.accuracy:.4f}", refresh=False
             )

@@ -1,6 +1,6 @@
 """Training from scratch. Torch is imported only when training starts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -30,6 +30,8 @@ class Recipe:
         limits.check_shape(k=self.k, n=self.n, d=self.d)
         limits.whole("The number of steps", self.steps, 0, MAX_STEPS)
         limits.check_seed(self.seed)
+        for name, value in asdict(self).items():
+            object.__setattr__(self, name, int(value))
 
     def __str__(self) -> str:
         return f"{self.steps:,} steps of Adam from seed {self.seed}"
@@ -51,7 +53,7 @@ def snapshot_steps(steps: int) -> set[int]:
     return {round(10 * 1.15**i) for i in range(100)} | {steps}
 
 
-def train(recipe: Recipe) -> Iterator[Snapshot]:
+def snapshots(recipe: Recipe) -> Iterator[Snapshot]:
     """Adam on the last position's cross-entropy. Stop iterating to stop training."""
     import torch
 
@@ -106,3 +108,19 @@ def train(recipe: Recipe) -> Iterator[Snapshot]:
             ticks.tick(step / recipe.steps)
         if step in wanted:
             yield snapshot(step)
+
+
+def train(
+    k: int = 10,
+    n: int = 64,
+    d: int = 32,
+    steps: int = 2000,
+    seed: int = 0,
+    *,
+    on_checkpoint: Callable[[Model], object] | None = None,
+) -> Model:
+    """Train a model from scratch. `on_checkpoint` gets it at steps that lie ever further apart."""
+    for snapshot in snapshots(Recipe(k, n, d, steps, seed)):
+        if on_checkpoint:
+            on_checkpoint(snapshot.model)
+    return snapshot.model

@@ -1,5 +1,7 @@
 """The kinds of setting: dataclass fields that know how to read and check a value."""
 
+import csv
+import io
 from collections.abc import Callable, Collection
 from dataclasses import field
 from typing import Any
@@ -24,15 +26,19 @@ def text(default: str | None, about: str) -> Any:
     return setting(default, parse, about)
 
 
-def number(default: float | None, check: Check, about: str) -> Any:
+def number(default: float | None, check: Check, about: str, read: Check = parsing.number) -> Any:
     def parse(value: object) -> Any:
-        return check(parsing.number(value) if isinstance(value, str) else value) + 0  # not -0.0
+        return check(read(value) if isinstance(value, str) else value) + 0  # not -0.0
 
     return setting(default, parse, about)
 
 
+def integer(default: int | None, check: Check, about: str) -> Any:
+    return number(default, check, about, parsing.integer)
+
+
 def whole(default: int | None, low: int, high: int, about: str) -> Any:
-    return number(default, lambda value: limits.whole("It", value, low, high), about)
+    return integer(default, lambda value: limits.whole("It", value, low, high), about)
 
 
 def real(default: float, low: float, high: float, about: str) -> Any:
@@ -55,10 +61,20 @@ def several(default: tuple[Any, ...], check: Check, about: str) -> Any:
     """`check` gets a list. As text it is separated by commas or spaces, or is "none"."""
 
     def parse(value: object) -> Any:
-        items = (
-            value.replace(",", " ").split() if isinstance(value, str) else limits.one_or_many(value)
-        )
+        items = " ".join(map(str, limits.one_or_many(value))).replace(",", " ").split()
         return tuple(check([item for item in items if item != "none"]))
+
+    return setting(default, parse, about)
+
+
+def names(default: tuple[str, ...], about: str) -> Any:
+    """Names of files, which may hold anything: as text they are one line of CSV."""
+
+    def parse(value: object) -> tuple[str, ...]:
+        if isinstance(value, tuple):
+            return tuple(map(str, value))
+        lines = [" ".join(str(line).splitlines()) for line in limits.one_or_many(value)]
+        return tuple(name for row in csv.reader(lines) for name in row if name not in ("", "none"))
 
     return setting(default, parse, about)
 
@@ -70,5 +86,6 @@ def pin(twin: Any, what: str) -> Any:
 def spelled(value: object) -> str:
     """A value as text that its setting reads back exactly."""
     if isinstance(value, tuple):
-        return ",".join(map(str, value)) or "none"
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        return line.getvalue() or "none"
     return str(int(value) if isinstance(value, bool) else value)

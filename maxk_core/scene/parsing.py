@@ -15,6 +15,7 @@ MAX_CHARACTERS = 5000
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d{1,3}(\.\d{3})+|\d+),\d+([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[1-9]\d{0,2}([, _'.])\d{3}(?:\1\d{3})*", re.ASCII)
 _WRAPPER = re.compile(r"[\w.]*(tensor|array|int\d+|float\d+|list)\s*\(", re.IGNORECASE)
 _IN_PARENTHESES = re.compile(r"\([\d.]+\)")
 _KEYWORD = re.compile(r"\b(dtype|device|requires_grad|grad_fn)\s*=\s*[^,)]+")
@@ -47,6 +48,17 @@ def number(text: str) -> float:
 
 
 def integer(text: str) -> int:
+    """A whole number has no decimals, so 10,000 and 10 000 are ten thousand."""
+    if grouped := _GROUPED.fullmatch(_normal(text)):
+        if grouped[1] == ".":
+            raise MaxKError(
+                f"{grouped[0][:40]!r} is ambiguous: the point may mark thousands. Leave it out."
+            )
+        text = grouped[0].replace(grouped[1], "")
+    return _whole(text)
+
+
+def _whole(text: str) -> int:
     value = number(text)
     if not value.is_integer() or abs(value) > 2**53:
         raise MaxKError(f"{text.strip()[:40]!r} is not a whole number within range.")
@@ -70,7 +82,9 @@ def _items(text: str, *, whole: bool) -> list[str]:
     for group in filter(None, groups):
         if ",," in group:
             raise MaxKError(f"{group[:40]!r} has two commas with no number between them.")
-        if "," in group and not commas_separate:
+        # Even where commas separate, 1,000 is not meant as 1 and 0.
+        grouped = re.search(r"\d,0\d\d", group) or (not whole and _THOUSANDS.fullmatch(group))
+        if grouped or ("," in group and not commas_separate):
             raise _ambiguous(group)
         items += group.split(",")
     if not items:
@@ -86,4 +100,4 @@ def numbers(text: str) -> Floats:
 
 
 def tokens(text: str, *, n: int, k: int) -> Ints:
-    return check_tokens([integer(item) for item in _items(text, whole=True)], n=n, k=k)
+    return check_tokens([_whole(item) for item in _items(text, whole=True)], n=n, k=k)

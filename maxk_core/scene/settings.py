@@ -22,6 +22,8 @@ from maxk_core.model.weights import MATRICES
 from maxk_core.scene.kinds import (
     choice,
     flag,
+    integer,
+    names,
     number,
     pin,
     real,
@@ -43,8 +45,8 @@ MAX_COPIES = 64
 TOUR_STEPS = (*map(str, range(1, 11)), "sandbox")
 
 
-def _weights(names: list[str]) -> tuple[str, ...]:
-    return limits.some_of("A weight matrix", names or [""], MATRICES)
+def _weights(given: list[str]) -> tuple[str, ...]:
+    return limits.some_of("A weight matrix", given or [""], MATRICES)
 
 
 def _edits(texts: list[str]) -> list[Edit]:
@@ -60,13 +62,13 @@ class Settings:
 
     model: str = text("overtrained", "a zoo name or a checkpoint's path")
     sigma: float = number(0.1, limits.check_sigma, "standard deviation of the noise on each weight")
-    seed: int = number(0, limits.check_seed, "which draw of the noise, and of the sampled inputs")
+    seed: int = integer(0, limits.check_seed, "which draw of the noise, and of the sampled inputs")
     scale: float | None = number(None, limits.check_scale, "overrides the attention scale")
     noise_on: tuple[str, ...] = several(MATRICES, _weights, "the weight matrices that get noise")
     edit: tuple[Edit, ...] = several(
         (), _edits, "changes to circuits: EU:zero,PVOU:mean,EQKE:rank1"
     )
-    bins: int = number(10, limits.check_bins, "the number of bins b")
+    bins: int = integer(10, limits.check_bins, "the number of bins b")
     method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
     patch: tuple[str, ...] = several(
         (), lambda names: limits.some_of("A node", names, NODES), "nodes replaced by the truth"
@@ -74,7 +76,7 @@ class Settings:
     prefixes: str = choice(PREFIXES, "how the tokens below v are binned")
     sums: str = choice(SUMS, "how copies of a distribution are added")
     rare: bool = flag(False, "1 measures the truth by importance sampling, for a tiny loss")
-    samples: int = number(10_000, limits.check_samples, "inputs run for the truth")
+    samples: int = integer(10_000, limits.check_samples, "inputs run for the truth")
     v: int | None = whole(None, 0, limits.MAX_N - 1, "the maximum; by default n - 3")
     last: int | None = whole(None, 0, limits.MAX_N - 1, "the last token; by default all are mixed")
     logit: int | None = whole(None, 0, limits.MAX_N - 1, "which logit; by default the correct one")
@@ -126,12 +128,14 @@ class Settings:
         ("zoo", "circuits", "change", "upload", "train", "series"), "which part of /models shows"
     )
     matrix: str = choice(CIRCUITS, "a circuit matrix")
-    series: str | None = text(None, "checkpoints in order, separated and quoted as in a shell")
+    series: tuple[str, ...] = names(
+        ("untrained", "undertrained", "overtrained"), "the checkpoints of one run"
+    )
     k: int = whole(10, 2, limits.MAX_K, "training: tokens in an input")
     n: int = whole(64, 2, limits.MAX_N, "training: tokens in the vocabulary")
     d: int = whole(32, 1, limits.MAX_D, "training: the model's width")
     steps: int = whole(2000, 0, MAX_STEPS, "training: steps of Adam")
-    train_seed: int = number(0, limits.check_seed, "training: the seed")
+    train_seed: int = integer(0, limits.check_seed, "training: the seed")
 
     present: bool = flag(False, "large type, with the sidebar folded away")
 
@@ -211,7 +215,7 @@ def read(name: str, value: object) -> Any:
         raise MaxKError(f"{name[:40]}={str(value)[:40]}: {error}") from error
 
 
-def parse(texts: Mapping[str, str]) -> tuple[Settings, list[str]]:
+def parse(texts: Mapping[str, object]) -> tuple[Settings, list[str]]:
     """Settings from text, with a message for each value that had to be left at its default."""
     values, problems = {}, []
     for name, typed in texts.items():

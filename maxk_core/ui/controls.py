@@ -52,18 +52,36 @@ def _reach(name: str, usual: float) -> Any:
     return max(usual, st.session_state[key])
 
 
-def typed_number(name: str, label: str, *, place: str = "page", **options: Any) -> None:
-    """A text box, since Streamlit's number box reads "0,5" as 5 and "1e4" as 1."""
+def typed_number(
+    name: str, label: str, *, place: str = "page", errors: Any = st, **options: Any
+) -> bool:
+    """A text box, since Streamlit's number box reads "0,5" as 5. Says whether its text is valid.
+
+    Text that is not stays in the box, with its error, until it is mended or the setting changes.
+    """
+    key, now = f"{place}-{name}-refused", state.settings().as_text([name]).get(name, "")
 
     def read(text: str) -> Any:
+        st.session_state.pop(key, None)
         try:
             return FIELDS[name].metadata["parse"](text) if text.strip() else FIELDS[name].default
         except MaxKError as error:
-            state.notify(f"{label} was not changed. {error}")
+            st.session_state[key] = now, text, f"{label} was not changed. {error}"
             return getattr(state.settings(), name)
 
-    shown = state.settings().as_text([name]).get(name, "")
-    bound(st.text_input, name, label, place=place, shown=shown, store=read, **options)
+    when, typed, problem = st.session_state.get(key, (None, "", ""))
+    bound(
+        st.text_input,
+        name,
+        label,
+        place=place,
+        shown=typed if when == now else now,
+        store=read,
+        **options,
+    )
+    if when == now:
+        errors.error(plain(problem))
+    return when != now
 
 
 def switch(name: str, label: str, names: Mapping[str, str], **options: Any) -> str:
@@ -106,9 +124,10 @@ def sigma(place: str = "page") -> None:
 
 
 def seed() -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+    outer = st.container()
+    with outer.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         about = "Which draw of the noise, and of the inputs sampled for the truth."
-        typed_number("seed", "Seed", place="sidebar", help=about)
+        typed_number("seed", "Seed", place="sidebar", errors=outer, help=about)
         following = (state.settings().seed + 1) % (limits.MAX_SEED + 1)
         st.button("New draw", on_click=state.change, kwargs={"seed": following})
 

@@ -1,7 +1,7 @@
 """The frame around a chart: its title, how to read it, progress, clicks and export."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 import pandas as pd
@@ -61,6 +61,11 @@ def _conditions(chart: Chart, scene: Scene) -> None:
                 )
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        st.warning(plain(warning))
+
+
 def show(
     chart: Chart,
     scene: Scene | None = None,
@@ -89,8 +94,8 @@ def show(
             plot = Plot(f"chart-{chart.name}", on_click)
             if not isinstance(rows, pd.DataFrame):
                 rows = _fill_in(plot, chart, scene, rows, progress)
-        for warning in rows.attrs.get("warnings", ()):
-            above.warning(plain(warning))
+        with above:
+            warn(rows.attrs.get("warnings", ()))
         figure = chart.figure(rows, scene)
         plot.draw(_served(chart, scene, figure))
         st.caption(chart.reading)

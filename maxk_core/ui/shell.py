@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
-from maxk_core.ui import controls, state, what_if
+from maxk_core.ui import controls, state, training, what_if
 
 TITLES = {
     "overview": "Overview",
@@ -75,6 +75,7 @@ def dress() -> None:
 
 
 def sidebar() -> None:
+    training.list_ended_run()
     with st.sidebar:
         controls.model("sidebar")
         scene = state.scene()

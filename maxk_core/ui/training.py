@@ -1,6 +1,7 @@
 """Training in the page. Snapshots are kept as they come, so stopping loses almost nothing."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,9 +11,10 @@ from maxk_core.charts.chart import Growing
 from maxk_core.charts.models import training
 from maxk_core.drawing import numerals
 from maxk_core.errors import MaxKError
-from maxk_core.model.training import Recipe, Snapshot, train
+from maxk_core.model.native import to_npz
+from maxk_core.model.training import Recipe, Snapshot, snapshots
 from maxk_core.ui import controls, frame, own_models, state, waiting
-from maxk_core.ui.text import errors_shown
+from maxk_core.ui.text import errors_shown, plain
 
 # A visitor's snapshots stay in the server's memory, so the page trains small models only.
 _MOST = {"n": 256, "d": 128, "steps": 50_000}
@@ -28,21 +30,37 @@ _LABELS = {
 @dataclass
 class _Run:
     recipe: Recipe
-    started: bool = False
     listed: bool = False
+    problem: str = ""  # why it could not be listed
     snapshots: list[Snapshot] = field(default_factory=list)
 
     def go(self) -> Growing:
-        for snapshot in train(self.recipe):
+        for snapshot in snapshots(self.recipe):
+            if self.listed:  # another run of the script has taken it for stopped
+                return
             self.snapshots.append(snapshot)
             yield snapshot.step / max(self.recipe.steps, 1), training.curve_table(self.snapshots)
 
 
-def _form() -> Recipe:
-    s = state.settings()
-    for column, (name, label) in zip(st.columns(5), _LABELS.items(), strict=True):
+def list_ended_run() -> None:
+    """Training runs inside one run of the script, so any later run finds it over, on any page."""
+    run: _Run | None = st.session_state.get("run")
+    if run and run.snapshots and not run.listed:
+        run.listed = True
+        try:
+            own_models.keep(run.snapshots[-1].model)
+        except MaxKError as error:
+            run.problem = f"It is not in the Model list. {error}"
+
+
+def _form() -> Recipe | None:
+    s, columns, below = state.settings(), st.columns(5), st.container()
+    valid = True
+    for column, (name, label) in zip(columns, _LABELS.items(), strict=True):
         with column:
-            controls.typed_number(name, label)
+            valid &= controls.typed_number(name, label, errors=below)
+    if not valid:
+        return None
     for name, high in _MOST.items():
         if getattr(s, name) > high:
             raise MaxKError(f"The page trains with {name} up to {high:,}. Use maxk train for more.")
@@ -59,24 +77,25 @@ def _results(run: _Run) -> None:
         "train_seed": recipe.seed,
     }
     scene = state.scene().but(**trained, steps=last.step)
-    with controls.row(), errors_shown():
+    with controls.row():
         ending = "Trained" if last.step == recipe.steps else "Stopped: kept the model as it was"
         st.markdown(
             f"{ending} after **{last.step:,} steps** (k={recipe.k}, n={recipe.n}, d={recipe.d})."
         )
-        if not run.listed:
-            own_models.keep(last.model)
-            run.listed = True
-            st.rerun()  # the sidebar's list was drawn before the model existed
         if (key := own_models.key_of(last.model)) in own_models.owned():
             st.button(
                 "Use it on every page", on_click=state.change, kwargs={"model": key, "sigma": 0.0}
             )
+        st.download_button(
+            "Download as .npz", partial(to_npz, last.model), last.model.name, on_click="ignore"
+        )
+    if run.problem:
+        st.warning(plain(run.problem))
     curve, tracking = st.columns(2)
     with curve:
         frame.show(training.CURVE, scene, table=lambda: training.curve_table(run.snapshots))
     s = scene.settings
-    each = cost.row_seconds(last.model, s.bins, s.method, s.samples)
+    each = cost.row_seconds(last.model, s.bins, s.estimator, s.samples)
     with tracking:
         if waiting.allowed(
             "tracking", scene, each * len(run.snapshots), waiting.UNASKED_IF_IT_FILLS_IN
@@ -89,21 +108,21 @@ def _results(run: _Run) -> None:
             )
 
 
-def draw() -> None:
-    session = st.session_state
-    with errors_shown():
-        recipe = _form()
-        seconds = numerals.duration(
-            cost.training_seconds(recipe.k, recipe.n, recipe.d, recipe.steps) + 2
-        )
-        if st.button(f"Train (about {seconds})", type="primary", key="train"):
-            session["run"] = _Run(recipe)
-    run: _Run | None = session.get("run")
-    if run and not run.started:
-        # Any click interrupts this script, and the next one finds the run started: that is Stop.
-        run.started = True
+def _train_button(recipe: Recipe) -> None:
+    seconds = cost.training_seconds(recipe.k, recipe.n, recipe.d, recipe.steps) + 2
+    slot = st.empty()
+    if slot.button(f"Train (about {numerals.duration(seconds)})", type="primary", key="train"):
+        slot.button("Training…", disabled=True)
+        # Any click interrupts this script, and the next one lists the run as it stands.
         st.button("Stop training")
+        st.session_state["run"] = run = _Run(recipe)
         frame.show(training.CURVE, table=run.go, fills_in=True)
         st.rerun()
-    if run and run.snapshots:
+
+
+def draw() -> None:
+    with errors_shown():
+        if recipe := _form():
+            _train_button(recipe)
+    if (run := st.session_state.get("run")) and run.snapshots:
         _results(run)

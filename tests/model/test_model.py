@@ -3,7 +3,7 @@ import math
 import pickle
 import subprocess
 import sys
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.stats import chisquare
 
 import maxk_core as mk
 from maxk_core.model import constructed, inputs
-from maxk_core.model.training import Recipe, train
+from maxk_core.model.training import Recipe
 from maxk_core.model.zoo import ZOO
 from tests.helpers import random_model, torch_logits
 
@@ -122,12 +122,12 @@ def test_a_released_zoo_model_never_changes(name):
 
 def test_a_training_recipe_remakes_its_model():
     """Another processor rounds differently, so the run is held to its result, not to its bits."""
-    remade = deque(train(ZOO["undertrained"].recipe), maxlen=1)[0].model
+    remade = mk.train(**vars(ZOO["undertrained"].recipe))
     assert mk.ground_truth(remade, 50_000).value == pytest.approx(
         RELEASED["undertrained"][1], abs=0.003
     )
     assert (
-        next(train(ZOO["untrained"].recipe)).model.fingerprint
+        mk.train(**vars(ZOO["untrained"].recipe)).fingerprint
         == mk.load_model("untrained").fingerprint
     )
 

@@ -34,6 +34,16 @@ def test_lists_as_people_paste_them(text):
         assert parsing.numbers(text).tolist() == [3, 14, 5]
 
 
+@pytest.mark.parametrize("text", ["10000", "10,000", "10 000", "10\u202f000", "10'000", "1e4"])
+def test_a_count_may_have_thousands_marks(text):
+    assert Settings(steps=text).steps == 10_000
+
+
+def test_a_point_that_may_be_a_thousands_mark_is_named():
+    with pytest.raises(MaxKError, match="ambiguous"):
+        Settings(steps="10.000")
+
+
 def test_signs_decimals_and_exponents():
     assert parsing.numbers("−1.5, .25,+2e-1 3.").tolist() == [-1.5, 0.25, 0.2, 3]
 
@@ -48,6 +58,9 @@ def test_signs_decimals_and_exponents():
         ("1.234,5 7", "ambiguous"),
         ("1,234.5 7", "ambiguous"),
         ("1,000,000 2", "ambiguous"),
+        ("1,000, 2", "ambiguous"),
+        ("1,000,2", "ambiguous"),
+        ("1,500, 2,5,6", "'1,500' is ambiguous"),
         ("10², 3", "not an ordinary digit"),
         ("1 (3) 2", "negative"),
         ("1,,2", "two commas"),
@@ -73,6 +86,7 @@ def test_doubtful_numbers_are_named(text, cause):
         ("1 2 3.5", "'3.5' is not a whole number"),
         ("1,5; 2", "'1,5' is ambiguous"),
         ("1 2,5", "'2,5' is ambiguous"),
+        ("1,000, 2", "'1,000' is ambiguous"),
         ("1 2 1e30", "whole number"),
     ],
 )
@@ -82,7 +96,18 @@ def test_doubtful_tokens_are_named(text, cause):
 
 
 def test_settings_survive_a_link():
-    settings = Settings(sigma=0.1 + 0.2, v=5, tokens="1, 2", present=True, beside=False, rho=-0.35)
+    settings = Settings(
+        sigma=0.1 + 0.2,
+        v=5,
+        tokens="1, 2",
+        series=('a, "b".pt', "c d"),
+        edit="eu:zero EQKE:rank2",
+        patch=["output"],
+        pin_edit=(),
+        present=True,
+        beside=False,
+        rho=-0.35,
+    )
     assert parse(settings.as_text(FIELDS)) == (settings, [])
 
 

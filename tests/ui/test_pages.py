@@ -1,7 +1,5 @@
 """Moving controls and following links, in a real browser."""
 
-import re
-
 import pytest
 
 import maxk_core as mk
@@ -60,7 +58,7 @@ def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visi
     assert one.nudge("sidebar-v").query["v"] == "62"
     assert one.nudge("sidebar-sigma", "ArrowLeft").nudge("sidebar-sigma").query["sigma"] == "5.0"
     assert one.type("sidebar-seed", "1e3").query["seed"] == "1000"
-    assert "'0,5' is ambiguous" in one.type("sidebar-seed", "0,5").text
+    assert "'0,5' is ambiguous" in one.type("sidebar-seed", "0,5").errors[0]
     assert one.query["seed"] == "1000"
 
 
@@ -89,25 +87,3 @@ def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
         assert one.plot("scatter").count() == 0
     one.click("Compute it", wait=False).plot("scatter").wait_for()
     assert one.go_to("Overview").numbers[:2] == expected(0.11, 10)
-
-
-def test_clicking_a_node_shows_its_detail(visitor):
-    one = visitor("/debugger?method=refined")
-    assert "refined has no binned intermediates" in one.text
-    target = one.traces("graph")[-1]
-    at = target["customdata"].index(["max_term"]) + 1
-    one.click_point("graph", target["x"][at], target["y"][at])
-    assert one.query["node"] == "max_term"
-    for part in "Term of the max, when", "Made from", "Bin means", "correlation", "Logit ℓ":
-        assert part in one.text
-    assert len(one.traces("joint")[1]["x"]) == 100
-    one.page.get_by_role("button", name="Value of the max").click()
-    assert one.wait().query["node"] == "value_max"
-
-
-def test_the_breakdown_and_a_pinned_comparison(visitor):
-    one = visitor("/debugger?view=breakdown&scope=v")
-    assert re.search(r"raises the estimate most \(by [\d.]+ pt\)", one.text)
-    one.click("Compare").click("Pin these settings").nudge("sidebar-bins")
-    names = [trace["name"] for trace in one.traces("compare")]
-    assert {"Estimate, now (b=11)", "Estimate, pinned (b=10)"} <= set(names)

@@ -1,5 +1,5 @@
 """The charts of the Models page."""
 
-from maxk_core.charts.models import circuits, training
+from maxk_core.charts.models import changes, circuits, training
 
-CHARTS = (*circuits.CHARTS, *training.CHARTS)
+CHARTS = (*circuits.CHARTS, *changes.CHARTS, *training.CHARTS)

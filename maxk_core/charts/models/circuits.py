@@ -21,7 +21,9 @@ def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Ch
     def table(scene: Scene) -> pd.DataFrame:
         # Each row enters one softmax, which ignores a shift.
         matrix = getattr(scene.model.circuits, name)
-        return pd.DataFrame(matrix - matrix.mean(axis=1, keepdims=True)).reset_index(names="row")
+        centred = matrix - matrix.mean(axis=1, keepdims=True)
+        centred[np.abs(centred) <= 1e-12 * np.abs(matrix).max()] = 0  # rounding is not a pattern
+        return pd.DataFrame(centred).reset_index(names="row")
 
     def figure(table: pd.DataFrame, scene: Scene) -> Figure:
         values = table.to_numpy()[:, 1:]
@@ -45,7 +47,7 @@ def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Ch
         )
 
     def seconds(scene: Scene) -> float:
-        return _CELL_SECONDS * scene.clean.n * (scene.clean.k if "P" in name else scene.clean.n)
+        return _CELL_SECONDS * scene.loaded.n * (scene.loaded.k if "P" in name else scene.loaded.n)
 
     return Chart(name.lower(), f"{name}: {title}", reading, table, figure, MODEL, seconds)
 
@@ -56,14 +58,15 @@ CHARTS = (
         "score by token",
         _LAST,
         "Attended token",
-        "In a trained model every row rises to the right, so larger tokens draw more attention.",
+        "Where a row rises to the right, larger tokens draw more attention; a stripe is a token "
+        "that scores out of turn.",
     ),
     _heatmap(
         "EVOU",
         "what a token writes",
         "Attended token",
         _ANSWER,
-        "In a trained model the diagonal stands out for large tokens: each votes for itself.",
+        "Where the diagonal stands out, a token votes for itself.",
     ),
     _heatmap(
         "EQKP",
@@ -85,7 +88,7 @@ CHARTS = (
         "the last token's direct path",
         _LAST,
         _ANSWER,
-        "This path skips attention; in a trained model it is small beside EVOU.",
+        "This path skips attention; compare its colour scale with EVOU's.",
     ),
     _heatmap(
         "PU",

@@ -5,17 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from maxk_core.analysis.cost import row_seconds
 from maxk_core.analysis.intervals import Z95
-from maxk_core.analysis.sweeps import Cell, evaluate
+from maxk_core.analysis.series import along_series, along_steps
+from maxk_core.analysis.sweeps import Cell
 from maxk_core.charts.chart import Chart, Growing
 from maxk_core.charts.truth.trends import trend_figure
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
-from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, train
+from maxk_core.errors import MaxKError
+from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, snapshots
 from maxk_core.model.variant import Variant
-from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
+from maxk_core.scene.settings import METHOD, Settings
 
 RECIPE = ("k", "n", "d", "steps", "train_seed")
 
@@ -24,8 +26,8 @@ def recipe_of(s: Settings) -> Recipe:
     return Recipe(s.k, s.n, s.d, s.steps, s.train_seed)
 
 
-def curve_table(snapshots: Iterable[Snapshot]) -> pd.DataFrame:
-    rows = [(s.step, s.loss, s.accuracy, s.stderr) for s in snapshots]
+def curve_table(run: Iterable[Snapshot]) -> pd.DataFrame:
+    rows = [(s.step, s.loss, s.accuracy, s.stderr) for s in run]
     return pd.DataFrame(rows, columns=["step", "loss", "accuracy", "stderr"])
 
 
@@ -50,21 +52,42 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     )
 
 
-def tracking_table(snapshots: Iterable[Snapshot], scene: Scene) -> Growing:
-    s, rows = scene.settings, []
-    for snapshot in snapshots:
-        row = remembered(evaluate)(
-            snapshot.model, s.samples, Cell(Variant(seed=s.seed), s.bins, s.estimator)
-        )
-        rows.append({"step": snapshot.step, **row})
-        yield snapshot.step / max(s.steps, 1), pd.DataFrame(rows)
+def _clean_cell(s: Settings) -> Cell:
+    return Cell(Variant(seed=s.seed), s.bins, s.estimator)
+
+
+def tracking_table(run: Iterable[Snapshot], scene: Scene) -> Growing:
+    s = scene.settings
+    return along_steps(((one.step, one.model) for one in run), s.steps, _clean_cell(s), s.samples)
+
+
+def _series_table(scene: Scene) -> Growing:
+    s = scene.settings
+    if len(s.series) < 2:
+        raise MaxKError("A series needs two checkpoints or more.")
+    return along_series([scene.load(name) for name in s.series], _clean_cell(s), s.samples)
+
+
+def _series_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    if "step" in table:
+        figure = trend_figure(table, scene, "step", "Training step", 380)
+        figure["layout"]["xaxis"]["exponentformat"] = "none"
+        return figure
+    figure = trend_figure(table, scene, "place", "Checkpoint, in the order given", 380)
+    figure["layout"]["xaxis"]["tickvals"] = theme.listed(table["place"])[:: -(-len(table) // 10)]
+    return figure
+
+
+def _series_seconds(scene: Scene) -> float:
+    s = scene.settings
+    return sum(row_seconds(scene.load(name), s.bins, s.estimator, s.samples) for name in s.series)
 
 
 CURVE = Chart(
     "training",
     "Loss and accuracy in training",
     f"Both are measured on {HELD_OUT:,} held-out inputs; the band is ±1.96 standard errors.",
-    lambda scene: curve_table(train(recipe_of(scene.settings))),
+    lambda scene: curve_table(snapshots(recipe_of(scene.settings))),
     _curve_figure,
     RECIPE,
 )
@@ -73,8 +96,17 @@ TRACKING = Chart(
     "Estimate and truth in training",
     "Each point is the model, without noise, after that many steps; "
     "the band is the truth's 95% interval.",
-    lambda scene: tracking_table(train(recipe_of(scene.settings)), scene),
+    lambda scene: tracking_table(snapshots(recipe_of(scene.settings)), scene),
     lambda table, scene: trend_figure(table, scene, "step", "Training step", 340),
-    (*RECIPE, "seed", "bins", "method", "samples", "axis"),
+    (*RECIPE, "seed", *METHOD, "samples", "axis"),
 )
-CHARTS = (CURVE, TRACKING)
+SERIES = Chart(
+    "series",
+    "Estimate and truth along a series of checkpoints",
+    "Each point is one checkpoint, without noise; the band is the truth's 95% interval.",
+    _series_table,
+    _series_figure,
+    ("series", "seed", *METHOD, "samples", "axis"),
+    _series_seconds,
+)
+CHARTS = (CURVE, TRACKING, SERIES)
