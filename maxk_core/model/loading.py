@@ -1,27 +1,36 @@
-"""From a zoo name or a path to a model."""
+"""From a zoo name, a path or a state dict to a model."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from maxk_core.errors import MaxKError
-from maxk_core.model.files import read_path
+from maxk_core.model.files import read_path, read_state
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO, zoo_model
 
 
 def load_model(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Mapping[str, Any],
     attn_scale: float | None = None,
     names: Mapping[str, str] | None = None,
 ) -> Model:
-    """Load a zoo model by name, or a checkpoint by path. Nothing in a file is ever run.
+    """Load a zoo model by name, a checkpoint by path, or a state dict. No file is ever run.
 
-    `attn_scale` overrides the factor that multiplies the attention scores.
+    `attn_scale` overrides the factor that multiplies the attention scores. `names` says which
+    tensor is which matrix, as in `{"E": "tok.weight", "Q": "q.weight.T"}`, where ".T" transposes;
+    those left out are looked for under the usual names. `model.notes` says what was assumed.
     """
+    if isinstance(source, Mapping):
+        return read_state(source, attn_scale, names)
     if not isinstance(source, str | os.PathLike):
-        raise MaxKError(f"A model is a zoo name or a path, not a {type(source).__name__}.")
+        advice = " Pass its state_dict()." * hasattr(source, "state_dict")
+        kind = type(source).__name__
+        raise MaxKError(f"A model is a zoo name or a path or a state dict, not a {kind}.{advice}")
     if isinstance(source, str) and source in ZOO:
+        if names:
+            raise MaxKError(f"Names are for a checkpoint's tensors, and {source} is a zoo model.")
         model = zoo_model(source)
         return model if attn_scale is None else model.with_scale(attn_scale)
     path = os.path.expanduser(source)  # noqa: PTH111 (pathlib's raises on an unknown user)

@@ -1,28 +1,35 @@
 """Refusing tensors that are not the note's architecture, rather than reading them as if so."""
 
 import re
-from typing import Any
 
 import numpy as np
 
-from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files.contents import Tensor, plain, quote, quote_some
-from maxk_core.model.files.names import NOTE, SCHEMES, Found
+from maxk_core.model.files.names import BIAS, tidy
+from maxk_core.model.files.selection import Found
 
+_MLP = r"\b(mlp|ffn?\d?\b|feed_?forward)|\bW_(in|out|gate)\b"
 _PARTS = {
-    "more than one layer": r"\b(blocks|layers)\.[1-9]",
-    "LayerNorm": r"\bln(\d|_|\b)|(\b|_|layer|rms)norm(\d|_|\b)",
-    "an MLP": r"\bmlp|\bW_(in|out|gate)\b",
+    "more than one layer": r"\b(blocks|layers|h)\.[1-9]",
+    "more than one head": r"(\b|_)heads?[._]?[1-9]\d*[._]",
+    "LayerNorm": r"\bln(\d|_|\b)|(layer|rms)_?norm(?!s)"
+    r"|norms?[._]?(\d+|f|final)?[._](weight|w|bias|b|scale|gain|gamma|beta|g)$",
+    "an MLP": _MLP,
     "rotary position embeddings": r"rotary|\brope",
     "ALiBi position biases": r"alibi",
+    "an extra learned key and value": r"\bbias_[kv]$",  # nn.MultiheadAttention's add_bias_kv
 }
-_BIAS = re.compile(r"\bb_\w+$|bias(es)?\b")
 _WEIGHT = re.compile(r"weight$|\bW(_|$)")
+_MASK = re.compile(r"(\b|_)(mask|tril|causal)$")
+# What a training loop logs about the weights, often under the weights' own names.
+_LOGGED = re.compile(
+    r"(grad(ient)?|weight|param(eter)?|update)s?_?norm|\b(metrics|logs?|stats|grads)\."
+)
 # Tensors that a training loop or a format keeps beside the weights, and that decide no logit.
 _BOOKKEEPING = re.compile(
-    r"(\b|_)(IGNORE|attn_scale|loss(es)?|acc|accuracy|accuracies|metrics?|history|steps?|epochs?"
-    r"|seed|rng|lr|scheduler|config|cfg)(\b|_)"
+    r"(\b|_)(IGNORE|attn_scale|loss(es)?|accs?|accuracy|accuracies|metrics?|history|steps?|epochs?"
+    r"|seed|rng|lrs?|scheduler|config|cfg|pos(ition)?_ids)(\b|_)"
 )
 
 
@@ -34,96 +41,82 @@ def not_ours(what: str, evidence: str) -> MaxKError:
     )
 
 
-def matrices(found: Found) -> dict[str, Any]:
-    """The seven matrices in the note's shapes, if they are all there is to the model."""
-    names = SCHEMES[found.scheme]
-    extras = {name: t for name, t in found.tensors.items() if name not in names.values()}
-    others = found.elsewhere | found.siblings | extras
+def check_parts(found: Found) -> None:
+    """Parts that their names give away, whether or not the seven matrices were found."""
+    doubles = [source.name for sources in found.candidates.values() for source in sources[1:]]
+    suspects = [*_extras(found), *doubles]
     for what, pattern in _PARTS.items():
-        if evidence := [name for name in others if re.search(pattern, name)]:
+        evidence = [n for n in suspects if re.search(pattern, tidy(n.removeprefix(found.prefix)))]
+        if evidence:
             raise not_ours(what, quote_some(evidence))
-    weights = {
-        letter: _matrix(letter, found.tensors[name], name, found.scheme)
-        for letter, name in names.items()
-        if name in found.tensors
-    }
-    missing = [name for letter, name in names.items() if letter not in weights]
-    if missing == [names["P"]]:
-        raise not_ours("no learned position embedding", f"{quote(names['P'])} is missing")
-    if missing:
-        raise MaxKError(
-            f"Matrices are missing: {', '.join(missing)}. Save the whole model's state_dict."
-        )
-    _check_shapes(weights)
-    _check_biases(others)
-    _check_extras(found.siblings | extras, found.scheme, k=len(weights["P"]))
-    return weights
 
 
-def _matrix(letter: str, tensor: Tensor, name: str, scheme: str) -> np.ndarray:
-    values = tensor.values
-    # Whole numbers are fine in a model written by hand. Narrow ones are codes that need a scale.
-    by_hand = scheme == NOTE and tensor.dtype in ("int32", "int64")
-    if values is None or not (values.dtype.kind == "f" or by_hand):
-        raise MaxKError(
-            f"{quote(name)} holds {tensor.dtype} values. Quantised, integer, complex, sparse and "
-            "meta tensors cannot be read: save the weights as dense float32."
-        )
-    if letter in "QKVO" and values.ndim == 3 and len(values):
-        if len(values) > 1:
-            raise not_ours("more than one head", f"{quote(name)} has {len(values)} heads")
-        values = values[0]
-    if values.ndim != 2:
-        raise MaxKError(
-            f"{quote(name)} has {values.ndim} axes, so it is not a matrix. Check what was saved "
-            "under that name."
-        )
-    if max(values.shape) > max(limits.MAX_N, limits.MAX_D):  # before it is copied as float64
-        raise MaxKError(
-            f"{quote(name)} has shape {values.shape}, past the limits of n ≤ {limits.MAX_N:,} and "
-            f"d ≤ {limits.MAX_D:,}. Use a smaller model."
-        )
-    return values
-
-
-def _check_shapes(weights: dict[str, np.ndarray]) -> None:
-    """`Model` checks the rest."""
-    (n, d), (width, outputs) = weights["E"].shape, weights["U"].shape
-    if width == d and outputs != n:
-        raise MaxKError(
-            f"The model has unequal vocabularies: {n} input tokens but {outputs} outputs. Use a "
-            "model whose outputs are its input tokens, without an end marker or other extras."
-        )
-
-
-def _check_biases(tensors: dict[str, Tensor]) -> None:
-    for name, tensor in tensors.items():
-        if _BIAS.search(name) and (tensor.values is None or tensor.values.any()):
-            raise not_ours("non-zero biases", quote(name))
-
-
-def _check_extras(tensors: dict[str, Tensor], scheme: str, k: int) -> None:
-    unknown = []
-    for name, tensor in tensors.items():
-        bookkeeping = _BOOKKEEPING.search(name) or isinstance(plain(tensor), int)
-        if re.search(r"(\b|_)mask$", name) and tensor.values is not None:
-            if not _hides_nothing(tensor.values, scheme, k):
+def check_the_rest(found: Found, weights: dict[str, np.ndarray]) -> list[str]:
+    """Every other tensor must leave the logits alone. Returns notes."""
+    notes, unknown = [], []
+    for name, tensor in _extras(found).items():
+        if _MASK.search(name) or (BIAS.search(name) and len(tensor.shape) == 4):  # as in GPT-2
+            if found.is_beside(name) and not _hides_nothing(tensor, k=len(weights["P"])):
                 raise not_ours("an attention mask that hides tokens from the last", quote(name))
-        elif not _BIAS.search(name) and (_WEIGHT.search(name) or not bookkeeping):
+        elif BIAS.search(name):
+            if not _is_zero(tensor):
+                _check_key_bias(name, tensor, found)
+                notes.append(f"The key bias in {quote(name)} was left out: the softmax cancels it.")
+        elif found.is_beside(name) and _may_count(name, tensor, weights):
             unknown.append(name)
     if unknown:
         raise MaxKError(
             f"It holds unknown tensors beside the weights: {quote_some(unknown)}. Ignoring them "
             "could change the model's outputs. If they play no part, save the weights without them."
         )
+    return notes
 
 
-def _hides_nothing(mask: np.ndarray, scheme: str, k: int) -> bool:
-    """Only the last position's row matters, so causal and bidirectional masks are alike."""
-    if mask.size == 0:  # newer TransformerLens builds the mask as it runs
+def _extras(found: Found) -> dict[str, Tensor]:
+    """Without logs, and without the MLP of zeros that TransformerLens 4 lists for no MLP."""
+    extras = {n: t for n, t in found.others.items() if not _LOGGED.search(n)}
+    mlp = {name for name in extras if re.search(_MLP, name)}
+    absent = mlp if all(_is_zero(extras[name]) for name in mlp) else set()
+    return {name: tensor for name, tensor in extras.items() if name not in absent}
+
+
+def _is_zero(tensor: Tensor) -> bool:
+    return tensor.values is not None and not tensor.values.any()
+
+
+def _check_key_bias(name: str, tensor: Tensor, found: Found) -> None:
+    """A bias on the keys adds the same number to every score. Any other changes the logits."""
+    keys = found.sources["K"].name
+    its_own = tidy(name) == re.sub(r"(weight|kernel)$", "bias", tidy(keys))
+    if tensor.values is not None and np.isfinite(tensor.values).all():
+        if its_own and keys == found.sources["Q"].name:  # packed: queries, keys, values
+            on_queries, _, on_values = np.array_split(tensor.values.ravel(), 3)
+            if not on_queries.any() and not on_values.any():
+                return
+        elif its_own or re.search(r"\b(b_?[Kk]|(k|key)_bias)$", name):
+            return
+    raise not_ours("non-zero biases", quote(name))
+
+
+def _may_count(name: str, tensor: Tensor, weights: dict[str, np.ndarray]) -> bool:
+    if _WEIGHT.search(name):
         return True
-    if mask.ndim < 2 or min(mask.shape[-2:]) < k:
+    if _BOOKKEEPING.search(name) or isinstance(plain(tensor), int):
         return False
-    row = mask[..., k - 1, :k]
-    # TransformerLens marks what is seen. Other code as often marks what is hidden.
-    return bool((row == 1).all() or (scheme == NOTE and (row == 0).all()))
+    widths = {size for matrix in weights.values() for size in matrix.shape}
+    if re.search(r"norms?(\b|_)", name):  # a logged norm, unless it could be a LayerNorm's gain
+        return tensor.shape == (weights["E"].shape[1],)
+    is_curve = len(tensor.shape) == 1 and tensor.shape[0] not in {1, *widths}
+    return not is_curve
+
+
+def _hides_nothing(mask: Tensor, k: int) -> bool:
+    """Only the last position's row matters, so causal and bidirectional masks are alike."""
+    if mask.values is None:
+        return False
+    if mask.values.size == 0:  # newer TransformerLens builds the mask as it runs
+        return True
+    if mask.values.ndim < 2 or min(mask.shape[-2:]) < k:
+        return False
+    row = mask.values[..., k - 1, :k]
+    return bool((row == 1).all() or (row == 0).all())  # some mark what is seen, some what is hidden

@@ -1,25 +1,29 @@
-"""What a file's settings say: parts that have no weights, shapes, and the attention scale."""
+"""What a file's settings say: parts that have no weights, shapes, and the length of an input."""
 
-import math
+import re
 from collections import defaultdict
 from typing import Any
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files.architecture import not_ours
-from maxk_core.model.files.contents import METADATA, Contents, plain, quote
-from maxk_core.model.files.names import LENS, OPTIMIZER, Found
+from maxk_core.model.files.contents import Tensor, plain, quote
+from maxk_core.model.files.names import UnclearNames
+from maxk_core.model.files.selection import OPTIMIZER, Found
 
 Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> settings
 
+HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
+LENGTHS = ("seq_len", "seq_length", "sequence_length", "input_len", "input_length", "list_len", "k")
+_LAYERS = ("n_layers", "n_layer", "num_layers", "num_hidden_layers")
+_NORMS = ("post_embedding_ln", "use_qk_norm", "use_ln", "use_layernorm", "use_layer_norm")
 # Setting -> (the values that the note's model can have, what any other value means).
 # TransformerLens writes -1 for "off" and for "work it out".
-_REQUIRED = {
-    "n_layers": ((1,), "more than one layer, or none"),
-    "n_heads": ((1, -1), "more than one head"),
+_REQUIRED: dict[str, tuple[tuple[object, ...], str]] = {
+    **dict.fromkeys(_LAYERS, ((1,), "more than one layer, or none")),
+    **dict.fromkeys(HEADS, ((1, -1), "more than one head")),
+    **dict.fromkeys(_NORMS, ((False,), "LayerNorm")),
     "normalization_type": (("", "none", "None"), "LayerNorm"),
-    "post_embedding_ln": ((False,), "LayerNorm"),
-    "use_qk_norm": ((False,), "LayerNorm"),
     "attn_only": ((True,), "an MLP"),
     "positional_embedding_type": (("standard",), "another positional scheme"),
     "attention_dir": (("causal", "bidirectional"), "an unknown attention direction"),
@@ -34,15 +38,24 @@ _SHAPES = {  # setting -> (matrix, axis)
     "d_vocab_out": ("U", 1),
 }
 _LOCAL = ("use_local_attn", "window_size", "attn_types")
-_KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, "attn_scale", "use_attn_scale"}
+_KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, *LENGTHS, "attn_scale", "use_attn_scale", "architecture"}
+_CONFIG_NAME = re.compile(r"config|cfg|param|args|opt|metadata|settings", re.IGNORECASE)
+_SETTING_IN_TEXT = re.compile(rf"\b({'|'.join(sorted(_KEYS - {'k', 'architecture'}))})\W? ?[:=]")
 
 
-def find_configs(contents: Contents, found: Found) -> Configs:
+def find_configs(found: Found) -> Configs:
     """Known settings wherever they are, since every training script has its own place for them."""
     configs: Configs = defaultdict(dict)
-    for name, value in contents.entries.items():
-        key = "attn_scale" if name == f"{found.prefix}attn_scale" else name.rpartition(".")[2]
-        if key in _KEYS and value is not None and not OPTIMIZER.search(name):
+    for name, value in found.entries.items():
+        parent, _, key = name.rpartition(".")
+        key = "attn_scale" if name == f"{found.prefix}attn_scale" else key
+        if isinstance(value, str) and _CONFIG_NAME.search(key) and _SETTING_IN_TEXT.search(value):
+            raise MaxKError(
+                f"Its config {quote(name)} is text but not JSON. Write it with json.dumps."
+            )
+        # `opt` holds options as often as an optimizer, whose moments are tensors further down.
+        is_moment = isinstance(value, Tensor) and OPTIMIZER.search(parent.rpartition(".")[0])
+        if key in _KEYS and value is not None and not is_moment:
             configs[name.removesuffix(key)][key] = plain(value)
     return configs
 
@@ -54,8 +67,7 @@ def check_architecture(configs: Configs) -> None:
                 raise not_ours(what, f"{quote(place + key)} is {quote(config[key])}")
 
 
-def check_shapes(configs: Configs, matrices: dict[str, Any]) -> None:
-    k = len(matrices["P"])
+def check_shapes(configs: Configs, matrices: dict[str, Any], k: int) -> None:
     for place, config in configs.items():
         for key, (letter, axis) in _SHAPES.items():
             size = matrices[letter].shape[axis]
@@ -71,47 +83,42 @@ def check_shapes(configs: Configs, matrices: dict[str, Any]) -> None:
             raise not_ours("local attention", f"its window is {quote(window)}, and k is {k}")
 
 
-def scale(configs: Configs, found: Found, d_head: int) -> tuple[float, str]:
-    """The factor that multiplies the attention scores, and where it came from."""
-    usual = 1 / math.sqrt(max(d_head, 1))
-    stated: list[tuple[float, str]] = []
-    implied = False
-    for place, config in configs.items():
-        value, use = config.get("attn_scale"), config.get("use_attn_scale")
-        beside_weights = found.prefix.startswith(place) or place == f"{METADATA}."
-        lens = use is not None or (found.scheme == LENS and not beside_weights)
-        if use not in (None, True, False):
-            raise _bad_scale(f"{quote(place + 'use_attn_scale')} is {quote(use)}")
-        if value is not None and not lens:
-            stated.insert(0, (_positive(place, value), "the file's attn_scale"))
-        elif use is not None and not use:
-            stated.append((1.0, "the TransformerLens config: use_attn_scale is false"))
-        elif value not in (None, -1):  # theirs divides
-            source = "the TransformerLens config: 1 over its attn_scale"
-            stated.append((1 / _positive(place, value), source))
-        elif lens:
-            implied = True
-    for other, _ in stated[1:]:
-        if not math.isclose(other, stated[0][0], rel_tol=0.01):  # one may be in half precision
-            raise _bad_scale(f"it gives both {stated[0][0]:g} and {other:g}")
-    if stated:
-        return stated[0]
-    if implied:
-        return usual, "the TransformerLens config: 1/√d_head"
-    if found.scheme == LENS:
-        return usual, "assumed 1/√d_head: TransformerLens names with no config"
-    return 1.0, "assumed 1: the note's names with no attn_scale"
+def input_length(configs: Configs, found: Found, rows: int, n: int) -> tuple[int, list[str]]:
+    """k, with notes. P often has more rows than the inputs that it was trained on had tokens."""
+    positions = found.sources["P"]
+    if positions.rows:
+        if positions.rows > rows:
+            raise MaxKError(f"{quote(str(positions))} asks for more than its {rows} rows.")
+        return positions.rows, []
+    stated = {
+        config[key]: f"{quote(place + key)} is {config[key]}"
+        for place, config in configs.items()
+        for key in LENGTHS
+        if type(config.get(key)) is int and 2 <= config[key] <= limits.MAX_N
+    }
+    k = min(stated, default=rows)
+    facts = ", ".join([*list(stated.values())[:3], f"P has {rows} rows"])
+    most = min(rows, n, limits.MAX_K)
+    if len(stated) > 1 or k > most:
+        choice = quote(f"{positions}[:{min(k, most)}]")
+        raise UnclearNames(
+            f"The length k of its inputs is unclear: {facts}, and k must be at most {most}. Choose "
+            f'it by the rows of P to use: names={{"P": {choice}}}.'
+        )
+    if k == rows:
+        return k, []
+    return k, [f"k={k} was taken, with the first {k} rows of P: {facts}."]
 
 
-def _positive(place: str, value: object) -> float:
-    try:
-        return limits.check_scale(value if isinstance(value, int | float) else None)
-    except (ValueError, OverflowError) as error:
-        raise _bad_scale(f"{quote(place + 'attn_scale')} is {quote(value)}") from error
-
-
-def _bad_scale(reason: str) -> MaxKError:
-    return MaxKError(
-        f"The file's attention scale is unusable: {reason}. Store one positive number, or set "
-        "the scale yourself."
-    )
+def assumptions(configs: Configs, k: int, n: int) -> list[str]:
+    """What the weights alone cannot show, and no setting states."""
+    stated = {key for config in configs.values() for key in config}
+    unless = {
+        (*LENGTHS, "n_ctx"): f"inputs have k={k} tokens, one for each row of P",
+        HEADS: "there is one head",
+        ("d_vocab",): f"the tokens are the numbers 0 to {n - 1}, with no special tokens",
+        ("normalization_type", "attn_only"): "there is no LayerNorm without weights",
+    }
+    assumed = [words for keys, words in unless.items() if stated.isdisjoint(keys)]
+    lead = "The config does not say" if stated - {"attn_scale"} else "No config was found"
+    return [f"{lead}, so it is assumed that {'; '.join(assumed)}."] if assumed else []

@@ -61,7 +61,8 @@ def _read_zip(data: bytes) -> Contents:
     members = _unzip(data)
     if members and all(name.endswith(".npy") for name in members):
         arrays = {name.removesuffix(".npy"): _read_npy(name, npy) for name, npy in members.items()}
-        return flatten(NPZ, arrays)
+        # A native file's metadata is the user's own, and never a config.
+        return flatten(NPZ, arrays, as_text=["metadata"] * ("format_version" in arrays))
     if any(name.partition("/")[2] == "data.pkl" for name in members):
         from maxk_core.model.files import torch_files
 
@@ -112,13 +113,13 @@ def _read_safetensors(data: bytes) -> Contents:
 def _safetensor(dtype: str, shape: list[int], data: bytes) -> Tensor | str:
     if dtype == "BF16":  # the high half of a float32
         bits = np.frombuffer(data, "<u2").astype(np.uint32) << 16
-        return Tensor("bfloat16", bits.view(np.float32).reshape(shape))
+        return Tensor("bfloat16", bits.view(np.float32).reshape(shape), tuple(shape))
     if dtype == "BOOL":
         return from_numpy(np.frombuffer(data, np.uint8).reshape(shape).astype(bool))
     if match := re.fullmatch(r"([FIU])(8|16|32|64)", dtype):
         code = f"<{match[1].lower()}{int(match[2]) // 8}"
         return from_numpy(np.frombuffer(data, code).reshape(shape))
-    return Tensor(dtype, None)
+    return Tensor(dtype, None, tuple(shape))
 
 
 def _from_text(text: str) -> Any:

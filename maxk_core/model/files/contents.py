@@ -3,8 +3,11 @@
 import json
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,7 +16,6 @@ from maxk_core import limits
 from maxk_core.errors import MaxKError
 
 METADATA = "__metadata__"  # where safetensors' metadata goes
-_CONFIG_NAME = re.compile(r"config|cfg|hparams|hyper_?param", re.IGNORECASE)
 MAX_NAME = 1000  # also bounds the nesting
 MAX_ENTRIES = 1_000_000
 
@@ -22,6 +24,7 @@ MAX_ENTRIES = 1_000_000
 class Tensor:
     dtype: str  # as stored: bfloat16 values are held as float32
     values: np.ndarray | None  # None where NumPy has no equivalent: quantised, sparse, ...
+    shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,32 @@ class Contents:
     container: str
     entries: dict[str, Any]  # {"model": {"embed.W_E": x}} gives "model" and "model.embed.W_E"
 
+    @cached_property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in self.entries.items() if isinstance(value, Tensor)}
 
-def flatten(container: str, root: object, convert: Callable[[Any], Any] = lambda x: x) -> Contents:
-    """Name everything under `root`, after `convert` has made it a Tensor or plain Python."""
+
+def flatten(
+    container: str,
+    root: object,
+    convert: Callable[[Any], Any] = lambda x: x,
+    as_text: Collection[str] = (),
+) -> Contents:
+    """Name everything under `root`, after `convert` has made it a Tensor or plain Python.
+
+    Text that is a JSON object is opened too, unless its name is in `as_text`.
+    """
     entries: dict[str, Any] = {}
-    seen: set[int] = set()  # a pickle can hold cycles
+    seen: dict[int, object] = {}  # a pickle can hold cycles; held, so that no id is used again
     queue = deque([("", convert(root))])
     while queue:
         path, node = queue.popleft()
         if not isinstance(node, dict | list | tuple) or id(node) in seen:
             continue
-        seen.add(id(node))
+        seen[id(node)] = node
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):
             name = path + (str(key) if isinstance(key, str | int | float) else "?")
-            value = _parse_config(name, convert(child))
+            value = child if name in as_text else _from_json(convert(child))
             if isinstance(node, list) and isinstance(value, int | float):
                 continue  # a training curve
             if len(name) > MAX_NAME or len(entries) >= MAX_ENTRIES:
@@ -57,23 +72,45 @@ def flatten(container: str, root: object, convert: Callable[[Any], Any] = lambda
     return Contents(container, entries)
 
 
-def _parse_config(name: str, value: object) -> object:
-    """Containers that hold only arrays and text keep a config as JSON."""
-    if isinstance(value, str) and "{" in value and _CONFIG_NAME.search(name.rpartition(".")[2]):
-        try:
+def _from_json(value: object) -> object:
+    """Containers that hold only arrays and text keep a config as JSON, under any name."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
             return json.loads(value)
-        except ValueError as error:
-            raise MaxKError(
-                f"Its config {quote(name)} is text but not JSON. Write it with json.dumps."
-            ) from error
     return value
+
+
+def from_memory(value: Any) -> Any:
+    """As `flatten`'s `convert`, for live objects: tensors, arrays, mappings and configs."""
+    if isinstance(value, np.ndarray | np.generic):
+        return from_numpy(np.asarray(value))
+    if hasattr(value, "detach"):
+        return from_torch(value)
+    if isinstance(value, Mapping):
+        return value if isinstance(value, dict) else dict(value)
+    return (
+        value
+        if callable(value) or isinstance(value, ModuleType)
+        else getattr(value, "__dict__", value)
+    )
+
+
+def from_torch(tensor: Any) -> Tensor:
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    shape = () if tensor.is_nested else tuple(tensor.shape)
+    if tensor.is_meta or tensor.is_nested or str(tensor.layout) != "torch.strided":
+        return Tensor(f"{'meta' if tensor.is_meta else 'sparse'} {dtype}", None, shape)
+    if not re.fullmatch(r"bool|b?float(16|32|64)|u?int(8|16|32|64)", dtype):
+        return Tensor(dtype, None, shape)
+    widened = tensor.float() if dtype == "bfloat16" else tensor
+    return Tensor(dtype, widened.numpy(force=True), shape)
 
 
 def from_numpy(array: np.ndarray) -> Tensor | str:
     if array.dtype.kind in "US" and array.size == 1:
         item = array.item()
         return item if isinstance(item, str) else item.decode(errors="replace")
-    return Tensor(array.dtype.name, array if array.dtype.kind in "biuf" else None)
+    return Tensor(array.dtype.name, array if array.dtype.kind in "biuf" else None, array.shape)
 
 
 def plain(value: Any) -> Any:
@@ -101,6 +138,6 @@ def quote(value: object) -> str:
     return "not a plain value"
 
 
-def quote_some(names: list[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(map(quote, names[:3])) + more
+def quote_some(names: list[str], most: int = 3) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quote, names[:most])) + more

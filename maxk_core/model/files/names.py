@@ -1,102 +1,112 @@
-"""Finding the one model among a file's entries, by its matrices' names."""
+"""What a tensor's name says: which of the note's matrices it holds, and which way round."""
 
 import re
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
+from maxk_core import limits
 from maxk_core.errors import MaxKError
-from maxk_core.model.files.contents import Contents, Tensor, quote, quote_some
+from maxk_core.model.files.contents import Tensor, quote, quote_some
 from maxk_core.model.weights import MATRICES
 
-LENS, NOTE = "TransformerLens names", "the note's names"
-SCHEMES = {
-    LENS: {
-        "E": "embed.W_E",
-        "P": "pos_embed.W_pos",
-        **{letter: f"blocks.0.attn.W_{letter}" for letter in "QKVO"},
-        "U": "unembed.W_U",
-    },
-    NOTE: {letter: letter for letter in MATRICES},
+LENS = {
+    "E": "embed.W_E",
+    "P": "pos_embed.W_pos",
+    **{letter: f"blocks.0.attn.W_{letter}" for letter in "QKVO"},
+    "U": "unembed.W_U",
 }
-# An optimizer may keep its moments under the weights' own names.
-OPTIMIZER = re.compile(r"\b(optimi[sz]ers?(_states?)?(_dict)?|optim|opt|opt_state)\b")
-# Fewer is chance: W_Q, W_K, W_V and W_O end in four of the note's names.
-_ENOUGH_NAMES = 5
+HOW_TO_ASSIGN = 'names={"E": "tok.weight", "Q": "q.weight.T", ...}, or --names on the command line'
+
+_EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"
+# The usual names of a module or parameter, in any case. The list is short on purpose: a wrong
+# guess is worse than asking.
+_WORDS = {
+    "E": rf"(w_?)?e|wte|tok(ens?)?|((tok(en)?|word|input)_?)?{_EMBEDDING}|embed_tokens",
+    "P": rf"(w_?)?(p|pos)|wpe|pos(ition(s|al)?)?(_?{_EMBEDDING})?|embed_positions",
+    "Q": r"(w_?|to_)?(q|query)(_?proj|_linear)?",
+    "K": r"(w_?|to_)?(k|key)(_?proj|_linear)?",
+    "V": r"(w_?|to_)?(v|value)(_?proj|_linear)?",
+    "QKV": r"(w_?|to_)?qkv(_?proj)?|in_proj(_weight)?|c_attn",
+    "O": r"(w_?)?o(_?proj|_linear)?|out_proj|c_proj|to_out|attn_out|(?<=attn\.)(out|proj)",
+    "U": rf"(w_?)?u|un_?{_EMBEDDING}|(lm_)?head|readout",
+}
+_NAME = re.compile(
+    # After an underscore only capitals count, or pos_embed would be an embed.
+    r"(?P<prefix>|.*?\W|.*?_(?=[A-Z](_\w+)?$))(?i:"
+    + "|".join(f"(?P<{letters}>{words})" for letters, words in _WORDS.items())
+    + r")([./](?P<leaf>weight|kernel|embedding))?"
+)
+BIAS = re.compile(r"\bb_?[A-Z]$|\bb_\w+$|\.b$|bias(es)?\b")
+_ASSIGNED = re.compile(r"(?P<name>.*?)(?P<transposed>\.T)?(\[:(?P<rows>\d{1,6})\])?", re.DOTALL)
+
+
+class UnclearNames(MaxKError):
+    """A refusal that assigning names could lift."""
 
 
 @dataclass(frozen=True)
-class Found:
-    scheme: str
-    prefix: str  # everything before the scheme's names, the wrapper included
-    wrapper: str  # the dotted name of the dict that holds the weights; "" at the top
-    tensors: dict[str, Tensor]  # those under the prefix, without it
-    siblings: dict[str, Tensor]  # the rest of the wrapper's
-    elsewhere: dict[str, Tensor]  # the rest of the file's, but for the optimizer's
+class Source:
+    """Where in a file one of the note's matrices is."""
 
-    @property
-    def description(self) -> str:
-        parts = [self.scheme]
-        if self.wrapper:
-            parts.append(f"under {quote(self.wrapper)}")
-        if prefix := self.prefix.removeprefix(f"{self.wrapper}."):
-            parts.append(f"prefix {quote(prefix)}")
-        dtypes = {self.tensors[name].dtype for name in SCHEMES[self.scheme].values()}
-        return ", ".join([*parts, " and ".join(sorted(dtypes))])
+    name: str
+    transposed: bool = False
+    rows: int | None = None  # how many to take, if not all
+
+    def __str__(self) -> str:
+        return self.name + ".T" * self.transposed + (f"[:{self.rows}]" if self.rows else "")
 
 
-def find_model(contents: Contents) -> Found:
-    """The likeliest model, which may yet lack matrices or have too many."""
-    tensors = {
-        name: value
-        for name, value in contents.entries.items()
-        if isinstance(value, Tensor) and not OPTIMIZER.search(name)
-    }
-    votes = Counter(
-        (scheme, name.removesuffix(ending))
-        for scheme, endings in SCHEMES.items()
-        for name in tensors
-        for ending in endings.values()
-        if name.endswith(ending)
-    ).most_common()
-    if not votes:
-        raise MaxKError(
-            f"It holds {quote_some(list(tensors)) or 'no tensors'}, but no weights under known "
-            f"names. Use {LENS} (embed.W_E, ...) or {NOTE} ({', '.join(MATRICES)})."
+@dataclass(frozen=True)
+class Guess:
+    letters: str  # QKV for the three packed in one tensor
+    source: Source
+    prefix: str  # what stands before the usual name
+
+
+def tidy(name: str) -> str:
+    """Without the wrappers that TransformerLens 4 puts around every module."""
+    return name.replace("._original_component", "")
+
+
+def guess(name: str, tensor: Tensor) -> Guess | None:
+    match = _NAME.fullmatch(tidy(name))
+    if not match or BIAS.search(name):
+        return None
+    letters = next(letters for letters in _WORDS if match[letters])
+    if len(tensor.shape) < (1 if name == letters else 2):  # such as the number k, or a curve
+        return None
+    # nn.Linear holds the transpose of the matrix that it multiplies by. nn.Embedding does not.
+    linear = name.endswith("weight") and letters not in ("E", "P")
+    return Guess(letters, Source(name, linear), match["prefix"])
+
+
+def assigned(names: object, tensors: Mapping[str, Tensor]) -> dict[str, Source]:
+    """The user's own word on where the matrices are."""
+    if not isinstance(names, Mapping) or not all(isinstance(v, str) for v in names.values()):
+        raise MaxKError(f"The names must map matrices to names of tensors, as in {HOW_TO_ASSIGN}.")
+    for letter in names:
+        limits.one_of("A matrix in the names", letter, MATRICES)
+    return {letter: _source(letter, text, tensors) for letter, text in names.items()}
+
+
+def _source(letter: str, text: str, tensors: Mapping[str, Tensor]) -> Source:
+    match = _ASSIGNED.fullmatch(text)
+    assert match  # it matches any text
+    name, rows = match["name"], int(match["rows"]) if match["rows"] else None
+    if rows is not None and (letter != "P" or rows < 2):
+        raise MaxKError(f"{quote(text)} cannot be {letter}: only P can be cut, to 2 rows or more.")
+    # People know the names in their state dict, whatever it was then wrapped in.
+    fitting = [name] if name in tensors else [n for n in tensors if n.endswith(f".{name}")]
+    if not fitting:
+        raise UnclearNames(
+            f"It holds no tensor named {quote(name)}, which you gave for {letter}. It holds "
+            f"{listing(tensors)}."
         )
-    (scheme, prefix), _ = votes[0]
-    rivals = [place for place, count in votes[1:] if count >= _ENOUGH_NAMES]
-    for rival_scheme, rival in rivals:
-        ours, theirs = _under(prefix, tensors, rival), _under(rival, tensors, prefix)
-        if rival_scheme != scheme or not _same(ours, theirs):
-            places = [start + SCHEMES[s]["E"] for s, start in [(scheme, prefix), *rivals]]
-            raise MaxKError(
-                f"It holds more than one model, at {quote_some(places)}. Save the one that you "
-                "mean in a file of its own."
-            )
-        tensors = {name: t for name, t in tensors.items() if not _owns(rival, name, prefix)}
-    dicts = (prefix[:i] for i in reversed(range(len(prefix))) if prefix[i] == ".")
-    wrapper = next((name for name in dicts if isinstance(contents.entries.get(name), dict)), "")
-    inside = f"{wrapper}." if wrapper else ""
-    rest = {name: t for name, t in tensors.items() if not name.startswith(prefix)}
-    siblings = {name: t for name, t in rest.items() if name.startswith(inside)}
-    elsewhere = {name: t for name, t in rest.items() if name not in siblings}
-    return Found(scheme, prefix, wrapper, _under(prefix, tensors), siblings, elsewhere)
+    if len(fitting) > 1:
+        raise UnclearNames(f"{quote(name)} could mean {quote_some(fitting)}. Give it in full.")
+    return Source(fitting[0], bool(match["transposed"]), rows)
 
 
-def _owns(prefix: str, name: str, rival: str | None) -> bool:
-    """Whether `name` is under `prefix`, and not under a longer `rival`."""
-    taken = rival is not None and len(rival) > len(prefix) and name.startswith(rival)
-    return name.startswith(prefix) and not taken
-
-
-def _under(prefix: str, tensors: dict[str, Tensor], rival: str | None = None) -> dict[str, Tensor]:
-    return {n.removeprefix(prefix): t for n, t in tensors.items() if _owns(prefix, n, rival)}
-
-
-def _same(ours: dict[str, Tensor], theirs: dict[str, Tensor]) -> bool:
-    return ours.keys() == theirs.keys() and all(
-        np.array_equal(np.asarray(ours[name].values), np.asarray(theirs[name].values))
-        for name in ours
-    )
+def listing(tensors: Mapping[str, Tensor], most: int = 12) -> str:
+    shown = [f"{quote(name)} {tensors[name].shape}" for name in list(tensors)[:most]]
+    return ", ".join(shown) + (f" and {len(tensors) - most:,} more" if len(tensors) > most else "")

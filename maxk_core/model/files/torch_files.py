@@ -14,7 +14,15 @@ import torch
 from torch._weights_only_unpickler import get_globals_in_pkl  # the public one takes only zips
 
 from maxk_core.errors import MaxKError
-from maxk_core.model.files.contents import Contents, Tensor, check_size, flatten, from_numpy, quote
+from maxk_core.model.files.contents import (
+    Contents,
+    Tensor,
+    check_size,
+    flatten,
+    from_numpy,
+    from_torch,
+    quote,
+)
 
 _SAVE = "Save the state_dict instead: torch.save(model.state_dict(), path)."
 _WHOLE_MODULE = f"It holds a whole pickled nn.Module, whose code is not in the file. {_SAVE}"
@@ -77,8 +85,7 @@ def _read(data: bytes, pickles: bytes, *, legacy: bool) -> Contents:
             ) from error
         raise
     contents = flatten("legacy torch file" if legacy else "torch file", root, storages.convert)
-    tensors = (value.values for value in contents.entries.values() if isinstance(value, Tensor))
-    if has_module and not any(np.ndim(values) >= 2 for values in tensors if values is not None):
+    if has_module and not any(len(tensor.shape) >= 2 for tensor in contents.tensors.values()):
         raise MaxKError(_WHOLE_MODULE)
     return contents
 
@@ -144,19 +151,15 @@ class _Storages:
         return _fields(value, value.state or value.args)
 
     def _tensor(self, tensor: Any) -> Tensor:
-        dtype = str(tensor.dtype).removeprefix("torch.")
         if tensor.is_meta or tensor.is_nested or tensor.layout != torch.strided:
-            return Tensor(f"{'meta' if tensor.is_meta else 'sparse'} {dtype}", None)
-        if not re.fullmatch(r"bool|b?float(16|32|64)|u?int(8|16|32|64)", dtype):
-            return Tensor(dtype, None)
+            return from_torch(tensor)  # which takes no values from these
         self.viewed += tensor.numel() * tensor.element_size()  # a stride of 0 is free to store
         check_size(self.viewed)
         storage = tensor.untyped_storage()
         _, size = self.admitted.get(storage.data_ptr(), (None, 0))
         if tensor.numel() and storage.nbytes() != size:
             raise ValueError("a tensor reaches beyond the bytes stored for it")
-        widened = tensor.float() if dtype == "bfloat16" else tensor
-        return Tensor(dtype, widened.numpy(force=True))
+        return from_torch(tensor)
 
 
 def _fields(owner: object, state: object) -> object:
