@@ -1,17 +1,21 @@
 """What a chart is. Pages, exports and the command line all go through this."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 
 from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.truth import ENUMERATE_UP_TO
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.estimators.note.nodes import NODES
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
@@ -23,7 +27,7 @@ CORE = (*MODEL, *METHOD, "samples")
 class Chart:
     name: str
     title: str
-    reading: str  # one plain sentence on how to read it
+    reading: str  # one plain sentence on how to read it, true at every setting
     # Sentences in the table's attrs["warnings"] are shown wherever the chart is.
     table: Callable[[Scene], pd.DataFrame | Growing]
     figure: Callable[[pd.DataFrame, Scene], Figure]
@@ -32,9 +36,21 @@ class Chart:
     # Settings that it sets for itself, so that its caption and command state what was drawn.
     overrides: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
     follows: bool = False  # whether a page redraws it while a slider is still moving
+    # A reading of this very view, where one sentence cannot fit them all.
+    tells: Callable[[pd.DataFrame, Scene], str] | None = None
+    # Those of `uses` that make no difference to this view, which its caption leaves out.
+    idle: Callable[[Scene], Iterable[str]] = lambda scene: ()
 
     def scene(self, given: Scene) -> Scene:
         return given.but(**self.overrides(given))
+
+    def reading_of(self, table: pd.DataFrame, scene: Scene) -> str:
+        return self.tells(table, scene) if self.tells else self.reading
+
+    def used(self, scene: Scene) -> tuple[str, ...]:
+        """The settings that this view depends on."""
+        idle = set(self.idle(scene))
+        return tuple(name for name in self.uses if name not in idle)
 
     def whole_table(self, scene: Scene) -> pd.DataFrame:
         tables = self.table(scene)
@@ -44,6 +60,22 @@ class Chart:
             for fraction, table in tables:  # noqa: B007
                 ticks.tick(fraction)
         return table
+
+
+def idle_without_noise(scene: Scene) -> tuple[str, ...]:
+    """For a chart that samples nothing: the seed only draws the noise."""
+    return () if scene.settings.sigma else ("seed",)
+
+
+def idle_if_exact(scene: Scene) -> tuple[str, ...]:
+    """For a chart that samples only for `ground_truth`, which runs a small model's every input."""
+    exact = math.perm(scene.loaded.n, scene.loaded.k) <= ENUMERATE_UP_TO
+    return ("samples", *idle_without_noise(scene)) if exact else ()
+
+
+def idle_for_node(scene: Scene) -> tuple[str, ...]:
+    """For a chart of one node, which is by last token, by logit or by neither."""
+    return tuple(name for name in ("last", "logit") if name != NODES[scene.settings.node].per)
 
 
 def method_colours(methods: Iterable[Estimator]) -> dict[str, str]:
@@ -65,10 +97,9 @@ def traced_chart(
     table: Callable[[Scene], pd.DataFrame],
     figure: Callable[[pd.DataFrame, Scene], Figure],
     uses: tuple[str, ...],
-    *,
-    follows: bool = False,
+    **more: Any,
 ) -> Chart:
-    """A chart of the note's intermediates."""
+    """A chart of the note's intermediates. `more` is `follows`, `tells` or `idle`."""
     return Chart(
-        name, title, reading, table, figure, uses, lambda s: s.trace_seconds, as_traced, follows
+        name, title, reading, table, figure, uses, lambda s: s.trace_seconds, as_traced, **more
     )
