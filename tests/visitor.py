@@ -55,7 +55,8 @@ class Visitor:
         return self.wait() if wait else self
 
     def go_to(self, title, *, wait=True):
-        link = self.page.get_by_role("link", name=title, exact=True).filter(visible=True)
+        links = self.page.get_by_test_id("stTopNavLinkContainer")
+        link = links.filter(has_text=title, visible=True)
         if not link.count():
             self.page.get_by_test_id("stTopNavSection").filter(visible=True).first.click()
         link.first.click()

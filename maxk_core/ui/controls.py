@@ -90,7 +90,7 @@ def switch(name: str, label: str, names: Mapping[str, str], **options: Any) -> s
         st.segmented_control,
         name,
         label,
-        options=FIELDS[name].metadata["options"],
+        options=list(names),
         format_func=names.get,
         required=True,
         **options,
