@@ -75,7 +75,7 @@ NOT_OURS = [
     ("contradicts.*d_head' is 5", configured(d_head=5)),
     ("missing: blocks.0.attn.W_V", without(lens(), f"{ATTN}W_V")),
     ("missing: U", without(note(), "U")),
-    ("'fc.weight', but no weights under known names", {"fc.weight": ONES}),
+    (r"'fc.weight' \(5,\), but no weights under known names", {"fc.weight": ONES}),
     ("more than one model.*ema", {**lens(), **prefixed("ema.", lens(MODEL.with_noise(0.1)))}),
     ("more than one model", {**lens(), **note(MODEL.with_noise(0.1))}),
     ("int8 values", {**note(), "E": torch.ones(7, 5, dtype=torch.int8)}),
