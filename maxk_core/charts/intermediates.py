@@ -72,7 +72,8 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         high - low,
         faded(TRUTH, 0.45),
         base=theme.listed(low),
-        hovertemplate="logit %{x}<extra></extra>",
+        customdata=theme.listed(np.c_[table["truth_mean"], means.mean(axis=1)]),
+        hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
     )
     # Each logit is one comb-shaped path, since hundreds of markers are slow to draw.
     teeth = np.tile([0, -0.3, 0.3, 0], means.shape[1])
@@ -85,8 +86,8 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         ("correct", f"Correct: {scene.v}", REFINED, {"size": 10, "symbol": "star"}),
     ):
         x, y = logit[role == which].repeat(means.shape[1]), means[role == which].ravel()
-        hover = "logit %{x}: %{y:.2f}<extra></extra>"
-        traces.append(theme.markers(name, x, y, colour, marker=marker, hovertemplate=hover))
+        # Only the bars answer the pointer, as a marker would claim the columns beside its own.
+        traces.append(theme.markers(name, x, y, colour, marker=marker, hoverinfo="skip"))
     return theme.figure(
         traces,
         xaxis=theme.axis("Answer ℓ", showgrid=False, range=[-1, len(table)]),

@@ -65,7 +65,7 @@ def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
         "hovermode": "x",  # so that a click anywhere in a column counts
         "xaxis": theme.axis(V_TITLE, anchor="y2", showgrid=False, range=across, **fits),
         "yaxis": y_axis,
-        "yaxis2": theme.axis("Share", domain=[0, 0.28], tickformat=".0%", nticks=4, **fits),
+        "yaxis2": theme.axis("Share", domain=[0, 0.28], tickformat=theme.PERCENT, nticks=4, **fits),
     }
 
 
@@ -106,7 +106,7 @@ def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(
         [theme.bars(None, table["v"], table["probability"], NEUTRAL, hovertemplate=hover)],
         xaxis=theme.axis(V_TITLE, showgrid=False),
-        yaxis=theme.axis("Share of all inputs, P(v)", tickformat=".0%"),
+        yaxis=theme.axis("Share of all inputs, P(v)", tickformat=theme.PERCENT),
     )
 
 

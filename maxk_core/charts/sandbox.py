@@ -1,6 +1,6 @@
 """One operation on bins, animated in the browser, and its result over the sampled answer."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,18 @@ from maxk_core.analysis.sandbox import (
 )
 from maxk_core.arrays import Floats
 from maxk_core.charts.chart import Chart
-from maxk_core.drawing import theme
+from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.histogram import distribution_figure, distribution_table
-from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, Figure
+from maxk_core.drawing.scales import Scale
+from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, Figure, Trace
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
 
 _USES = ("bins", "x", "y", "op", "copies")
 _MOST_POINTS = 1600  # that a browser animates smoothly
-_LABELLED = 36  # points that have room for their values
+LABELLED_BINS = 6  # up to this b, every stage shows its points' values
+_LETTERS_ACROSS = 40
 _MOVE = {
     "frame": {"duration": 1300, "redraw": True},
     "transition": {"duration": 900},
@@ -71,16 +73,13 @@ def _steps_table(scene: Scene) -> pd.DataFrame:
     return table[rank % -(-value.size // _MOST_POINTS) == 0]
 
 
-def _ticks(title: str, places: Any, texts: Any) -> dict[str, Any]:
-    every = -(-len(places) // 6)
-    return theme.axis(
-        title,
-        range=[0, 1],
-        fixedrange=True,
-        automargin=False,
-        tickvals=theme.listed(places)[::every],
-        ticktext=[t if isinstance(t, str) else f"{t:.3g}" for t in texts][::every],
-    )
+def _ticks(title: str, places: Any, values: Any) -> dict[str, Any]:
+    texts = values if isinstance(values[0], str) else numerals.distinct(values)
+    every = -(-len(places) // (6 if max(map(len, texts)) <= 5 else 3))
+    # Bins of one repeated value would be labelled alike, so only the first of them is.
+    marks = dict(zip(texts[::every][::-1], theme.listed(places)[::every][::-1], strict=True))
+    fixed = {"range": [0, 1], "fixedrange": True, "automargin": False, "tickangle": 0}
+    return theme.axis(title, tickvals=[*marks.values()][::-1], ticktext=[*marks][::-1], **fixed)
 
 
 def _grid_axes(table: pd.DataFrame, op: str, x: Floats, y: Floats) -> dict[str, Any]:
@@ -88,93 +87,109 @@ def _grid_axes(table: pd.DataFrame, op: str, x: Floats, y: Floats) -> dict[str, 
     if "y" in table:
         names = ("one partial sum", "the other") if op == "copies" else ("X", "Y")
         return {
-            "xaxis": _ticks(f"Bin means of {names[0]}", across[0], table["x"].iloc[across[1]]),
-            "yaxis": _ticks(f"Bin means of {names[1]}", down[0], table["y"].iloc[down[1]]),
+            "xaxis": _ticks(
+                f"Bin means of {names[0]}", across[0], table["x"].to_numpy()[across[1]]
+            ),
+            "yaxis": _ticks(f"Bin means of {names[1]}", down[0], table["y"].to_numpy()[down[1]]),
         }
     lists = ["X", "Y"] if op == "mixture" else ["e<sup>X</sup>"]
     return {
-        "xaxis": _ticks("Bin", across[0], table["column"].iloc[across[1]] + 1),
+        "xaxis": _ticks("Bin", across[0], table["column"].to_numpy()[across[1]] + 1),
         "yaxis": _ticks("List", down[0], lists),
     }
 
 
-def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+class _Stage(NamedTuple):
+    x: Floats
+    y: Floats
+    values: Floats
+    xaxis: dict[str, Any]
+    yaxis: dict[str, Any]
+    colour: Any = ESTIMATE
+
+
+def _stages(table: pd.DataFrame, b: int, op: str) -> list[_Stage]:
     """Every stage draws on the unit square, as Plotly cannot move points and ranges at once."""
-    b, op = scene.settings.bins, scene.settings.op
     rows = {"exp": 1, "mixture": 2}.get(op, b)
     value, mean, group = (table[name].to_numpy() for name in ("value", "bin_mean", "bin"))
-    low, span = value.min(), np.ptp(value) or 1.0
-    grid = (table["column"].to_numpy() + 0.5) / b, (table["row"].to_numpy() + 0.5) / rows
-    ranked = (table["rank"].to_numpy() + 0.5) / (b * rows)
+    marks = np.linspace(value.min(), value.max(), 5)
+    if Scale().is_constant(value):
+        marks = marks[2] + np.linspace(-1, 1, 5) * max(1, 0.05 * abs(marks[2]))
 
     def height(values: Floats) -> Floats:
-        return 0.08 + 0.84 * (values - low) / span
+        return 0.1 + 0.8 * (values - marks[0]) / np.ptp(marks)
 
-    marks = np.linspace(low, low + span, 5)
-    value_axis = _ticks(OPERATIONS[op], height(marks), marks)
-    by_rank = _ticks(
-        f"The {b * rows:,} values, sorted",
-        [0.5 / (b * rows), 1 - 0.5 / (b * rows)],
-        ["1", f"{b * rows:,}"],
+    count, rank = b * rows, table["rank"].to_numpy()
+    grid = (table["column"].to_numpy() + 0.5) / b, (table["row"].to_numpy() + 0.5) / rows
+    bins, up = (
+        ((np.arange(b) + 0.5) / b, np.arange(b) + 1),
+        _ticks(OPERATIONS[op], height(marks), marks),
     )
-    by_bin = _ticks(f"{b} groups of {rows}", (np.arange(b) + 0.5) / b, np.arange(b) + 1)
-    striped = [ESTIMATE if i % 2 == 0 else NEUTRAL for i in group]
-    few = len(table) <= _LABELLED
-    size = float(np.clip(130 / np.sqrt(len(table)), 3, 13))
-    stages: list[tuple[Any, ...]] = [
-        (*grid, ESTIMATE, value if few else [], _grid_axes(table, op, *grid)),
-        (ranked, height(value), ESTIMATE, [], {"xaxis": by_rank, "yaxis": value_axis}),
-        (ranked, height(value), striped, [], {"xaxis": by_bin, "yaxis": value_axis}),
-        (
-            (group + 0.5) / b,
-            height(mean),
-            ESTIMATE,
-            mean if b <= 10 else [],
-            {
-                "xaxis": {**by_bin, "title": {"text": f"The {b} new bin means", "standoff": 8}},
-                "yaxis": value_axis,
-            },
-        ),
+    if b <= LABELLED_BINS:
+        # Along one curve their values would overprint, so they line up in columns.
+        x, y = (group + 0.5) / b, (rank % rows + 0.5) / rows
+        order = _ticks("Rising", (np.arange(rows) + 0.5) / rows, np.arange(rows) + 1)
+        by_rank = _ticks(f"The {count} values, sorted", bins[0], np.arange(b) * rows + 1)
+    else:
+        x, y, order = (rank + 0.5) / count, height(value), up
+        ends = [0.5 / count, 1 - 0.5 / count]
+        by_rank = _ticks(f"The {count:,} values, sorted", ends, ["1", f"{count:,}"])
+    striped = [NEUTRAL if i % 2 else ESTIMATE for i in group]
+    return [
+        _Stage(*grid, value, **_grid_axes(table, op, *grid)),
+        _Stage(x, y, value, by_rank, order),
+        _Stage(x, y, value, _ticks(f"{b} groups of {rows}", *bins), order, striped),
+        _Stage((group + 0.5) / b, height(mean), mean, _ticks(f"The {b} bin means", *bins), up),
     ]
+
+
+def _points(stage: _Stage, b: int) -> Trace:
+    texts = numerals.distinct(stage.values)
+    places = np.unique(np.c_[stage.x, stage.y], axis=0, return_index=True)[1].tolist()
+    fits = b <= LABELLED_BINS or len(places) * max(map(len, texts)) <= _LETTERS_ACROSS
+    return theme.markers(
+        None,
+        stage.x,
+        stage.y,
+        ESTIMATE,
+        mode="markers+text",
+        marker={"color": stage.colour, "size": float(np.clip(130 / len(texts) ** 0.5, 3, 13))},
+        text=[text if fits and i in places else "" for i, text in enumerate(texts)],
+        textposition="top center",
+        hovertext=texts,
+        hoverinfo="text",
+        cliponaxis=False,
+    )
+
+
+def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    b = scene.settings.bins
+    stages = _stages(table, b, scene.settings.op)
     frames: list[dict[str, Any]] = [
         {
             "name": name,
-            "layout": axes,
-            "data": [
-                theme.markers(
-                    None,
-                    x,
-                    y,
-                    ESTIMATE,
-                    mode="markers+text",
-                    marker={"color": colour, "size": size},
-                    text=[f"{number:.3g}" for number in labels] or [""] * len(x),
-                    textposition="top center",
-                    hovertext=[
-                        f"{number:.4g}" for number in (mean if name == STAGES[-1] else value)
-                    ],
-                    hoverinfo="text",
-                    cliponaxis=False,
-                )
-            ],
+            "layout": {"xaxis": one.xaxis, "yaxis": one.yaxis},
+            "data": [_points(one, b)],
         }
-        for name, (x, y, colour, labels, axes) in zip(STAGES, stages, strict=True)
+        for name, one in zip(STAGES, stages, strict=True)
     ]
-    button = {"bgcolor": "#F2F2F2", "font": {"color": "#222222"}, "bordercolor": NEUTRAL}
-    controls = [{"label": "▶ Play", "method": "animate", "args": [list(STAGES), _MOVE]}]
-    controls += [
-        {"label": name.capitalize(), "method": "animate", "args": [[name], _MOVE]}
-        for name in STAGES
-    ]
-    menu = {"type": "buttons", "direction": "right", "showactive": False, "buttons": controls}
+    plays = {"▶ Play": list(STAGES)} | {name.capitalize(): [name] for name in STAGES}
+    menu = {
+        "type": "buttons",
+        "buttons": [
+            {"label": k, "method": "animate", "args": [v, _MOVE]} for k, v in plays.items()
+        ],
+        "direction": "right",
+        "showactive": False,
+        **{"x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom"},
+        **{"bgcolor": "#F2F2F2", "bordercolor": NEUTRAL, "font": {"color": "#222222", "size": 14}},
+    }
+    # One margin for all stages, so that the points move and the frame does not.
+    longest = max(narrow.letters(text) for one in stages for text in one.yaxis["ticktext"])
+    margin = {"l": 40 + 9 * longest, "r": 12, "t": 48, "b": 58}
     first = frames[STAGES.index(scene.settings.stage)]
-    figure = theme.figure(
-        first["data"],
-        updatemenus=[{**menu, "x": 0, "xanchor": "left", "y": 1.04, "yanchor": "bottom", **button}],
-        margin={"l": 72, "r": 12, "t": 68, "b": 55},  # the toolbar sits above the buttons
-        **first["layout"],
-    )
-    return {**figure, "frames": frames}
+    figure = theme.figure(first["data"], updatemenus=[menu], margin=margin, **first["layout"])
+    return narrow.when_narrow({**figure, "frames": frames}, layout={"margin": margin})
 
 
 def _result_table(scene: Scene) -> pd.DataFrame:

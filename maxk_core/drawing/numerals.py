@@ -2,6 +2,35 @@
 
 import math
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+ROUNDING = 1e-9  # numbers that differ by less than this share of their size are the same number
+
+
+def distinct(numbers: ArrayLike) -> list[str]:
+    """Labels with the digits that tell these numbers apart, and with none that are rounding."""
+    values = np.ravel(numbers).astype(float)
+    noise = 1e-13 * np.abs(values).max(initial=0)
+    values[np.abs(values) <= noise] = 0
+    ordered = np.sort(values)
+    apart = np.diff(ordered) > ROUNDING * np.abs(ordered[1:])
+    for figures in range(3, 11):
+        rounded = np.array([float(f"{value:.{figures}g}") for value in ordered])
+        is_close = not apart.any() or np.abs(rounded - ordered).max() <= 0.01 * np.ptp(ordered)
+        if is_close and (np.diff(rounded) > 0)[apart].all():
+            break
+    return [_written(value, figures) for value in values]
+
+
+def _written(value: float, figures: int) -> str:
+    if value == 0 or 1e-4 <= abs(value) < 1e7:
+        whole_figures = len(f"{abs(value):.0f}")
+        return f"{value:.{max(figures, whole_figures)}g}".replace("-", "−")
+    mantissa, exponent = f"{value:.{figures - 1}e}".split("e")
+    power = str(int(exponent)).translate(_SUPERSCRIPT)
+    return f"{float(mantissa):.{figures}g}×10{power}".replace("-", "−")
+
 
 def digits(*probabilities: float) -> int:
     """Decimals that show the distance from 1, so that 0.99990 is not 0.99992."""
@@ -44,4 +73,4 @@ def duration(seconds: float) -> str:
     return f"{max(round(seconds), 1)} s"
 
 
-_SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

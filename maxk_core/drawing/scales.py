@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from maxk_core.analysis.compare import RESOLVED, log_odds
 from maxk_core.arrays import Floats
-from maxk_core.drawing import theme
+from maxk_core.drawing import numerals, ranges, theme
 
 _EDGE = 0.01  # a linear axis cannot separate values this close to 0 or 1
 _MOST_TICKS = 6
@@ -39,12 +39,19 @@ class Scale:
         array = np.asarray(values, dtype=float)
         return array if self.linear else log_odds(array)
 
+    def is_constant(self, drawn: ArrayLike) -> bool:
+        """Whether these positions differ only by rounding, which log-odds magnifies near 1."""
+        low, high = float(np.min(drawn)), float(np.max(drawn))
+        if self.linear:
+            return high - low <= numerals.ROUNDING * max(-low, high)
+        return high - low <= numerals.ROUNDING + 2e-15 * math.exp(high)
+
     def axis(self, title: str, drawn: ArrayLike, **options: Any) -> dict[str, Any]:
         """An axis whose ticks read as probabilities, over the positions that are `drawn`."""
-        if self.linear:
-            return theme.axis(title, **options)
         low, high = float(np.min(drawn)), float(np.max(drawn))
-        pad = max(0.04 * (high - low), 0.01)
+        if self.linear:
+            return theme.axis(title, **(ranges.readable(low, high) | options))
+        pad = 2.5 if self.is_constant(drawn) else max(0.04 * (high - low), 0.03)
         ticks = _ticks(low - pad, high + pad)
         return theme.axis(
             f"{title} (log-odds axis)",
@@ -72,7 +79,9 @@ def _ticks(low: float, high: float) -> list[float]:
             for tick in tail, -tail:
                 if low <= tick <= min(high, _CEILING) and all(abs(tick - t) > gap for t in ticks):
                     ticks.append(tick)
-    return sorted(ticks) if len(ticks) > 1 else np.linspace(low, high, 5)[1:-1].tolist()
+    if len(ticks) > 1:
+        return sorted(ticks)
+    return np.linspace(max(low, _FLOOR), min(high, _CEILING), 7)[1::2].tolist()
 
 
 def _label(tick: float) -> str:
@@ -81,7 +90,7 @@ def _label(tick: float) -> str:
     tail = float(expit(-abs(tick)))
     if tail > 0.99e-4:
         tail = float(f"{tail:.3g}")
-        return f"{tail if tick <= 0 else 1 - tail:.6g}"
+        return f"{tail if tick <= 0 else 1 - tail:.7g}"
     mantissa, exponent = f"{tail:.2e}".split("e")
     factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
     return f"{'1−' if tick > 0 else ''}{factor}10<sup>−{-int(exponent)}</sup>"

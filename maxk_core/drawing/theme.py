@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from maxk_core.drawing import ranges
+
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
@@ -22,6 +24,7 @@ ACCENT = "#C2619F"
 NEUTRAL = "#8A8F98"
 CLEAR = "rgba(0,0,0,0)"
 SYMBOLS = {ESTIMATE: "diamond", REFINED: "square", PROVED: "hourglass", ACCENT: "triangle-up"}
+PERCENT = ".6~%"  # a tick format; whole percents would repeat on a short axis
 FONT_SIZE = 14
 # Margins grow to fit their labels, but each time they do Plotly draws the chart again.
 MARGIN = {"l": 80, "r": 16, "t": 32, "b": 62}
@@ -51,6 +54,9 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
 
 
 def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
+    for name in layout:
+        if name[1:5] == "axis":
+            layout[name] = ranges.guarded(name, layout[name], traces)
     return {
         "data": list(traces),
         "layout": {
@@ -69,6 +75,8 @@ def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
                 "bgcolor": CLEAR,
             },
             "hovermode": "closest",
+            # No text has contrast enough on the series' own mid-tones.
+            "hoverlabel": {"bgcolor": "#262730", "font": {"color": "#FFFFFF"}},
             "barmode": "overlay",
             **layout,
         },

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from maxk_core.drawing import narrow, numerals, theme
+from maxk_core.drawing import narrow, numerals, ranges, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace
 
 
@@ -40,13 +40,11 @@ def waterfall(
     labels = [
         f"{step}<br><b>{text}</b>" for step, text in zip(table["step"], readings, strict=True)
     ]
-    # Rounding must not be magnified into bars.
-    centre = float(value.mean())
-    zoom = {"range": [centre - 1e-4, centre + 1e-4]} if np.ptp(value) < 1e-8 else {}
+    zoom = ranges.readable(value.min(), value.max())
     figure = theme.figure(
         [*traces, *ends],
         100 + 42 * len(table),
-        xaxis=theme.axis(title, nticks=6, **zoom),
+        xaxis=theme.axis(title, **{"nticks": 6, **zoom}),
         yaxis=theme.axis("Step", ticktext=labels, showgrid=False, **by_row),
     )
     return narrow.when_narrow(figure, data=[{"visible": False}])  # or it would cross the labels

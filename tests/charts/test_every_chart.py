@@ -1,29 +1,114 @@
+"""Every chart of the catalogue, over a spread of models and settings, constants included."""
+
 import json
+import random
+from contextlib import suppress
+from dataclasses import replace
 
 import plotly.graph_objects as go
 import pytest
 
+import maxk_core as mk
+from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.drawing import narrow
-from tests.charts.test_charts import drawn
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
+from tests.drawing import faults
+from tests.helpers import random_model
+
+MODELS = {
+    "small": random_model(n=9, k=4),
+    "pair": random_model(n=2, k=2),
+    "zeros": random_model(std=0),
+    "faint": random_model(n=9, k=4, std=1e-4),
+}
+QUICK = Settings(model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20)
+CORNERS = {
+    "plain": {},
+    "pair": {"model": "pair", "sigma": 0.0, "bins": 2, "style": "cdf", "axis": "log-odds"},
+    "zeros": {"model": "zeros", "sigma": 0.0, "method": "refined", "op": "exp", "x": "3"},
+    "wild": {"sigma": 50.0, "method": "as-published", "op": "copies", "samples": 2, "draws": 1},
+}
+CHOICES = {
+    "model": ["k2", "hand-built", "overtrained", *MODELS],
+    "sigma": [0.0, 0.0, 0.1, 1.0],
+    "bins": [1, 2, 3, 7, 10],
+    "method": ["paper", "as-published", "refined"],
+    "style": ["histogram", "cdf"],
+    "axis": ["auto", "linear", "log-odds"],
+    "node": [name for name, node in NODES.items() if node.presumes == "pair"],
+    "last": [None, 1],
+    "logit": [None, 0],
+    "op": list(OPERATIONS),
+    "stage": STAGES,
+    "x": ["normal", "1 2 3 4 5 6", "0.1", "71.001 71.002 71.003"],
+    "y": ["skewed", "10 20 60", "0.7"],
+}
+DRAWS = 14  # of the settings, for the charts that are quick to compute
+
+
+def scene_of(**changes):
+    return Scene(replace(QUICK, **changes), lambda name: MODELS.get(name) or mk.load_model(name))
+
+
+def spread():
+    """Every choice of each setting comes up, in seeded company."""
+    rng = random.Random(0)
+    columns = [rng.sample([*options] * DRAWS, len(options) * DRAWS) for options in CHOICES.values()]
+    columns[0] = CHOICES["model"] * DRAWS
+    return [dict(zip(CHOICES, row, strict=True)) for row in zip(*columns, strict=False)][:DRAWS]
+
+
+def drawn(chart, given):
+    scene = chart.scene(given)
+    table = chart.whole_table(scene)
+    figure = chart.figure(table, scene)
+    assert len(table)
+    json.dumps(narrow.carrying(figure), allow_nan=False, default=lambda array: array.tolist())
+    assert faults.of_figure(figure) == [], chart.name
+    if {"series", "width", "mass"} <= set(table):
+        assert faults.of_histogram(table) == [], chart.name
+    return table, figure
 
 
 @pytest.mark.parametrize("name", CHARTS)
+@pytest.mark.parametrize("corner", CORNERS)
+def test_every_chart_is_valid_finite_and_titled(name, corner):
+    table, figure = drawn(CHARTS[name], scene_of(**CORNERS[corner]))
+    assert not table.isna().any(axis=None)
+    # Plotly raises on anything that it does not know.
+    layout = go.Figure(narrow.fitted(figure, 364) if corner == "pair" else figure).layout
+    for axis in layout.xaxis, layout.yaxis:
+        assert axis.title.text or False in (axis.visible, axis.showticklabels)
+
+
+@pytest.mark.parametrize("changes", spread(), ids=lambda one: " ".join(map(str, one.values())))
+def test_no_axis_misleads_over_a_spread_of_settings(changes):
+    scene, shown = scene_of(**changes), []
+    for chart in CHARTS.values():
+        if chart.follows or (
+            chart.seconds(chart.scene(scene)) < 0.05 and "steps" not in chart.uses
+        ):
+            with suppress(mk.MaxKError):  # a refusal in words misleads nobody
+                shown.append(drawn(chart, scene))
+    assert len(shown) > 20
+
+
 @pytest.mark.parametrize(
     "changes",
     [
-        {},
-        {"model": "pair", "sigma": 0.0, "bins": 2, "style": "cdf", "axis": "log-odds"},
-        {"model": "zeros", "sigma": 0.0, "method": "refined", "op": "exp", "x": "3"},
-        {"sigma": 50.0, "method": "as-published", "op": "copies", "samples": 2, "draws": 1},
+        {"model": "overtrained", "bins": 10, "style": "cdf"},
+        {"model": "k2", "bins": 10, "last": 61, "style": "cdf"},
+        {"model": "hand-built", "bins": 10, "sigma": 0.0, "style": "cdf"},
+        {"model": "hand-built", "bins": 10, "sigma": 0.0, "axis": "linear"},
+        {"x": "1001 1002 1003", "y": "1 2 3"},
+        {"x": "1 2 3 4 5 6", "op": "copies", "copies": 9},
     ],
-    ids=["plain", "pair", "zeros", "wild"],
+    ids=str,
 )
-def test_every_chart_is_valid_finite_and_titled(name, changes):
-    table, figure = drawn(name, **changes)
-    assert len(table)
-    assert not table.isna().any(axis=None)
-    json.dumps(figure, allow_nan=False, default=lambda array: array.tolist())
-    layout = go.Figure(figure).layout  # raises on anything that Plotly does not know
-    go.Figure(narrow.fitted(figure, 364))
-    assert name == "graph" or (layout.xaxis.title.text and layout.yaxis.title.text)
+def test_constants_and_discrete_truths_keep_ordinary_axes(changes):
+    scene = scene_of(**changes)
+    for chart in [CHARTS["maxima"], *(chart for chart in CHARTS.values() if chart.follows)]:
+        drawn(chart, scene)

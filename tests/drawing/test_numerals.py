@@ -1,3 +1,5 @@
+import pytest
+
 from maxk_core.drawing import numerals
 
 
@@ -13,3 +15,17 @@ def test_numbers_are_written_with_enough_digits():
         "0.00 pt",
     ]
     assert numerals.between(0.12349, 0.12351, 4) == "0.1234 to 0.1236"
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        ([3008 / 3, 1004, 3016 / 3], ["1002.67", "1004", "1005.33"]),
+        ([-0.25, -4.63e-18, 1 / 3], ["−0.25", "0", "0.333"]),
+        ([0.1 + 0.2, 0.3], ["0.3", "0.3"]),
+        ([12345.6, 3e12], ["12346", "3×10¹²"]),
+        ([2e-7, 3e-7], ["2×10⁻⁷", "3×10⁻⁷"]),
+    ],
+)
+def test_labels_carry_the_digits_that_tell_them_apart(values, labels):
+    assert numerals.distinct(values) == labels

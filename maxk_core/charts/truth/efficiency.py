@@ -72,7 +72,6 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(
         traces,
         400,
-        meta={"min_width": 560},
         xaxis=theme.axis(
             "Computing time on one core (ms)", type="log", dtick=1, tickformat="~g", range=times
         ),

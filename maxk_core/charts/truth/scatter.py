@@ -16,6 +16,8 @@ from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import AS_PUBLISHED, PAPER, REFINED
 from maxk_core.scene.scene import Scene
 
+_FIT = "Least-squares fit"
+
 
 def second_method(scene: Scene) -> Estimator:
     """Ours beside the note's, and the note's beside any other."""
@@ -40,11 +42,12 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     for method, rows in table.groupby("method", sort=False):
         colour = method_colours(_methods(scene))[str(method)]
         x, y, summary = scale(rows["truth"]), scale(rows["estimate"]), agreement(rows)
-        if summary.correlation is not None:
+        if summary.correlation is not None and not scale.is_constant(x):
             span = np.array([x.min(), x.max()])
             fit = np.polynomial.Polynomial.fit(x, y, 1)
+            name = None if any(trace["name"] == _FIT for trace in traces) else _FIT
             traces.append(
-                theme.line(None, span, fit(span), colour, line={"dash": "dash", "width": 1.5})
+                theme.line(name, span, fit(span), colour, line={"dash": "dash", "width": 1.5})
             )
         traces.append(
             theme.markers(
@@ -76,7 +79,7 @@ SCATTER = sweep_chart(
     "scatter",
     "Estimate against truth, over draws of the noise",
     "Each point is one noised model, with its truth's 95% interval; points above the solid line "
-    "are overestimates, and dashed lines are least-squares fits.",
+    "are overestimates.",
     _cells,
     _figure,
     (*OVER_DRAWS, "draws", "beside"),

@@ -1,6 +1,7 @@
 """The estimate against b (the note's second figure) and against σ."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ from maxk_core.analysis.trends import sweep_to_the_limit
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, Trace
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
@@ -29,74 +31,58 @@ def _bins_cells(scene: Scene) -> list[Cell]:
     return [Cell(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
 
 
+def _draw_traces(rows: pd.DataFrame, scale: Scale, span: list[float]) -> list[Trace]:
+    if rows.empty:
+        return []
+    finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
+    low, truth, high = (scale(rows[name].iloc[[0, 0]]) for name in ("low", "truth", "high"))
+    reach = Z95 * limit["estimate_stderr"]
+    centre, *bounds = (
+        scale(np.clip(limit["estimate"] + side * reach, 0, 1)) for side in (0, -1, 1)
+    )
+    return [
+        theme.band(None, span, low, high, TRUTH),
+        theme.line("Truth", span, truth, TRUTH),
+        theme.markers(
+            "Estimate",
+            finite["bins"],
+            scale(finite["estimate"]),
+            ESTIMATE,
+            mode="lines+markers",
+            marker={"size": 7},
+            hovertext=[numerals.probability(p) for p in finite["estimate"]],
+            hovertemplate="b = %{x}: %{hovertext}",
+        ),
+        theme.markers(
+            "Infinitely many bins" if len(limit) else None,
+            [_INFINITY_AT] * len(limit),
+            centre,
+            ACCENT,
+            marker={"size": 10},
+            error_y=theme.whiskers(centre, bounds[0], bounds[1], ACCENT),
+            hovertext=[numerals.probability(p) for p in limit["estimate"]],
+            hoverinfo="text",
+        ),
+    ]
+
+
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     """One panel a draw, so that estimate and truth keep their colours."""
-    scale, traces, layout = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8), [], {}
+    scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
     has_limit = scene.settings.method.argument is not None
     marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if has_limit else {40: "40"})}
-    span, labels = [0.7, 1.6 * max(marks)], []
-    for seed in range(DRAWS):
-        suffix, rows = str(seed + 1) if seed else "", table[table["seed"] == seed]
-        left = seed / DRAWS
-        layout[f"xaxis{suffix}"] = theme.axis(
-            "Bins b",
-            type="log",
-            range=theme.listed(np.log10(span)),
-            domain=[left, left + 0.88 / DRAWS],
-            tickvals=list(marks),
-            ticktext=list(marks.values()),
-            tickangle=0,
-        )
-        labels.append(
-            theme.note(
-                f"seed {seed}",
-                left + 0.44 / DRAWS,
-                1,
-                xref="paper",
-                yref="paper",
-                xanchor="center",
-                yanchor="top",
-            )
-        )
-        if rows.empty:
-            continue
-        finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
-        low, truth, high = (scale(rows[name].iloc[[0, 0]]) for name in ("low", "truth", "high"))
-        reach = Z95 * limit["estimate_stderr"]
-        centre, *bounds = (
-            scale(np.clip(limit["estimate"] + side * reach, 0, 1)) for side in (0, -1, 1)
-        )
-        panel = [
-            theme.band(None, span, low, high, TRUTH),
-            theme.line("Truth", span, truth, TRUTH),
-            theme.markers(
-                "Estimate",
-                finite["bins"],
-                scale(finite["estimate"]),
-                ESTIMATE,
-                mode="lines+markers",
-                marker={"size": 7},
-                hovertext=[numerals.probability(p) for p in finite["estimate"]],
-                hovertemplate="b = %{x}: %{hovertext}",
-            ),
-            theme.markers(
-                "Infinitely many bins",
-                [_INFINITY_AT] * len(limit),
-                centre,
-                ACCENT,
-                marker={"size": 10},
-                error_y=theme.whiskers(centre, bounds[0], bounds[1], ACCENT),
-                hovertext=[numerals.probability(p) for p in limit["estimate"]],
-                hoverinfo="text",
-            ),
-        ]
-        traces += [
-            {**trace, "xaxis": f"x{suffix}", "showlegend": trace["showlegend"] and seed == 0}
-            for trace in panel
-        ]
-    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
-    y_axis = scale.axis("Soft accuracy", drawn, domain=[0, 0.92])
-    return theme.figure(traces, 420, yaxis=y_axis, annotations=labels, **layout)
+    span = [0.7, 1.6 * max(marks)]
+    ticks: dict[str, Any] = {"tickvals": [*marks], "ticktext": [*marks.values()], "tickangle": 0}
+    across = theme.axis("Bins b", type="log", range=theme.listed(np.log10(span)), **ticks)
+    up = scale.axis("Soft accuracy", scale(table[["estimate", "low", "high"]].to_numpy()))
+    panels = [
+        {
+            "data": _draw_traces(table[table["seed"] == seed], scale, span),
+            "layout": {"xaxis": across, "yaxis": up},
+        }
+        for seed in range(DRAWS)
+    ]
+    return side_by_side(panels, 420, titles=[f"seed {i}" for i in range(DRAWS)], share_y=True)
 
 
 def _bins_seconds(scene: Scene) -> float:

@@ -1,0 +1,75 @@
+"""Ways in which a figure's axes mislead, found without a browser."""
+
+import itertools
+import math
+import re
+
+import numpy as np
+
+from maxk_core.drawing import narrow
+
+LONGEST_NUMBER = 13  # letters
+_NUMERIC = re.compile(r"[\d\s.,×−+%≈e⁻⁰¹²³⁴⁵⁶⁷⁸⁹-]+")
+
+
+def _values(figure, name):
+    """Every number that is drawn along the axis of this name."""
+    letter, found = name[0], []
+    for trace in figure["data"]:
+        if trace.get(f"{letter}axis", letter) != name.replace("axis", ""):
+            continue
+        own = [x for x in trace.get(letter, ()) if isinstance(x, int | float)]
+        if trace["type"] == "bar" and letter == {"h": "x"}.get(trace.get("orientation"), "y"):
+            base = np.broadcast_to(trace.get("base", 0), len(own))
+            own = [*base, *(base + own)]
+        found += own
+    return found
+
+
+def _automatic_ticks(low, high, count):
+    """Plotly steps by 1, 2 or 5 times a power of ten."""
+    rough = (high - low) / count
+    step = next(s for m in (1, 2, 5, 10) if (s := m * 10 ** math.floor(math.log10(rough))) >= rough)
+    return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+
+
+def _labels(axis, low, high):
+    if "ticktext" in axis:
+        return [str(text) for text in axis["ticktext"]]
+    ticks = axis.get("tickvals") or _automatic_ticks(low, high, axis.get("nticks", 8))
+    form = axis.get("tickformat", "")
+    return [format(tick, form if re.fullmatch(r"\.\d[f%]", form) else ".14g") for tick in ticks]
+
+
+def of_axis(figure, name):
+    axis = figure["layout"][name]
+    if not axis.get("visible", True) or axis.get("type") == "log" or "matches" in axis:
+        return
+    included = axis.get("autorangeoptions", {}).get("include", [])
+    if not (ends := axis.get("range") or _values(figure, name) + included):
+        return
+    low, high = min(ends), max(ends)
+    if high == low and "range" not in axis:
+        return  # Plotly shows one unit on either side
+    if high - low < 1e-8 * max(abs(low), abs(high)):
+        yield f"{name} magnifies rounding: {low!r} to {high!r}"
+        return
+    labels = _labels(axis, low, high)
+    numbers = [text for text in labels if _NUMERIC.fullmatch(re.sub("<.*?>", "", text))]
+    if any(one == following for one, following in itertools.pairwise(numbers)):
+        yield f"{name} repeats a label: {labels}"
+    if any(narrow.letters(text) > LONGEST_NUMBER for text in numbers):
+        yield f"{name} has over-long labels: {labels}"
+
+
+def of_figure(figure):
+    views = [figure, *figure.get("frames", ())]
+    axes = [(view, name) for view in views for name in view["layout"] if name[1:5] == "axis"]
+    return [fault for view, name in axes for fault in of_axis(view, name)]
+
+
+def of_histogram(rows):
+    """Bars over a few values show as full bars with empty ones between, again and again."""
+    mass = rows.loc[(rows["series"] == "truth") & (rows["width"] > 0), "mass"].to_numpy()
+    gaps = (mass[1:-1] == 0) & (np.minimum(mass[:-2], mass[2:]) > 0.025)
+    return [f"false gaps at bars {np.flatnonzero(gaps) + 1}"] if gaps.sum() >= 3 else []
