@@ -16,7 +16,7 @@ from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import possible_maxima, sample_given_max
 
 FREE = -1
-Shorts = NDArray[np.int16]
+Shorts = NDArray[Any]  # int16, to save memory. Beware that NumPy takes its log in float32.
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,14 @@ class Cells:
         return np.count_nonzero(self.tokens == FREE, axis=1)
 
     @property
-    def pool_size(self) -> Shorts:
-        return self.v - self.rank - (self.last < self.v).astype(np.int16)
+    def pool_size(self) -> Ints:
+        return (self.v - (self.last < self.v) - self.rank).astype(np.int64)
 
     @property
     def pool_key(self) -> Ints:
         """Equal for cells that have the same pool."""
-        return (self.v.astype(np.int64) << 32) + (self.last.astype(np.int64) << 16) + self.rank
+        v, last, rank = np.array([self.v, self.last, self.rank], np.int64)
+        return (v << 32) + (last << 16) + rank
 
     @property
     def parts(self) -> Ints:

@@ -1,29 +1,39 @@
 """From a cell's margins to (2, C) bounds on its loss, which is 1 - accuracy.
 
-Each metric gives bounds that hold for every input of the cell, and tighter ones on the mean under
-the tilt. Both functions overwrite the margins.
+Each metric gives bounds that hold for every input of the cell, then tighter ones on the mean under
+the tilt. The margins are overwritten.
 """
 
 import numpy as np
 from scipy.special import expit
 
-from maxk_core.arrays import Floats
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.proof.margins import Margins
+from maxk_core.model.circuits import Circuits
 
 _TINY = 1e-300
-_CLOSING = 1e-14  # covers the few operations on one number for each cell that end a bound
+_CLOSING = 1e-14  # covers the rounding of the last steps, on one number for each cell
+
+
+def _outward(low: Floats, high: Floats) -> Floats:
+    return np.clip([low - _CLOSING, high + _CLOSING], 0, 1)
 
 
 def _exponentiate(margins: Floats) -> tuple[Floats, Floats]:
-    """Replace margins by exp(margin - top). Gives the top, and the log of the sum of exp."""
+    """Replace margins by exp(margin - top). Gives the top, and log Σ exp(margin)."""
     top = margins.max(axis=0)
     margins -= top
     np.exp(margins, out=margins)
-    return top, top + np.log(margins.sum(axis=0))
+    return top.astype(float), top + np.log(margins.sum(axis=0), dtype=float)
 
 
-def _outward(ends: Floats) -> Floats:
-    return np.clip(ends + np.array([[-_CLOSING], [_CLOSING]]), 0, 1)
+def _part_of_the_way(m: Margins, end: Floats) -> Floats:
+    """At least (mean - low) / (end - low), whatever the rounding, and at most 1."""
+    floor = m.low - (2 * m.slack).astype(m.low.dtype)
+    rise = m.mean - floor
+    np.subtract(end, floor, out=floor)
+    rise /= np.maximum(floor, rise, out=floor)
+    return rise
 
 
 def _least_mean_sigmoid(least: Floats, mean: Floats, most: Floats) -> Floats:
@@ -41,20 +51,20 @@ def _least_mean_sigmoid(least: Floats, mean: Floats, most: Floats) -> Floats:
 
 def soft(m: Margins) -> tuple[Floats, Floats]:
     """The loss is sigmoid(z), where z = log Σ exp(margin)."""
-    slack = m.slack
     if m.low is m.high:
-        z = _exponentiate(m.low)[1]
-        return (ends := _outward(expit([z - slack, z + slack]))), ends
-    part = m.part_of(m.high)
+        _, z = _exponentiate(m.low)
+        ends = _outward(expit(z - m.slack), expit(z + m.slack))
+        return ends, ends
+    part = _part_of_the_way(m, m.high)
     (low_top, least), (high_top, most) = _exponentiate(m.low), _exponentiate(m.high)
-    least, most = least - slack, most + slack
-    below = _least_mean_sigmoid(least, np.clip(_exponentiate(m.mean)[1] - slack, least, most), most)
+    least, most = least - m.slack, most + m.slack
+    mean = np.clip(_exponentiate(m.mean)[1] - m.slack, least, most)  # z is convex: Jensen
     # Each exp(margin) lies under its chord, and the loss is concave in their sum.
-    chords = np.einsum("jc,jc->c", m.high, part) + np.exp(
-        np.minimum(low_top - high_top, 0)
-    ) * np.einsum("jc,jc->c", m.low, 1 - part)
-    above = expit(high_top + np.log(chords + _TINY) + 3 * slack)
-    return _outward(expit([least, most])), _outward(np.array([below, above]))
+    chords = np.einsum("jc,jc->c", m.high, part).astype(float)
+    chords += np.exp(np.minimum(low_top - high_top, 0)) * np.einsum("jc,jc->c", m.low, 1 - part)
+    above = expit(high_top + np.log(chords) + 2 * m.slack)
+    below = _least_mean_sigmoid(least, mean, most)
+    return _outward(expit(least), expit(most)), _outward(below, above)
 
 
 def argmax(m: Margins) -> tuple[Floats, Floats]:
@@ -63,7 +73,21 @@ def argmax(m: Margins) -> tuple[Floats, Floats]:
     ends = np.array([least > 0, most >= 0], dtype=float)
     if m.low is m.high:
         return ends, ends
-    mean = m.mean.max(axis=0) - m.slack
-    below = np.maximum(mean, 0) / np.maximum(np.maximum(most, mean), _TINY)
-    above = (m.part_of(-m.slack) * (m.high >= -m.slack)).sum(axis=0)
-    return ends, _outward(np.array([below, above]))
+    mean = np.maximum(m.mean.max(axis=0) - m.slack, 0)
+    zero = -m.slack.astype(m.low.dtype)
+    above = np.sum(_part_of_the_way(m, zero) * (m.high >= zero), axis=0, dtype=float)
+    return ends, _outward(mean / np.maximum(most, mean + _TINY), above)
+
+
+def first_twins(c: Circuits) -> Ints:
+    """For each token, the lowest one whose logit is the same function of the input."""
+    columns = np.vstack([c.EVOU, c.PVOU, c.EU, c.PU[-1]]).T + 0.0  # turns -0.0 into 0.0
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(column.tobytes(), j) for j, column in enumerate(columns)])
+
+
+def break_ties(m: Margins, v: Ints, twins: Ints, far: float) -> None:
+    """No allowance for rounding could settle a tie of twins. The lower token wins it."""
+    if (twins != np.arange(len(twins))).any():
+        for margins in m.low, m.mean, m.high:
+            np.copyto(margins, np.where(twins[v] < v, far, -far), where=twins[:, None] == twins[v])

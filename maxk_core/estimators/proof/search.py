@@ -12,78 +12,107 @@ from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities
 from maxk_core.running import ticks
 
-GROWTH = 0.1
-FLOOR = 1e-6
-SMALLEST_ROUND = 1000
-_BLOCK_LOGITS = 2**16
+GROWTH = 0.2  # of the cells so far, in a round
+SMALLEST_ROUND = 2000
+LEAST_WEIGHT = 1e-6  # so that an improbable v gets bounds of its own
+_BLOCK_LOGITS = 2**17
 
 
 class Search:
+    """`cells` cover every input once; one that has been split stays there with no mass.
+
+    `loss` bounds each cell's mean loss or, if `pointwise`, the loss of its every input.
+    """
+
     def __init__(self, c: Circuits, metric: str, budget: int, *, pointwise: bool = False) -> None:
         self.c, self.metric, self.budget, self.pointwise = c, metric, budget, pointwise
         self.ranking = Ranking(c)
-        self.encloser = Encloser(c, self.ranking)
-        self.weight = np.append(np.zeros(c.k - 1), max_probabilities(c.n, c.k) + FLOOR)
+        self.chance = np.append(np.zeros(c.k - 1), max_probabilities(c.n, c.k))  # by v
+        self.spent = self._stored = 0
+        self._encloser = Encloser(c, self.ranking)
+        self._twins = losses.first_twins(c)
+        self._block = max(_BLOCK_LOGITS // max(c.n, 32), 512)
         whole = Cells.one_for_each_v(c.n, c.k)
-        room = len(whole) + budget
-        self.cells, self.loss = Cells.empty(room, c.k), np.empty((2, room))
-        self.gain = np.empty(room)
-        self.stored = self.spent = 0
+        room = len(whole) + budget  # memory is taken only as it is written
+        self._cells, self._loss = Cells.empty(room, c.k), np.empty((2, room))
+        self._gain = np.empty(room)  # the doubt in a cell, for each cell that a split would cost
         self._store(whole, np.outer([0, 1], np.ones(len(whole))))
 
-    def _store(self, cells: Cells, loss: Floats) -> None:
-        rows = slice(self.stored, self.stored + len(cells))
-        self.cells[rows], self.loss[:, rows], self.stored = cells, loss, rows.stop
-        parts = cells.parts
-        doubt = self.weight[cells.v] * cells.mass * (loss[1] - loss[0])
-        self.gain[rows] = np.where(parts > 0, doubt, 0) / np.maximum(parts, 1)
+    @property
+    def cells(self) -> Cells:
+        return self._cells[: self._stored]
 
-    def _bound(self, cells: Cells) -> None:
-        single, block = cells.free == 0, max(_BLOCK_LOGITS // self.c.n, 128)
-        for alike in cells[single], cells[~single]:
-            for start in range(0, len(alike), block):
-                some = alike[start : start + block]
-                margins = self.encloser.margins(some)
-                ends, mean = (losses.soft if self.metric == "soft" else losses.argmax)(margins)
-                if not self.pointwise:
-                    ends = np.clip(ends[0] + margins.untilt * (mean - ends[0]), *ends)
-                self._store(some, ends)
-                self.spent += len(some)
-                ticks.tick(self.spent / self.budget)
+    @property
+    def loss(self) -> Floats:
+        return self._loss[:, : self._stored]
+
+    def rounds(self) -> Iterator[Floats]:
+        """(2, V) bounds on the loss given each v: at the start, and after each round."""
+        first = self.c.k - 1
+        low, high = np.outer([0, 1], np.ones(self.c.n - first))
+        while True:
+            yield np.array([low, high])
+            if not len(rows := self._choose()):
+                return
+            # float32 is twice as fast, and serves until its rounding would show in the width.
+            shows = 30 * self._encloser.rounding(np.float32) * (self.chance[first:] @ high)
+            rough = self.chance[first:] @ (high - low) > shows
+            for cells in self._split(rows):
+                single = cells.free == 0
+                self._bound(cells[single], np.float64)
+                self._bound(cells[~single], np.float32 if rough else np.float64)
+            v, mass = self.cells.v.astype(np.int64), self.cells.mass
+            below, above = (np.bincount(v, mass * end)[first:] for end in self.loss)
+            rounding = EPS * (self._stored + 4 * self.c.n)
+            low = np.maximum(low, below * (1 - rounding))
+            high = np.minimum(high, above * (1 + rounding))
+
+    def run(self) -> "Search":
+        for _ in self.rounds():
+            pass
+        return self
 
     def _choose(self) -> Ints:
-        gain, left = self.gain[: self.stored], self.budget - self.spent
+        """The cells to split in this round."""
+        gain, left = self._gain[: self._stored], self.budget - self.spent
         quota = max(int(GROWTH * self.spent), SMALLEST_ROUND)
         count = min(quota // 2, len(gain))
-        rows = np.flatnonzero((gain >= np.partition(gain, -count)[-count]) & (gain > 0))
+        rows = np.flatnonzero(gain >= max(np.partition(gain, -count)[-count], 5e-324))
         rows = rows[np.argsort(-gain[rows], kind="stable")[:count]]
-        parts = self.cells[rows].parts
+        parts = self._cells[rows].parts
         rows, parts = rows[parts <= left], parts[parts <= left]
         after = parts.cumsum()
         return rows[(after - parts < quota) & (after <= left)]
 
-    def advance(self) -> bool:
-        rows = self._choose()
-        chosen = self.cells[rows]
-        self.cells.mass[rows] = self.gain[rows] = 0
+    def _split(self, rows: Ints) -> Iterator[Cells]:
+        chosen = self._cells[rows]
+        self._cells.mass[rows] = self._gain[rows] = 0
         for v in chosen.v[chosen.whole].tolist():
-            self.encloser.admit(v)
-            self._bound(roots(v, self.c.k))
+            self._encloser.admit(v)
+            yield roots(v, self.c.k)
         rest = chosen[~chosen.whole]
-        rest = rest[np.argsort(rest.pool_key, kind="stable")]
-        for start in range(0, len(rest), 4096):
-            self._bound(self.ranking.split(rest[start : start + 4096]))
-        return len(rows) > 0
+        rest = rest[np.argsort(rest.pool_key, kind="stable")]  # neighbours then share their pool
+        for start in range(0, len(rest), self._block):
+            yield self.ranking.split(rest[start : start + self._block])
 
-    def rounds(self) -> Iterator[Floats]:
-        """(2, V) bounds on the loss given each v: at the start, and after each round."""
-        low, high = np.outer([0, 1], np.ones(self.c.n - self.c.k + 1))
-        yield np.array([low, high])
-        while self.advance():
-            cells, loss = self.cells[: self.stored], self.loss[:, : self.stored]
-            row = cells.v.astype(np.int64) - (self.c.k - 1)
-            below, above = (np.bincount(row, cells.mass * end) for end in loss)
-            rounding = EPS * (np.bincount(row) + 4 * self.c.n)
-            low = np.maximum(low, below * (1 - rounding))
-            high = np.minimum(high, above * (1 + rounding))
-            yield np.array([low, high])
+    def _bound(self, cells: Cells, dtype: type) -> None:
+        for start in range(0, len(cells), self._block):
+            some = cells[start : start + self._block]
+            margins = self._encloser.margins(some, dtype)
+            if self.metric == "soft":
+                ends, tilted = losses.soft(margins)
+            else:
+                losses.break_ties(margins, some.v, self._twins, self._encloser.far)
+                ends, tilted = losses.argmax(margins)
+            if not self.pointwise:
+                ends = np.clip(ends[0] + margins.untilt * (tilted - ends[0]), *ends)
+            self._store(some, ends)
+            self.spent += len(some)
+            ticks.tick(self.spent / self.budget)
+
+    def _store(self, cells: Cells, loss: Floats) -> None:
+        rows = slice(self._stored, self._stored + len(cells))
+        self._cells[rows], self._loss[:, rows], self._stored = cells, loss, rows.stop
+        parts = cells.parts
+        doubt = (self.chance[cells.v] + LEAST_WEIGHT) * cells.mass * (loss[1] - loss[0])
+        self._gain[rows] = doubt * (parts > 0) / np.maximum(parts, 1)

@@ -1,0 +1,221 @@
+import itertools
+import tracemalloc
+from dataclasses import replace
+from decimal import Decimal, localcontext
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import chisquare
+
+import maxk_core as mk
+from maxk_core.estimators.proof import most_cells, outward, prove, tightening
+from maxk_core.estimators.proof import search as search_module
+from maxk_core.estimators.proof.cells import FREE
+from maxk_core.estimators.proof.search import Search
+from maxk_core.model import constructed
+from maxk_core.model.circuits import CIRCUITS, softmax
+from maxk_core.running import ticks
+from tests.helpers import random_model
+
+ENOUGH = 100_000
+SHAPES = [(2, 2), (9, 2), (5, 5), (8, 3), (7, 4)]
+
+
+@pytest.fixture
+def small_rounds(monkeypatch):
+    monkeypatch.setattr(search_module, "SMALLEST_ROUND", 60)
+
+
+def edited(model, change, names=CIRCUITS):
+    return model.with_circuits(**{name: change(model.circuits.matrices[name]) for name in names})
+
+
+def competent(model):
+    """Attends to large tokens and copies them, so that losses are small and shares matter."""
+    c, n = model.circuits, model.n
+    return model.with_circuits(EQKE=c.EQKE + 2 * np.arange(n), EVOU=c.EVOU + 15 * np.eye(n))
+
+
+KINDS = {
+    "plain": lambda m: m,
+    "competent": competent,
+    "sharp": lambda m: edited(m, lambda x: 30 * x),
+    "tied scores": lambda m: edited(competent(m), np.round, ["EQKE", "EQKP"]),
+    "flat attention": lambda m: replace(m, Q=0 * m.Q),
+    "zero": lambda m: replace(m, U=0 * m.U),
+    "hard attention": lambda m: m.with_scale(1e12),
+    "largest weights": lambda m: replace(m, **{w: 4e11 * x for w, x in m.weights.items()}),
+    "largest circuits": lambda m: edited(m, lambda x: x / np.abs(x).max() * 1e75),
+}
+
+
+def every_input(model):
+    """The inputs, and each metric's loss on them."""
+    tokens = np.array(list(itertools.permutations(range(model.n), model.k)))
+    logits, v = model.logits(tokens), tokens.max(axis=1)
+    soft = 1 - softmax(logits)[np.arange(len(v)), v]
+    return tokens, {"soft": soft, "argmax": 1.0 * (logits.argmax(axis=1) != v)}
+
+
+def accuracy_by_v(tokens, loss):
+    v = tokens.max(axis=1)
+    return np.array([1 - loss[v == each].mean() for each in np.unique(v)])
+
+
+def members(search, tokens):
+    """(cells, inputs): which inputs each live cell holds, from the definition of a cell."""
+    cells, c = search.cells[search.cells.mass > 0], search.c
+    for fixed, v, rank in zip(cells.tokens, cells.v, cells.rank, strict=True):
+        ranked = sorted(set(range(v)) - {fixed[-1]}, key=lambda i: (-c.EQKE[fixed[-1], i], i))
+        allowed = np.isin(tokens, ranked[rank:]) | (fixed[-1] == FREE)
+        yield np.where(fixed == FREE, allowed, tokens == fixed).all(1) & (tokens.max(1) == v)
+
+
+@pytest.mark.parametrize("metric", ["soft", "argmax"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_bounds_hold_at_every_step_and_then_meet(kind, metric, small_rounds):
+    for seed, (n, k) in enumerate(SHAPES):
+        model = KINDS[kind](random_model(n, k, seed=seed))
+        tokens, loss = every_input(model)
+        truth, before = accuracy_by_v(tokens, loss[metric]), (0, 1)
+        for proof in tightening(model, ENOUGH, metric):
+            assert before[0] <= proof.low <= 1 - loss[metric].mean() <= proof.high <= before[1]
+            assert ((proof.per_v["low"] <= truth) & (truth <= proof.per_v["high"])).all()
+            before = proof.low, proof.high
+        assert proof.high - proof.low < 1e-9
+
+
+@pytest.mark.parametrize("metric", ["soft", "argmax"])
+@pytest.mark.parametrize("kind", ["plain", "competent", "sharp", "tied scores"])
+def test_cells_share_out_the_inputs_and_each_bounds_its_own(kind, metric):
+    model = KINDS[kind](random_model(8, 4, seed=3))
+    tokens, loss = every_input(model)
+    given_v = np.bincount(tokens.max(axis=1))
+    for budget, pointwise in (40, False), (300, False), (300, True):
+        search = Search(model.circuits, metric, budget, pointwise=pointwise).run()
+        live, inside = search.cells.mass > 0, np.array(list(members(search, tokens)))
+        assert (inside.sum(axis=0) == 1).all()
+        assert_allclose(search.cells.mass[live], inside.sum(1) / given_v[search.cells.v[live]])
+        for held, low, high in zip(inside, *search.loss[:, live], strict=True):
+            found = loss[metric][held] if pointwise else loss[metric][held].mean()
+            assert np.all((low <= found) & (found <= high))
+
+
+def test_every_budget_is_kept_to_and_holds():
+    model = random_model(5, 3)
+    truth = 1 - every_input(model)[1]["soft"].mean()
+    for cells in range(1, 160, 3):
+        proof = prove(model, cells)
+        assert proof.cells <= cells
+        assert proof.low <= truth <= proof.high
+    assert proof.high - proof.low < 1e-9
+
+
+def exact_accuracy(c):
+    """In 120-digit decimals, where float64 is itself wrong."""
+    with localcontext(prec=120):
+        m = {name: np.vectorize(Decimal)(x) for name, x in c.matrices.items()}
+
+        def normalised(scores):
+            weights = np.array([max(s - scores.max(), Decimal(-999)).exp() for s in scores])
+            return weights / weights.sum()
+
+        found = []
+        for tokens in map(list, itertools.permutations(range(c.n), c.k)):
+            attention = normalised(m["EQKE"][tokens[-1], tokens] + m["EQKP"][tokens[-1]])
+            logits = attention @ (m["EVOU"][tokens] + m["PVOU"]) + m["EU"][tokens[-1]] + m["PU"][-1]
+            found.append(normalised(logits)[max(tokens)])
+        return sum(found) / len(found)
+
+
+@pytest.mark.parametrize("offset", [0, 1e4, 1e11, 1e16, 1e75])
+@pytest.mark.parametrize("name", ["EQKE", "EQKP", "EVOU", "EU"])
+def test_rounding_is_allowed_for(name, offset):
+    """An offset changes no output in real arithmetic, but swallows the digits of a float."""
+    model = edited(competent(random_model(5, 3)), lambda x: x + offset, [name])
+    truth = exact_accuracy(model.circuits)
+    for cells in 30, 70, ENOUGH:
+        proof = prove(model, cells)
+        assert Decimal(proof.low) <= truth <= Decimal(proof.high)
+
+
+def test_a_tie_between_twin_logits_goes_to_the_lower_token():
+    model = random_model(6, 2).with_circuits(EVOU=np.zeros((6, 6)), PVOU=np.zeros((2, 6)))
+    model = model.with_circuits(PU=np.zeros((2, 6)), EU=np.tile([0, 0, 0, 1, 0, 1], (6, 1)))
+    per_v = prove(model, metric="argmax").per_v
+    assert_allclose([per_v["low"], per_v["high"]], [per_v["v"] == 3] * 2, atol=1e-12)
+
+
+def test_draws_are_uniform_within_a_cell():
+    model = random_model(8, 4)
+    search, (tokens, _) = Search(model.circuits, "soft", 60).run(), every_input(model)
+    cells, inside = search.cells[search.cells.mass > 0], list(members(search, tokens))
+    for i in cells.whole.argmax(), len(cells) - 1:
+        drawn = search.ranking.draw(cells[np.full(5000, i)], np.random.default_rng(0))
+        seen, counts = np.unique(drawn, axis=0, return_counts=True)
+        assert seen.tolist() == tokens[inside[i]].tolist()
+        assert chisquare(counts).pvalue > 1e-3
+
+
+def test_the_hand_built_model_is_proved_to_have_its_closed_form():
+    proof = prove(mk.load_model("hand-built"), 50_000)
+    assert proof.low <= constructed.hand_built_accuracy() <= proof.high < proof.low + 1e-8
+
+
+def test_a_proof_is_repeatable_and_reports_progress():
+    model, seen = mk.load_model("k5").with_noise(0.1), []
+    with ticks.watching(seen.append):
+        first = prove(model, 20_000)
+    assert first.per_v.equals(prove(model, 20_000).per_v)
+    assert seen == sorted(seen)
+    assert seen[-1] == pytest.approx(1, abs=0.01)
+    truth = mk.ground_truth(model, 100_000)
+    assert first.low < truth.low < truth.high < first.high
+
+
+@pytest.mark.slow
+def test_the_notes_model_is_proved_better_than_its_estimate(reference):
+    model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
+    proof = prove(model, 600_000)
+    assert mk.estimate(model).value < 0.9998 < proof.low < 0.9999 < proof.high < 0.99995
+
+
+@pytest.mark.slow
+def test_the_largest_model_gets_coarse_bounds_in_bounded_memory():
+    model = random_model(1024, 64, d=4)
+    tracemalloc.start()
+    proof = prove(model, 10_000)  # less than the roots of any likely v
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 300e6
+    assert proof.low <= mk.ground_truth(model, 100).value <= proof.high
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "text"),
+    [
+        (0.999879, 0.999901, ("0.999878", "0.999902")),  # both floats lie outside their digits
+        (0.12349, 0.56781, ("0.1234", "0.5679")),
+        (0.0, 1.0, ("0.0000", "1.0000")),
+        (1 - 2e-16, 1.0, ("0.9999999999", "1.0000000000")),
+    ],
+)
+def test_bounds_are_written_rounded_outward(low, high, text):
+    assert outward(low, high) == text
+    assert Decimal(text[0]) <= Decimal(low) <= Decimal(high) <= Decimal(text[1])
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda m: prove(m, 0), "number of cells"),
+        (lambda m: prove(m, 2.5), "number of cells"),
+        (lambda m: tightening(m, most_cells(m.k) + 1), "from 1 to 10,000,000"),
+        (lambda m: prove(m, metric="hard"), "soft, argmax"),
+        (lambda m: prove("overtrained"), "load_model"),
+    ],
+)
+def test_faults_are_named(call, cause):
+    with pytest.raises(mk.MaxKError, match=cause):
+        call(random_model())
