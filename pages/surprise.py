@@ -1,5 +1,117 @@
-"""The Surprise page."""
+"""Surprise accounting: the note's first open question."""
 
-from maxk_core.ui import controls
+import streamlit as st
 
-controls.title_row("Surprise")
+from maxk_core.analysis.surprise import Surprise
+from maxk_core.analysis.surprise.check import check_claim
+from maxk_core.analysis.surprise.readings import READINGS
+from maxk_core.analysis.surprise.result import CAUTION
+from maxk_core.analysis.trends import Growing
+from maxk_core.charts.surprise import blur, claims, totals
+from maxk_core.errors import MaxKError
+from maxk_core.model.circuits import CIRCUITS
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import defaults
+from maxk_core.ui import controls, frame, state, waiting
+from maxk_core.ui.text import errors_shown, plain
+
+session = st.session_state
+
+
+def within_reach(scene: Scene) -> Scene:
+    try:
+        check_claim(scene.model, claims.claim_of(scene))
+    except MaxKError as reason:
+        scene = scene.but(**defaults("accuracy"))
+        st.warning(plain(f"{reason} Showing {claims.claim_of(scene):.4g} instead."))
+    return scene
+
+
+def cards(got: Surprise) -> None:
+    for name, found in got.accounts.items():
+        st.metric(
+            totals.LABELS[name],
+            f"{found.bits:,.0f} bits",
+            delta_description=got.checked(name),
+            help=f"This is {READINGS[name]}. Below is the mean accuracy of the model as this "
+            "reading knows it, on draws that the search never saw, with a 95% interval.",
+        )
+
+
+def noted_curve() -> Growing:
+    """The curve, kept as it grows in case the visitor stops it."""
+    for fraction, table in totals.curve(scene):
+        session["surprise-so-far"] = {job: table}
+        yield fraction, table
+
+
+def answer() -> None:
+    with waiting.working(st.empty()):
+        got = claims.accounts(scene)
+    st.markdown(f"**{got.verdict}** {claims.left_out(scene)}")
+    plot, side = st.columns([5, 2], gap="medium")
+    with side:
+        cards(got)
+    below = st.container()
+    with below:
+        st.caption(CAUTION)
+        frame.show(totals.BLOCKS, scene, asked=True)
+    with plot:
+        so_far = (lambda: session["surprise-so-far"][job]) if stopped else noted_curve
+        frame.show(totals.SURPRISE, scene, table=so_far, asked=True)
+
+
+def play() -> None:
+    st.subheader("Try it: read fewer bits", anchor=False)
+    with controls.row():
+        controls.switch("matrix", "Circuit matrix", {name: name for name in CIRCUITS})
+        controls.bound(
+            st.slider,
+            "bits",
+            "Bits read of each entry",
+            min_value=0.0,
+            max_value=max(blur.MOST_BITS, scene.settings.bits),
+            step=blur.STEP,
+            format="%g",
+            help="Each further bit halves the noise. At 0 bits only the matrix's size is known.",
+        )
+    for column, chart in zip(st.columns(2), (blur.BLUR, blur.ACCURACY), strict=True):
+        with column:
+            frame.show(chart)
+
+
+heading = controls.title_row("Surprise")
+st.caption(
+    "How much of a model must an argument read to show that it is this accurate? What is not read "
+    "is taken for noise. The note's budget is what it takes to read the weights themselves."
+)
+with waiting.working(st.empty()):
+    scene = within_reach(state.scene())
+claim = claims.claim_of(scene)
+job = scene.model.fingerprint, claim, scene.settings.seed
+stopped = session.get("surprise-stopped") == job
+with heading:
+    button = st.empty()
+    about = "The soft accuracy to be shown: from 0 to 1, and below the model's own."
+    controls.typed_number(
+        "accuracy", "Claimed accuracy", help=about, placeholder=f"{claim:.4g}", width=150
+    )
+
+answered = False
+with st.container(), errors_shown():
+    if stopped:
+        st.info("Stopped. What was found is kept.")
+        button.button("Carry on", on_click=session.pop, args=("surprise-stopped",))
+        if job in session.get("surprise-so-far", ()):
+            answer()
+    elif waiting.allowed("surprise", scene, claims.seconds(scene), waiting.UNASKED_IF_IT_FILLS_IN):
+        if session.get("surprise-done") != job:
+            button.button("Stop", on_click=session.update, args=({"surprise-stopped": job},))
+        answer()
+        answered = True
+play()
+if answered:
+    frame.show(blur.ESTIMATES, scene, fills_in=True)
+    session["surprise-done"] = job
+if not stopped:
+    button.empty()

@@ -23,6 +23,7 @@ _FEWEST_DRAWS, _MOST_DRAWS = 128, 4096
 _CHECKS = 5
 _PRECISION = 0.03  # the standard error sought, as a share of the loss that the claim allows
 _FEWEST_STDERRS = 8  # that must fit between the claim and the model's own accuracy
+_LITTLE_ROOM = 0.005  # a smaller loss is hard to see, so the search takes more draws
 _SPARE = 2.0  # standard errors beyond those needed, so that most first checks pass
 
 
@@ -38,10 +39,6 @@ class Account:
     draws: int  # 0 where the accuracy is known exactly
 
 
-class OutOfReach(MaxKError):
-    """The claim is above the model's own accuracy, or too near it to be checked."""
-
-
 def check_claim(model: Model, accuracy: object) -> float:
     claim = limits.real("The claimed accuracy", accuracy, 0, 1)
     own = own_accuracy(check_model(model))
@@ -53,13 +50,21 @@ def check_claim(model: Model, accuracy: object) -> float:
     return claim
 
 
-def _out_of_reach(model: Model, claim: float, where: str = "too near") -> OutOfReach:
+def _out_of_reach(model: Model, claim: float, where: str = "too near") -> MaxKError:
     own = own_accuracy(model).value
     digits = next((d for d in range(4, 12) if round(own, d) not in (round(claim, d), 1)), 4)
-    return OutOfReach(
+    return MaxKError(
         f"A claim of {claim} is {where} this model's own accuracy, {own:.{digits}f}, so no "
         "reading of it can be shown to support the claim. Claim less."
     )
+
+
+def seconds(model: Model, claim: float) -> float:
+    """Roughly how long all the readings take, by a rule fitted to timings on the zoo."""
+    size = max(model.n, model.d) / 64
+    room = own_accuracy(model).value - claim
+    usual = 0 if claim <= 1 / model.n else 3 if room > 0.02 else 4 if room > _LITTLE_ROOM else 14
+    return usual * max(size * (2 + size) / 3, 0.5)
 
 
 def _fresh_losses(reading: Reading, plan: Plan, rng: np.random.Generator) -> Iterator[Floats]:
@@ -93,8 +98,8 @@ def _check(reading: Reading, plan: Plan, draws: int, rng: np.random.Generator) -
     return losses
 
 
-def _bounds(losses: Floats, attempt: int) -> tuple[float, float]:
-    """The accuracy's interval. Check j may miss with chance 5% / 2^j, so all hold together.
+def bounds(losses: Floats, attempt: int = 0) -> tuple[float, float]:
+    """The accuracy's interval. Check j, from 1, may miss with chance 5% / 2^j, so all hold at once.
 
     A few draws hold much of the loss, so it allows for one more as bad as the worst.
     """
@@ -111,20 +116,20 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
         reading = reading_of(model, name)
         return Account(reading.nothing, reading.cost(reading.nothing), chance, chance, chance, 0)
     room = allowed - (own := 1 - own_accuracy(model).value)  # for the loss that blurring adds
-    search = Search(model, name, 32 if room > 0.005 else 128, seed)  # a small loss is hard to see
+    search = Search(model, name, 32 if room > _LITTLE_ROOM else 128, seed)
     reading, rng = search.reading, input_rng(seed, *b"check", *name.encode())
     stderr = min(_PRECISION * min(allowed, claim, 0.15), room / (2 * _FEWEST_STDERRS))
     plan = search.cheapest(allowed - 4 * stderr)
     losses = _rehearse(reading, plan, stderr, rng)
     draws = len(losses)
     for attempt in range(1, _CHECKS + 1):
-        reach = 1 - losses.mean() - _bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
+        reach = 1 - losses.mean() - bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
         plan = search.aimed(plan, losses.mean(), own + max(room - reach, room / 4))
         if attempt > 2:  # more bits did not do it, so the search left out something that matters
             odds = room / claim / 3 ** (attempt - 2)
             plan = joined(plan, search.cheapest((own + odds) / (1 + odds)))
         losses = _check(reading, plan, draws, rng)
-        low, high = _bounds(losses, attempt)
+        low, high = bounds(losses, attempt)
         if low >= claim:
             return Account(
                 plan, reading.cost(plan), 1 - float(losses.mean()), low, high, len(losses)

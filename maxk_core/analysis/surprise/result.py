@@ -65,17 +65,25 @@ class Surprise:
 
     @property
     def verdict(self) -> str:
+        if self.claim <= 1 / self.model.n:
+            return (
+                f"An accuracy of {self.claim:.4g} is no better than chance, so it takes no reading."
+            )
         return verdict(self.claim, {name: found.bits for name, found in self.accounts.items()})
 
     def blurred(self, reading: str, seed: int = 0) -> Model:
         """One draw of the model as that reading knows it. The claim is about their average."""
         return reading_of(self.model, reading).blurred(self.accounts[reading].plan, seed)
 
+    def checked(self, reading: str) -> str:
+        """The accuracy that the reading's blurred models were found to have, in words."""
+        found, digits = self.accounts[reading], 3 - math.ceil(math.log10(1 - self.claim) - 1e-9)
+        spread = f"{found.low:.{digits}f} to {found.high:.{digits}f}" if found.draws else "exact"
+        return f"accuracy {found.accuracy:.{digits}f} ({spread})"
+
     def __repr__(self) -> str:
-        digits = 3 - math.ceil(math.log10(1 - self.claim) - 1e-9)
         lines = [
-            f"{name:<8} {a.bits:>9,.0f} bits, accuracy {a.accuracy:.{digits}f} "
-            + (f"({a.low:.{digits}f} to {a.high:.{digits}f})" if a.draws else "(exact)")
+            f"{name:<8} {a.bits:>9,.0f} bits, {self.checked(name)}"
             for name, a in self.accounts.items()
         ]
         return "\n".join([*lines, self.verdict])

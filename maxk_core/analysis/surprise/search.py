@@ -20,7 +20,7 @@ _NEIGHBOURS = 3  # plans, on each side of the claim, that are tuned to it
 
 
 def own_accuracy(model: Model) -> Truth:
-    return remembered(ground_truth)(model, 200_000, 0)
+    return remembered(ground_truth)(model, 200_000 // min(max(model.n // 64, 1), 10), 0)
 
 
 def _sharper(depth: Depth, by: float) -> Depth:

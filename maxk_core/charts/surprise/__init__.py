@@ -1,5 +1,5 @@
 """The charts of the Surprise page."""
 
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.surprise import blur, totals
 
-CHARTS: tuple[Chart, ...] = ()
+CHARTS = (totals.SURPRISE, totals.BLOCKS, blur.BLUR, blur.ACCURACY, blur.ESTIMATES)

@@ -1,0 +1,146 @@
+"""Blurred models: one matrix at a time to play with, and what the estimators say of whole ones."""
+
+import pandas as pd
+
+from maxk_core.analysis import cost
+from maxk_core.analysis.surprise import blurring
+from maxk_core.analysis.trends import Growing
+from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.models import circuits
+from maxk_core.charts.surprise import claims
+from maxk_core.charts.surprise.totals import LABELS
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
+from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.running.cache import remembered
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL
+
+MOST_BITS, STEP = 8.0, 0.25  # of the slider
+_SLIDER = tuple(STEP * i for i in range(int(MOST_BITS / STEP) + 1))
+_BLUR = (*MODEL, "matrix", "bits")
+_METHODS = PAPER, REFINED
+_DRAWS = 4
+
+
+def _heatmap(scene: Scene) -> Chart:
+    return next(chart for chart in circuits.CHARTS if chart.name == scene.settings.matrix.lower())
+
+
+def _blur_table(scene: Scene) -> pd.DataFrame:
+    s = scene.settings
+    matrix = blurring.blurred_matrix(scene.model, s.matrix, s.bits, s.seed)
+    return pd.DataFrame(matrix).reset_index(names="row")
+
+
+def _accuracy_table(scene: Scene) -> pd.DataFrame:
+    s = scene.settings
+    return remembered(blurring.accuracies)(
+        scene.model, s.matrix, tuple(sorted({*_SLIDER, s.bits})), s.seed
+    )
+
+
+def _accuracy_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    s, x = scene.settings, table["bits_each"]
+    here = table[x == s.bits].iloc[0]
+    name = f"{here['accuracy']:.3f}, for {here['bits']:,.0f} bits in all"
+    traces = [
+        theme.band(None, x, table["low"], table["high"], TRUTH),
+        theme.line(None, x, table["accuracy"], TRUTH),
+        theme.markers(
+            name, [s.bits], [here["accuracy"]], TRUTH, marker={"size": 14}, cliponaxis=False
+        ),
+    ]
+    return theme.figure(
+        traces,
+        320,
+        xaxis=theme.axis(f"Bits read of each entry of {s.matrix}", range=[0, x.max()]),
+        yaxis=theme.axis("True accuracy", range=[0, 1.03]),
+        showlegend=True,
+    )
+
+
+def _estimates_table(scene: Scene) -> Growing:
+    s, got, rows = scene.settings, claims.accounts(scene), []
+    for done, reading in enumerate(got.accounts, 1):
+        draws = [got.blurred(reading, seed) for seed in range(_DRAWS)]
+        found = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
+        rows.append(found.assign(reading=reading))
+        table = pd.concat(rows, ignore_index=True)[["reading", *found]]
+        table.attrs["warnings"] = [
+            f"{name} warns that {count} of these {done * _DRAWS} models break its presumptions."
+            for name, count in table.groupby("by")["warned"].sum().items()
+            if count
+        ]
+        yield done / len(got.accounts), table
+
+
+def _estimates_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    readings, claim = list(dict.fromkeys(table["reading"])), claims.claim_of(scene)
+    span = [len(readings) - 0.5, -0.5]
+    traces = [theme.line("The claim", [claim] * 2, span, NEUTRAL, line={"dash": "dot", "width": 1})]
+    for i, (name, colour) in enumerate({"truth": TRUTH, **method_colours(_METHODS)}.items()):
+        rows = table[table["by"] == name]
+        y, value = rows["reading"].map(readings.index) + 0.25 * (i - 1), rows["accuracy"]
+        whiskers = theme.whiskers(value, rows["low"], rows["high"], colour)
+        hover = [numerals.probability(p) for p in value]
+        style = {
+            "error_x": whiskers,
+            "hovertext": hover,
+            "hoverinfo": "text",
+            "marker": {"size": 11},
+        }
+        traces.append(
+            theme.markers("Truth" if name == "truth" else name, value, y, colour, **style)
+        )
+    ends = min(table["low"].min(), claim), max(table["high"].max(), claim)
+    pad = max(0.08 * (ends[1] - ends[0]), 1e-4)
+    by_row = {"tickvals": list(range(len(readings))), "ticktext": [LABELS[r] for r in readings]}
+    return theme.figure(
+        traces,
+        300,
+        xaxis=theme.axis(
+            f"Mean accuracy of {_DRAWS} blurred models", range=[ends[0] - pad, ends[1] + pad]
+        ),
+        yaxis=theme.axis("Reading", range=span, showgrid=False, **by_row),
+    )
+
+
+def _estimates_seconds(scene: Scene) -> float:
+    """Beyond the search."""
+    s, model = scene.settings, scene.loaded
+    each = sum(method.seconds(model.n, model.k, s.bins) for method in _METHODS)
+    return 3 * _DRAWS * (each + cost.truth_seconds(model, s.samples))
+
+
+BLUR = Chart(
+    "blur",
+    "One matrix, as a reader knows it",
+    "The fewer bits are read of each entry, the more of it is noise.",
+    _blur_table,
+    lambda table, scene: _heatmap(scene).figure(table, scene),
+    _BLUR,
+    lambda scene: _heatmap(scene).seconds(scene),
+    follows=True,
+)
+ACCURACY = Chart(
+    "blur-accuracy",
+    "The accuracy that is left",
+    "Only this matrix is blurred. The line is the mean over draws of the noise, in its 95% band.",
+    _accuracy_table,
+    _accuracy_figure,
+    _BLUR,
+    lambda scene: cost.truth_seconds(scene.loaded, len(_SLIDER) * blurring.SAMPLES) / 2,
+    follows=True,
+)
+ESTIMATES = Chart(
+    "blur-estimates",
+    "What the estimators say of the blurred models",
+    "Compare each estimate with the truth of the same few models; their truth may fall short of "
+    "the claim, which is about the mean of all draws.",
+    _estimates_table,
+    _estimates_figure,
+    (*claims.CLAIM, "bins", "samples"),
+    _estimates_seconds,
+    claims.with_claim,
+)

@@ -1,0 +1,55 @@
+"""Which claims a scene shows, and the sentences about them."""
+
+from maxk_core.analysis.surprise import Surprise, check, surprise
+from maxk_core.analysis.surprise.search import own_accuracy
+from maxk_core.drawing import numerals
+from maxk_core.model.weights import Model
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL, Settings
+
+CLAIM = (*MODEL, "accuracy")
+USUAL = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
+_SHOWN = 4  # of the usual claims, the highest that fit
+
+
+def usual_claims(model: Model) -> list[float]:
+    """Chance, then the usual claims that are far enough below the model's accuracy to be quick."""
+    own, chance = own_accuracy(model), 1 / model.n
+    fitting = [t for t in USUAL if t > chance and own.value - t >= min(t, 1 - t) / 4]
+    return [min(chance, own.low), *fitting[-_SHOWN:]]
+
+
+def claim_of(scene: Scene) -> float:
+    """The default claim gives way to the highest usual one that the model can bear."""
+    asked = scene.settings.accuracy
+    return usual_claims(scene.model)[-1] if asked == Settings.accuracy else asked
+
+
+def with_claim(scene: Scene) -> dict[str, object]:
+    return {"accuracy": claim_of(scene)}
+
+
+def accounts(scene: Scene) -> Surprise:
+    return surprise(scene.model, claim_of(scene), scene.settings.seed)
+
+
+def seconds(scene: Scene) -> float:
+    """Until `accounts` has its answer."""
+    return check.seconds(scene.model, claim_of(scene))
+
+
+def sentence(scene: Scene) -> str:
+    """Which readings are within budget."""
+    return accounts(scene).verdict
+
+
+def left_out(scene: Scene) -> str:
+    """Why the claims stop where they do, or nothing if all the usual ones are there."""
+    top = max(claim_of(scene), *usual_claims(scene.model))
+    if top >= USUAL[-1]:
+        return ""
+    own = numerals.probability(own_accuracy(scene.model).value)
+    return (
+        f"This model's own accuracy is {own}, so claims of {min(t for t in USUAL if t > top):g} "
+        "and up are left out."
+    )

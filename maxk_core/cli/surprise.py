@@ -1,0 +1,34 @@
+"""count the bits of a model that must be read to support a claimed accuracy"""
+
+import argparse
+import json
+
+from maxk_core.analysis.surprise import surprise
+from maxk_core.analysis.surprise.result import CAUTION
+from maxk_core.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_settings(parser, ["accuracy"], accuracy="0.99")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    scene = options.read_scene(args)
+    s = scene.settings
+    got = surprise(scene.model, s.accuracy, s.seed)
+    if args.json:
+        tables = {"totals": got.totals.to_dict("records"), "blocks": got.blocks.to_dict("records")}
+        stated = {name: getattr(s, name) for name in ("model", "sigma", "seed", "accuracy")}
+        print(json.dumps({**s.as_text(s.changed()), **stated, "verdict": got.verdict, **tables}))
+        return
+    print("; ".join([f"model {scene.loaded.name}", *s.departures(), f"seed {s.seed}"]))
+    print(got, end="\n\n")
+    for name, rows in got.blocks.groupby("reading", sort=False):
+        blocks = [
+            f"{row['block']} {row['bits']:,.0f}" + (f" (rank {row['rank']})" if row["rank"] else "")
+            for row in rows.to_dict("records")
+        ]
+        print(f"{name:<9} {'; '.join(blocks)}")
+    print(f"\nEach accuracy is that of fresh blurred models, with its 95% interval. {CAUTION}")
