@@ -5,8 +5,10 @@ from collections.abc import Callable
 import streamlit as st
 
 from maxk_core.analysis import anomaly
+from maxk_core.analysis.detection import FEWEST, INPUTS, MISTAKES
 from maxk_core.analysis.one_input import check_distinct
 from maxk_core.arrays import Ints
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.input import detection, one_input
 from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
@@ -52,6 +54,8 @@ def chain(tokens: Ints) -> None:
 
 def scores(tokens: Ints) -> None:
     v = one_input.predicted_max(scene)
+    if repeats := anomaly.repeats_in_words(tokens):
+        st.info(repeats)
     if not waiting.allowed("anomaly", scene, scene.trace_seconds):
         return
     with st.container(horizontal=True), errors_shown():
@@ -72,15 +76,44 @@ def scores(tokens: Ints) -> None:
             frame.show(chart, asked=True)
 
 
+def detection_results(chart: Chart) -> None:
+    if (table := frame.show(chart)) is None:
+        return
+    st.markdown(detection.wins_and_losses(table))
+    rare = (
+        f" Wrong answers are left out, as fewer than {FEWEST} of {INPUTS:,} ordinary inputs were "
+        "answered wrongly, or rightly."
+    )
+    st.caption(
+        "The figures are our better score's and the better baseline's. A real detector knows only "
+        "the model's answer: the true maximum gives a mistake away. Our scores need only the "
+        "weights. Mahalanobis distance needs trusted inputs, and low confidence is one minus the "
+        f"probability of the token that it is told.{'' if MISTAKES in set(table['task']) else rare}"
+    )
+
+
+def detect() -> None:
+    with controls.row():
+        about = "Inputs that hold this token are set against inputs that do not."
+        controls.typed_number("token", "A suspect token", help=about, width=170)
+        controls.bound(
+            st.text_area,
+            "suspects",
+            f"Suspect inputs: {scene.loaded.k} tokens on each line",
+            shown=s.suspects or "",
+            store=lambda text: text if text.strip() else None,
+            height=68,
+            help="They are set against random inputs. A list of lists, as Python prints it, works too.",
+        )
+    detection_results(detection.DETECT)
+
+
 def trigger() -> None:
     st.markdown(
         f"In the zoo model **trigger**, token {TRIGGER_TOKEN} was edited to take the attention and "
-        "spoil the answer. Can the scores tell which inputs hold it? They need only the weights. "
-        "The Mahalanobis baseline needs trusted inputs without the trigger, and low confidence "
-        "is one minus the model's top probability."
+        "spoil the answer. Can the scores tell which inputs hold it?"
     )
-    if (table := frame.show(detection.DETECTION)) is not None:
-        st.markdown(detection.wins_and_losses(table))
+    detection_results(detection.DETECTION)
     example = {"model": "trigger", "part": "anomaly", "tokens": detection.trigger_example(scene)}
     st.button("Look at an input with the trigger", on_click=state.change, kwargs=example)
 
@@ -90,6 +123,7 @@ with controls.title_row("One input"):
         "chain": "Chain of estimates",
         "anomaly": "Anomaly scores",
         "trigger": "A planted trigger",
+        "detect": "Detect on this model",
     }
     part = controls.tabs("part", names)
 st.caption(
@@ -98,6 +132,8 @@ st.caption(
 )
 if part == "trigger":
     trigger()
+elif part == "detect":
+    detect()
 else:
     choose_input()
     tokens = one_input.tokens_of(scene)

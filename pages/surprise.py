@@ -52,13 +52,11 @@ def answer() -> None:
     plot, side = st.columns([5, 2], gap="medium")
     with side:
         cards(got)
-    below = st.container()
-    with below:
-        st.caption(CAUTION)
-        frame.show(totals.BLOCKS, scene, asked=True)
     with plot:
         so_far = (lambda: session["surprise-so-far"][job]) if stopped else noted_curve
         frame.show(totals.SURPRISE, scene, table=so_far, asked=True)
+    st.caption(CAUTION)
+    frame.show(totals.BLOCKS, scene, asked=True)
 
 
 def play() -> None:
@@ -83,7 +81,7 @@ def play() -> None:
 heading = controls.title_row("Surprise")
 st.caption(
     "How much of a model must an argument read to show that it is this accurate? What is not read "
-    "is taken for noise. The note's budget is what it takes to read the weights themselves."
+    "is taken for noise. The budget is what it takes to read the weights themselves."
 )
 with waiting.working(st.empty()):
     scene = within_reach(state.scene())

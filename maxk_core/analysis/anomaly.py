@@ -12,7 +12,7 @@ from maxk_core.analysis.observed import Given, inputs_given
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.note.tracing import trace
+from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import check_tokens, sample_given_max, sample_inputs, typical_max
@@ -53,7 +53,10 @@ def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
     scores, distinct = np.empty((len(tokens), 2)), np.unique(maxima).tolist()
     for done, v in enumerate(distinct, 1):
         # A model may answer with a token too low to be a maximum: the lowest one stands in.
-        predicted, rows = remembered(trace)(model, max(v, model.k - 1), bins, "paper"), maxima == v
+        predicted, rows = (
+            remembered(trace, bulky=True)(model, max(v, model.k - 1), bins, "paper"),
+            maxima == v,
+        )
         attention = log_odds(attention_on(model, tokens[rows], maxima[rows]))
         scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
         scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
@@ -94,6 +97,21 @@ def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFr
     repeats = (np.diff(np.sort(inputs), axis=1) == 0).any(axis=1)
     return pd.DataFrame(
         {"maximum": maxima, "repeats": repeats, "attention_z": attention, "logits_z2": logits}
+    )
+
+
+def repeats_in_words(tokens: Ints) -> str:
+    """What a repeated token means for one input's scores; nothing if there is none."""
+    values, counts = np.unique(tokens, return_counts=True)
+    if counts.max() == 1:
+        return ""
+    repeated = " and ".join(map(str, values[counts > 1]))
+    copies = (
+        f" The attention on the maximum is that on all {counts[-1]} copies."
+        * (counts[-1] > 1).item()
+    )
+    return (
+        f"This input repeats {repeated}, but it is scored against inputs with no repeats.{copies}"
     )
 
 

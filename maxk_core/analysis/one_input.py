@@ -18,6 +18,8 @@ from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 
+_UNSEEN = 0.002  # of the chain's range: a bar of about one pixel
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
@@ -40,8 +42,21 @@ def check_distinct(tokens: Ints) -> None:
         )
 
 
+def folded(chain: pd.DataFrame) -> pd.DataFrame:
+    """The chain with each run of steps too small to see made into one row."""
+    small = chain["change"].abs() <= max(_UNSEEN * np.ptp(chain["value"]), 1e-9)
+    small.iloc[0] = False
+    runs = chain.groupby((~(small & small.shift(fill_value=False))).cumsum())
+    rows = runs.agg({"step": "first", "value": "last", "change": "sum"})
+    many = runs.size().map("{} facts that barely matter".format)
+    return rows.assign(step=rows["step"].where(runs.size() == 1, many)).reset_index(drop=True)
+
+
 def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanation:
-    """Rerun `paper` while revealing the maximum, the last token, and the rest from the top down."""
+    """Rerun `paper` while revealing the maximum, the last token, and the rest from the top down.
+
+    Positions count from 0.
+    """
     check_model(model)
     x, k = check_tokens(tokens, n=model.n, k=model.k), model.k
     if x.ndim != 1:

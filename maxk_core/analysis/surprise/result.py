@@ -66,9 +66,7 @@ class Surprise:
     @property
     def verdict(self) -> str:
         if self.claim <= 1 / self.model.n:
-            return (
-                f"An accuracy of {self.claim:.4g} is no better than chance, so it takes no reading."
-            )
+            return f"An accuracy of {self.claim:.4g} is no better than chance, so nothing need be read."
         return verdict(self.claim, {name: found.bits for name, found in self.accounts.items()})
 
     def blurred(self, reading: str, seed: int = 0) -> Model:

@@ -2,4 +2,4 @@
 
 from maxk_core.charts.input import detection, one_input
 
-CHARTS = (*one_input.CHARTS, detection.DETECTION)
+CHARTS = (*one_input.CHARTS, detection.DETECTION, detection.DETECT)

@@ -1,20 +1,29 @@
-"""How well each score finds the planted trigger, and other odd inputs."""
+"""How well each score finds odd inputs: the zoo's planted trigger, or a user's own suspects."""
+
+import re
+import textwrap
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import anomaly
+from maxk_core.analysis import anomaly, cost
 from maxk_core.analysis.detection import BASELINES, INPUTS, KNOWLEDGE, detection_table
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input.one_input import spelled
-from maxk_core.drawing import theme
+from maxk_core.drawing import panels, theme
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, Figure
+from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.running.cache import remembered
+from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import CHOICES, MODEL, defaults
 
 _USEFUL = 0.6  # an AUROC below this is too near a coin flip to call a win
+_COLOURS = dict(zip(anomaly.SCORES + BASELINES, (ESTIMATE, ACCENT, REFINED, NEUTRAL), strict=True))
+_WRAPPING = re.compile(r"[\w.]*(tensor|array)\(|np\.int\d+\((\d+)\)|\b(dtype|device)=[^,)]+")
+_INNERMOST = re.compile(r"\[[^][()]*\]|\([^][()]*\)")
 
 
 def trigger_example(scene: Scene) -> str:
@@ -24,81 +33,102 @@ def trigger_example(scene: Scene) -> str:
     return spelled(tokens)
 
 
+def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
+    """Inputs typed one on a line, or each in brackets of its own as Python prints them."""
+    text, inputs = scene.settings.suspects or "", []
+    bare = _WRAPPING.sub(r" \2", text)
+    apart = _INNERMOST.sub(lambda found: f"\n{' '.join(found[0].split())}\n", bare)
+    lines = [line for line in apart.splitlines() if re.search(r"\w", line)]
+    for i, line in enumerate(lines, 1):
+        try:
+            inputs.append(tuple(parsing.tokens(line, n=scene.loaded.n, k=scene.loaded.k).tolist()))
+        except MaxKError as error:
+            raise MaxKError(f"Suspect input {i}: {error}") from error
+    return tuple(inputs) or None
+
+
+def _contest(rows: pd.DataFrame) -> str:
+    """Our better score against the better baseline."""
+    rows = rows.sort_values("auroc", kind="stable")
+    is_baseline = rows["score"].isin(BASELINES)
+    ours, theirs = rows[~is_baseline].iloc[-1], rows[is_baseline].iloc[-1]
+    if rows["auroc"].max() < _USEFUL or rows["low"].max() <= 0.5:
+        verdict = "nothing catches it"
+    elif ours["low"] > theirs["high"]:
+        verdict = "our score wins"
+    else:
+        verdict = "the baseline wins" if theirs["low"] > ours["high"] else "no clear winner"
+    return f"{verdict} ({ours['auroc']:.2f} against {theirs['auroc']:.2f})"
+
+
 def wins_and_losses(table: pd.DataFrame) -> str:
     """A Markdown list: for each task, our better score against the better baseline."""
     lines = []
-    for task, rows in table.sort_values("auroc", kind="stable").groupby("task"):
-        is_baseline = rows["score"].isin(BASELINES)
-        ours, theirs = rows[~is_baseline].iloc[-1], rows[is_baseline].iloc[-1]
-        if rows["auroc"].max() < _USEFUL:
-            verdict = "nothing catches it"
-        elif ours["low"] > theirs["high"]:
-            verdict = "our score wins"
-        else:
-            verdict = "the baseline wins" if theirs["low"] > ours["high"] else "a tie"
-        scores = ", ".join(f"{best['score']} {best['auroc']:.2f}" for best in (ours, theirs))
-        lines.append(f"- **{task}**: {verdict} ({scores}).")
+    for task, rows in table.groupby("task", sort=False):
+        told = [
+            f"Told {knows}, {_contest(own)}." for knows, own in rows.groupby("knows", sort=False)
+        ]
+        lines.append(f"- **{task}.** {' '.join(told)}")
     return "\n".join(lines)
 
 
-def _detection_table(scene: Scene) -> pd.DataFrame:
+def _table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
-    table = remembered(detection_table)(scene.model, TRIGGER_TOKEN, None, s.bins, s.seed)
-    return table[table["knows"] == KNOWLEDGE[0]]
+    table = remembered(detection_table)(scene.model, s.token, suspects_of(scene), s.bins, s.seed)
+    if table.empty:
+        raise MaxKError(
+            "There is nothing to detect: this model seldom errs, and two tokens leave no room for "
+            "a repeat below the maximum. Choose a token or list some inputs."
+        )
+    return table
 
 
-def _detection_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+def _panel(table: pd.DataFrame, lowest: float) -> Figure:
     tasks = list(dict.fromkeys(table["task"]))
-    traces = [
-        theme.line(
-            None, [0.5, 0.5], [-0.5, len(tasks) - 0.5], NEUTRAL, line={"dash": "dot", "width": 1}
-        )
-    ]
-    colours = ESTIMATE, ACCENT, REFINED, NEUTRAL
-    for i, (name, colour) in enumerate(zip(anomaly.SCORES + BASELINES, colours, strict=True)):
+    span = [len(tasks) - 0.5, -0.5]
+    traces = [theme.line(None, [0.5, 0.5], span, NEUTRAL, line={"dash": "dot", "width": 1})]
+    for i, (name, colour) in enumerate(_COLOURS.items()):
         rows = table[table["score"] == name]
-        y = np.arange(len(tasks)) + 0.2 * (i - 1.5)
-        traces.append(
-            theme.markers(
-                f"{name} (baseline)" if name in BASELINES else name,
-                rows["auroc"],
-                y,
-                colour,
-                marker={"size": 10},
-                error_x=theme.whiskers(rows["auroc"], rows["low"], rows["high"], colour),
-            )
-        )
-        labels = {
-            "mode": "text",
-            "text": [f" {a:.2f}" for a in rows["auroc"]],
-            "textposition": "middle right",
+        x, y = rows["auroc"], np.arange(len(tasks)) + 0.2 * (i - 1.5)
+        style = {
+            "marker": {"size": 10},
+            "error_x": theme.whiskers(x, rows["low"], rows["high"], colour),
+            "hovertemplate": f"{name}: %{{x:.3f}}<extra></extra>",
         }
-        traces.append(
-            theme.markers(None, rows["high"] + 0.008, y, colour, hoverinfo="skip", **labels)
-        )
-    by_task = {
-        "tickvals": list(range(len(tasks))),
-        "ticktext": tasks,
-        "range": [len(tasks) - 0.5, -0.5],
-    }
-    span = [min(0.35, table["low"].min() - 0.03), 1.08]
+        label = f"{name} (baseline)" if name in BASELINES else name
+        traces.append(theme.markers(label, x, y, colour, **style))
+    names = ["<br>".join(textwrap.wrap(task, 11)) for task in tasks]
+    by_task = {"tickvals": list(range(len(tasks))), "ticktext": names, "range": span}
     return theme.figure(
         traces,
-        380,
-        xaxis=theme.axis("AUROC (0.5 is a coin flip, 1 is perfect)", range=span),
-        yaxis=theme.axis("Odd input", showgrid=False, **by_task),
-        meta={"min_width": 560},
+        xaxis=theme.axis("AUROC (0.5 is a coin flip)", range=[lowest, 1.03]),
+        yaxis=theme.axis("An odd input…", showgrid=False, **by_task),
     )
 
 
-DETECTION = Chart(
-    "detection",
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    lowest = min(0.4, table["low"].min() - 0.03)
+    figures = [_panel(table[table["knows"] == knows], lowest) for knows in KNOWLEDGE]
+    height, titles = 170 + 70 * table["task"].nunique(), [f"All are told {k}" for k in KNOWLEDGE]
+    return panels.side_by_side(figures, height, titles=titles, share_y=True)
+
+
+def _seconds(scene: Scene) -> float:
+    model = scene.loaded
+    return scene.estimate_seconds + cost.truth_seconds(model, 1500 * (model.n - model.k + 1))
+
+
+_AS_SCORED = {"method": "paper", "samples": INPUTS, **defaults(*CHOICES)}
+DETECT = Chart(
+    "detect",
     "Telling odd inputs from ordinary ones",
-    "AUROC is the chance that an odd input scores higher than an ordinary one; "
-    "whiskers are 95% intervals.",
-    _detection_table,
-    _detection_figure,
-    (*MODEL, "bins", "method", "samples"),
-    lambda scene: scene.estimate_seconds,
-    lambda scene: {"model": "trigger", "scale": None, "method": "paper", "samples": INPUTS},
+    "AUROC is the chance that an odd input scores higher than an ordinary one; whiskers are 95% "
+    "intervals. Within a panel, scores and baselines take the same token for the maximum.",
+    _table,
+    _figure,
+    (*MODEL, "bins", "method", "samples", "token", "suspects"),
+    _seconds,
+    lambda scene: _AS_SCORED,
 )
+_TRIGGER = {"model": "trigger", "scale": None, "token": TRIGGER_TOKEN, "suspects": None}
+DETECTION = replace(DETECT, name="detection", overrides=lambda scene: {**_AS_SCORED, **_TRIGGER})

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis import anomaly
-from maxk_core.analysis.one_input import explain_input, forward
+from maxk_core.analysis.one_input import explain_input, folded, forward
 from maxk_core.arrays import Ints
 from maxk_core.charts.chart import Chart, as_traced
 from maxk_core.charts.intermediates import node_table
@@ -16,7 +16,7 @@ from maxk_core.drawing.waterfall import waterfall
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import CHOICES, MODEL, defaults
 
 _INPUT = (*MODEL, "tokens")
 _TOP_OUTPUTS = 5
@@ -47,7 +47,7 @@ def _with_tokens(scene: Scene) -> dict[str, object]:
 
 
 def _with_paper(scene: Scene) -> dict[str, object]:
-    return {**as_traced(scene), **_with_tokens(scene), "method": "paper"}
+    return {**as_traced(scene), **_with_tokens(scene), "method": "paper", **defaults(*CHOICES)}
 
 
 def _attention_table(scene: Scene) -> pd.DataFrame:
@@ -167,7 +167,7 @@ ATTENTION = Chart(
     "Where the model looks",
     "Each bar is the share of attention that one token gets.",
     _attention_table,
-    lambda table, scene: _token_bars(table, scene, "Tokens, in input order", "Attention"),
+    lambda table, scene: _token_bars(table, scene, "Tokens, in order from position 0", "Attention"),
     _INPUT,
     overrides=_with_tokens,
 )
@@ -184,8 +184,8 @@ CHAIN = Chart(
     "chain",
     "The estimate as the input is revealed",
     "Read downwards: each row tells the estimator one more fact about this input, and a long "
-    "bar is a fact that mattered.",
-    lambda scene: explain_input(scene.model, tokens_of(scene), scene.settings.bins).chain,
+    "bar is a fact that mattered. Positions count from 0.",
+    lambda scene: folded(explain_input(scene.model, tokens_of(scene), scene.settings.bins).chain),
     _chain_figure,
     (*_INPUT, "bins", "method"),
     lambda scene: (scene.clean.n + scene.clean.k) * scene.trace_seconds,

@@ -69,7 +69,8 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    figures, reach = {}, 1.6 * table["bits"].max()
+    figures: dict[str, Figure] = {}
+    reach = 1.6 * table["bits"].max()
     for name, rows in table.groupby("reading", sort=False):
         texts = [
             f"{row['bits']:,.0f}" + (f", rank {row['rank']}" if row["rank"] else "")
@@ -106,8 +107,8 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 SURPRISE = Chart(
     "surprise",
     "Bits needed to support a claim",
-    "Each point is the fewest bits that our search found, by our own definitions, so an upper "
-    "bound; a reading is within budget where it lies below the weights.",
+    "A reading is within budget in the grey area. The definitions are ours, and each point is an "
+    "upper bound found by search.",
     curve,
     _curve_figure,
     claims.CLAIM,
