@@ -103,7 +103,7 @@ def detect() -> None:
             shown=s.suspects or "",
             store=lambda text: text if text.strip() else None,
             height=68,
-            help="They are set against random inputs. A list of lists, as Python prints it, works too.",
+            help="They are set against random inputs. A Python list of lists works too.",
         )
     detection_results(detection.DETECT)
 

@@ -69,10 +69,10 @@ def _inputs(model: Model, token: int | None, seed: int) -> tuple[Ints, dict[str,
     if token is not None:
         odd[f"Holds token {token}"] = holding = ordinary.copy()
         holding[row, rng.integers(model.k, size=INPUTS)] = token
-    if model.k > 2:
-        first, second = rng.permuted(ordinary.argsort()[:, :-1], axis=1)[:, :2].T  # not the maximum
-        odd["Repeats a token"] = repeating = ordinary.copy()
-        repeating[row, first] = ordinary[row, second]
+    ranked = ordinary.argsort()  # the maximum is copied only where k = 2 leaves no choice
+    first, second = (rng.permuted(ranked[:, :-1], axis=1) if model.k > 2 else ranked)[:, :2].T
+    odd["Repeats a token"] = repeating = ordinary.copy()
+    repeating[row, first] = ordinary[row, second]
     return ordinary, odd
 
 

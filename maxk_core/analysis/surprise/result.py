@@ -54,19 +54,19 @@ class Surprise:
 
     @property
     def blocks(self) -> pd.DataFrame:
-        """Where the bits go: `numbers` are read at `bits_each`, and each rms takes 8 more."""
+        """`numbers` are read at `bits_each`, and each rms takes 8. `rank` is 0 without factors."""
         rows = [
-            (name, block.name, depth.rank, block.numbers(depth), depth.bits, block.cost(depth))
+            (name, block.name, depth.rank or 0, block.numbers(depth), depth.bits, block.cost(depth))
             for name, found in self.accounts.items()
             for block, depth in zip(reading_of(self.model, name).blocks, found.plan, strict=True)
         ]
         columns = ["reading", "block", "rank", "numbers", "bits_each", "bits"]
-        return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})
+        return pd.DataFrame(rows, columns=columns)
 
     @property
     def verdict(self) -> str:
         if self.claim <= 1 / self.model.n:
-            return f"An accuracy of {self.claim:.4g} is no better than chance, so nothing need be read."
+            return f"A claim of {self.claim:.4g} is no better than chance: nothing need be read."
         return verdict(self.claim, {name: found.bits for name, found in self.accounts.items()})
 
     def blurred(self, reading: str, seed: int = 0) -> Model:

@@ -74,13 +74,7 @@ def wins_and_losses(table: pd.DataFrame) -> str:
 
 def _table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
-    table = remembered(detection_table)(scene.model, s.token, suspects_of(scene), s.bins, s.seed)
-    if table.empty:
-        raise MaxKError(
-            "There is nothing to detect: this model seldom errs, and two tokens leave no room for "
-            "a repeat below the maximum. Choose a token or list some inputs."
-        )
-    return table
+    return remembered(detection_table)(scene.model, s.token, suspects_of(scene), s.bins, s.seed)
 
 
 def _panel(table: pd.DataFrame, lowest: float) -> Figure:
