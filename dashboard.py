@@ -15,7 +15,7 @@ def main() -> None:
     from maxk_core.ui.text import errors_shown, plain
 
     page = st.navigation(shell.menu(), position="top")
-    shell.leave_if_asked()
+    shell.navigate(page)
     problems = state.synchronise(page.title)
     shell.dress()
     shell.sidebar()

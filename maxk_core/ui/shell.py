@@ -1,6 +1,10 @@
 """What surrounds every page: its styles, the menu and the sidebar."""
 
 from dataclasses import replace
+import uuid
+from urllib.parse import urlencode
+from pathlib import Path
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -24,6 +28,7 @@ TITLES = {
     "surprise": "Surprise",
     "models": "Models",
 }
+_UNSEEN = "<style>div:has(> .st-key-navigation), .st-key-navigation { display: none; }</style>"
 _ONE_CLICK = 5  # the rest share a menu, so that it fits one line
 
 # Visitors share the cores through `work`; BLAS's own threads would only fight over them.
@@ -42,12 +47,21 @@ def menu() -> dict[str, list[StreamlitPage]]:
 
 def open_page(name: str, **changes: Any) -> None:
     """For callbacks: go to a page with other settings, leaving this one's address for Back."""
-    st.session_state["opening"] = name, state.as_query(replace(state.settings(), **changes))
+    query = urlencode(state.as_query(replace(state.settings(), **changes)))
+    to = f"{name if name != 'overview' else ''}?{query}"
+    st.session_state["opening"] = {"to": to, "id": uuid.uuid4().hex}
 
 
-def leave_if_asked() -> None:
-    if opening := st.session_state.pop("opening", None):
-        st.switch_page(page(opening[0]), query_params=opening[1])
+@cache
+def _navigation() -> Callable[..., Any]:
+    script = Path(__file__).with_name("navigation.js").read_text(encoding="utf-8")
+    return st.components.v2.component("navigation", js=script)
+
+
+def navigate(current: StreamlitPage) -> None:
+    with st.container(key="navigation"):
+        data = {"from": current.url_path, **st.session_state.pop("opening", {})}
+        _navigation()(key="navigate", data=data)
 
 
 def link(name: str, label: str, settings: Settings) -> None:
@@ -71,7 +85,7 @@ def dress() -> None:
         layout="wide",
         initial_sidebar_state="collapsed" if present else "auto",
     )
-    st.html(_style_sheet("app.css") + _style_sheet("present.css") * present)
+    st.html(_UNSEEN + _style_sheet("app.css") + _style_sheet("present.css") * present)
 
 
 def sidebar() -> None:
