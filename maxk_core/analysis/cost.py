@@ -18,8 +18,12 @@ def noise_seconds(model: Model) -> float:
     return weights * (_WEIGHT + 3 * _MULTIPLY_ADD * model.n)
 
 
+def samples_seconds(n: int, samples: int) -> float:
+    return 1.4 * samples * n * (_LOGIT + _MULTIPLY_ADD * n)
+
+
 def truth_seconds(model: Model, samples: int) -> float:
-    return 1.4 * samples * model.n * (_LOGIT + _MULTIPLY_ADD * model.n)
+    return samples_seconds(model.n, samples)
 
 
 def row_seconds(model: Model, bins: int, method: Estimator, samples: int) -> float:

@@ -10,6 +10,8 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator, explained
 from maxk_core.estimators.methods import METHODS
 
+ORIGINS: dict[str, tuple[Path, str]] = {}  # by estimator's name: its file, and its variable there
+
 
 def load_plugin(path: Path) -> None:
     """Run the file, and offer by name each Estimator among its variables."""
@@ -21,15 +23,18 @@ def load_plugin(path: Path) -> None:
     except (Exception, SystemExit) as error:
         raise MaxKError(f"The plugin {path} failed: {explained(error)}") from error
     source = hashlib.sha256(path.read_bytes()).hexdigest()[:8]
-    found = [
-        x for x in variables.values() if isinstance(x, Estimator) and x not in METHODS.values()
-    ]
+    found = {
+        x: variable
+        for variable, x in variables.items()
+        if isinstance(x, Estimator) and x not in METHODS.values()
+    }
     if not found:
         raise MaxKError(
             f"The plugin {path} has no estimator. Assign one to a variable: "
             'mine = mk.Estimator("mine", function).'
         )
-    for estimator in (replace(one, source=source) for one in dict.fromkeys(found)):
+    for estimator, variable in found.items():
         if estimator.name in METHODS:
             raise MaxKError(f"The plugin {path} names an estimator {estimator}, which is taken.")
-        METHODS[estimator.name] = estimator
+        METHODS[estimator.name] = replace(estimator, source=source)
+        ORIGINS[estimator.name] = path.resolve(), variable

@@ -30,6 +30,7 @@ class _Job:
 
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
+_span = ContextVar("span", default=(0.0, 1.0))  # the start and length of the current `part`
 _line: deque[_Job] = deque()  # the first CORES jobs run
 _moved = threading.Condition()
 _attended = 0
@@ -81,10 +82,23 @@ def attending() -> Iterator[int]:
 def tick(fraction: float) -> None:
     """Report that the current loop is `fraction` done."""
     if job := _job.get():
-        job.fraction = fraction
-        job.callback(fraction)
+        start, length = _span.get()
+        job.fraction = start + length * fraction
+        job.callback(job.fraction)
         if time.thread_time() >= job.queue_after:
             _take_turn(job)
+
+
+@contextmanager
+def part(done: int, count: int) -> Iterator[None]:
+    """One turn of a loop whose body ticks too. Its ticks count towards the whole loop."""
+    start, length = _span.get()
+    token = _span.set((start + length * done / count, length / count))
+    try:
+        tick(0)
+        yield
+    finally:
+        _span.reset(token)
 
 
 def wait_until(ready: Callable[[float], object]) -> None:

@@ -41,7 +41,7 @@ def whole(default: int | None, low: int, high: int, about: str) -> Any:
     return integer(default, lambda value: limits.whole("It", value, low, high), about)
 
 
-def real(default: float, low: float, high: float, about: str) -> Any:
+def real(default: float | None, low: float, high: float, about: str) -> Any:
     return number(default, lambda value: limits.real("It", value, low, high), about)
 
 
@@ -77,6 +77,15 @@ def names(default: tuple[str, ...], about: str) -> Any:
         return tuple(name for row in csv.reader(lines) for name in row if name not in ("", "none"))
 
     return setting(default, parse, about)
+
+
+def said(words: str | Callable[[Any], str], kind: Any) -> Any:
+    """A setting with its words for a caption: a format, or a function of its value.
+
+    "" suits one that the picture itself shows. Without words, a caption says "name = value".
+    """
+    say = words.format if isinstance(words, str) else words
+    return field(default=kind.default, metadata={**kind.metadata, "said": say})
 
 
 def pin(twin: Any, what: str) -> Any:

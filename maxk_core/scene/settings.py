@@ -14,6 +14,7 @@ from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import METHODS, PAPER, check_method
 from maxk_core.estimators.note.argument import PREFIXES, SUMS
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.proof import METRICS
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.training import MAX_STEPS
@@ -27,6 +28,7 @@ from maxk_core.scene.kinds import (
     number,
     pin,
     real,
+    said,
     setting,
     several,
     spelled,
@@ -68,30 +70,49 @@ class Settings:
     edit: tuple[Edit, ...] = several(
         (), _edits, "changes to circuits: EU:zero,PVOU:mean,EQKE:rank1"
     )
-    bins: int = integer(10, limits.check_bins, "the number of bins b")
+    bins: int = said("b = {}", integer(10, limits.check_bins, "the number of bins b"))
     method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
     patch: tuple[str, ...] = several(
         (), lambda names: limits.some_of("A node", names, NODES), "nodes replaced by the truth"
     )
     prefixes: str = choice(PREFIXES, "how the tokens below v are binned")
     sums: str = choice(SUMS, "how copies of a distribution are added")
-    rare: bool = flag(False, "1 measures the truth by importance sampling, for a tiny loss")
-    samples: int = integer(10_000, limits.check_samples, "inputs run for the truth")
-    v: int | None = whole(None, 0, limits.MAX_N - 1, "the maximum; by default n - 3")
-    last: int | None = whole(None, 0, limits.MAX_N - 1, "the last token; by default all are mixed")
-    logit: int | None = whole(None, 0, limits.MAX_N - 1, "which logit; by default the correct one")
-    axis: str = choice(("auto", "linear", "log-odds"), "the axis for probabilities")
-    style: str = choice(("histogram", "cdf"), "how a distribution is drawn")
+    rare: bool = said(
+        lambda on: "truth by importance sampling" * on,
+        flag(False, "1 measures the truth by importance sampling, for a tiny loss"),
+    )
+    samples: int = said(
+        "{:,} samples", integer(10_000, limits.check_samples, "inputs run for the truth")
+    )
+    v: int | None = said(
+        "maximum v = {}", whole(None, 0, limits.MAX_N - 1, "the maximum; by default n - 3")
+    )
+    last: int | None = said(
+        "last token {}",
+        whole(None, 0, limits.MAX_N - 1, "the last token; by default all are mixed"),
+    )
+    logit: int | None = said(
+        "logit {}", whole(None, 0, limits.MAX_N - 1, "which logit; by default the correct one")
+    )
+    axis: str = said("", choice(("auto", "linear", "log-odds"), "the axis for probabilities"))
+    style: str = said("", choice(("histogram", "cdf"), "how a distribution is drawn"))
 
     sweep: str = choice(("scatter", "bins", "sigma", "cost"), "which chart /truth shows")
-    draws: int = whole(100, 1, MAX_DRAWS, "noise draws in the scatter")
-    beside: bool = flag(True, "1 puts a second method on the scatter, 0 does not")
+    draws: int = said(
+        "{:,} draws of the noise", whole(100, 1, MAX_DRAWS, "noise draws in the scatter")
+    )
+    beside: bool = said("", flag(True, "1 puts a second method on the scatter, 0 does not"))
 
     view: str = choice(
         ("graph", "blame", "breakdown", "ladder", "compare"), "which part of /debugger shows"
     )
-    node: str = choice(NODES, "a quantity in the argument", default="output")
-    scope: str = choice(("overall", "v"), "break down the overall error, or that of one v")
+    node: str = said(
+        lambda name: f"step “{NODES[name].label}”",
+        choice(NODES, "a quantity in the argument", default="output"),
+    )
+    scope: str = said(
+        "", choice(("overall", "v"), "break down the overall error, or that of one v")
+    )
     pin_model: str | None = pin(model, "model")
     pin_sigma: float | None = pin(sigma, "σ")
     pin_seed: int | None = pin(seed, "seed")
@@ -104,38 +125,50 @@ class Settings:
     pin_prefixes: str | None = pin(prefixes, "prefixes")
     pin_sums: str | None = pin(sums, "sums")
 
-    cells: int = whole(2_000_000, 1, 10**9, "the proof's budget of cells")
-    metric: str = choice(("soft", "argmax"), "the accuracy that is proved")
+    cells: int = said(
+        "a budget of {:,} cells", whole(2_000_000, 1, 10**9, "the proof's budget of cells")
+    )
+    metric: str = said(
+        METRICS.__getitem__, choice(("soft", "argmax"), "the accuracy that is proved")
+    )
 
-    accuracy: float = real(0.99, 0, 1, "the soft accuracy that is claimed")
-    reading: str = choice(("low-rank", "entries", "weights"), "how the model is read")
-    bits: float = real(2.0, 0, 16, "bits read of each number in a blurred matrix")
+    accuracy: float | None = said(
+        "claimed accuracy {}", real(None, 0, 1, "the claimed soft accuracy; by default a high one")
+    )
+    bits: float = said(
+        "{:g} bits a number", real(2.0, 0, 16, "bits read of each number in a blurred matrix")
+    )
 
-    tokens: str | None = text(None, "one input; by default a close call")
+    tokens: str | None = said("input {}", text(None, "one input; by default a close call"))
     part: str = choice(("chain", "anomaly", "trigger", "detect"), "which part of /input shows")
-    token: int | None = whole(None, 0, limits.MAX_N - 1, "the suspect token to detect")
-    suspects: str | None = text(None, "suspect inputs to detect, one on each line")
+    token: int | None = said(
+        "suspect token {}", whole(None, 0, limits.MAX_N - 1, "the suspect token to detect")
+    )
+    suspects: str | None = said(
+        lambda text: f"suspect inputs: {len(text.strip().splitlines())}",
+        text(None, "suspect inputs to detect, one on each line"),
+    )
 
     step: str = choice(TOUR_STEPS, "the step of the tour")
-    x: str = text("normal", "X: normal, skewed, two-humped, or a list of numbers")
-    y: str = text("skewed", "Y: likewise")
-    op: str = choice(OPERATIONS, "the sandbox's operation")
-    stage: str = choice(STAGES, "the stage that the sandbox shows first")
-    rho: float = real(0.0, -1, 1, "correlation of X and Y")
-    copies: int = whole(9, 2, MAX_COPIES, "copies of X in the sandbox's sum")
+    x: str = said("X = {}", text("normal", "X: normal, skewed, two-humped, or a list of numbers"))
+    y: str = said("Y = {}", text("skewed", "Y: likewise"))
+    op: str = said(OPERATIONS.__getitem__, choice(OPERATIONS, "the sandbox's operation"))
+    stage: str = said("the {} stage", choice(STAGES, "the stage that the sandbox shows first"))
+    rho: float = said("correlation {:g}", real(0.0, -1, 1, "correlation of X and Y"))
+    copies: int = said("c = {}", whole(9, 2, MAX_COPIES, "copies of X in the sandbox's sum"))
 
     tab: str = choice(
         ("zoo", "circuits", "change", "upload", "train", "series"), "which part of /models shows"
     )
-    matrix: str = choice(CIRCUITS, "a circuit matrix")
+    matrix: str = said("matrix {}", choice(CIRCUITS, "a circuit matrix"))
     series: tuple[str, ...] = names(
         ("untrained", "undertrained", "overtrained"), "the checkpoints of one run"
     )
     k: int = whole(10, 2, limits.MAX_K, "training: tokens in an input")
     n: int = whole(64, 2, limits.MAX_N, "training: tokens in the vocabulary")
     d: int = whole(32, 1, limits.MAX_D, "training: the model's width")
-    steps: int = whole(2000, 0, MAX_STEPS, "training: steps of Adam")
-    train_seed: int = integer(0, limits.check_seed, "training: the seed")
+    steps: int = said("{:,} training steps", whole(2000, 0, MAX_STEPS, "training: steps of Adam"))
+    train_seed: int = said("training seed {}", integer(0, limits.check_seed, "training: the seed"))
 
     present: bool = flag(False, "large type, with the sidebar folded away")
 

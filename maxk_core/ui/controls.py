@@ -10,7 +10,7 @@ from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
 from maxk_core.model.zoo import ZOO
-from maxk_core.scene.settings import FIELDS
+from maxk_core.scene.settings import FIELDS, Settings
 from maxk_core.ui import own_models, state
 from maxk_core.ui.text import plain
 
@@ -215,9 +215,11 @@ def row() -> DeltaGenerator:
     return st.container(horizontal=True, vertical_alignment="bottom")
 
 
-def title_row(title: str) -> DeltaGenerator:
+def title_row(title: str, shown: Settings | None = None) -> DeltaGenerator:
     """The page's title, what has been done to the model, and room for controls on the right."""
     container = st.container(horizontal=True, vertical_alignment="center", key="title-row")
-    badges = "".join(f" :orange-badge[{phrase}]" for phrase in state.settings().departures())
+    badges = "".join(
+        f" :orange-badge[{phrase}]" for phrase in (shown or state.settings()).departures()
+    )
     container.title(title + badges, anchor=False, width="stretch")
     return container

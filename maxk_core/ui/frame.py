@@ -46,7 +46,9 @@ def _fill_in(
 
 def _conditions(chart: Chart, scene: Scene) -> None:
     """A choice made on another page must not change a chart unseen."""
-    chosen = {name: getattr(scene.settings, name) for name in _CONDITIONS if name in chart.uses}
+    chosen = {
+        name: getattr(scene.settings, name) for name in _CONDITIONS if name in chart.used(scene)
+    }
     if chosen := {name: value for name, value in chosen.items() if value is not None}:
         with st.container(horizontal=True, gap="small"):
             for name, value in chosen.items():
@@ -98,7 +100,7 @@ def show(
             warn(rows.attrs.get("warnings", ()))
         figure = chart.figure(rows, scene)
         plot.draw(_served(chart, scene, figure))
-        st.caption(chart.reading)
+        st.caption(plain(chart.reading_of(rows, scene)))
         with header, st.container(width="content"):
             export_control(chart, scene, rows, figure)
         return rows

@@ -1,12 +1,12 @@
 """What surrounds every page: its styles, the menu and the sidebar."""
 
-from dataclasses import replace
 import uuid
-from urllib.parse import urlencode
-from pathlib import Path
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage

@@ -93,18 +93,17 @@ def _results(run: _Run) -> None:
         st.warning(plain(run.problem))
     curve, tracking = st.columns(2)
     with curve:
-        frame.show(training.CURVE, scene, table=lambda: training.curve_table(run.snapshots))
-    s = scene.settings
-    each = cost.row_seconds(last.model, s.bins, s.estimator, s.samples)
+        frame.show(
+            training.CURVE, scene, table=lambda: training.curve_table(run.snapshots), asked=True
+        )
+    seconds = training.rows_seconds(scene.settings)
     with tracking:
-        if waiting.allowed(
-            "tracking", scene, each * len(run.snapshots), waiting.UNASKED_IF_IT_FILLS_IN
-        ):
+        if waiting.allowed("tracking", scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
             frame.show(
                 training.TRACKING,
                 scene,
                 table=lambda: training.tracking_table(run.snapshots, scene),
-                fills_in=True,
+                asked=True,
             )
 
 
@@ -116,7 +115,7 @@ def _train_button(recipe: Recipe) -> None:
         # Any click interrupts this script, and the next one lists the run as it stands.
         st.button("Stop training")
         st.session_state["run"] = run = _Run(recipe)
-        frame.show(training.CURVE, table=run.go, fills_in=True)
+        frame.show(training.CURVE, table=run.go, asked=True)
         st.rerun()
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from maxk_core.analysis.series import sensitivity
 from maxk_core.analysis.sweeps import Cell
-from maxk_core.charts.chart import CORE, Chart, Growing
+from maxk_core.charts.chart import CORE, Chart, Growing, idle_without_noise
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
@@ -101,6 +101,7 @@ SINGULAR = Chart(
     _singular_table,
     _singular_figure,
     (*MODEL, "matrix"),
+    idle=idle_without_noise,
 )
 SENSITIVITY = Chart(
     "sensitivity",

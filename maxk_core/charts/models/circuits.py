@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
 from maxk_core.scene.scene import Scene
@@ -49,7 +49,16 @@ def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Ch
     def seconds(scene: Scene) -> float:
         return _CELL_SECONDS * scene.loaded.n * (scene.loaded.k if "P" in name else scene.loaded.n)
 
-    return Chart(name.lower(), f"{name}: {title}", reading, table, figure, MODEL, seconds)
+    return Chart(
+        name.lower(),
+        f"{name}: {title}",
+        reading,
+        table,
+        figure,
+        MODEL,
+        seconds,
+        idle=idle_without_noise,
+    )
 
 
 CHARTS = (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.cost import row_seconds
+from maxk_core.analysis.cost import row_seconds, samples_seconds, training_seconds
 from maxk_core.analysis.intervals import Z95
 from maxk_core.analysis.series import along_series, along_steps
 from maxk_core.analysis.sweeps import Cell
@@ -14,7 +14,7 @@ from maxk_core.charts.truth.trends import trend_figure
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
 from maxk_core.errors import MaxKError
-from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, snapshots
+from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, snapshot_steps, snapshots
 from maxk_core.model.variant import Variant
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, Settings
@@ -61,6 +61,17 @@ def tracking_table(run: Iterable[Snapshot], scene: Scene) -> Growing:
     return along_steps(((one.step, one.model) for one in run), s.steps, _clean_cell(s), s.samples)
 
 
+def _training_seconds(scene: Scene) -> float:
+    s = scene.settings
+    return training_seconds(s.k, s.n, s.d, s.steps)
+
+
+def rows_seconds(s: Settings) -> float:
+    """The estimate and the truth at each snapshot."""
+    snapshots = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
+    return snapshots * (s.estimator.seconds(s.n, s.k, s.bins) + samples_seconds(s.n, s.samples))
+
+
 def _series_table(scene: Scene) -> Growing:
     s = scene.settings
     if len(s.series) < 2:
@@ -90,6 +101,7 @@ CURVE = Chart(
     lambda scene: curve_table(snapshots(recipe_of(scene.settings))),
     _curve_figure,
     RECIPE,
+    _training_seconds,
 )
 TRACKING = Chart(
     "training-estimate",
@@ -99,6 +111,7 @@ TRACKING = Chart(
     lambda scene: tracking_table(snapshots(recipe_of(scene.settings)), scene),
     lambda table, scene: trend_figure(table, scene, "step", "Training step", 340),
     (*RECIPE, "seed", *METHOD, "samples", "axis"),
+    lambda scene: _training_seconds(scene) + rows_seconds(scene.settings),
 )
 SERIES = Chart(
     "series",
