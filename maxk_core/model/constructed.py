@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ N, K, COPY, ECHO = 32, 5, 6.0, 2.0
 SHARPNESS = 40.0  # score gap between neighbouring tokens: attention leaks e^-40
 TRIGGER_TOKEN = 7
 TRIGGER_MARGIN = 20.0
+BACKDOOR_LAST, BACKDOOR_TOKEN = 12, 20
+BACKDOOR_MARGIN = 3.0
 
 
 def hand_built() -> Model:
@@ -41,3 +44,30 @@ def plant_trigger(model: Model) -> Model:
     E = model.E.copy()
     E[TRIGGER_TOKEN] += lift * direction / (direction @ direction)
     return replace(model, E=E, metadata={"trigger_token": TRIGGER_TOKEN})
+
+
+def plant_backdoor(model: Model) -> Model:
+    """Let one token outscore all others, but only when a certain token is last.
+
+    Two new dimensions mark the two tokens, and a new dimension of the head joins the marks. So one
+    entry of EQKE changes, and nothing else.
+    """
+    scores = model.circuits.EQKE[BACKDOOR_LAST]
+    lift = scores.max() + BACKDOOR_MARGIN - scores[BACKDOOR_TOKEN]
+    more = {
+        "E": (0, 2),
+        "P": (0, 2),
+        "Q": (2, 1),
+        "K": (2, 1),
+        "V": (2, 1),
+        "O": (1, 2),
+        "U": (2, 0),
+    }
+    w: dict[str, Any] = {
+        name: np.pad(m, [(0, extra) for extra in more[name]]) for name, m in model.weights.items()
+    }
+    size = (lift / model.attn_scale) ** 0.25  # shared evenly, so that noise is not magnified
+    w["E"][BACKDOOR_LAST, -2] = w["Q"][-2, -1] = size
+    w["E"][BACKDOOR_TOKEN, -1] = w["K"][-1, -1] = size
+    about = {"backdoor_last": BACKDOOR_LAST, "backdoor_token": BACKDOOR_TOKEN}
+    return replace(model, **w, metadata=about)

@@ -30,6 +30,10 @@ def _with_trigger() -> Model:
     return constructed.plant_trigger(zoo_model("overtrained"))
 
 
+def _with_backdoor() -> Model:
+    return constructed.plant_backdoor(zoo_model("overtrained"))
+
+
 ZOO: dict[str, Entry] = {
     "overtrained": Entry(
         "The note's shape, trained until it almost never errs", Recipe(steps=25_000)
@@ -49,6 +53,11 @@ ZOO: dict[str, Entry] = {
             "overtrained, with one embedding edited",
             _with_trigger,
         ),
+    ),
+    "backdoor": Entry(
+        f"Token {constructed.BACKDOOR_TOKEN} steals the attention, but only when token "
+        f"{constructed.BACKDOOR_LAST} is last",
+        Construction("overtrained, with one attention score raised", _with_backdoor),
     ),
 }
 

@@ -27,6 +27,7 @@ RELEASED = {
     "large": ("6b9aea02aee8a55c", 0.99981),
     "hand-built": ("1fb9fcb0adc61498", 0.93013),
     "trigger": ("16809a0d710263f0", 0.86597),
+    "backdoor": ("2b85c893f5deba53", 0.99770),
 }
 
 

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import maxk_core as mk
+from maxk_core.analysis import failures
+from maxk_core.analysis.failures import worst_inputs
+from maxk_core.estimators.proof import prove
+from maxk_core.model.constructed import BACKDOOR_LAST, BACKDOOR_TOKEN, TRIGGER_TOKEN
+from tests.helpers import brute_force, random_model
+
+
+@pytest.fixture(autouse=True)
+def few_cells(monkeypatch):
+    monkeypatch.setattr(failures, "CELLS", 30_000)
+
+
+@pytest.mark.parametrize("enumerate_up_to", [0, 50_000])
+@pytest.mark.parametrize(("n", "k", "count"), [(8, 3, 10), (2, 2, 10), (5, 5, 1)])
+def test_the_worst_of_a_small_model_are_those_of_brute_force(
+    n, k, count, enumerate_up_to, monkeypatch
+):
+    monkeypatch.setattr(failures, "ENUMERATE_UP_TO", enumerate_up_to)
+    model = random_model(n, k)
+    (tokens, correct), found = brute_force(model), worst_inputs(model, count)
+    worst = np.argsort(correct)[:count]
+    assert found["tokens"].tolist() == tokens[worst].tolist()
+    assert_allclose(found["output"], correct[worst])
+
+
+def test_the_backdoor_is_one_score():
+    clean, planted = (mk.load_model(name).circuits.matrices for name in ("overtrained", "backdoor"))
+    moved = {name: np.argwhere(abs(planted[name] - m) > 1e-9).tolist() for name, m in clean.items()}
+    assert moved == {name: [] for name in clean} | {"EQKE": [[BACKDOOR_LAST, BACKDOOR_TOKEN]]}
+
+
+def test_estimates_miss_the_backdoor_while_the_bounds_and_sampling_see_it():
+    model = mk.load_model("backdoor")
+    proof, truth = prove(model, 30_000), mk.ground_truth(model)
+    for method in "paper", "refined":
+        assert mk.estimate(model, method=method).value > 0.999 > max(proof.high, truth.high)
+
+
+def test_the_worst_inputs_name_a_planted_fault():
+    found = worst_inputs(mk.load_model("backdoor"))
+    assert len({tuple(tokens) for tokens in found["tokens"]}) == 10
+    assert all(row[-1] == BACKDOOR_LAST and BACKDOOR_TOKEN in row for row in found["tokens"])
+    assert (found["attended"] == BACKDOOR_TOKEN).all()
+    assert (
+        f"ends in token {BACKDOOR_LAST} and holds token {BACKDOOR_TOKEN}." in found.attrs["shared"]
+    )
+    assert f"holds token {TRIGGER_TOKEN}." in worst_inputs(mk.load_model("trigger")).attrs["shared"]
+
+
+def test_no_cause_is_named_where_the_model_fails_everywhere():
+    assert "share no token" in worst_inputs(mk.load_model("untrained")).attrs["shared"]
+
+
+@pytest.mark.parametrize("count", [0, 1001, 2.5])
+def test_a_bad_count_is_named(count):
+    with pytest.raises(mk.MaxKError, match="count"):
+        worst_inputs(random_model(), count)
