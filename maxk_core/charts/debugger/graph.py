@@ -7,11 +7,11 @@ import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples, distance, log_odds
 from maxk_core.charts.chart import CORE, traced_chart
-from maxk_core.charts.debugger.graph_layout import PLACES, RESULT, half_size, route
+from maxk_core.charts.debugger import graph_layout as layout
+from maxk_core.charts.debugger.graph_layout import HALF_HEIGHT, HALF_WIDTH, PLACES, ROWS
 from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.theme import ACCENT, CLEAR, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace, faded
-from maxk_core.estimators.note.nodes import NODES
-from maxk_core.model.circuits import CIRCUITS
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace, faded
+from maxk_core.estimators.note.nodes import NODES, SOURCES, STAGES
 from maxk_core.scene.scene import Scene
 
 WIDTH = 860  # pixels that the labels need
@@ -33,126 +33,85 @@ def _table(scene: Scene) -> pd.DataFrame:
     return pd.DataFrame(parts, columns=["node", "bin", "estimate", "truth", "distance"])
 
 
+def _small(text: str) -> str:
+    """Text that is smaller than the figure's, and still grows in present mode."""
+    return f'<span style="font-size:84%">{text}</span>'
+
+
 def _edges(presumed: bool) -> Trace:
-    links: list[tuple[str, str]] = [
-        (source, name)
-        for name, node in NODES.items()
-        for source in node.inputs
-        if (node.presumes is not None and source not in CIRCUITS) == presumed
-    ] + [("output", RESULT)] * (not presumed)
-    points: list[Any] = []
-    sizes: list[int] = []
-    for source, target in links:
-        path = route(source, target)
-        points += [*path, (None, None)]
-        sizes += [0] * (len(path) - 1) + [9, 0]
-    x, y = zip(*points, strict=True)
-    colour = ACCENT if presumed else NEUTRAL
-    return theme.line(
-        "Presumes independence" if presumed else "No presumption",
-        x,
-        y,
-        colour,
-        mode="lines+markers",
-        line={"width": 2 if presumed else 1.2, "dash": "4px,3px" if presumed else "solid"},
-        marker={
-            "symbol": "arrow",
-            "angleref": "previous",
-            "size": sizes,
-            "color": colour,
-            "opacity": 1,
-            "line": {"width": 0},
-        },
-    )
-
-
-def _box(name: str, fill: str, outline: str, width: float) -> dict[str, Any]:
-    (x0, y0), (x1, y1) = PLACES[name] - half_size(name), PLACES[name] + half_size(name)
-    stroke = {"color": outline, "width": width}
-    return dict(type="rect", x0=x0, x1=x1, y0=y0, y1=y1, fillcolor=fill, line=stroke, layer="below")
-
-
-def _miniature(name: str, rows: pd.DataFrame) -> list[tuple[list[Any], list[Any]]]:
-    """The truth's and the estimate's step CDFs, fitted into the lower part of the node's box."""
-    both = rows[["truth", "estimate"]].to_numpy().T
-    both = log_odds(both) if NODES[name].kind == "probability" else both
-    span = np.ptp(both)
-    unit = (both - both.min()) / span if span > 1e-9 * (1 + np.abs(both).max()) else 0 * both + 0.5
-    column, row = PLACES[name]
-    y = row + 0.31 - 0.36 * np.linspace(0, 1, both.shape[1] + 1).repeat(2)
-    return [
-        ([*(column + 0.76 * (np.r_[-0.04, u.repeat(2), 1.04] - 0.5)), None], [*y, None])
-        for u in unit
+    paths = [
+        [*layout.route(source, name), (None, None)]
+        for source, name in layout.EDGES
+        if (NODES[name].presumes is not None and source in NODES) == presumed
     ]
+    x, y = zip(*(point for path in paths for point in path), strict=True)
+    sizes = [7 * (i == len(path) - 2) for path in paths for i in range(len(path))]
+    name, colour = ("Presumes independence", ACCENT) if presumed else ("No presumption", NEUTRAL)
+    heads = {"symbol": "arrow", "angleref": "previous", "size": sizes, "opacity": 1}
+    stroke = {"width": 1.6, "dash": "3px,2px"} if presumed else {"width": 1.2}
+    return theme.line(_small(name), x, y, colour, mode="lines+markers", line=stroke, marker=heads)
+
+
+def _miniatures(table: pd.DataFrame, column: str) -> tuple[list[Any], list[Any]]:
+    """Each node's step CDF, fitted into the right end of its box."""
+    xs: list[Any] = []
+    ys: list[Any] = []
+    for name, node in NODES.items():
+        both = table.loc[table["node"] == name, ["truth", "estimate"]]
+        scale = log_odds if node.kind == "probability" else np.asarray
+        ends, means = scale(both.to_numpy()), scale(both[column].to_numpy())
+        varies = np.ptp(ends) > 1e-9 * (1 + np.abs(ends).max())
+        unit = (means - ends.min()) / np.ptp(ends) if varies else np.full(len(means), 0.5)
+        x, y = PLACES[name]
+        xs += [*(x + 0.22 + 0.19 * np.r_[-0.04, unit.repeat(2), 1.04]), None]
+        ys += [*(y + 0.22 - 0.44 * np.linspace(0, 1, len(means) + 1).repeat(2)), None]
+    return xs, ys
+
+
+def _boxes(table: pd.DataFrame, scene: Scene) -> Trace:
+    """They are bars, since shapes cannot be clicked."""
+    apart = table.groupby("node", sort=False)["distance"].first()
+    x, y = np.transpose([PLACES[name] for name in NODES])
+    border = {
+        "color": NEUTRAL,
+        "width": [3 if name == scene.settings.node else 1 for name in NODES],
+    }
+    fills = [faded(ACCENT, 0.6 * min(far / FAR, 1)) for far in apart]
+    bars = theme.bars(None, 0 * x + 2 * HALF_WIDTH, y, fills, base=theme.listed(x - HALF_WIDTH))
+    bars["marker"]["line"] = border
+    hover = [f"{NODES[name].label}: distance {far:.2f}" for name, far in apart.items()]
+    clicks = {"customdata": [[name] for name in NODES], "hovertext": hover, "hoverinfo": "text"}
+    return {**bars, "orientation": "h", "width": 2 * HALF_HEIGHT, **clicks}
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    small = {"size": 12}
-    shapes = [_box(name, faded(NEUTRAL, 0.15), NEUTRAL, 1) for name in (*CIRCUITS, RESULT)]
-    labels = [theme.note(name, *PLACES[name], font=small) for name in CIRCUITS]
-    result = (
-        f"A<sub>v</sub> = <b>{numerals.probability(scene.trace.value)}</b><br>for v = {scene.v}"
-    )
-    labels.append(theme.note(result, *PLACES[RESULT]))
-    curves: list[tuple[list[Any], list[Any]]] = [([], []), ([], [])]
-    targets = []
-    for name, rows in table.groupby("node", sort=False):
-        name, apart = str(name), rows["distance"].iloc[0]
-        (column, row), label = PLACES[name], NODES[name].label
-        outline = (ESTIMATE, 3.5) if name == scene.settings.node else (NEUTRAL, 1)
-        shapes.append(_box(name, faded(ACCENT, 0.6 * min(apart / FAR, 1)), *outline))
-        labels.append(theme.note(label, column, row - 0.21, font=small))
-        for (xs, ys), (x, y) in zip(curves, _miniature(name, rows), strict=True):
-            xs += x
-            ys += y
-        targets += [
-            (column + dx, row, [name], f"{label}: distance {apart:.2f}") for dx in (-0.25, 0, 0.25)
-        ]
-
-    across, down, names, hover = zip(*targets, strict=True)
-    key = {
-        "color": [0],
-        "cmin": 0,
-        "cmax": FAR,
-        "size": 0.1,
-        "colorscale": [[0, faded(ACCENT, 0)], [1, faded(ACCENT, 0.6)]],
-        "colorbar": {
-            "title": {"text": "Distance from the truth", "side": "right", "font": small},
-            "tickvals": [0, FAR / 2, FAR],
-            "ticktext": ["0", f"{FAR / 2:g}", f"≥ {FAR:g}"],
-            "tickfont": small,
-            "thickness": 10,
-            "len": 0.45,
-            "x": 0.925,
-            "y": 0.58,
-        },
-    }
+    result = f"A<sub>v</sub> = <b>{numerals.probability(scene.trace.value)}</b> for v = {scene.v}"
+    notes = [theme.note(result, -HALF_WIDTH, len(ROWS) - 1, xanchor="left")]
+    for name, (x, y) in PLACES.items():
+        text = NODES[name].label if name in NODES else f"<b>{name}</b>: {SOURCES[name]}"
+        notes.append(theme.note(_small(text), x - HALF_WIDTH + 0.01, y, xanchor="left"))
+    for stage, title in STAGES.items():
+        middle = np.mean([y for y, row in enumerate(ROWS) if layout.STAGE[row[0]] == stage])
+        notes.append(theme.note(_small(f"<b>{stage} {title}</b>"), -0.6, middle, textangle=-90))
+    band = {"type": "path", "line": {"width": 1, "color": faded(NEUTRAL, 0.2)}, "layer": "below"}
+    tints = {stage: faded(NEUTRAL, 0.02 if stage % 2 else 0.11) for stage in STAGES}
+    truth, estimate = _miniatures(table, "truth"), _miniatures(table, "estimate")
     traces = [
         _edges(presumed=False),
         _edges(presumed=True),
-        theme.line("Truth", *curves[0], faded(TRUTH, 0.65), line={"width": 4}),
-        theme.line("Estimate", *curves[1], ESTIMATE, line={"width": 2}),
-        theme.markers(None, across[:1], down[:1], CLEAR, marker=key, hoverinfo="skip"),
-        # Shapes cannot be clicked, so unseen markers cover them.
-        theme.markers(
-            None,
-            across,
-            down,
-            CLEAR,
-            marker={"size": 46, "symbol": "square"},
-            customdata=names,
-            hovertext=hover,
-            hoverinfo="text",
-        ),
+        theme.line(_small("Truth"), *truth, faded(TRUTH, 0.65), line={"width": 4}),
+        theme.line(_small("Estimate"), *estimate, ESTIMATE, line={"width": 1.5}),
+        _boxes(table, scene),
     ]
     return theme.figure(
         traces,
-        535,
-        xaxis={"visible": False, "range": [-0.12, 5.9], "fixedrange": True},
-        yaxis={"visible": False, "range": [7.5, -0.45], "fixedrange": True},
-        shapes=shapes,
-        annotations=labels,
-        margin={"l": 0, "r": 0, "t": 30, "b": 0},
+        424,  # which still fits a screen of 720 px in present mode
+        xaxis={"visible": False, "range": [layout.LEFT, layout.RIGHT], "fixedrange": True},
+        yaxis={"visible": False, "range": [len(ROWS) - 0.5, -0.5], "fixedrange": True},
+        shapes=[{**band, "path": layout.outline(i), "fillcolor": tints[i]} for i in STAGES],
+        annotations=notes,
+        legend={"x": 1, "y": 1, "xanchor": "right"},
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
         meta={"min_width": WIDTH},
     )
 

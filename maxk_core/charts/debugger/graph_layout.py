@@ -1,68 +1,55 @@
-"""Where the graph's boxes sit, and the way that its edges take between them."""
-
-from typing import Any
+"""Where the graph's boxes and edges lie: (lane, row), from the nodes' inputs and stages."""
 
 import numpy as np
 
-from maxk_core.model.circuits import CIRCUITS
+from maxk_core.estimators.note.nodes import NODES, SOURCES
 
-RESULT = "A_v"
-_HALF = np.array([0.43, 0.37])  # a node's box, in columns and rows
-_SMALL = np.array([0.19, 0.17])
-
-# (column, row), with rows counted downwards.
-PLACES = {
-    "EQKE": (0.1, 0.5),
-    "EQKP": (0.1, 1.5),
-    "attn_presoft_max": (1, 0),
-    "EQKE_other": (1, 1),
-    "EQKP_other": (1, 2),
-    "attn_presoft_other": (2.1, 1.5),
-    "against_max": (3.2, 0.75),
-    "against_other": (3.2, 2.25),
-    "attn_prob_max_given_last": (4.3, 0),
-    "attn_prob_other_given_last": (4.3, 1.5),
-    "attn_prob_max": (5.4, 0),
-    "attn_prob_other": (4.3, 3.25),
-    "EVOU": (0.1, 3.6),
-    "PVOU": (0.1, 4.8),
-    "EVOU_other": (1, 3.25),
-    "PVOU_other": (1, 4.25),
-    "value_max": (1, 5.25),
-    "value_other": (2.1, 3.25),
-    "other_term": (3.2, 3.25),
-    "others_term": (3.2, 4.35),
-    "max_term": (5.4, 5.25),
-    "attn_term": (4.3, 4.35),
-    "EU": (0.1, 6.3),
-    "PU": (1, 7.1),
-    "EU_term": (1, 6.3),
-    "logits": (2.1, 6.6),
-    "correct_logit": (3.2, 6.15),
-    "against_correct": (3.2, 7.05),
-    "output": (4.3, 6.6),
-    RESULT: (5.4, 6.6),
-}
-# Corners that take an edge around the boxes in its way.
-_DETOURS: dict[tuple[str, str], list[tuple[float, float]]] = {
-    ("EQKP", "attn_presoft_max"): [(0.42, 1.1), (0.42, 0.15)],
-    ("EVOU", "value_max"): [(0.42, 4), (0.42, 5.4)],
-    ("attn_presoft_max", "against_other"): [(2.62, 0.5), (2.62, 2.05)],
-    ("attn_term", "logits"): [(3.75, 5), (2.3, 5)],
-}
+HALF_WIDTH, HALF_HEIGHT = 0.44, 0.31  # of a box
+EDGES = [(source, name) for name, node in NODES.items() for source in node.inputs]
+STAGE = {source: NODES[name].stage for source, name in EDGES}  # for a matrix, that of its reader
+STAGE |= {name: node.stage for name, node in NODES.items()}
 
 
-def half_size(name: str) -> np.ndarray:
-    return _SMALL if name in CIRCUITS else _HALF
+def _rows() -> list[list[str]]:
+    """What follows from the scores comes as early as it can, and what feeds it as late."""
+    row = {name: 0 for name in SOURCES if STAGE[name] == 1}
+    for source, name in EDGES:
+        if source in row:
+            row[name] = max(row.get(name, 0), row[source] + 1)
+    for name in reversed([*SOURCES, *NODES]):
+        if name not in row or any((matrix, name) in EDGES for matrix in ("EQKE", "EQKP")):
+            row[name] = min(row[user] for source, user in EDGES if source == name) - 1
+    return [[one for one in NODES | SOURCES if row[one] == y] for y in sorted({*row.values()})]
 
 
-def _border(name: str, towards: Any) -> np.ndarray:
-    """Where the line from a box's centre leaves the box."""
-    step = np.subtract(towards, PLACES[name])
-    return PLACES[name] + step / np.abs(step / half_size(name)).max()
+ROWS = _rows()
+LANES = max(map(len, ROWS))
+LEFT, RIGHT = -0.68, LANES - 0.48  # with room for the stages' names
+PLACES: dict[str, tuple[float, float]] = {}
+for _y, _row in enumerate(ROWS):  # each row is centred under its inputs
+    _shifts = [PLACES[source][0] - _row.index(name) for source, name in EDGES if name in _row]
+    _first = min(round(2 * np.mean(_shifts or 0)) / 2, LANES - len(_row))
+    PLACES |= {name: (_first + i, _y) for i, name in enumerate(_row)}
 
 
-def route(source: str, target: str) -> list[Any]:
-    """The corners of an edge, from the border of one box to that of the other."""
-    path: list[Any] = [PLACES[source], *_DETOURS.get((source, target), ()), PLACES[target]]
-    return [_border(source, path[1]), *path[1:-1], _border(target, path[-2])]
+def route(source: str, target: str) -> list[tuple[float, float]]:
+    """The corners of an edge. One that skips a row runs down beside its target's lane."""
+    (x0, y0), (x1, y1) = PLACES[source], PLACES[target]
+    if y1 == y0 + 1:
+        inset = np.clip(0.35 * (x0 - x1), -0.4, 0.4)
+        return [(x0 - inset, y0 + HALF_HEIGHT), (x1 + inset, y1 - HALF_HEIGHT)]
+    side = HALF_WIDTH * (np.sign(x0 - x1) or (1 if x1 % 2 else -1))
+    beside, y0, y1 = x1 + 1.1 * side, y0 + 0.12, y1 - 0.12
+    return [(x0 + side * (1 if x0 == x1 else -1), y0), (beside, y0), (beside, y1), (x1 + side, y1)]
+
+
+def outline(stage: int) -> str:
+    """A path around a stage. Stages that share a row divide it between them."""
+    left, right = [], []
+    for y, row in enumerate(ROWS):
+        if own := [PLACES[name][0] for name in row if STAGE[name] == stage]:
+            x0 = LEFT if STAGE[row[0]] == stage else min(own) - 0.5
+            x1 = RIGHT if STAGE[row[-1]] == stage else max(own) + 0.5
+            left += [(x0, y - 0.5), (x0, y + 0.5)]
+            right += [(x1, y - 0.5), (x1, y + 0.5)]
+    return "M" + "L".join(f"{x:g},{y:g}" for x, y in left + right[::-1]) + "Z"

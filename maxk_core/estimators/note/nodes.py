@@ -9,10 +9,21 @@ from scipy.special import expit
 from maxk_core.arrays import Floats
 from maxk_core.estimators.note.forward import Forward, at, log_sum_except
 
+STAGES = {1: "Scores", 2: "Attention", 3: "Logits", 4: "Output"}  # of the note's section 3.1
+SOURCES = {
+    "EQKE": "token → attention score",
+    "EQKP": "position → attention score",
+    "EVOU": "attended token → logits",
+    "PVOU": "attended position → logits",
+    "EU": "last token → logits, directly",
+    "PU": "a constant on each logit",
+}
+
 
 @dataclass(frozen=True)
 class Node:
     label: str
+    stage: int  # in STAGES
     per: Literal["last", "logit", "v"]  # one distribution for each last token, each logit, or v
     inputs: tuple[str, ...]  # other nodes, or circuit matrices
     observe: Callable[[Forward], Floats]  # its true samples
@@ -26,6 +37,7 @@ class Node:
 NODES = {
     "attn_presoft_max": Node(
         "Score of the max",
+        1,
         "last",
         ("EQKE", "EQKP"),
         lambda f: at(f.scores, f.m),
@@ -34,6 +46,7 @@ NODES = {
     ),
     "EQKE_other": Node(
         "Other's token score",
+        1,
         "last",
         ("EQKE",),
         lambda f: f.c.EQKE[f.last, at(f.tokens, f.i)],
@@ -42,6 +55,7 @@ NODES = {
     ),
     "EQKP_other": Node(
         "Other's position score",
+        1,
         "last",
         ("EQKP",),
         lambda f: f.c.EQKP[f.last, f.i],
@@ -50,6 +64,7 @@ NODES = {
     ),
     "attn_presoft_other": Node(
         "Score of another",
+        1,
         "last",
         ("EQKE_other", "EQKP_other"),
         lambda f: at(f.scores, f.i),
@@ -59,6 +74,7 @@ NODES = {
     ),
     "against_max": Node(
         "Against the max",
+        2,
         "last",
         ("attn_presoft_other",),
         lambda f: log_sum_except(f.scores, f.m),
@@ -69,6 +85,7 @@ NODES = {
     ),
     "against_other": Node(
         "Against another",
+        2,
         "last",
         ("attn_presoft_max", "attn_presoft_other"),
         lambda f: log_sum_except(f.scores, f.i),
@@ -79,6 +96,7 @@ NODES = {
     ),
     "attn_prob_max_given_last": Node(
         "Attention on max | xₖ",
+        2,
         "last",
         ("attn_presoft_max", "against_max"),
         lambda f: at(f.attn, f.m),
@@ -89,6 +107,7 @@ NODES = {
     ),
     "attn_prob_other_given_last": Node(
         "Attention on other | xₖ",
+        2,
         "last",
         ("attn_presoft_other", "against_other"),
         lambda f: at(f.attn, f.i),
@@ -99,6 +118,7 @@ NODES = {
     ),
     "attn_prob_max": Node(
         "Attention on the max",
+        2,
         "v",
         ("attn_prob_max_given_last",),
         lambda f: at(f.attn, f.m),
@@ -108,6 +128,7 @@ NODES = {
     ),
     "attn_prob_other": Node(
         "Attention on another",
+        2,
         "v",
         ("attn_prob_other_given_last",),
         lambda f: at(f.attn, f.i),
@@ -117,6 +138,7 @@ NODES = {
     ),
     "value_max": Node(
         "Value of the max",
+        3,
         "logit",
         ("EVOU", "PVOU"),
         lambda f: f.value(f.m),
@@ -125,6 +147,7 @@ NODES = {
     ),
     "EVOU_other": Node(
         "Other's token value",
+        3,
         "logit",
         ("EVOU",),
         lambda f: f.rows(f.c.EVOU, at(f.tokens, f.i)),
@@ -133,6 +156,7 @@ NODES = {
     ),
     "PVOU_other": Node(
         "Other's position value",
+        3,
         "logit",
         ("PVOU",),
         lambda f: f.rows(f.c.PVOU, f.i),
@@ -141,6 +165,7 @@ NODES = {
     ),
     "value_other": Node(
         "Value of another",
+        3,
         "logit",
         ("EVOU_other", "PVOU_other"),
         lambda f: f.value(f.i),
@@ -150,6 +175,7 @@ NODES = {
     ),
     "max_term": Node(
         "Term of the max",
+        3,
         "logit",
         ("attn_prob_max", "value_max"),
         lambda f: f.term(f.m),
@@ -159,6 +185,7 @@ NODES = {
     ),
     "other_term": Node(
         "Term of another",
+        3,
         "logit",
         ("attn_prob_other", "value_other"),
         lambda f: f.term(f.i),
@@ -168,6 +195,7 @@ NODES = {
     ),
     "others_term": Node(
         "Term of all others",
+        3,
         "logit",
         ("other_term",),
         lambda f: f.others_term,
@@ -177,6 +205,7 @@ NODES = {
     ),
     "attn_term": Node(
         "Attention's output",
+        3,
         "logit",
         ("max_term", "others_term"),
         lambda f: f.attn_term,
@@ -186,6 +215,7 @@ NODES = {
     ),
     "EU_term": Node(
         "Last token's term",
+        3,
         "logit",
         ("EU",),
         lambda f: f.rows(f.c.EU, f.last),
@@ -194,6 +224,7 @@ NODES = {
     ),
     "logits": Node(
         "Logit",
+        3,
         "logit",
         ("attn_term", "EU_term", "PU"),
         lambda f: f.attn_term + f.rows(f.c.EU + f.c.PU[-1], f.last),
@@ -204,6 +235,7 @@ NODES = {
     ),
     "correct_logit": Node(
         "Correct logit",
+        4,
         "v",
         ("logits",),
         lambda f: at(f.all_logits, f.v),
@@ -213,6 +245,7 @@ NODES = {
     ),
     "against_correct": Node(
         "Against the answer",
+        4,
         "v",
         ("logits",),
         lambda f: f.against_correct,
@@ -223,6 +256,7 @@ NODES = {
     ),
     "output": Node(
         "Final probability",
+        4,
         "v",
         ("correct_logit", "against_correct"),
         lambda f: expit(at(f.all_logits, f.v) - f.against_correct),
