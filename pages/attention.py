@@ -2,19 +2,19 @@
 
 import streamlit as st
 
-from maxk_core.charts.intermediates import ATTENTION
+from maxk_core.charts.attention import ATTENTION
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.ui import controls, frame, state
+from maxk_core.ui import controls, frame, state, whose
 
 controls.title_row(f"Attention, when the maximum is {state.scene().v}")
 st.markdown(
     "The last token scores every token, and a softmax turns the scores into shares of attention. "
-    "Orange is the estimator's prediction, and blue is the model on sampled inputs.",
+    "Blue is the model on sampled inputs, and over it lies the estimator's prediction.",
     help="xₖ is the last token, v the maximum, m its position, and i another token's position. "
     "EQKE holds the part of a score that depends on the token, and EQKP the part that depends on "
     "its position. s is a score and a is a share of attention.",
 )
-frame.say_what_refined_shows()
+whose.say(ATTENTION.values())
 with controls.row():
     controls.last_token()
     controls.style()

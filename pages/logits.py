@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from maxk_core.charts.intermediates import LOGIT, LOGITS, OUTPUT, TERMS
+from maxk_core.charts.logits import CHARTS, LOGIT, LOGITS, OUTPUT, TERMS
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.ui import controls, frame, state
+from maxk_core.ui import controls, frame, state, whose
 
 controls.title_row(f"Logits, when the maximum is {state.scene().v}")
 st.markdown(
@@ -13,7 +13,7 @@ st.markdown(
     help="ℓ is an answer and z is its logit. v is the maximum and xₖ the last token. EU and PU "
     "hold what the last token and its position add to a logit without attention.",
 )
-frame.say_what_refined_shows()
+whose.say(CHARTS)
 frame.show(LOGITS, on_click=lambda point: state.change(logit=int(point["x"])))
 
 with controls.row():

@@ -1,9 +1,11 @@
 """Every chart by name."""
 
 from maxk_core.charts import (
+    attention,
     debugger,
     input,
     intermediates,
+    logits,
     models,
     overview,
     proof,
@@ -18,6 +20,8 @@ CHARTS = {
     for page in (
         truth,
         overview,
+        attention,
+        logits,
         intermediates,
         debugger,
         input,

@@ -1,24 +1,22 @@
-"""The argument's distributions, each over its sampled truth."""
+"""What the charts of the argument's distributions share: each lies over its sampled truth."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, traced_chart
-from maxk_core.drawing import theme
-from maxk_core.drawing.histogram import distribution_figure, distribution_table
-from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, REFINED, TRUTH, Figure, faded
+from maxk_core.charts.chart import CORE, Chart, Growing, method_colours, traced_chart
+from maxk_core.drawing.distribution import Weighted, distribution_table, prediction_table
+from maxk_core.drawing.histogram import distribution_figure
+from maxk_core.drawing.theme import Figure
+from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model.weights import Model
+from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 
 DRAWN = (*CORE, "v", "axis", "style")
 OVERLAY = "Orange is what the estimator predicts and blue is what the model really does."
-_TERMS = {
-    "max_term": "The maximum's term",
-    "others_term": "The other tokens' term",
-    "EU_term": "The last token's term, EU",
-    "PU": "The constant, PU",
-}
 
 
 def node_title(name: str, scene: Scene) -> str:
@@ -38,7 +36,7 @@ def node_table(name: str, scene: Scene) -> pd.DataFrame:
     return distribution_table(means, samples, scene.settings, NODES[name].kind)
 
 
-def _node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str) -> Chart:
+def node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str) -> Chart:
     return traced_chart(
         chart_name,
         title,
@@ -50,122 +48,45 @@ def _node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str
     )
 
 
-def _logits_table(scene: Scene) -> pd.DataFrame:
-    means, true = scene.trace["logits"], scene.true_logits
-    role = np.full(len(means), "other", dtype=object)
-    role[true.rivals], role[scene.v] = "rival", "correct"
-    spans = dict(zip(("truth_low", "truth_mean", "truth_high"), true.spans, strict=True))
-    bins = {f"bin_{i + 1}": column for i, column in enumerate(means.T)}
-    return pd.DataFrame({"logit": np.arange(len(means)), "role": role, **spans, **bins})
+def shows_its_own(scene: Scene, chart: Chart) -> bool:
+    """Whether a chart from `or_its_own` draws the method's prediction, which mixes last tokens."""
+    s = scene.settings
+    return bool(s.method.distributions) and (s.last is None or "last" not in chart.uses)
 
 
-def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    logit, role, means = (
-        table["logit"].to_numpy(),
-        table["role"].to_numpy(),
-        table.iloc[:, 5:].to_numpy(),
-    )
-    low, high = table["truth_low"].to_numpy(), table["truth_high"].to_numpy()
-    span = theme.bars(
-        "Truth, full range",
-        logit,
-        high - low,
-        faded(TRUTH, 0.45),
-        base=theme.listed(low),
-        customdata=theme.listed(np.c_[table["truth_mean"], means.mean(axis=1)]),
-        hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
-    )
-    # Each logit is one comb-shaped path, since hundreds of markers are slow to draw.
-    teeth = np.tile([0, -0.3, 0.3, 0], means.shape[1])
-    x, y = logit[role == "other", None] + teeth, means[role == "other"].repeat(4, axis=1)
-    combs = theme.segments(*x.T), theme.segments(*y.T)
-    traces = [span, theme.line("Bin means", *combs, ESTIMATE, line={"width": 1.3})]
-    rivals = ", ".join(map(str, logit[role == "rival"]))
-    for which, name, colour, marker in (
-        ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
-        ("correct", f"Correct: {scene.v}", REFINED, {"size": 10, "symbol": "star"}),
-    ):
-        x, y = logit[role == which].repeat(means.shape[1]), means[role == which].ravel()
-        # Only the bars answer the pointer, as a marker would claim the columns beside its own.
-        traces.append(theme.markers(name, x, y, colour, marker=marker, hoverinfo="skip"))
-    return theme.figure(
-        traces,
-        xaxis=theme.axis("Answer ℓ", showgrid=False, range=[-1, len(table)]),
-        yaxis=theme.axis("Logit"),
-        shapes=[theme.highlight(scene.logit)],
-        hovermode="x",  # so that a click anywhere in a column counts
-    )
+def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) -> Weighted:
+    assert method.distributions
+    with method.blamed():
+        points, weights = method.distributions(model.circuits, bins, v)[name]
+        return Weighted(np.ravel(points), np.ravel(weights))
 
 
-def _terms_table(scene: Scene) -> pd.DataFrame:
-    *varying, constant = _TERMS
-    tables = [node_table(name, scene).assign(term=name) for name in varying]
-    PU = np.full(scene.settings.bins, scene.model.circuits.PU[-1, scene.logit])
-    tables.append(distribution_table(PU, PU, scene.settings).assign(term=constant))
-    return pd.concat(tables, ignore_index=True)
+def or_its_own(chart: Chart, name: str) -> Chart:
+    """The chart of a node that a method without bins may predict in its own way."""
+
+    def table(scene: Scene) -> pd.DataFrame | Growing:
+        if not shows_its_own(scene, chart):
+            return chart.table(scene)
+        s = scene.settings
+        found = remembered(_predicted, bulky=True)(scene.model, s.bins, scene.v, s.method, name)
+        return prediction_table(found, scene.samples(name), s, NODES[name].kind)
+
+    def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
+        if not shows_its_own(scene, chart):
+            return chart.figure(rows, scene)
+        [(label, colour)] = method_colours([scene.settings.method]).items()
+        return distribution_figure(rows, node_title(name, scene), name=label, colour=colour)
+
+    def overrides(scene: Scene) -> dict[str, object]:
+        own = {"method": scene.settings.method} if shows_its_own(scene, chart) else {}
+        return {**chart.overrides(scene), **own}
+
+    def seconds(scene: Scene) -> float:
+        return scene.estimate_seconds if shows_its_own(scene, chart) else chart.seconds(scene)
+
+    return replace(chart, table=table, figure=figure, overrides=overrides, seconds=seconds)
 
 
-def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    panels = [distribution_figure(table[table["term"] == name], _TERMS[name]) for name in _TERMS]
-    return side_by_side(panels, 450, columns=2)
-
-
-ATTENTION = {
-    name: _node_chart(chart_name, name, title, reading, "last")
-    for chart_name, name, title, reading in (
-        (
-            "score-max",
-            "attn_presoft_max",
-            "Score of the maximum",
-            "A higher score draws more attention; each bin holds 1/b of the inputs.",
-        ),
-        (
-            "score-other",
-            "attn_presoft_other",
-            "Score of another token",
-            "The further this lies below the maximum's score, the less attention is lost.",
-        ),
-        (
-            "attention-max",
-            "attn_prob_max_given_last",
-            "Attention on the maximum",
-            "Near 1 the model looks only at the maximum; the left tail is where it looks away.",
-        ),
-        (
-            "attention-other",
-            "attn_prob_other_given_last",
-            "Attention on another token",
-            "Most other tokens get almost none; the right tail is the runner-up.",
-        ),
-    )
-}
-LOGIT = _node_chart("logit", "logits", "One logit", OVERLAY, "logit")
-OUTPUT = _node_chart(
-    "output",
-    "output",
-    "Probability of the right answer",
-    "The mean of the bin means is the estimate for this v; mistakes are in the left tail.",
-)
-
-
-LOGITS = traced_chart(
-    "logits",
-    "All the logits",
-    "Each column is one answer's logit, and the model is right when the stars are on top.",
-    _logits_table,
-    _logits_figure,
-    (*CORE, "v", "logit"),
-    follows=True,
-)
-TERMS = traced_chart(
-    "logit-terms",
-    "The logit's four terms",
-    "The estimator adds these four as if they were independent.",
-    _terms_table,
-    _terms_figure,
-    (*DRAWN, "logit"),
-    follows=True,
-)
 NODE = traced_chart(
     "node",
     "Estimate over truth",
@@ -174,4 +95,4 @@ NODE = traced_chart(
     lambda table, scene: distribution_figure(table, node_title(scene.settings.node, scene), 340),
     (*DRAWN, "node", "last", "logit"),
 )
-CHARTS = (*ATTENTION.values(), LOGITS, LOGIT, TERMS, OUTPUT, NODE)
+CHARTS = (NODE,)

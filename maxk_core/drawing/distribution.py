@@ -1,6 +1,6 @@
 """b bin means over true samples, as the table of a histogram or of a step CDF."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from maxk_core.drawing.scales import Scale
 
 TRUTH_BARS = 51
 MOST_VALUES = 130  # of a discrete truth, that a chart has room to draw one by one
+_QUANTILES = 20_000  # that stand for a weighted prediction
 _COINCIDE = 0.003  # values closer than this share of the axis are drawn as one stem
 
 Part = dict[str, Any]
@@ -32,6 +33,11 @@ class _Runs(NamedTuple):
     counts: Ints
 
 
+class Weighted(NamedTuple):
+    points: Floats
+    weights: Floats
+
+
 def distribution_table(
     means: Floats, samples: Floats, settings: Look, kind: str = "number"
 ) -> pd.DataFrame:
@@ -39,18 +45,43 @@ def distribution_table(
 
     A histogram's y is a density. If the truth is discrete, it has no width and y is a probability.
     """
-    scale = Scale.choose(settings.axis, samples) if kind == "probability" else Scale()
-    centres, drawn = scale(means), np.sort(scale(samples))
-    both = np.r_[centres, drawn]
-    is_constant = scale.is_constant(both) or (np.ptp(drawn) == 0 and np.ptp(both) < 1e-12)
-    if is_constant:
-        centres, drawn = (np.full(len(one), np.median(drawn)) for one in (centres, drawn))
-    if settings.style == "cdf":
-        binned = centres if is_constant else scale(bin_samples(samples, len(means), kind))
-        parts = [_true_cdf(drawn), _steps("binned truth", binned), _steps("estimate", centres)]
-    else:
+    scale, centres, drawn = _placed(means, samples, settings, kind)
+    if settings.style != "cdf":
         bounded = kind == "probability" and scale.linear
-        parts = _histogram(centres, drawn, (0, 1) if bounded else (-np.inf, np.inf))
+        return _table(scale, _histogram(centres, drawn, (0, 1) if bounded else (-np.inf, np.inf)))
+    binned = scale(bin_samples(samples, len(means), kind)).clip(drawn[0], drawn[-1])
+    steps = _steps("binned truth", binned), _steps("estimate", centres)
+    return _table(scale, [_cdf("truth", drawn), *steps])
+
+
+def prediction_table(found: Weighted, samples: Floats, settings: Look, kind: str) -> pd.DataFrame:
+    """The same for a prediction that has no bins, and so is drawn just as the truth is."""
+    shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    even = np.quantile(found.points, shares, weights=found.weights, method="inverted_cdf")
+    scale, predicted, drawn = _placed(even, samples, settings, kind)
+    if settings.style == "cdf":
+        return _table(scale, [_cdf("truth", drawn), _cdf("predicted cdf", predicted)])
+    low, high = min(predicted[0], drawn[0]), max(predicted[-1], drawn[-1])
+    if not _is_few(_repeated(drawn)):
+        edges = np.linspace(low, high, TRUTH_BARS + 1)
+        return _table(scale, [_bars("truth", drawn, edges), _bars("predicted", predicted, edges)])
+    if not _is_few(_repeated(predicted)):
+        predicted = bin_samples(predicted, TRUTH_BARS)
+    close = _COINCIDE * (high - low)
+    return _table(scale, [_stems("truth", drawn, close), _stems("stem", predicted, close)])
+
+
+def _placed(ours: Floats, samples: Floats, look: Look, kind: str) -> tuple[Scale, Floats, Floats]:
+    """Both sides in order on their axis, as one number if they differ only by rounding."""
+    scale = Scale.choose(look.axis, samples) if kind == "probability" else Scale()
+    ours, truth = scale(ours), np.sort(scale(samples))
+    both = np.r_[ours, truth]
+    if scale.is_constant(both) or (np.ptp(truth) == 0 and np.ptp(both) < 1e-12):
+        ours, truth = (np.full(len(side), np.median(truth)) for side in (ours, truth))
+    return scale, ours, truth
+
+
+def _table(scale: Scale, parts: list[Part]) -> pd.DataFrame:
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return pd.DataFrame({**columns, "axis": scale.name})
 
@@ -70,8 +101,12 @@ def _runs(ordered: Floats, within: float) -> _Runs:
 
 def _repeated(samples: Floats) -> _Runs | None:
     """The values of a discrete truth, which shows itself in that most of them recur."""
-    found = _runs(samples, ROUNDING * np.ptp(samples))
+    found = _runs(samples, ROUNDING * np.ptp(samples) + 1e-14 * np.abs(samples).max())
     return found if len(found.values) == 1 or (found.counts > 1).mean() > 0.6 else None
+
+
+def _is_few(found: _Runs | None) -> TypeGuard[_Runs]:
+    return found is not None and len(found.values) <= MOST_VALUES
 
 
 def _spacing(values: Floats) -> float | None:
@@ -88,33 +123,37 @@ def _steps(series: str, means: Floats) -> Part:
     return _part(series, means, np.arange(1, len(means) + 1) / len(means), mass=1 / len(means))
 
 
-def _true_cdf(samples: Floats) -> Part:
-    found = _repeated(samples)
-    if found is None or len(found.values) > MOST_VALUES:
+def _cdf(series: str, samples: Floats) -> Part:
+    if not _is_few(found := _repeated(samples)):
         quantiles = np.linspace(0, 1, 201)
-        return _part("truth", np.quantile(samples, quantiles), quantiles)
+        return _part(series, np.quantile(samples, quantiles), quantiles)
     below = np.r_[0, found.counts.cumsum()] / len(samples)
-    return _part("truth", found.values.repeat(2), below.repeat(2)[1:-1])
+    return _part(series, found.values.repeat(2), below.repeat(2)[1:-1])
+
+
+def _stems(series: str, ordered: Floats, close: float) -> Part:
+    values, counts = _runs(ordered, close)
+    return _part(series, values, counts / len(ordered), mass=counts / len(ordered))
+
+
+def _bars(series: str, samples: Floats, edges: Floats) -> Part:
+    mass, width = np.histogram(samples, edges)[0] / len(samples), edges[1] - edges[0]
+    return _part(series, edges[:-1] + width / 2, mass / width, width, mass)
 
 
 def _histogram(means: Floats, samples: Floats, bounds: tuple[float, float]) -> list[Part]:
     low, high = min(means[0], samples[0]), max(means[-1], samples[-1])
     b, close, found = len(means), _COINCIDE * (high - low), _repeated(samples)
-    if found is not None and len(found.values) <= MOST_VALUES:
-        values, counts = _runs(samples, close)
-        truth = _part("truth", values, counts / len(samples), mass=counts / len(samples))
+    if _is_few(found):
+        truth = _stems("truth", samples, close)
         # Bars can share a stem's scale only as probability for each step of an even grid.
-        step = _spacing(values) if len(values) > b else None
-        if step is None:
-            values, counts = _runs(means, close)
-            estimate = [_part("stem", values, counts / b, mass=counts / b)]
-        else:
+        if len(truth["x"]) > b and (step := _spacing(truth["x"])):
             estimate = _bars_and_stems(means, close, bounds, per=step, stem_width=step)
+        else:
+            estimate = [_stems("stem", means, close)]
     else:
-        edges = _edges(low, high, found)
-        mass, width = np.histogram(samples, edges)[0] / len(samples), edges[1] - edges[0]
-        truth = _part("truth", edges[:-1] + width / 2, mass / width, width, mass)
-        estimate = _bars_and_stems(means, close, bounds, per=1, stem_width=width)
+        truth = _bars("truth", samples, _edges(low, high, found))
+        estimate = _bars_and_stems(means, close, bounds, per=1, stem_width=truth["width"][0])
     return [truth, *estimate, _part("mean", means, 0.0, mass=1 / b)]
 
 

@@ -67,10 +67,13 @@ def distribution_traces(
 ) -> list[Trace]:
     parts = _by_series(table)
     truth = parts["truth"]
-    if "estimate" in parts:
-        binned, estimate = parts["binned truth"], parts["estimate"]
+    broad = theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), line={"width": 5})
+    if curve := parts.get("predicted cdf"):
+        return [broad, theme.line(name, curve["x"], curve["y"], colour)]
+    if estimate := parts.get("estimate"):
+        binned = parts["binned truth"]
         return [
-            theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), line={"width": 5}),
+            broad,
             step_line("Truth in b bins", binned["x"], binned["y"], TRUTH, dash="dot"),
             step_line(name, estimate["x"], estimate["y"], colour, width=2.5),
         ]
@@ -81,22 +84,24 @@ def distribution_traces(
     else:
         width = float(np.clip(120 / len(truth["x"]), 1.5, 9))
         traces = [_stems("Truth", truth, faded(TRUTH, 0.7), width)]
-    mean = parts["mean"]
-    is_fine = len(mean["x"]) > 30
-    if bar := parts.get("bar"):
-        traces.append(_filled(name, bar, faded(colour, 0.12), color=colour, width=2 - is_fine))
+    is_fine = len(table) - len(truth["x"]) > 60
+    if bar := parts.get("bar") or parts.get("predicted"):
+        stroke = 2 if len(bar["x"]) <= 30 else 1.2
+        traces.append(_filled(name, bar, faded(colour, 0.12), color=colour, width=stroke))
     if stem := parts.get("stem"):
-        traces.append(_stems(None if bar else name, stem, colour, 2.5 - is_fine))
+        traces.append(_stems(None if bar else name, stem, colour, 1.5 if is_fine else 2.5))
         traces.append(_stem_heads(stem, np.ptp(table["x"].to_numpy()), colour))
-    marks = {"marker": {"size": 4 if is_fine else 8}, "cliponaxis": False, "hoverinfo": "name"}
-    return [*traces, theme.markers("Bin mean", mean["x"], mean["y"], colour, **marks)]
+    if mean := parts.get("mean"):
+        marks = {"marker": {"size": 4 if is_fine else 8}, "cliponaxis": False, "hoverinfo": "name"}
+        traces.append(theme.markers("Bin mean", mean["x"], mean["y"], colour, **marks))
+    return traces
 
 
 def distribution_axes(table: pd.DataFrame, title: str) -> tuple[dict[str, Any], dict[str, Any]]:
     x, reach = table["x"].to_numpy(), table["width"].to_numpy() / 2
     series = table["series"].to_numpy()
     x_axis = Scale(table["axis"].iloc[0]).axis(title, np.r_[x - reach, x + reach], showgrid=False)
-    if (series == "estimate").any():
+    if np.isin(series, ["estimate", "predicted cdf"]).any():
         return x_axis, theme.axis("Cumulative share", range=[0, 1.03])
     height = "Density" if reach[series == "truth"].any() else "Probability"
     return x_axis, theme.axis(height, range=[0, 1.15 * table["y"].max()], nticks=5)

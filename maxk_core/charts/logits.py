@@ -1,0 +1,110 @@
+"""Section 3.4's distributions: the logits, one logit's terms, and the final probability."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.intermediates import DRAWN, OVERLAY, node_chart, node_table, or_its_own
+from maxk_core.drawing import theme
+from maxk_core.drawing.histogram import distribution_figure, distribution_table
+from maxk_core.drawing.panels import side_by_side
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, faded
+from maxk_core.scene.scene import Scene
+
+_TERMS = {
+    "max_term": "The maximum's term",
+    "others_term": "The other tokens' term",
+    "EU_term": "The last token's term, EU",
+    "PU": "The constant, PU",
+}
+
+
+def _logits_table(scene: Scene) -> pd.DataFrame:
+    means, true = scene.trace["logits"], scene.true_logits
+    role = np.full(len(means), "other", dtype=object)
+    role[true.rivals], role[scene.v] = "rival", "correct"
+    spans = dict(zip(("truth_low", "truth_mean", "truth_high"), true.spans, strict=True))
+    bins = {f"bin_{i + 1}": column for i, column in enumerate(means.T)}
+    return pd.DataFrame({"logit": np.arange(len(means)), "role": role, **spans, **bins})
+
+
+def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    logit, role, means = (
+        table["logit"].to_numpy(),
+        table["role"].to_numpy(),
+        table.iloc[:, 5:].to_numpy(),
+    )
+    low, high = table["truth_low"].to_numpy(), table["truth_high"].to_numpy()
+    span = theme.bars(
+        "Truth, full range",
+        logit,
+        high - low,
+        faded(TRUTH, 0.45),
+        base=theme.listed(low),
+        customdata=theme.listed(np.c_[table["truth_mean"], means.mean(axis=1)]),
+        hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
+    )
+    # Each logit is one comb-shaped path, since hundreds of markers are slow to draw.
+    teeth = np.tile([0, -0.3, 0.3, 0], means.shape[1])
+    x, y = logit[role == "other", None] + teeth, means[role == "other"].repeat(4, axis=1)
+    combs = theme.segments(*x.T), theme.segments(*y.T)
+    traces = [span, theme.line("Bin means", *combs, ESTIMATE, line={"width": 1.3})]
+    rivals = ", ".join(map(str, logit[role == "rival"]))
+    for which, name, colour, marker in (
+        ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
+        ("correct", f"Correct: {scene.v}", ESTIMATE, {"size": 10, "symbol": "star"}),
+    ):
+        x, y = logit[role == which].repeat(means.shape[1]), means[role == which].ravel()
+        # Only the bars answer the pointer, as a marker would claim the columns beside its own.
+        traces.append(theme.markers(name, x, y, colour, marker=marker, hoverinfo="skip"))
+    return theme.figure(
+        traces,
+        xaxis=theme.axis("Answer ℓ", showgrid=False, range=[-1, len(table)]),
+        yaxis=theme.axis("Logit"),
+        shapes=[theme.highlight(scene.logit)],
+        hovermode="x",  # so that a click anywhere in a column counts
+    )
+
+
+def _terms_table(scene: Scene) -> pd.DataFrame:
+    *varying, constant = _TERMS
+    tables = [node_table(name, scene).assign(term=name) for name in varying]
+    PU = np.full(scene.settings.bins, scene.model.circuits.PU[-1, scene.logit])
+    tables.append(distribution_table(PU, PU, scene.settings).assign(term=constant))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    panels = [distribution_figure(table[table["term"] == name], _TERMS[name]) for name in _TERMS]
+    return side_by_side(panels, 450, columns=2)
+
+
+LOGIT = node_chart("logit", "logits", "One logit", OVERLAY, "logit")
+OUTPUT = or_its_own(
+    node_chart(
+        "output",
+        "output",
+        "Probability of the right answer",
+        "Its mean is the soft accuracy for this v; mistakes are in the left tail.",
+    ),
+    "output",
+)
+LOGITS = traced_chart(
+    "logits",
+    "All the logits",
+    "Each column is one answer's logit, and the model is right when the stars are on top.",
+    _logits_table,
+    _logits_figure,
+    (*CORE, "v", "logit"),
+    follows=True,
+)
+TERMS = traced_chart(
+    "logit-terms",
+    "The logit's four terms",
+    "The estimator adds these four as if they were independent.",
+    _terms_table,
+    _terms_figure,
+    (*DRAWN, "logit"),
+    follows=True,
+)
+CHARTS = (LOGITS, LOGIT, TERMS, OUTPUT)
