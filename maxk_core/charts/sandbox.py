@@ -156,6 +156,7 @@ def _points(stage: _Stage, b: int) -> Trace:
         marker={"color": stage.colour, "size": float(np.clip(130 / len(texts) ** 0.5, 3, 13))},
         text=[text if fits and i in places else "" for i, text in enumerate(texts)],
         textposition="top center",
+        textfont={} if b < LABELLED_BINS else {"size": 12},
         hovertext=texts,
         hoverinfo="text",
         cliponaxis=False,
@@ -181,12 +182,12 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         ],
         "direction": "right",
         "showactive": False,
-        **{"x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom"},
+        **{"x": 1, "xanchor": "right", "y": 1.07, "yanchor": "bottom"},
         **{"bgcolor": "#F2F2F2", "bordercolor": NEUTRAL, "font": {"color": "#222222", "size": 14}},
     }
     # One margin for all stages, so that the points move and the frame does not.
     longest = max(narrow.letters(text) for one in stages for text in one.yaxis["ticktext"])
-    margin = {"l": 40 + 9 * longest, "r": 12, "t": 48, "b": 58}
+    margin = {"l": 40 + 9 * longest, "r": 12, "t": 56, "b": 58}
     first = frames[STAGES.index(scene.settings.stage)]
     figure = theme.figure(first["data"], updatemenus=[menu], margin=margin, **first["layout"])
     return narrow.when_narrow({**figure, "frames": frames}, layout={"margin": margin})

@@ -82,7 +82,8 @@ def distribution_traces(
         # The outline keeps a tail visible where its bars are thinner than a pixel.
         traces = [_filled("Truth", truth, faded(TRUTH, 0.5), color=faded(TRUTH, 0.7), width=0.6)]
     else:
-        width = float(np.clip(120 / len(truth["x"]), 1.5, 9))
+        gaps = np.diff(truth["x"]) / (np.ptp(table["x"].to_numpy()) or 1)
+        width = float(np.clip(150 * np.median(gaps), 1.5, 9)) if len(gaps) else 9
         traces = [_stems("Truth", truth, faded(TRUTH, 0.7), width)]
     is_fine = len(table) - len(truth["x"]) > 60
     if bar := parts.get("bar") or parts.get("predicted"):
@@ -100,7 +101,10 @@ def distribution_traces(
 def distribution_axes(table: pd.DataFrame, title: str) -> tuple[dict[str, Any], dict[str, Any]]:
     x, reach = table["x"].to_numpy(), table["width"].to_numpy() / 2
     series = table["series"].to_numpy()
-    x_axis = Scale(table["axis"].iloc[0]).axis(title, np.r_[x - reach, x + reach], showgrid=False)
+    ends = np.array([(x - reach).min(), (x + reach).max()])
+    x_axis = Scale(table["axis"].iloc[0]).axis(title, ends, showgrid=False)
+    padded = ends + np.ptp(ends) * np.array([-0.03, 0.03])  # or the frame would halve an outer stem
+    x_axis.setdefault("autorangeoptions", {"include": theme.listed(padded)})
     if np.isin(series, ["estimate", "predicted cdf"]).any():
         return x_axis, theme.axis("Cumulative share", range=[0, 1.03])
     height = "Density" if reach[series == "truth"].any() else "Probability"

@@ -49,7 +49,7 @@ def of_axis(figure, name):
     if not (ends := axis.get("range") or _values(figure, name) + included):
         return
     low, high = min(ends), max(ends)
-    if high == low and "range" not in axis:
+    if high == low and "range" not in axis and not included:
         return  # Plotly shows one unit on either side
     if high - low < 1e-8 * max(abs(low), abs(high)):
         yield f"{name} magnifies rounding: {low!r} to {high!r}"

@@ -1,0 +1,101 @@
+"""The dashboard on a 390 px touch screen, in a real browser."""
+
+import re
+
+import pytest
+
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.panels import side_by_side
+from maxk_core.exports.browser_json import on_screen
+from maxk_core.ui.browser.routes import LIBRARY
+from tests.harness import ROOT
+
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+PLAN = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+LINKS = re.findall(r"\(http://localhost:8501(/[^)]*)\)", PLAN)
+assert len(LINKS) >= 8
+
+# A line for each text that is cut off or lies on another, and each chart with no room to plot.
+FAULTS = """() => {
+    const faults = [], box = element => element.getBoundingClientRect();
+    const isOutside = (a, b) => a.left < b.left - 1 || a.right > b.right + 1
+        || a.top < b.top - 3 || a.bottom > b.bottom + 3;
+    // A line's box is taller than its letters.
+    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
+    const scrolls = element => element && (scrolls(element.parentElement)
+        || !element.matches('.stMain') && getComputedStyle(element).overflowX == 'auto'
+            && element.scrollWidth > element.clientWidth && !element.matches('.katex-display'));
+
+    for (const plot of document.querySelectorAll('.js-plotly-plot')) {
+        const place = plot.closest('.stElementContainer') ?? plot.parentElement;
+        const texts = [...plot.querySelectorAll('text, .modebar')].filter(text => box(text).width
+            && text.checkVisibility({visibilityProperty: true}) && !text.closest('.hoverlayer'));
+        const say = text => JSON.stringify(text.textContent || 'the toolbar');
+        texts.forEach((text, i) => {
+            if (isOutside(box(text), box(place)) && !scrolls(place)) faults.push(`${say(text)} is cut`);
+            else if (text.matches('text') && isOutside(box(text), box(plot)))
+                faults.push(`${say(text)} is cut`);
+            for (const other of texts.slice(0, i).filter(other => meet(box(text), box(other))))
+                faults.push(`${say(text)} lies on ${say(other)}`);
+        });
+        for (const area of plot.querySelectorAll('.nsewdrag'))
+            if (box(area).width < 180) faults.push(`a plot is ${box(area).width} px wide`);
+    }
+    const words = '.stMain :is(h1, p, button, .katex-html > *)';
+    for (const text of document.querySelectorAll(words))
+        if (text.checkVisibility() && box(text).right > innerWidth + 1 && !scrolls(text))
+            faults.push(`${JSON.stringify(text.textContent)} runs off the screen`);
+    return faults;
+}"""
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
+    one = visitor(link, **PHONE)
+    assert one.main.locator(".js-plotly-plot").count() >= 1
+    assert one.page.get_by_test_id("stAlertContentWarning").count() == 0
+    assert one.errors == []
+    assert one.page.evaluate(FAULTS) == []
+
+
+def test_a_swipe_on_a_chart_scrolls_the_page_and_a_tap_opens_its_column(visitor):
+    one = visitor("/logits", **PHONE)
+    assert one.page.evaluate(FAULTS) == []
+    plot = one.plot("logits")
+    axes = "({_fullLayout: {xaxis, yaxis}}) => [xaxis.range, yaxis.range]"
+    place = "(plot, x) => plot._fullLayout.xaxis._offset + plot._fullLayout.xaxis.l2p(x)"
+    for column in 49, 62:  # each beside a column of markers
+        plot.tap(position={"x": plot.evaluate(place, column), "y": 150})
+        assert one.wait().query["logit"] == str(column)
+
+    before, box = plot.evaluate(axes), plot.bounding_box()
+    touch = one.page.context.new_cdp_session(one.page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 6]):
+        point = {"x": 200 + 3 * step, "y": box["y"] + 230 - 25 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert plot.bounding_box()["y"] < box["y"] - 80
+    assert plot.evaluate(axes) == before
+
+
+def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser, server):
+    line = theme.line("A long name " * 4, [0, 1], [0, 1], theme.TRUTH)
+    figure = side_by_side([theme.figure([line], xaxis=theme.axis("x"), yaxis=theme.axis("y"))] * 2)
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{server.url}/_stcore/health")
+        page.set_content(
+            f'<body style="margin: 0"><div id="box"></div><script src="/{LIBRARY}"></script><script>'
+            f"{narrow.script()} showFitted(box, {on_screen(figure, False).json}, {{}})</script>"
+        )
+        for width in 390, 900:
+            page.set_viewport_size({"width": width, "height": 844})
+            page.wait_for_function(f"box.querySelector('.main-svg')?.clientWidth == {width}")
+            drawn, meant = page.evaluate("box.firstChild.layout"), narrow.fitted(figure, width)
+            assert drawn["height"] == meant["layout"]["height"]
+            assert drawn["yaxis2"]["domain"] == pytest.approx(meant["layout"]["yaxis2"]["domain"])
+            assert page.evaluate(FAULTS) == []
+        # Squeezed without its narrow form, it has the faults that these tests look for.
+        page.evaluate("Plotly.relayout(box.firstChild, {width: 200}).then(() => null)")
+        assert {"cut", "wide"} <= {fault.split()[-1] for fault in page.evaluate(FAULTS)}
