@@ -33,12 +33,12 @@ FAULTS = """() => {
             && text.checkVisibility({visibilityProperty: true}) && !text.closest('.hoverlayer'));
         const say = text => JSON.stringify(text.textContent || 'the toolbar');
         texts.forEach((text, i) => {
-            if (isOutside(box(text), box(place)) && !scrolls(place)) faults.push(`${say(text)} is cut`);
-            else if (text.matches('text') && isOutside(box(text), box(plot)))
-                faults.push(`${say(text)} is cut`);
+            const frame = text.matches('text') ? plot : place;
+            if (isOutside(box(text), box(frame))) faults.push(`${say(text)} is cut`);
             for (const other of texts.slice(0, i).filter(other => meet(box(text), box(other))))
                 faults.push(`${say(text)} lies on ${say(other)}`);
         });
+        if (isOutside(box(plot), box(place))) faults.push('a chart is cut');
         for (const area of plot.querySelectorAll('.nsewdrag'))
             if (box(area).width < 180) faults.push(`a plot is ${box(area).width} px wide`);
     }
@@ -82,12 +82,13 @@ def test_a_swipe_on_a_chart_scrolls_the_page_and_a_tap_opens_its_column(visitor)
 def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser, server):
     line = theme.line("A long name " * 4, [0, 1], [0, 1], theme.TRUTH)
     figure = side_by_side([theme.figure([line], xaxis=theme.axis("x"), yaxis=theme.axis("y"))] * 2)
+    carried = on_screen(figure, presenting=False).json
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(f"{server.url}/_stcore/health")
         page.set_content(
-            f'<body style="margin: 0"><div id="box"></div><script src="/{LIBRARY}"></script><script>'
-            f"{narrow.script()} showFitted(box, {on_screen(figure, False).json}, {{}})</script>"
+            f'<body style="margin: 0"><div id="box"></div><script src="/{LIBRARY}"></script>'
+            f"<script>{narrow.script()} showFitted(box, {carried}, {{}})</script>"
         )
         for width in 390, 900:
             page.set_viewport_size({"width": width, "height": 844})
