@@ -1,5 +1,60 @@
-"""The Proof page."""
+"""Bounds that cannot be wrong, beside the estimates that can, and the inputs that fail."""
 
-from maxk_core.ui import controls
+from typing import Any
 
-controls.title_row("Proof")
+import streamlit as st
+
+from maxk_core.analysis.closing_in import ruled_out
+from maxk_core.charts.proof.bounds import BOUNDS
+from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
+from maxk_core.charts.proof.worst import WORST_INPUTS
+from maxk_core.estimators.proof import most_cells
+from maxk_core.ui import controls, frame, shell, state
+from maxk_core.ui.text import plain
+
+BUDGETS = (100_000, 300_000, 1_000_000, 2_000_000, 4_000_000, 10_000_000)
+
+scene = state.scene()
+s = scene.settings
+
+
+def open_input(point: dict[str, Any]) -> None:
+    shell.open_page("input", tokens=point["customdata"], part="chain")
+
+
+def budget() -> None:
+    fitting = [cells for cells in BUDGETS if cells <= most_cells(scene.loaded.k)]
+    controls.bound(
+        st.selectbox,
+        "cells",
+        "Cells",
+        options=sorted({*fitting, s.cells}),
+        format_func="{:,} cells".format,
+        label_visibility="collapsed",
+        width=180,
+    )
+
+
+with controls.title_row("Proof"):
+    controls.tabs("metric", {"soft": "Soft accuracy", "argmax": "Arg-max"})
+    budget()
+st.caption(
+    "An estimate can be wrong without a sign, and a proof cannot. This one splits the inputs into "
+    "cells and bounds each from the weights alone. More cells give tighter bounds.",
+    help="Soft accuracy is the probability that the model gives to the right answer, on average. "
+    "Arg-max accuracy is how often its top answer is right; the methods do not estimate it. The "
+    "loss is 1 minus either.",
+)
+said = st.empty()
+if (table := frame.show(BOUNDS, fills_in=True)) is not None:
+    said.markdown(f"**{plain(ruled_out(table))}**")
+left, right = st.columns(2, gap="medium")
+below = st.container()
+if table is not None:
+    with left:
+        frame.show(BOUNDS_PER_V, asked=True)
+with below:
+    if frame.show(WORST_INPUTS, on_click=open_input) is not None:
+        st.caption("Click a row to open it on One input.")
+with right:
+    frame.show(LOSS_SHARE)

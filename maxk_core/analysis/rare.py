@@ -10,13 +10,21 @@ import numpy as np
 from maxk_core.analysis.measured import Tally, accuracies, block_size, share_out
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
+from maxk_core.estimators.proof import proof_seconds
+from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 
 CELLS = 300_000
 
 
+def rare_seconds(model: Model) -> float:
+    """Roughly what the cells for both metrics add to the time of sampling."""
+    return 2 * proof_seconds(model, CELLS)
+
+
 def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator) -> Tally:
-    search = Search(c, metric, CELLS, pointwise=True).run()
+    with ticks.part(0, 2):
+        search = Search(c, metric, CELLS, pointwise=True).run()
     cells, first = search.cells, c.k - 1
     least, width = 1 - search.loss[1], search.loss[1] - search.loss[0]
     doubt = cells.mass * width
@@ -38,6 +46,6 @@ def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator)
             sums[i] += place.sum()
             squares[i] += place @ place
             gains[i] += place @ (found + least[rows])  # (found² - least²) / width
-            ticks.tick((counts[:i].sum() + start) / counts.sum())
+            ticks.tick(0.5 + 0.5 * (counts[:i].sum() + start) / counts.sum())
     mean_square = 1 - most_square + span * gains / np.maximum(counts, 1)
     return Tally(counts, sums, squares, span == 0, 1 - most_loss, span, mean_square)

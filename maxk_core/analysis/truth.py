@@ -80,7 +80,10 @@ def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool 
     counts, exact = _allocate(c.n, c.k, samples)
     if rare and not exact.all():
         rng = input_rng(seed)
-        tallies = [rare_tally(c, metric, samples, rng) for metric in METRICS]
+        tallies = []
+        for i, metric in enumerate(METRICS):
+            with ticks.part(i, len(METRICS)):
+                tallies.append(rare_tally(c, metric, samples, rng))
     else:
         tallies = _plain_tallies(c, counts, exact, seed)
     soft, argmax = (tally.measured(c.n, c.k) for tally in tallies)

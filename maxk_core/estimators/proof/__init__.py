@@ -1,5 +1,6 @@
 """Bounds on a model's accuracy that cannot be wrong, by branch and bound over its inputs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
@@ -17,6 +18,7 @@ METRICS = {"soft": "soft accuracy", "argmax": "arg-max accuracy"}
 DEFAULT_CELLS = 300_000
 MAX_CELLS = 10_000_000
 MAX_BYTES = 600 * 10**6
+MOST_DECIMALS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,10 +34,15 @@ class Proof:
         return f"Proof({METRICS[self.metric]} from {low} to {high}, {self.cells:,} cells)"
 
 
-def outward(low: float, high: float) -> tuple[str, str]:
-    """Bounds as text, rounded outward, with the decimals that show two figures of their width."""
-    width = Decimal(high - low)
-    unit = Decimal(10) ** -min(max(1 - width.adjusted(), 4), 10)
+def decimals_for(low: float, high: float) -> int:
+    """Enough to show two figures of the width and, if that takes few more, the gap below 1."""
+    width, gap = (-Decimal(max(x, 1e-20)).adjusted() for x in (high - low, 1 - high))
+    return min(max(4, width + 1, min(gap, width + 2) * (high < 1)), MOST_DECIMALS)
+
+
+def outward(low: float, high: float, decimals: int | None = None) -> tuple[str, str]:
+    """Bounds as text, rounded outward."""
+    unit = Decimal(10) ** -(decimals or decimals_for(low, high))
     below, above = Decimal(low), Decimal(high)  # exact, where a product of floats would round
     return f"{below.quantize(unit, ROUND_FLOOR):f}", f"{above.quantize(unit, ROUND_CEILING):f}"
 
@@ -45,10 +52,18 @@ def most_cells(k: int) -> int:
     return min(MAX_CELLS, MAX_BYTES // (2 * k + 40) // 10**5 * 10**5)
 
 
+def check_cells(cells: object, k: int) -> int:
+    return limits.whole(f"The number of cells at k={k}", cells, 1, most_cells(k))
+
+
+def proof_seconds(model: Model, cells: int) -> float:
+    """Roughly, on one core."""
+    return min(cells, 3 * math.perm(model.n, model.k)) * (3e-8 * model.n + 1.5e-7 * model.k)
+
+
 def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Iterator[Proof]:
     """Proofs, each inside the one before, until `cells` are spent or nothing is left to split."""
-    check_model(model)
-    cells = limits.whole(f"The number of cells at k={model.k}", cells, 1, most_cells(model.k))
+    cells = check_cells(cells, check_model(model).k)
     return _proofs(Search(model.circuits, limits.one_of("The metric", metric, METRICS), cells))
 
 

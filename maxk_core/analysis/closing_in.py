@@ -1,0 +1,115 @@
+"""Proved bounds as they tighten, beside estimates and sampling, each with its computing time."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from maxk_core.analysis.truth import ground_truth
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import estimate
+from maxk_core.estimators.proof import (
+    METRICS,
+    MOST_DECIMALS,
+    Proof,
+    check_cells,
+    decimals_for,
+    outward,
+    tightening,
+)
+from maxk_core.model.weights import Model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
+
+PROOF, ESTIMATE, SAMPLING = "proof", "estimate", "sampling"
+SAMPLE_COUNTS = (1000, 10_000, 100_000)
+_COLUMNS = ["kind", "name", "size", "seconds", "value", "low", "high"]
+_FIRST_LOOK, _NEXT_LOOK = 30_000, 5  # cells at least, and times as many
+_ROUNDING = 1e-9  # an estimate that is this close to the bounds may only have been rounded
+
+
+@dataclass(frozen=True)
+class History:
+    steps: list[tuple[object, ...]]  # rows of the table
+    proof: Proof
+
+
+def _history(model: Model, cells: int, metric: str) -> History:
+    start, steps = time.thread_time(), list[tuple[object, ...]]()
+    for proof in tightening(model, cells, metric):
+        seconds = time.thread_time() - start
+        steps.append((PROOF, PROOF, proof.cells, seconds, None, proof.low, proof.high))
+    return History(steps, proof)
+
+
+history = remembered(_history)
+
+
+@remembered
+def _estimated(model: Model, bins: int, method: Estimator) -> tuple[object, ...]:
+    start = time.thread_time()
+    value = estimate(model, bins, method).value
+    return ESTIMATE, method.name, bins, time.thread_time() - start, value, None, None
+
+
+@remembered
+def _sampled(model: Model, metric: str, seed: int) -> list[tuple[object, ...]]:
+    rows: list[tuple[object, ...]] = []
+    for count in SAMPLE_COUNTS:
+        start, truth = time.thread_time(), ground_truth(model, count, seed)
+        seconds, found = time.thread_time() - start, truth if metric == "soft" else truth.argmax
+        name = "every input" if truth.exact else "95% interval"
+        rows.append((SAMPLING, name, truth.samples, seconds, found.value, found.low, found.high))
+        if truth.exact:
+            break
+    return rows
+
+
+def closing_in(
+    model: Model, cells: int, metric: str, methods: Iterable[Estimator], bins: int, seed: int
+) -> Iterator[tuple[float, pd.DataFrame]]:
+    """The fraction done, and the table so far. `size` is cells, b or inputs, by `kind`.
+
+    Each early look is a smaller proof of its own. That adds a quarter to the time, and lets
+    visitors share every stage through the cache.
+    """
+    budgets = [check_cells(cells, model.k)]
+    while budgets[0] // _NEXT_LOOK >= _FIRST_LOOK:
+        budgets.insert(0, budgets[0] // _NEXT_LOOK)
+    with ticks.part(0, 20):
+        others = [_estimated(model, bins, method) for method in methods if metric == "soft"]
+        others += _sampled(model, metric, seed)
+    for budget in budgets:
+        with ticks.part(0, cells // budget):
+            steps = history(model, budget, metric).steps
+        table = pd.DataFrame([*steps, *others], columns=_COLUMNS)
+        table.attrs["metric"] = metric
+        yield budget / cells, table.astype(dict.fromkeys(_COLUMNS[3:], float))
+
+
+def verdict(low: float, high: float, cells: int, metric: str, estimates: dict[str, float]) -> str:
+    """What is proved, and which estimates it rules out, with the digits that show it."""
+    outside = [n for n, x in estimates.items() if not low - _ROUNDING <= x <= high + _ROUNDING]
+    for decimals in range(decimals_for(low, high), MOST_DECIMALS + 1):
+        below, above = outward(low, high, decimals)
+        if not any(float(below) <= round(estimates[n], decimals) <= float(above) for n in outside):
+            break
+
+    def listed(names: Sequence[str]) -> str:
+        return " and ".join(f"{name}'s {estimates[name]:.{decimals}f}" for name in names)
+
+    said = f"{cells:,} cells prove that {METRICS[metric]} is between {below} and {above}."
+    if outside:
+        said += f" That rules out {listed(outside)}."
+    if inside := [name for name in estimates if name not in outside]:
+        said += f" {'But' if outside else 'Of the estimates,'} {listed(inside)} "
+        said += f"{'lie' if len(inside) > 1 else 'lies'} inside."
+    return said
+
+
+def ruled_out(table: pd.DataFrame) -> str:
+    """The verdict of a table from `closing_in`."""
+    last, rows = table[table["kind"] == PROOF].iloc[-1], table[table["kind"] == ESTIMATE]
+    estimates = dict(zip(rows["name"], rows["value"], strict=True))
+    return verdict(last["low"], last["high"], last["size"], table.attrs["metric"], estimates)

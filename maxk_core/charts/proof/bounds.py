@@ -1,0 +1,118 @@
+"""The proved bounds closing in, with the estimates and sampling each at its own cost."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis import cost
+from maxk_core.analysis.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
+from maxk_core.analysis.trends import Growing
+from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.proof.loss_axis import LossAxis
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import PROVED, TRUTH, Figure, Trace
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.estimators.proof import outward, proof_seconds
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import METHOD, MODEL
+
+_SHORTEST = 1e-4  # seconds; a clock may not see less
+
+
+def methods(scene: Scene) -> list[Estimator]:
+    return list(dict.fromkeys([PAPER, REFINED, scene.settings.estimator]))
+
+
+def idle_for_argmax(scene: Scene) -> tuple[str, ...]:
+    """The methods estimate soft accuracy alone."""
+    return () if scene.settings.metric == "soft" else METHOD
+
+
+def _table(scene: Scene) -> Growing:
+    s = scene.settings
+    yield from closing_in(scene.model, s.cells, s.metric, methods(scene), s.bins, s.seed)
+
+
+def _seconds(scene: Scene) -> float:
+    model, s = scene.loaded, scene.settings
+    estimates = sum(method.seconds(model.n, model.k, s.bins) for method in methods(scene))
+    return 1.25 * proof_seconds(model, s.cells) + estimates + cost.truth_seconds(model, sum(SAMPLE_COUNTS))
+
+
+def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> list[Trace]:
+    x, last = steps["seconds"], steps.iloc[-1]
+    hover = [
+        f"{row['size']:,} cells: accuracy {' to '.join(outward(row['low'], row['high']))}"
+        for row in steps.to_dict("records")
+    ]
+    style = {"mode": "lines+markers", "marker": {"size": 6}, "hovertext": hover, "hoverinfo": "text"}
+    final = loss([last["low"], last["high"]]).repeat(2)
+    return [
+        theme.band(None, x, loss(steps["high"]), loss(steps["low"]), PROVED),
+        theme.markers("Proved bounds", x, loss(steps["low"]), PROVED, **style),
+        theme.markers(None, x, loss(steps["high"]), PROVED, **style),
+        theme.line(
+            "Final bounds",
+            theme.segments(across[:1] * 2, across[1:] * 2),
+            theme.segments(final[::2], final[1::2]),
+            PROVED,
+            line={"dash": "dot", "width": 1.2},
+        ),
+    ]
+
+
+def _sampling_trace(rows: pd.DataFrame, loss: LossAxis) -> Trace:
+    y, exact = loss(rows["value"]), (rows["low"] == rows["high"]).all()
+    return theme.markers(
+        "Every input" if exact else "Sampling, with 95% interval",
+        rows["seconds"],
+        y,
+        TRUTH,
+        error_y=theme.whiskers(y, loss(rows["high"]), loss(rows["low"]), TRUTH),
+        hovertext=[
+            f"{row['size']:,} inputs: accuracy {numerals.probability(row['value'])}"
+            for row in rows.to_dict("records")
+        ],
+        hoverinfo="text",
+    )
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    table = table.assign(seconds=np.maximum(table["seconds"], _SHORTEST))
+    steps, estimates, sampled = (table[table["kind"] == k] for k in (PROOF, ESTIMATE, SAMPLING))
+    steps = steps.iloc[min(1, len(steps) - 1) :]  # the first says only that it lies from 0 to 1
+    shown = [*steps.iloc[-1][["low", "high"]], *table["value"].dropna(), *sampled["low"]]
+    loss = LossAxis.around(shown, room=3)
+    times = pd.concat([steps, estimates, sampled])["seconds"]
+    across = [times.min() / 1.5, times.max() * 1.2]
+    traces = [*_proof_traces(steps, loss, across), _sampling_trace(sampled, loss)]
+    colours = method_colours(methods(scene))
+    for row in estimates.to_dict("records"):
+        name, value = row["name"], row["value"]
+        hover = {"hovertext": f"{name}: accuracy {numerals.probability(value)}", "hoverinfo": "text"}
+        point = [row["seconds"]], loss([value])
+        traces.append(theme.markers(name, *point, colours[name], marker={"size": 12}, **hover))
+    x_axis = theme.axis(
+        "Computing time on one core (s)",
+        type="log",
+        dtick=1 if across[1] > 100 * across[0] else "D2",
+        tickformat="~g",
+        minorloglabels="complete",
+        range=[math.log10(end) for end in across],
+    )
+    return theme.figure(traces, 380, xaxis=x_axis, yaxis=loss.axis(scene.settings.metric))
+
+
+BOUNDS = Chart(
+    "bounds",
+    "Proved bounds, as the work grows",
+    "The true loss is certain to lie inside the shaded band, so any mark above or below the "
+    "dotted lines is off.",
+    _table,
+    _figure,
+    (*MODEL, *METHOD, "cells", "metric"),
+    _seconds,
+    idle=idle_for_argmax,
+)

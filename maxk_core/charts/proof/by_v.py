@@ -1,0 +1,132 @@
+"""For each maximum v: its proved bounds, and its share of the loss."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis import cost
+from maxk_core.analysis.closing_in import history
+from maxk_core.analysis.rare import rare_seconds
+from maxk_core.analysis.truth import ground_truth
+from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours
+from maxk_core.charts.overview import V_TITLE, probability_bars
+from maxk_core.charts.proof.bounds import idle_for_argmax
+from maxk_core.charts.proof.loss_axis import LossAxis
+from maxk_core.drawing import theme
+from maxk_core.drawing.theme import NEUTRAL, PROVED, TRUTH, Figure
+from maxk_core.estimators.proof import outward, proof_seconds
+from maxk_core.running.cache import remembered
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import METHOD, MODEL
+
+_NO_LOSS = 1e-13
+_SHARES = "Where a v's circle is above its bar, it holds more than its share of the loss."
+
+
+def _v_axis(table: pd.DataFrame, **options: str) -> dict[str, object]:
+    across = [table["v"].min() - 1, table["v"].max() + 1]
+    whole = {"dtick": 1} if len(table) < 8 else {}
+    return theme.axis(V_TITLE, showgrid=False, range=across, **whole, **options)
+
+
+def _bounds_table(scene: Scene) -> pd.DataFrame:
+    s = scene.settings
+    table = history(scene.model, s.cells, s.metric).proof.per_v
+    if s.metric != "soft":
+        return table
+    table = table.assign(estimate=scene.estimate.per_v["estimate"])
+    table.attrs["warnings"] = scene.estimate.warnings
+    return table
+
+
+def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    v, method = table["v"], scene.settings.estimator
+    loss = LossAxis.around(table.filter(["low", "high", "estimate"]), room=1.5)
+    most, least = loss(table["low"]), loss(table["high"])
+    hover = [
+        f"v = {row['v']}: accuracy {' to '.join(outward(row['low'], row['high']))}"
+        for row in table.to_dict("records")
+    ]
+    ends = {"marker": {"size": 5}, "hovertext": hover, "hoverinfo": "text"}
+    traces = [
+        theme.line(None, theme.segments(v, v), theme.segments(least, most), theme.faded(PROVED, 0.6), line={"width": 3}),
+        theme.markers("Proved bounds", v, most, PROVED, **ends),
+        theme.markers(None, v, least, PROVED, **ends),
+    ]
+    if "estimate" in table:
+        colour = method_colours([method])[method.name]
+        traces.append(
+            theme.markers(method.name, v, loss(table["estimate"]), colour, marker={"size": 6})
+        )
+    y_axis = loss.axis(scene.settings.metric, domain=[0.24, 1])
+    return theme.figure(
+        [*traces, probability_bars("P(v)", table)],
+        400,
+        xaxis=_v_axis(table, anchor="y2"),
+        yaxis=y_axis,
+        yaxis2=theme.axis("P(v)", domain=[0, 0.18], tickformat=theme.PERCENT, nticks=3),
+    )
+
+
+def _share_table(scene: Scene) -> pd.DataFrame:
+    s = scene.settings
+    truth = remembered(ground_truth)(scene.model, s.samples, s.seed, rare=True)
+    table = (truth if s.metric == "soft" else truth.argmax).per_v
+    total = table["probability"] @ (1 - table["truth"])
+    scale = table["probability"] / total if total > _NO_LOSS else 0
+    shares = {"loss_share": "truth", "share_low": "high", "share_high": "low"}
+    return table.assign(**{name: scale * (1 - table[end]) for name, end in shares.items()})
+
+
+def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    v, share, exact = table["v"], table["loss_share"], not table["stderr"].any()
+    bars = theme.blocks("Share of the inputs", v, 0.85, table["probability"], theme.faded(NEUTRAL, 0.5))
+    circles = theme.markers(
+        "Share of the loss" + ", with 95% interval" * (not exact),
+        v,
+        share,
+        TRUTH,
+        marker={"size": 6},
+        error_y=theme.whiskers(share, table["share_low"], table["share_high"], TRUTH),
+        customdata=theme.listed(table["probability"]),
+        hovertemplate="v = %{x}: %{customdata:.2~%} of inputs, %{y:.1%} of the loss<extra></extra>",
+    )
+    y_axis = theme.axis("Share", tickformat=theme.PERCENT, rangemode="tozero")
+    return theme.figure([bars, circles], 400, xaxis=_v_axis(table), yaxis=y_axis)
+
+
+def _share_reading(table: pd.DataFrame, scene: Scene) -> str:
+    """Names the low maxima that are most over their share."""
+    inputs, loss = table["probability"].cumsum(), table["loss_share"].cumsum()
+    if loss.iloc[-1] == 0:
+        return "No loss was found, so no v has a share of it."
+    if not (over := (loss >= 0.1) & (loss > 2 * inputs)).any():
+        return _SHARES
+    i = int(np.argmax((loss - 10 * inputs).where(over, -np.inf)))
+    return (
+        f"{_SHARES} Maxima up to {table['v'][i]} are {100 * inputs[i]:.2g}% of the inputs and "
+        f"{loss[i]:.0%} of the loss."
+    )
+
+
+BOUNDS_PER_V = Chart(
+    "bounds-per-v",
+    "Proved bounds for each maximum",
+    "Each v's true loss lies on its upright stroke; the proof spends most of its cells on the "
+    "common v.",
+    _bounds_table,
+    _bounds_figure,
+    (*MODEL, *METHOD, "cells", "metric"),
+    lambda scene: proof_seconds(scene.loaded, scene.settings.cells) + scene.estimate_seconds,
+    idle=lambda scene: (*idle_for_argmax(scene), *idle_without_noise(scene)),
+)
+LOSS_SHARE = Chart(
+    "loss-share",
+    "Where the loss lies",
+    _SHARES,
+    _share_table,
+    _share_figure,
+    (*MODEL, "samples", "metric"),
+    lambda scene: rare_seconds(scene.loaded) + 2 * cost.truth_seconds(scene.loaded, scene.settings.samples),
+    tells=_share_reading,
+    idle=idle_if_exact,
+)

@@ -1,0 +1,43 @@
+"""A log axis of loss, which is 1 - accuracy."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from maxk_core.arrays import Floats
+from maxk_core.drawing import theme
+from maxk_core.estimators.proof import METRICS
+
+_RESOLVED = 1e-13  # a smaller loss is lost in the allowance for rounding
+
+
+@dataclass(frozen=True)
+class LossAxis:
+    bottom: float
+    top: float
+
+    @staticmethod
+    def around(accuracies: ArrayLike, room: float) -> "LossAxis":
+        """Reaches `room` times beyond these accuracies' losses."""
+        losses = 1 - np.ravel(accuracies)
+        losses = losses[losses > _RESOLVED]
+        if not len(losses):
+            return LossAxis(_RESOLVED, 1)
+        return LossAxis(losses.min() / room, min(losses.max() * room, 1))
+
+    def __call__(self, accuracies: ArrayLike) -> Floats:
+        """Where they are drawn. A log axis has no 0, so the smallest losses lie on its floor."""
+        return np.maximum(1 - np.asarray(accuracies, dtype=float), self.bottom)
+
+    def axis(self, metric: str, **options: Any) -> dict[str, Any]:
+        low, high = math.log10(self.bottom), math.log10(self.top)
+        span, pad = high - low, 0.03 * (high - low)
+        ticks: dict[str, Any] = {"dtick": math.ceil(span / 6) if span > 2 else "D2"}
+        ticks |= {"tickformat": "~g"} if low > -4.5 else {}
+        if span <= 2:
+            ticks |= {"tickformat": "~g", "minorloglabels": "complete"}
+        title = f"Loss, 1 − {METRICS[metric]}"
+        return theme.axis(title, type="log", range=[low - pad, high + pad], **ticks, **options)

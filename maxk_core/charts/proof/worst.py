@@ -1,0 +1,80 @@
+"""The inputs on which the model does worst, one to a row."""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis import failures
+from maxk_core.charts.chart import Chart, idle_without_noise
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure
+from maxk_core.estimators.proof import proof_seconds
+from maxk_core.running.cache import remembered
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL
+
+_READING = "Each row is an input, with the worst at the top."
+_TOKEN_PIXELS = 26
+
+
+def _table(scene: Scene) -> pd.DataFrame:
+    found = remembered(failures.worst_inputs)(scene.model)
+    return found.assign(tokens=[" ".join(map(str, tokens)) for tokens in found["tokens"]])
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    tokens = np.array([text.split() for text in table["tokens"]], dtype=int)
+    count, k = tokens.shape
+    rows, positions = np.indices(tokens.shape)
+    is_max, attended = (tokens == table[[name]].to_numpy() for name in ("v", "attended"))
+    hover = np.array(
+        [f"The maximum is {r['v']}; the model answers {r['answer']}" for r in table.to_dict("records")]
+    )
+    kinds = {
+        "The maximum": (is_max, TRUTH),
+        "Gets more attention than any other": (attended & ~is_max, ACCENT),
+        None: (~is_max & ~attended, NEUTRAL),
+    }
+    traces = [
+        theme.markers(
+            name,
+            positions[which] + 1,
+            rows[which],
+            theme.faded(colour, 0.45 if name else 0.1),
+            mode="markers+text",
+            marker={"symbol": "square", "size": _TOKEN_PIXELS - 2},
+            text=theme.listed(tokens[which].astype(str)),
+            textfont={"size": 13 if tokens.max() < 100 else 11},
+            customdata=theme.listed(table["tokens"].to_numpy()[rows[which]]),
+            hovertext=theme.listed(hover[rows[which]]),
+            hoverinfo="text",
+        )
+        for name, (which, colour) in kinds.items()
+        if which.any()
+    ]
+    plain = {"showgrid": False, "showline": False}
+    return theme.figure(
+        traces,
+        max(theme.MARGIN["t"] + theme.MARGIN["b"] + 28 * count, 300),
+        xaxis=theme.axis("Position", range=[0.5, k + 0.5], dtick=1 + k // 24, **plain),
+        yaxis=theme.axis(
+            "Probability on the maximum",
+            range=[count - 0.5, -0.5],
+            tickvals=list(range(count)),
+            ticktext=[numerals.distinct(output)[0] if output < 0.99 else numerals.probability(output) for output in table["output"]],
+            **plain,
+        ),
+        meta={"min_width": 90 + _TOKEN_PIXELS * k},
+    )
+
+
+WORST_INPUTS = Chart(
+    "worst-inputs",
+    "The worst inputs found",
+    _READING,
+    _table,
+    _figure,
+    MODEL,
+    lambda scene: 1.5 * proof_seconds(scene.loaded, failures.CELLS),
+    tells=lambda table, scene: f"{_READING} {table.attrs['shared']}",
+    idle=idle_without_noise,
+)
