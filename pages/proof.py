@@ -5,7 +5,8 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.analysis.closing_in import ruled_out
-from maxk_core.charts.proof.bounds import BOUNDS
+from maxk_core.analysis.trends import Growing
+from maxk_core.charts.proof.bounds import BOUNDS, bounds_so_far
 from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
 from maxk_core.charts.proof.worst import WORST_INPUTS
 from maxk_core.estimators.proof import most_cells
@@ -20,6 +21,12 @@ s = scene.settings
 
 def open_input(point: dict[str, Any]) -> None:
     shell.open_page("input", tokens=point["customdata"], part="chain")
+
+
+def narrated() -> Growing:
+    for fraction, so_far in bounds_so_far(scene):
+        said.markdown(f"**{plain(ruled_out(so_far))}**")
+        yield fraction, so_far
 
 
 def budget() -> None:
@@ -46,8 +53,7 @@ st.caption(
     "loss is 1 minus either.",
 )
 said = st.empty()
-if (table := frame.show(BOUNDS, fills_in=True)) is not None:
-    said.markdown(f"**{plain(ruled_out(table))}**")
+table = frame.show(BOUNDS, table=narrated, fills_in=True)
 left, right = st.columns(2, gap="medium")
 below = st.container()
 if table is not None:

@@ -6,7 +6,7 @@ import pytest
 from tests.pinned import FOLDER, PINNED, as_csv
 
 # Processors round differently: `refined` and training are in single precision, and ranks can tie.
-SINGLE = ("refined", "training", "cost", "scatter", "detect", "blur")
+SINGLE = ("refined", "training", "cost", "scatter", "detect", "blur", "bounds")
 
 
 @pytest.mark.parametrize("name", PINNED)

@@ -8,9 +8,9 @@ draw lies in [0, 1], and no sample is spent on inputs whose outcome is already p
 import numpy as np
 
 from maxk_core.analysis.measured import Tally, accuracies, block_size, share_out
+from maxk_core.estimators.proof import proof_seconds
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
-from maxk_core.estimators.proof import proof_seconds
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 

@@ -27,7 +27,7 @@ def _report(scene: Scene, proof: Proof, args: argparse.Namespace, worst_count: i
         if args.per_v:
             found["per_v"] = proof.per_v.to_dict("records")
         if worst is not None:
-            found |= {"worst": worst.to_dict("records"), **worst.attrs}
+            found |= {"worst": worst.to_dict("records"), "shared": worst.attrs["shared"]}
         print(json.dumps({**s.as_text(s.changed()), **stated, **found}))
         return
     low, high = outward(proof.low, proof.high)

@@ -30,7 +30,7 @@ def idle_for_argmax(scene: Scene) -> tuple[str, ...]:
     return () if scene.settings.metric == "soft" else METHOD
 
 
-def _table(scene: Scene) -> Growing:
+def bounds_so_far(scene: Scene) -> Growing:
     s = scene.settings
     yield from closing_in(scene.model, s.cells, s.metric, methods(scene), s.bins, s.seed)
 
@@ -38,7 +38,11 @@ def _table(scene: Scene) -> Growing:
 def _seconds(scene: Scene) -> float:
     model, s = scene.loaded, scene.settings
     estimates = sum(method.seconds(model.n, model.k, s.bins) for method in methods(scene))
-    return 1.25 * proof_seconds(model, s.cells) + estimates + cost.truth_seconds(model, sum(SAMPLE_COUNTS))
+    return (
+        1.25 * proof_seconds(model, s.cells)
+        + estimates
+        + cost.truth_seconds(model, sum(SAMPLE_COUNTS))
+    )
 
 
 def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> list[Trace]:
@@ -47,14 +51,19 @@ def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> l
         f"{row['size']:,} cells: accuracy {' to '.join(outward(row['low'], row['high']))}"
         for row in steps.to_dict("records")
     ]
-    style = {"mode": "lines+markers", "marker": {"size": 6}, "hovertext": hover, "hoverinfo": "text"}
+    style = {
+        "mode": "lines+markers",
+        "marker": {"size": 6},
+        "hovertext": hover,
+        "hoverinfo": "text",
+    }
     final = loss([last["low"], last["high"]]).repeat(2)
     return [
         theme.band(None, x, loss(steps["high"]), loss(steps["low"]), PROVED),
         theme.markers("Proved bounds", x, loss(steps["low"]), PROVED, **style),
         theme.markers(None, x, loss(steps["high"]), PROVED, **style),
         theme.line(
-            "Final bounds",
+            "Tightest so far",
             theme.segments(across[:1] * 2, across[1:] * 2),
             theme.segments(final[::2], final[1::2]),
             PROVED,
@@ -84,14 +93,17 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     steps, estimates, sampled = (table[table["kind"] == k] for k in (PROOF, ESTIMATE, SAMPLING))
     steps = steps.iloc[min(1, len(steps) - 1) :]  # the first says only that it lies from 0 to 1
     shown = [*steps.iloc[-1][["low", "high"]], *table["value"].dropna(), *sampled["low"]]
-    loss = LossAxis.around(shown, room=3)
+    loss = LossAxis.around(shown, below=3, above=10)
     times = pd.concat([steps, estimates, sampled])["seconds"]
     across = [times.min() / 1.5, times.max() * 1.2]
     traces = [*_proof_traces(steps, loss, across), _sampling_trace(sampled, loss)]
     colours = method_colours(methods(scene))
     for row in estimates.to_dict("records"):
         name, value = row["name"], row["value"]
-        hover = {"hovertext": f"{name}: accuracy {numerals.probability(value)}", "hoverinfo": "text"}
+        hover = {
+            "hovertext": f"{name}: accuracy {numerals.probability(value)}",
+            "hoverinfo": "text",
+        }
         point = [row["seconds"]], loss([value])
         traces.append(theme.markers(name, *point, colours[name], marker={"size": 12}, **hover))
     x_axis = theme.axis(
@@ -110,7 +122,7 @@ BOUNDS = Chart(
     "Proved bounds, as the work grows",
     "The true loss is certain to lie inside the shaded band, so any mark above or below the "
     "dotted lines is off.",
-    _table,
+    bounds_so_far,
     _figure,
     (*MODEL, *METHOD, "cells", "metric"),
     _seconds,

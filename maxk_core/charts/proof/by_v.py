@@ -40,7 +40,7 @@ def _bounds_table(scene: Scene) -> pd.DataFrame:
 
 def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     v, method = table["v"], scene.settings.estimator
-    loss = LossAxis.around(table.filter(["low", "high", "estimate"]), room=1.5)
+    loss = LossAxis.around(table.filter(["low", "high", "estimate"]), below=1.5, above=1.5)
     most, least = loss(table["low"]), loss(table["high"])
     hover = [
         f"v = {row['v']}: accuracy {' to '.join(outward(row['low'], row['high']))}"
@@ -48,7 +48,13 @@ def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ]
     ends = {"marker": {"size": 5}, "hovertext": hover, "hoverinfo": "text"}
     traces = [
-        theme.line(None, theme.segments(v, v), theme.segments(least, most), theme.faded(PROVED, 0.6), line={"width": 3}),
+        theme.line(
+            None,
+            theme.segments(v, v),
+            theme.segments(least, most),
+            theme.faded(PROVED, 0.6),
+            line={"width": 3},
+        ),
         theme.markers("Proved bounds", v, most, PROVED, **ends),
         theme.markers(None, v, least, PROVED, **ends),
     ]
@@ -79,7 +85,9 @@ def _share_table(scene: Scene) -> pd.DataFrame:
 
 def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     v, share, exact = table["v"], table["loss_share"], not table["stderr"].any()
-    bars = theme.blocks("Share of the inputs", v, 0.85, table["probability"], theme.faded(NEUTRAL, 0.5))
+    bars = theme.blocks(
+        "Share of the inputs", v, 0.85, table["probability"], theme.faded(NEUTRAL, 0.5)
+    )
     circles = theme.markers(
         "Share of the loss" + ", with 95% interval" * (not exact),
         v,
@@ -111,8 +119,8 @@ def _share_reading(table: pd.DataFrame, scene: Scene) -> str:
 BOUNDS_PER_V = Chart(
     "bounds-per-v",
     "Proved bounds for each maximum",
-    "Each v's true loss lies on its upright stroke; the proof spends most of its cells on the "
-    "common v.",
+    "Each v's true loss is certain to lie between its two bounds; the axis's floor stands for "
+    "any smaller loss.",
     _bounds_table,
     _bounds_figure,
     (*MODEL, *METHOD, "cells", "metric"),
@@ -126,7 +134,9 @@ LOSS_SHARE = Chart(
     _share_table,
     _share_figure,
     (*MODEL, "samples", "metric"),
-    lambda scene: rare_seconds(scene.loaded) + 2 * cost.truth_seconds(scene.loaded, scene.settings.samples),
+    lambda scene: (
+        rare_seconds(scene.loaded) + 2 * cost.truth_seconds(scene.loaded, scene.settings.samples)
+    ),
     tells=_share_reading,
     idle=idle_if_exact,
 )

@@ -20,13 +20,13 @@ class LossAxis:
     top: float
 
     @staticmethod
-    def around(accuracies: ArrayLike, room: float) -> "LossAxis":
-        """Reaches `room` times beyond these accuracies' losses."""
+    def around(accuracies: ArrayLike, below: float, above: float) -> "LossAxis":
+        """Reaches by these factors beyond these accuracies' losses."""
         losses = 1 - np.ravel(accuracies)
         losses = losses[losses > _RESOLVED]
         if not len(losses):
             return LossAxis(_RESOLVED, 1)
-        return LossAxis(losses.min() / room, min(losses.max() * room, 1))
+        return LossAxis(losses.min() / below, min(losses.max() * above, 1))
 
     def __call__(self, accuracies: ArrayLike) -> Floats:
         """Where they are drawn. A log axis has no 0, so the smallest losses lie on its floor."""
@@ -35,9 +35,8 @@ class LossAxis:
     def axis(self, metric: str, **options: Any) -> dict[str, Any]:
         low, high = math.log10(self.bottom), math.log10(self.top)
         span, pad = high - low, 0.03 * (high - low)
-        ticks: dict[str, Any] = {"dtick": math.ceil(span / 6) if span > 2 else "D2"}
-        ticks |= {"tickformat": "~g"} if low > -4.5 else {}
+        ticks: dict[str, Any] = {"dtick": math.ceil(span / 6)}
         if span <= 2:
-            ticks |= {"tickformat": "~g", "minorloglabels": "complete"}
+            ticks = {"nticks": 6, "tickformat": "~g", "minorloglabels": "complete"}
         title = f"Loss, 1 − {METRICS[metric]}"
         return theme.axis(title, type="log", range=[low - pad, high + pad], **ticks, **options)

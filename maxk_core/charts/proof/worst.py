@@ -24,10 +24,13 @@ def _table(scene: Scene) -> pd.DataFrame:
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     tokens = np.array([text.split() for text in table["tokens"]], dtype=int)
     count, k = tokens.shape
-    rows, positions = np.indices(tokens.shape)
+    rows, positions = np.meshgrid(np.arange(count), np.arange(k), indexing="ij")
     is_max, attended = (tokens == table[[name]].to_numpy() for name in ("v", "attended"))
     hover = np.array(
-        [f"The maximum is {r['v']}; the model answers {r['answer']}" for r in table.to_dict("records")]
+        [
+            f"The maximum is {r['v']}; the model answers {r['answer']}"
+            for r in table.to_dict("records")
+        ]
     )
     kinds = {
         "The maximum": (is_max, TRUTH),
@@ -60,7 +63,10 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
             "Probability on the maximum",
             range=[count - 0.5, -0.5],
             tickvals=list(range(count)),
-            ticktext=[numerals.distinct(output)[0] if output < 0.99 else numerals.probability(output) for output in table["output"]],
+            ticktext=[
+                numerals.distinct(output)[0] if output < 0.99 else numerals.probability(output)
+                for output in table["output"]
+            ],
             **plain,
         ),
         meta={"min_width": 90 + _TOKEN_PIXELS * k},
