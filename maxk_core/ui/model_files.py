@@ -5,42 +5,24 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from maxk_core.errors import MaxKError
-from maxk_core.model.files import read_model
+from maxk_core.model.folder import shared_folder
 from maxk_core.model.native import to_npz
-from maxk_core.scene.settings import PINS, Settings
-from maxk_core.ui import controls, own_models, state
+from maxk_core.ui import controls, own_models, state, uploading
 from maxk_core.ui.text import plain
 
 _LONGEST_METADATA = 2000
 
 
-def _read_upload() -> None:
-    if (file := st.session_state["upload"]) is None:
-        return
-    try:
-        state.change(model=own_models.keep(read_model(file.getvalue(), file.name)), scale=None)
-    except MaxKError as error:
-        st.session_state["upload_error"] = str(error)
-
-
-def _remove(key: str) -> None:
-    state.change(model=Settings.model)
-    if state.settings().pin_model == key:
-        state.change(**dict.fromkeys(PINS))
-    del own_models.owned()[key]
-
-
 def upload() -> None:
-    st.file_uploader(
-        "A checkpoint: .pth, .pt, .ckpt, .bin, .safetensors or .npz",
-        key="upload",
-        on_change=_read_upload,
-        help="Files are judged by their content. Nothing in one is ever run, and no other "
-        "visitor can see it.",
-    )
-    if error := st.session_state.pop("upload_error", None):
-        st.error(plain(error))
+    uploading.draw()
+    if len(mine := own_models.owned()) > 1:
+        st.text(f"Yours, in the Model list: {', '.join(model.name for model in mine.values())}")
+    if folder := shared_folder():
+        names, problems = folder.survey()
+        st.caption(f"Models from this server's shared folder in the Model list: {len(names)}.")
+        if problems:
+            listed = "".join(f"\n- {plain(problem)}" for problem in problems)
+            st.warning(f"Left out of the shared folder:\n{listed}")
 
 
 def describe() -> None:
@@ -59,6 +41,10 @@ def describe() -> None:
         if model.metadata:
             lines.append(f"Metadata: {str(dict(model.metadata))[:_LONGEST_METADATA]}")
         st.text("\n".join(lines))
+        # An override has replaced the scale that the reader assumed.
+        stale = as_read.scale_source if scene.settings.scale is not None else None
+        if notes := [note for note in as_read.notes if not (stale and stale in note)]:
+            st.info("\n".join(f"- {plain(note)}" for note in notes))
         with controls.row():
             controls.typed_number(
                 "scale",
@@ -69,7 +55,7 @@ def describe() -> None:
                 "the note's formulas. Empty the box to go back.",
             )
             if key in own_models.owned():
-                st.button("Remove this model", on_click=_remove, args=(key,))
+                st.button("Remove this model", on_click=uploading.remove, args=(key,))
         downloads()
 
 

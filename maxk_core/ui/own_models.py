@@ -1,8 +1,16 @@
-"""The models that one visitor has uploaded or trained. They live in that session alone."""
+"""The models that a visitor can choose: the zoo's, a shared folder's, and their own.
+
+Those that they uploaded or trained live in their session alone.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePath
 
 import streamlit as st
 
 from maxk_core.errors import MaxKError
+from maxk_core.model.folder import shared_folder
 from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO, zoo_model
@@ -21,8 +29,25 @@ def owned() -> dict[str, Model]:
     return st.session_state.setdefault("own_models", {})
 
 
+def _last_seen() -> dict[str, Model]:
+    """The shared models in use, so that a page outlives its file's removal or rewriting."""
+    return st.session_state.setdefault("shared_models", {})
+
+
+def _shared() -> list[str]:
+    folder = shared_folder()
+    return folder.survey()[0] if folder else []
+
+
+def _in_use() -> set[str | None]:
+    settings = st.session_state.get("settings")  # `state` imports this module
+    return {settings.model, settings.pin_model} if settings else set()
+
+
 def available() -> list[str]:
-    return [*ZOO, *owned()]
+    held = [key for key in _last_seen() if key in _in_use()]
+    st.session_state["shared_offered"] = shared = sorted({*_shared(), *held})
+    return [*ZOO, *shared, *owned()]
 
 
 def key_of(model: Model) -> str:
@@ -31,7 +56,13 @@ def key_of(model: Model) -> str:
 
 
 def keep(model: Model) -> str:
-    models = {**owned(), key_of(model): model}
+    """Returns its key. A name that is taken gains the key's hash, to tell the two apart."""
+    key = key_of(model)
+    if model.name in {*ZOO, *_shared(), *(one.name for k, one in owned().items() if k != key)}:
+        suffix = PurePath(model.name).suffix
+        name = f"{model.name.removesuffix(suffix)}~{model.fingerprint[:6]}{suffix}"
+        model = replace(model, name=name)
+    models = {**owned(), key: model}
     size = sum(matrix.nbytes for one in models.values() for matrix in one.weights.values())
     if len(models) > MOST_MODELS or size > MOST_BYTES:
         raise MaxKError(
@@ -39,10 +70,14 @@ def keep(model: Model) -> str:
             "Select one of yours and remove it on the Upload tab."
         )
     owned().update(models)
-    return key_of(model)
+    return key
 
 
 def missing(key: str) -> str:
+    try:
+        _from_folder(key)
+    except MaxKError as error:
+        return f"This link names a file in the shared folder. {error}"
     return (
         f"This link names the model {key[:80]!r}, which you do not have. An uploaded or trained "
         "model stays in the browser tab that made it, until a reload. Upload its file on the "
@@ -50,22 +85,44 @@ def missing(key: str) -> str:
     )
 
 
+def _from_folder(key: str) -> Model | None:
+    folder = shared_folder()
+    return folder.load(key) if folder else None
+
+
 def load(key: str) -> Model:
     """By name only: the web app never opens a path."""
     if key in ZOO:
         return zoo_model(key)
-    if key not in owned():
+    if key in owned():
+        return owned()[key]
+    seen = _last_seen()
+    for unused in seen.keys() - {key, *_in_use()}:
+        del seen[unused]
+    with suppress(MaxKError):  # `missing` gives the reason
+        if model := _from_folder(key):
+            seen[key] = model
+    # A file can go between the drawing of the list and the click on it.
+    offered = key in st.session_state.get("shared_offered", ()) and key not in seen
+    if offered and (folder := shared_folder()) and (model := folder.last_read(key)):
+        seen[key] = model
+    if key not in seen:
         raise MaxKError(missing(key))
-    return owned()[key]
+    return seen[key]
 
 
 def notices() -> None:
     """For every page: warn of a model that misses the maximum, and of a reload that loses one."""
     handler = "event => event.preventDefault()" if owned() else "null"
     st.html(_GUARD.format(handler=handler), unsafe_allow_javascript=True)
-    settings = st.session_state["settings"]  # `state` imports this module
-    if settings.model not in ZOO:
-        model = load(settings.model)
-        model = model if settings.scale is None else model.with_scale(settings.scale)
-        for warning in remembered(model_warnings)(model):
-            st.warning(plain(warning))
+    settings = st.session_state["settings"]
+    if settings.model in ZOO:
+        return
+    model = load(settings.model)
+    model = model if settings.scale is None else model.with_scale(settings.scale)
+    warnings = remembered(model_warnings)(model)
+    if settings.model not in (*owned(), *_shared()):
+        gone = f"{model.name} no longer opens from the shared folder. You see it as it last was."
+        warnings = [gone, *warnings]
+    for warning in warnings:
+        st.warning(plain(warning))

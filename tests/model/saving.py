@@ -12,6 +12,7 @@ from maxk_core.model.loading import load_model
 from tests.helpers import random_model
 
 MODEL = random_model(n=7, k=3, d=5, d_head=4, attn_scale=0.5)  # 1/√d_head
+SQUARE = random_model(n=4, k=3, d=4, attn_scale=0.5)  # no shape shows a transposition
 CONFIG = {
     "n_layers": 1,
     "n_heads": 1,
@@ -50,6 +51,19 @@ def lens(model=MODEL, dtype=torch.float64):
         "unembed.W_U": w["U"],
         "unembed.b_U": torch.zeros(model.n),
     }
+
+
+USUAL = "tok pos q_proj k_proj v_proj o_proj head"
+
+
+def modules(names=USUAL, model=MODEL, bias=False):
+    """The state dict of two nn.Embedding and five nn.Linear modules."""
+    state = {}
+    for name, (letter, matrix) in zip(names.split(), model.weights.items(), strict=True):
+        state[f"{name}.weight"] = torch.tensor(matrix if letter in "EP" else matrix.T.copy())
+        if bias and letter not in "EP":
+            state[f"{name}.bias"] = torch.zeros(matrix.shape[1])
+    return state
 
 
 def prefixed(prefix, weights):

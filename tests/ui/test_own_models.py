@@ -1,19 +1,25 @@
 """A visitor's own models, and a shared folder's, in a real browser."""
 
+import math
 from dataclasses import replace
+
+import pytest
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from maxk_core.model.files import read_model
+from tests import harness
 from tests.helpers import random_model
+from tests.model.saving import as_npz, modules
+from tests.visitor import Visitor
 
 
 def test_the_authors_checkpoints_upload(reference, visitor):
-    one = visitor("/models?tab=upload&sigma=0&method=as-published")
-    for path in sorted((reference / "checkpoints").iterdir(), reverse=True):
-        one.upload(path)
-        assert one.query["model"].startswith(path.name)
-        assert "Attention scale: 0.17678" in one.text
+    paths = sorted((reference / "checkpoints").iterdir(), reverse=True)
+    one = visitor("/models?tab=upload&method=as-published").upload(paths)
+    assert all(path.name in one.text for path in paths)
+    assert one.query["model"].startswith(paths[-1].name)
+    assert "Attention scale: 0.17678" in one.text
     assert one.go_to("Overview").numbers[0] == "0.99992"
 
 
@@ -25,8 +31,10 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     assert path.name in one.text
     assert "<i>me</i> **too**" in one.text
 
+    assert float(one.query["sigma"]) == 0
+    one.nudge("sidebar-sigma")
     assert "Attention scale: 2 (set by you)" in one.type("page-scale", "2").text
-    noised = model.with_scale(2).with_noise(0.1)
+    noised = model.with_scale(2).with_noise(0.01)
     assert read_model(one.download("Download with noise"), "m").fingerprint == noised.fingerprint
     assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
     for title in "Tour", "Attention", "Logits", "Estimate vs truth", "One input", "Debugger":
@@ -42,4 +50,60 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     one.go_to("Models").upload(tmp_path / "empty.pth")
     assert "empty" in one.errors[0]
     assert one.query["model"].startswith(path.name)
+    assert asks_before_leaving(one)
     assert one.click("Remove this model").query["model"] == "overtrained"
+    assert not asks_before_leaving(one)
+    assert path.name not in one.text
+    assert one.text.count("empty.pth") == 1  # in the refusal, and not in the uploader
+    assert one.click("Dismiss").errors == []
+
+
+def asks_before_leaving(one):
+    return one.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+
+def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
+    k2 = mk.load_model("k2", attn_scale=1 / math.sqrt(32))
+    paths = [tmp_path / folder / "run.npz" for folder in "ab"]
+    for path, model in zip(paths, [k2.with_noise(0.01), k2], strict=True):
+        path.parent.mkdir()
+        path.write_bytes(as_npz(modules("tok pos ask k v o head", model)))
+    one = visitor("/models?tab=upload").upload(paths)
+    assert len(one.errors) == 2
+    one.page.get_by_role("combobox", name="Q: queries").click()
+    one.page.get_by_role("option", name="ask.weight (32, 32)").click()
+    transpose = one.page.locator("[class*=st-key-transpose-Q] label")
+    transpose.click()  # wrongly
+    assert "With Q transposed" in one.click("Read with these names").text
+    assert one.errors == []
+
+    one.page.get_by_text("Assign the tensors of").click()
+    transpose.click()
+    one.click("Read with these names")
+    assert "does not pick the maximum" not in one.text
+    assert "there is one head" in one.text
+    assert one.query["model"] == f"run.npz~{k2.fingerprint[:6]}"
+    assert f"run.npz, run~{k2.fingerprint[:6]}.npz" in one.text
+
+
+@pytest.fixture
+def guest(browser, tmp_path):
+    """A visitor to a server that shares `tmp_path`."""
+    with (
+        harness.serve(env={"MAXK_MODELS": str(tmp_path)}) as server,
+        browser.new_context() as context,
+    ):
+        yield Visitor(context.new_page(), server.url)
+
+
+def test_a_shared_folder_is_offered_by_name(guest, tmp_path):
+    for name in "class.npz", "other.npz":
+        mk.save_model(mk.load_model("k2"), tmp_path / name)
+    (tmp_path / "bad.pt").touch()
+    guest.open("/models?tab=upload&model=class.npz")
+    assert "class.npz\nShape: k = 2" in guest.text
+    assert "'bad.pt'. The file is empty" in guest.text
+
+    for name in "class.npz", "other.npz":
+        (tmp_path / name).unlink()
+    assert "other.npz no longer opens" in guest.choose("sidebar-model", "other.npz").text

@@ -45,8 +45,9 @@ def check_parts(found: Found) -> None:
     """Parts that their names give away, whether or not the seven matrices were found."""
     doubles = [source.name for sources in found.candidates.values() for source in sources[1:]]
     suspects = [*_extras(found), *doubles]
+    start = found.prefix if all(found.candidates.values()) else ""  # or it may be a part's name
     for what, pattern in _PARTS.items():
-        evidence = [n for n in suspects if re.search(pattern, tidy(n.removeprefix(found.prefix)))]
+        evidence = [n for n in suspects if re.search(pattern, tidy(n.removeprefix(start)))]
         if evidence:
             raise not_ours(what, quote_some(evidence))
 
@@ -93,19 +94,19 @@ def _check_key_bias(name: str, tensor: Tensor, found: Found) -> None:
             on_queries, _, on_values = np.array_split(tensor.values.ravel(), 3)
             if not on_queries.any() and not on_values.any():
                 return
-        elif its_own or re.search(r"\b(b_?[Kk]|(k|key)_bias)$", name):
+        elif its_own or re.search(r"(\b|_)(b_?[Kk]|(k|key)_bias)$", name):
             return
     raise not_ours("non-zero biases", quote(name))
 
 
 def _may_count(name: str, tensor: Tensor, weights: dict[str, np.ndarray]) -> bool:
+    if len(tensor.shape) < 2 and re.search(r"norms?(\b|_)", name):
+        return tensor.shape == weights["E"].shape[1:]  # logged, unless it fits a LayerNorm's gain
     if _WEIGHT.search(name):
         return True
     if _BOOKKEEPING.search(name) or isinstance(plain(tensor), int):
         return False
     widths = {size for matrix in weights.values() for size in matrix.shape}
-    if re.search(r"norms?(\b|_)", name):  # a logged norm, unless it could be a LayerNorm's gain
-        return tensor.shape == (weights["E"].shape[1],)
     is_curve = len(tensor.shape) == 1 and tensor.shape[0] not in {1, *widths}
     return not is_curve
 

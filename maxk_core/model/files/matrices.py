@@ -61,7 +61,7 @@ def _check_one_each(found: Found) -> None:
             cause = "more than one head or layer" if letter in "QKVO" else "more than one model"
             raise UnclearNames(
                 f"Each of {quote_some([source.name for source in sources])} could be {letter}, so "
-                f"it may hold {cause}. If it does not, assign the tensors: {HOW_TO_ASSIGN}."
+                f"it may hold {cause}. If it does not, assign the tensors {HOW_TO_ASSIGN}."
             )
 
 
@@ -80,7 +80,7 @@ def _check_none_missing(found: Found) -> None:
             raise not_ours("more than one head", f"{quote_some(stacks)} are stacks of matrices")
         raise UnclearNames(
             f"It holds {names.listing(spare)}, but no weights under known names for "
-            f"{', '.join(missing)}. Assign the tensors: {HOW_TO_ASSIGN}."
+            f"{', '.join(missing)}. Assign the tensors {HOW_TO_ASSIGN}."
         )
     wanted = [names.LENS[letter] if found.has_lens_names else letter for letter in missing]
     if missing == ["P"]:
@@ -112,5 +112,5 @@ def _check_shapes(weights: dict[str, np.ndarray], found: Found) -> None:
             raise UnclearNames(
                 f"Mismatched shapes: {letter}, read from {quote(str(found.sources[letter]))}, has "
                 f"shape {got}, which does not fit E's {n, d} and Q's {weights['Q'].shape}. If a "
-                f"matrix is transposed or misnamed, assign the tensors: {HOW_TO_ASSIGN}."
+                f"matrix is transposed or misnamed, assign the tensors {HOW_TO_ASSIGN}."
             )

@@ -15,7 +15,9 @@ LENS = {
     **{letter: f"blocks.0.attn.W_{letter}" for letter in "QKVO"},
     "U": "unembed.W_U",
 }
-HOW_TO_ASSIGN = 'names={"E": "tok.weight", "Q": "q.weight.T", ...}, or --names on the command line'
+HOW_TO_ASSIGN = (
+    'on the upload form, with --names, or with names={"E": "tok.weight", "Q": "q.weight.T", ...}'
+)
 
 _EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"
 # The usual names of a module or parameter, in any case. The list is short on purpose: a wrong
@@ -27,7 +29,8 @@ _WORDS = {
     "K": r"(w_?|to_)?(k|key)(_?proj|_linear)?",
     "V": r"(w_?|to_)?(v|value)(_?proj|_linear)?",
     "QKV": r"(w_?|to_)?qkv(_?proj)?|in_proj(_weight)?|c_attn",
-    "O": r"(w_?)?o(_?proj|_linear)?|out_proj|c_proj|to_out|attn_out|(?<=attn\.)(out|proj)",
+    "O": r"(w_?)?o(_?proj|_linear)?|out_proj|c_proj|to_out|attn_out"
+    r"|((?<=attn\.)|(?<=attention\.))(out|proj)",
     "U": rf"(w_?)?u|un_?{_EMBEDDING}|(lm_)?head|readout",
 }
 _NAME = re.compile(
@@ -36,7 +39,8 @@ _NAME = re.compile(
     + "|".join(f"(?P<{letters}>{words})" for letters, words in _WORDS.items())
     + r")([./](?P<leaf>weight|kernel|embedding))?"
 )
-BIAS = re.compile(r"\bb_?[A-Z]$|\bb_\w+$|\.b$|bias(es)?\b")
+BIAS = re.compile(r"(\b|_)b_?[A-Z]$|\bb_\w+$|\.b$|bias(es)?\b")
+HISTORY = re.compile(r"(\b|_)(history|checkpoints|snapshots)[./]")
 _ASSIGNED = re.compile(r"(?P<name>.*?)(?P<transposed>\.T)?(\[:(?P<rows>\d{1,6})\])?", re.DOTALL)
 
 
@@ -83,7 +87,7 @@ def guess(name: str, tensor: Tensor) -> Guess | None:
 def assigned(names: object, tensors: Mapping[str, Tensor]) -> dict[str, Source]:
     """The user's own word on where the matrices are."""
     if not isinstance(names, Mapping) or not all(isinstance(v, str) for v in names.values()):
-        raise MaxKError(f"The names must map matrices to names of tensors, as in {HOW_TO_ASSIGN}.")
+        raise MaxKError('The names must map matrices to text, as in {"Q": "q.weight.T"}.')
     for letter in names:
         limits.one_of("A matrix in the names", letter, MATRICES)
     return {letter: _source(letter, text, tensors) for letter, text in names.items()}
@@ -97,6 +101,7 @@ def _source(letter: str, text: str, tensors: Mapping[str, Tensor]) -> Source:
         raise MaxKError(f"{quote(text)} cannot be {letter}: only P can be cut, to 2 rows or more.")
     # People know the names in their state dict, whatever it was then wrapped in.
     fitting = [name] if name in tensors else [n for n in tensors if n.endswith(f".{name}")]
+    fitting = [n for n in fitting if not HISTORY.search(n)] or fitting
     if not fitting:
         raise UnclearNames(
             f"It holds no tensor named {quote(name)}, which you gave for {letter}. It holds "

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from maxk_core.model.weights import MATRICES
 # An optimizer may keep its moments under the weights' own names.
 OPTIMIZER = re.compile(r"\b(optimi[sz]ers?(_states?)?(_dict)?|optim|opt|opt_state)\b")
 _EARLIER = re.compile(r"(\b|_)(history|checkpoints|snapshots|init|initial|earlier)(\b|_)")
+_DEEPEST = 24  # separators in a prefix
 _INDEX = re.compile(r"(?<![A-Za-z\d])\d+")
 
 
@@ -67,25 +69,37 @@ def find_model(contents: Contents, given: Mapping[str, Source]) -> Found:
         prefix = _prefix_of(chosen, models, contents)
     else:
         prefix = _final(models, tensors) if models else _shared([g.prefix for g in guesses])
-
-    def is_ours(name: str) -> bool:
-        owner = next((cut for cut in _cuts(name) if cut in models or cut == prefix), prefix)
-        earlier = _EARLIER.search(name.removeprefix(prefix).rpartition(".")[0])
-        return name in chosen or (owner == prefix and not (earlier and name in tensors))
-
-    entries = {name: value for name, value in contents.entries.items() if is_ours(name)}
-    candidates: dict[str, list[Source]] = {letter: [] for letter in MATRICES}
-    for guess in guesses:
-        name = guess.source.name
-        if name in entries and name.startswith(prefix):
-            taken = "".join(x for x, source in given.items() if source.name == name)
-            for letter in guess.letters if set(taken) <= set(guess.letters) else "":
-                candidates[letter].append(guess.source)
-    candidates |= {letter: [source] for letter, source in given.items()}
+    entries = _without_others(contents, prefix, models) | {name: tensors[name] for name in chosen}
+    tensors = {name: tensor for name, tensor in tensors.items() if name in entries}
+    ours = [g for g in guesses if g.source.name in tensors and g.source.name.startswith(prefix)]
+    candidates = {letter: _candidates(letter, ours, given) for letter in MATRICES}
     dicts = (cut[:-1] for cut in _cuts(prefix) if cut.endswith("."))
     wrapper = next((name for name in dicts if isinstance(entries.get(name), dict)), "")
-    tensors = {name: tensor for name, tensor in tensors.items() if name in entries}
     return Found(candidates, prefix, wrapper, entries, tensors, _choice(prefix, models, chosen))
+
+
+def _candidates(letter: str, guesses: list[Guess], given: Mapping[str, Source]) -> list[Source]:
+    if letter in given:
+        return [given[letter]]
+
+    def is_free(guess: Guess) -> bool:
+        """Not assigned to another matrix than its name says. U alone may be tied to E."""
+        taken = {x for x, source in given.items() if source.name == guess.source.name}
+        return taken <= set("EU" if letter == "E" else guess.letters)
+
+    return [guess.source for guess in guesses if letter in guess.letters and is_free(guess)]
+
+
+def _without_others(contents: Contents, prefix: str, models: Collection[str]) -> dict[str, Any]:
+    """The entries, without other models and without earlier copies of single matrices."""
+
+    def is_ours(name: str) -> bool:
+        cuts = _cuts(name) if len(models) > 1 else []
+        owner = next((cut for cut in cuts if cut in models or cut == prefix), prefix)
+        is_earlier = name in contents.tensors and names.HISTORY.search(name.removeprefix(prefix))
+        return owner == prefix and not is_earlier
+
+    return {name: value for name, value in contents.entries.items() if is_ours(name)}
 
 
 def _check_for_weights(contents: Contents, tensors: dict[str, Tensor]) -> None:
@@ -100,7 +114,8 @@ def _check_for_weights(contents: Contents, tensors: dict[str, Tensor]) -> None:
 
 def _cuts(name: str) -> list[str]:
     """The prefixes of `name` that end at a separator, longest first."""
-    return ["", *(name[: mark.end()] for mark in re.finditer(r"[\W_]", name))][::-1]
+    marks = islice(re.finditer(r"[\W_]", name), _DEEPEST)
+    return ["", *(name[: mark.end()] for mark in marks)][::-1]
 
 
 def _shared(texts: list[str]) -> str:

@@ -1,0 +1,80 @@
+"""The form on which a visitor says which of a file's tensors is which matrix."""
+
+from collections.abc import Callable
+from itertools import islice
+
+import streamlit as st
+
+from maxk_core import limits
+from maxk_core.model.files import Survey
+from maxk_core.model.files.names import Source
+
+_MOST_LISTED, _MOST_OFFERED = 40, 2000
+_ROLES = {
+    "E": "E: token embedding (n, d)",
+    "P": "P: position embedding (k, d)",
+    "Q": "Q: queries (d, d_head)",
+    "K": "K: keys (d, d_head)",
+    "V": "V: values (d, d_head)",
+    "O": "O: attention output (d_head, d)",
+    "U": "U: unembedding (d, n)",
+}
+
+
+def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) -> None:
+    """`submit` gets what `load_model` takes as `names`."""
+    labels = {
+        name: f"{name}  {shape}" for name, shape in islice(tensors.shapes.items(), _MOST_OFFERED)
+    }
+
+    def read() -> None:
+        picked, names = st.session_state, {}
+        for letter in _ROLES:
+            if name := picked[f"assign-{letter}-{key}"]:
+                rows = picked[f"assign-rows-{key}"] if letter == "P" else None
+                names[letter] = str(Source(name, picked[f"transpose-{letter}-{key}"], rows))
+        submit(names)
+
+    with st.form(f"assign-{key}", border=False, enter_to_submit=False):
+        choices, listing = st.columns([3, 2], gap="medium")
+        with listing:
+            more = [f"and {len(tensors.shapes) - _MOST_LISTED:,} more"] * (
+                len(labels) > _MOST_LISTED
+            )
+            st.markdown("**The file's tensors**")
+            st.text("\n".join([*list(labels.values())[:_MOST_LISTED], *more]))
+            st.caption(
+                "Tick Transpose for the weight of an nn.Linear, but not of an nn.Embedding. If one "
+                "tensor holds queries, keys and values in that order, choose it for all three."
+            )
+        with choices:
+            for letter, role in _ROLES.items():
+                guess = tensors.guesses.get(letter)
+                with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+                    st.selectbox(
+                        role,
+                        labels,
+                        list(labels).index(guess.name) if guess and guess.name in labels else None,
+                        format_func=labels.__getitem__,
+                        key=f"assign-{letter}-{key}",
+                        placeholder="Choose a tensor",
+                    )
+                    st.checkbox(
+                        "Transpose",
+                        guess.transposed if guess else _is_likely_linear(letter, tensors),
+                        key=f"transpose-{letter}-{key}",
+                    )
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                st.selectbox(
+                    "Input length k",
+                    range(2, limits.MAX_K + 1),
+                    None,
+                    key=f"assign-rows-{key}",
+                    placeholder="As the file says",
+                    help="If the inputs were shorter than P, its first k rows are used.",
+                )
+                st.form_submit_button("Read with these names", on_click=read, type="primary")
+
+
+def _is_likely_linear(letter: str, tensors: Survey) -> bool:
+    return letter in "QKVOU" and any(name.endswith("weight") for name in tensors.shapes)
