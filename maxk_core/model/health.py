@@ -36,7 +36,7 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
     """A square matrix fits either way round, so only the answers can show a mistake."""
     if model.edited:
         return None
-    few = tokens[:200]  # a wide model takes a second to try them all
+    few = tokens[:200]  # to keep a wide model quick
     square = {name for name, matrix in model.weights.items() if len(matrix) == len(matrix.T)}
     groups = [group for group in _TRANSPOSED_TOGETHER if square.issuperset(group)]
     shares = {}
