@@ -4,29 +4,28 @@ from typing import Any
 
 import streamlit as st
 
-from maxk_core.scene.settings import TOUR_STEPS
+from maxk_core.tour.steps import steps
 from maxk_core.ui import controls, lesson, sandbox, state
 
-step = state.settings().step
-at, count = TOUR_STEPS.index(step), len(lesson.steps())
+addresses = [*steps(), "sandbox"]
+step = steps().get(state.settings().step)
+here = step.address if step else "sandbox"
 
 
-def go(label: str, to: int, **options: Any) -> None:
-    target = TOUR_STEPS[min(max(to, 0), count)]
+def go(label: str, by: int, **options: Any) -> None:
+    target = addresses[min(max(addresses.index(here) + by, 0), len(addresses) - 1)]
     st.button(
-        label, disabled=target == step, on_click=state.change, kwargs={"step": target}, **options
+        label, disabled=target == here, on_click=state.change, kwargs={"step": target}, **options
     )
 
 
-title = (
-    "The bin sandbox" if step == "sandbox" else f"{step} of {count}: {lesson.steps()[at]['title']}"
-)
-with controls.title_row(title):
-    go("Back", at - 1)
-    go("Next", at + 1, type="primary")
+with lesson.title_row(step):
+    go("Back", -1)
+    go("Next", +1, type="primary")
+lesson.start_at_the_top(here)
 
-if step == "sandbox":
-    sandbox.draw()
+if step:
+    lesson.draw(step)
 else:
-    lesson.draw(int(step))
-controls.switch("step", "Jump to a step", {name: name.capitalize() for name in TOUR_STEPS})
+    sandbox.draw()
+controls.switch("step", "Jump to a step", {name: name.capitalize() for name in addresses})

@@ -27,10 +27,24 @@ def _distribution(name: str) -> None:
         controls.bound(st.text_input, name, label, place="typed", shown=" ".join(text.split()))
 
 
-def stage() -> None:
-    """The chart's own buttons animate; this reaches a stage by keyboard, link or export."""
+def starting_stage() -> None:
+    """Play runs in the browser alone, so this says where the chart starts, not where it is."""
+    with st.expander("Start at another stage"):
+        names = {name: name.capitalize() for name in STAGES}
+        controls.switch("stage", "Links and exports also start here", names)
+
+
+def _correlation() -> None:
     controls.bound(
-        st.selectbox, "stage", "Stage", options=STAGES, format_func=str.capitalize, width=160
+        st.slider,
+        "rho",
+        "Correlation",
+        min_value=-1.0,
+        max_value=1.0,
+        step=0.05,
+        disabled=state.settings().op not in CORRELATED,
+        help="Ties the sampled values together (a Gaussian copula) while each keeps its own "
+        "distribution. The bins cannot see it. It has no effect on exp or on a mixture.",
     )
 
 
@@ -51,23 +65,13 @@ def draw() -> None:
     with count:
         controls.bins(most=SLIDER_BINS)
     with correlation:
-        controls.bound(
-            st.slider,
-            "rho",
-            "Correlation",
-            min_value=-1.0,
-            max_value=1.0,
-            step=0.05,
-            disabled=s.op not in CORRELATED,
-            help="Ties the sampled values together (a Gaussian copula) while each keeps its own "
-            "distribution. The bins cannot see it. It has no effect on exp or on a mixture.",
-        )
-    steps, result = st.columns(2)
+        _correlation()
+    steps, result = st.container(key="sandbox-charts").columns(2)
     with steps:
         drawn = frame.show(sandbox.STEPS)
         if s.op == "copies":
             st.caption("Copies are summed by doubling. This is the last of those additions.")
-        stage()
+        starting_stage()
     if drawn is not None:
         with result:
             frame.show(sandbox.RESULT)

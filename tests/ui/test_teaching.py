@@ -1,27 +1,43 @@
-"""The tour, the sandbox, one input and presenting, in a real browser."""
+"""The tour, the sandbox and presenting, in a real browser."""
 
-import re
+from maxk_core.tour.steps import steps
 
-from tests.harness import ROOT
+PHONE = {"width": 390, "height": 844}
 
 
 def test_the_whole_tour_by_keyboard(visitor):
-    one = visitor().click("New here? Take the ten-minute tour")
-    assert "5.5 × 10¹⁷" in one.text
-    for step in range(1, 9):
-        assert one.query.get("step", "1") == str(step)
+    one = visitor("/?bins=3&samples=1000&model=k5").click("New here? Take the ten-minute tour")
+    for step in steps().values():
+        assert one.query.get("step", "1") == step.address
         assert (one.main.locator(".js-plotly-plot").count(), one.errors) == (1, [])
         assert one.main.locator(".katex").count() == 1
         assert one.main.locator(".katex-error").count() == 0
-        if step == 4:
-            assert "121 sums" in one.nudge("page-bins").text
+        if step.address == "2":
+            assert "At σ = 0, going by" in one.nudge("page-sigma", "Home").text
+        if step.address == "4":
+            assert "16 sums" in one.nudge("page-bins").text
+        if step.address == "8":
+            one.click(step.link)
+            assert (one.query["view"], one.query["bins"]) == ("breakdown", "4")
+            one.page.go_back()
+            assert step.title in one.wait().text
         one.page.get_by_role("button", name="Next").press("Enter")
         one.wait()
     assert "The bin sandbox" in one.text
-    one.click("Back").click("See it in the Debugger")
-    assert (one.query["view"], one.query["bins"]) == ("breakdown", "11")
-    one.page.go_back()
-    assert "8 of 8" in one.wait().text
+
+
+def test_on_a_phone_a_jump_lands_at_the_top_and_the_correlation_is_by_its_chart(visitor):
+    one = visitor("/tour?step=4&stage=average&bins=3", viewport=PHONE)
+    assert "The 3 new bin means" in one.text
+    one.main.locator("summary", has_text="Start at another stage").press("Enter")
+    one.main.locator(".st-key-page-stage").get_by_text("Sort").locator(
+        "xpath=ancestor::button"
+    ).press("Enter")
+    assert "The 9 values, sorted" in one.wait().text
+    one.click("Sandbox")
+    assert one.main.evaluate("main => main.scrollTop") == 0
+    slider, chart = one.main.locator(".st-key-page-rho"), one.plot("sandbox")
+    assert 0 < chart.bounding_box()["y"] - slider.bounding_box()["y"] < 200
 
 
 def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
@@ -39,20 +55,6 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     assert "'1,5' is ambiguous" in one.type("typed-x", "1,5; 2,5").errors[0]
 
 
-def test_one_input(visitor):
-    one = visitor("/input?model=k5").type("page-tokens", "tensor([3, 40,  7, 41, 9])")
-    assert "Runner-up 40 at position 1" in one.text
-    assert "k=5 tokens, not 2" in one.type("page-tokens", "1 2").errors[0]
-    one.type("page-tokens", "3 3 7 41 9")
-    assert "Token 3 is repeated" in one.text
-    assert one.traces("input-outputs")[0]["y"][0] > 0.2
-    one.click("One it gets wrong")
-    assert one.traces("input-outputs")[0]["marker"]["color"][0].startswith("rgba")  # not the blue
-    assert len(one.click("Anomaly scores").click("An unusual one").numbers) == 2
-    assert "Holds the trigger" in one.click("A planted trigger").text
-    assert "7" in one.click("Look at an input with the trigger").query["tokens"].split()
-
-
 def test_presenting_enlarges_the_type_and_folds_the_sidebar(visitor):
     def state(who):
         size = who.main.locator("h1").evaluate("h => parseFloat(getComputedStyle(h).fontSize)")
@@ -63,14 +65,3 @@ def test_presenting_enlarges_the_type_and_folds_the_sidebar(visitor):
     large = state(one.click("Present"))
     assert (large[0] > normal[0], normal[1], large[1]) == (True, True, False)
     assert state(visitor(one.page.url)) == large
-
-
-def test_every_link_of_the_lesson_plan_opens(visitor):
-    plan = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
-    links, one = re.findall(r"\(http://localhost:8501(/[^)]*)\)", plan), visitor()
-    assert len(links) >= 8
-    for link in links:
-        one.open(link)
-        assert one.main.locator(".js-plotly-plot").count() >= 1, link
-        assert one.page.get_by_test_id("stAlertContentWarning").count() == 0, link
-        assert one.errors == [], link

@@ -1,0 +1,118 @@
+"""The numbers that the tour's sentences quote. assets/tour.toml words them."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import comb
+
+from maxk_core.analysis.anomaly import random_input
+from maxk_core.analysis.compare import agreement
+from maxk_core.analysis.intervals import Z95, interval
+from maxk_core.arrays import Floats
+from maxk_core.charts.truth.scatter import SCATTER
+from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.scene.scene import Scene
+
+Facts = dict[str, object]
+
+_ROUNDING = 1e-12
+
+
+def of_settings(scene: Scene) -> Facts:
+    """What is known before any chart is computed."""
+    model, s = scene.loaded, scene.settings
+    return {
+        "k": model.k,
+        "n": model.n,
+        "v": scene.v,
+        "b": s.bins,
+        "sigma": s.sigma,
+        "draws": s.draws,
+        "example": random_input(model, 0).tolist(),
+        "inputs": math.perm(model.n, model.k),
+    }
+
+
+def of_chart(name: str, table: pd.DataFrame, scene: Scene) -> Facts:
+    return _MEASURES[name](table, scene) if name in _MEASURES else {}
+
+
+def _maxima(table: pd.DataFrame, scene: Scene) -> Facts:
+    """The fewest of the largest maxima that make up half of the inputs."""
+    from_top = table["probability"].to_numpy()[::-1].cumsum()
+    count = int(np.searchsorted(from_top, 0.5 - _ROUNDING)) + 1
+    return {"lowest": int(table["v"].iloc[-count]), "share": from_top[count - 1]}
+
+
+def outscored(EQKE: Floats, k: int) -> float:
+    """The share of all inputs in which, by (n, n) EQKE alone, a token outscores the maximum."""
+    n, shares = len(EQKE), []
+    for v in possible_maxima(n, k):
+        beats = EQKE[: v + 1, :v] > EQKE[: v + 1, v, None]  # (last token, smaller token)
+        rivals, itself = beats.sum(axis=1), beats.diagonal()
+        # The chance that the input's other tokens include no rival, for each last token.
+        max_last = comb(v - rivals[v], k - 1) / comb(v, k - 1)
+        other_last = np.where(itself, 0, comb(v - 1 - rivals[:v], k - 2) / comb(v - 1, k - 2))
+        shares.append(((1 - max_last) + (k - 1) * (1 - other_last).mean()) / k)
+    return float(max_probabilities(n, k) @ shares)
+
+
+def _eqke(table: pd.DataFrame, scene: Scene) -> Facts:
+    return {"outscored": outscored(table.to_numpy()[:, 1:], scene.loaded.k)}
+
+
+def _drawn(table: pd.DataFrame, scene: Scene) -> Facts:
+    """Which marks a histogram has, and on what axis."""
+    series = set(table["series"])
+    return {
+        "boxes": "bar" in series,
+        "stems": "stem" in series,
+        "log_odds": table["axis"].iloc[0] == "log-odds",
+    }
+
+
+def _probability(node: str) -> Callable[[pd.DataFrame, Scene], Facts]:
+    def measure(table: pd.DataFrame, scene: Scene) -> Facts:
+        means, values = scene.means(node), scene.samples(node)
+        sampled = interval(values.mean(), values.var() / len(values), 1 / (len(values) + 1))
+        return {
+            **_drawn(table, scene),
+            "estimate": means.mean(),
+            "truth": [float(end) for end in sampled],
+            "low_bins": int((means < 0.5).sum()),
+            "low_samples": (values < 0.5).mean(),
+        }
+
+    return measure
+
+
+def _scatter(table: pd.DataFrame, scene: Scene) -> Facts:
+    return {
+        "log_odds": "log-odds" in SCATTER.figure(table, scene)["layout"]["xaxis"]["title"]["text"],
+        "error": agreement(table).mean_abs_error,
+        "above": int((table["estimate"] > table["high"] + _ROUNDING).sum()),
+        "below": int((table["estimate"] < table["low"] - _ROUNDING).sum()),
+    }
+
+
+def _two_errors(table: pd.DataFrame, scene: Scene) -> Facts:
+    _, independence, binning, refined = table["change"]
+    return {
+        "independence": independence,
+        "binning": binning,
+        "refined": refined,
+        "margin": Z95 * table["stderr"].iloc[:2].sum(),  # holds however the two are correlated
+    }
+
+
+_MEASURES: dict[str, Callable[[pd.DataFrame, Scene], Facts]] = {
+    "maxima": _maxima,
+    "eqke": _eqke,
+    "score-other": _drawn,
+    "attention-max": _probability("attn_prob_max_given_last"),
+    "output": _probability("output"),
+    "scatter": _scatter,
+    "two-errors": _two_errors,
+}

@@ -1,0 +1,70 @@
+"""The steps of assets/tour.toml: what each shows, and what it says of that."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.chart import Chart
+from maxk_core.paths import ASSETS
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL, Settings
+from maxk_core.tour import facts
+from maxk_core.tour.wording import fill
+
+# The visitor's settings that reach a step. Its sentences hold at every value of these, and the
+# rest stay at their defaults, so that a choice made on another page cannot make one false.
+FOLLOWED = (*MODEL, "bins", "samples", "v", "axis", "style", "stage", "step", "present")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One table of assets/tour.toml, which says what each field is for."""
+
+    address: str
+    title: str
+    text: str
+    formula: str
+    chart_name: str
+    reading: str
+    finding: str
+    task: str
+    controls: Sequence[str]
+    page: str
+    link: str
+    fixes: Mapping[str, Any] = field(default_factory=dict)
+    opens: Mapping[str, Any] = field(default_factory=dict)
+    stops: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    @property
+    def chart(self) -> Chart:
+        """The catalogue's chart, to be read in words that the tour has taught."""
+        return replace(CHARTS[self.chart_name], reading=self.reading, tells=None)
+
+    def settings(self, given: Settings) -> Settings:
+        followed = {name: getattr(given, name) for name in FOLLOWED}
+        return Settings(**{**followed, **self.fixes})
+
+    def scene(self, given: Scene) -> Scene:
+        return self.chart.scene(given.but(**vars(self.settings(given.settings))))
+
+    def words(self, scene: Scene) -> str:
+        return fill(self.text, facts.of_settings(scene))
+
+    def found(self, table: pd.DataFrame, scene: Scene) -> str:
+        measured = facts.of_chart(self.chart_name, table, scene)
+        return fill(self.finding, {**facts.of_settings(scene), **measured})
+
+
+@cache
+def steps() -> dict[str, Step]:
+    """In order, by the value of the setting `step` that opens each."""
+    tables = tomllib.loads((ASSETS / "tour.toml").read_text(encoding="utf-8"))["step"]
+    return {
+        str(number): Step(str(number), chart_name=table.pop("chart"), **table)
+        for number, table in enumerate(tables, 1)
+    }

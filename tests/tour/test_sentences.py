@@ -1,0 +1,83 @@
+"""The tour's sentences are true of their charts, whatever the settings."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from maxk_core.tour import wording
+from maxk_core.tour.facts import outscored
+from maxk_core.tour.steps import steps
+from tests.tour.scenes import shown
+
+ODD = [
+    dict(model="pair", bins=1, sigma=0),
+    dict(model="zeros", sigma=0, bins=2, axis="log-odds", style="cdf"),
+    dict(model="small", sigma=30, bins=3, v=2, edit="EU:zero", noise_on="E"),
+]
+OWN_MODEL = [address for address, step in steps().items() if "model" not in step.fixes]
+# Each word, and the step that teaches it.
+TAUGHT = {
+    "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2, "EQKE": 2,
+    "noise": 2, "sampl": 3, "truth": 3, "bin": 3, "independen": 4, "softmax": 5, "logit": 6,
+    "paper": 7, "percentage point": 7, "condition": 8, "refined": 8,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("address", OWN_MODEL)
+@pytest.mark.parametrize("settings", ODD, ids=lambda settings: settings["model"])
+def test_every_step_reads_well_at_odd_settings(address, settings):
+    one = shown(address, samples=200, **settings)
+    words = f"{one.text} {one.finding}"
+    assert not re.search(r"\b(nan|inf|None)\b|[{}]|\b1 (sums|bins|tokens|bits)\b|-0\b", words)
+    assert ("log-odds" in one.finding) == ("log-odds axis" in str(one.figure))
+
+
+@pytest.mark.parametrize("address", "3567")
+def test_choices_made_on_other_pages_do_not_reach_a_step(address):
+    plain = dict(model="small", bins=3, samples=200)
+    other = dict(method="refined", patch="output", last=1, logit=0, draws=2, x="1 2")
+    assert shown(address, **plain, **other).table.equals(shown(address, **plain).table)
+
+
+@pytest.mark.parametrize(("word", "number"), TAUGHT.items())
+def test_no_word_comes_before_it_is_taught(word, number):
+    pattern = re.compile(rf"\b{word}", re.IGNORECASE)
+    for step in list(steps().values())[: number - 1]:
+        one = shown(step.address, model="small", bins=3, samples=200) if number <= 8 else None
+        labels = re.findall(r"'(?:text|name|ticktext)': (\[.*?\]|'.*?')", str(one and one.figure))
+        said = step.title, step.text, step.reading, step.finding, step.task, step.chart.title
+        assert not pattern.search(" ".join([*said, *labels])), step.title
+    bold = re.findall(r"\*\*(.+?)\*\*", steps()[str(number)].text)
+    assert any(map(pattern.search, bold))
+
+
+def test_step_1_counts_inputs_and_time():
+    text = shown(1, model="k2").text
+    assert "There are 4,032 of those" in text
+    assert "less than a second" in text
+    assert "about 17,000 years." in shown(1).text  # 64!/54! at a million a second
+
+
+@pytest.mark.parametrize(("n", "k"), [(2, 2), (6, 2), (7, 4), (5, 5)])
+def test_how_often_the_maximum_is_outscored_matches_brute_force(n, k):
+    EQKE = np.random.default_rng(n).integers(0, 4, (n, n)) + 0.5 * np.arange(n)  # with ties
+    tokens = np.array(list(itertools.permutations(range(n), k)))
+    scores = EQKE[tokens[:, -1:], tokens]
+    lost = scores.max(axis=1) > EQKE[tokens[:, -1], tokens.max(axis=1)]
+    assert outscored(EQKE, k) == pytest.approx(lost.mean(), abs=1e-12)
+
+
+def test_step_7_speaks_of_damage_only_when_there_is_some():
+    clean, noisy = (shown(7, model="small", bins=3, samples=200, sigma=s) for s in (0, 0.1))
+    assert (clean.table["estimate"].nunique(), noisy.table["estimate"].nunique()) == (1, 25)
+    assert ("same network" in clean.text, "25 different" in clean.text) == (True, False)
+    assert ("same network" in noisy.text, "25 different" in noisy.text) == (False, True)
+
+
+def test_shares_are_never_rounded_to_all_or_nothing():
+    shares = 0, 1e-7, 0.0004, 0.5, 0.9996, 1 - 1e-9, 1
+    expected = "0%", "under 0.01%", "0.04%", "50.0%", "99.96%", "over 99.99%", "100%"
+    assert tuple(map(wording.percent, shares)) == expected
+    assert wording.between([0.89099, 0.90001]) == "89.0% to 90.1%"
