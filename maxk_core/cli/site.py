@@ -1,0 +1,21 @@
+"""write the tour, with its sliders, as a static site"""
+
+import argparse
+
+from maxk_core.atomic import as_path
+from maxk_core.cli import options
+from maxk_core.exports.web.site import check_folder, site_files, write_site
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    about = "a new or empty folder, or one that this command made"
+    parser.add_argument("-o", "--output", type=as_path, required=True, metavar="DIR", help=about)
+    options.add_settings(parser, ["model", "scale", "seed", "samples"])
+    options.add_names(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_folder(args.output)
+    files = site_files(options.read_scene(args))
+    write_site(args.output, files)
+    print(f"Wrote {sum(map(len, files.values())) / 1e6:.1f} MB. Open {args.output / 'index.html'}.")

@@ -1,0 +1,106 @@
+"""The tour as a folder of plain files: a page for each step."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from plotly.offline import get_plotlyjs
+
+from maxk_core.atomic import write_whole
+from maxk_core.errors import MaxKError
+from maxk_core.exports.captions import caption
+from maxk_core.exports.web import grid, pages, views
+from maxk_core.running import ticks
+from maxk_core.scene.scene import Scene
+from maxk_core.tour.steps import Step, steps
+
+MARK = ".maxk-site"  # the file by which a folder is known to be ours
+MOST_BYTES = 20 * 10**6
+_MARKDOWN = MarkdownIt("commonmark", {"html": False})
+_COLOUR = re.compile(r"\b(orange|blue|green|purple)\b", re.IGNORECASE)
+
+
+def _prose(markdown: str) -> Markup:
+    """A colour's name is underlined in that colour, as a key to the chart."""
+    html = _MARKDOWN.render(markdown)
+    return Markup(_COLOUR.sub(lambda m: f'<span class="{m[0].lower()}">{m[0]}</span>', html))
+
+
+def page_name(step: Step) -> str:
+    return "index.html" if step.address == "1" else f"step-{step.address}.html"
+
+
+def _sliders(step: Step, scene: Scene) -> list[grid.Slider]:
+    return [grid.slider(name, scene, step.stops.get(name)) for name in step.controls]
+
+
+def _page(step: Step, given: Scene) -> bytes:
+    def wording(table: pd.DataFrame, at: Scene) -> views.Words:
+        return {
+            "text": _prose(step.words(at)),
+            "finding": _prose(step.found(table, at)),
+            "caption": escape(caption(step.chart, at)),
+        }
+
+    scene = step.scene(given)
+    shown = views.computed(step.chart, scene, _sliders(step, scene), wording)
+    # A checkpoint goes by its name: its path is no business of the site's readers.
+    named = [
+        replace(one, stops=[scene.load(key).name for key in one.stops])
+        if one.name == "model"
+        else one
+        for one in shown.sliders
+    ]
+    return pages.render(
+        "step.html",
+        step=step,
+        steps=list(steps().values()),
+        views=replace(shown, sliders=named),
+        formula=Markup(convert(step.formula, display="block")),
+        prose=_prose,
+        page_name=page_name,
+    )
+
+
+def site_files(scene: Scene) -> dict[str, bytes]:
+    """Every file's contents, by its name."""
+    files = {
+        "plotly.min.js": get_plotlyjs().encode(),
+        "site.js": (pages.script() + pages.source("site.js")).encode(),
+        "site.css": pages.source("figure.css", "site.css").encode(),
+    }
+    for done, step in enumerate(steps().values()):
+        with ticks.part(done, len(steps())):
+            files[page_name(step)] = _page(step, scene)
+        if (size := sum(map(len, files.values()))) > MOST_BYTES:
+            raise MaxKError(
+                f"By step {step.address} this model's site takes {size / 1e6:.0f} MB, and the "
+                f"limit is {MOST_BYTES / 1e6:.0f} MB. Use a model with fewer tokens."
+            )
+    return files
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse anything but a new folder, an empty one, or a site made here before."""
+    if folder.is_dir():
+        if any(folder.iterdir()) and not (folder / MARK).is_file():
+            raise MaxKError(
+                f"{folder} holds files that `maxk site` did not write. Name a new or empty folder."
+            )
+    elif folder.exists() or folder.is_symlink():
+        raise MaxKError(f"{folder} is not a folder. Name a new or empty folder.")
+    elif not folder.parent.is_dir():
+        raise MaxKError(f"The folder {folder.parent} does not exist. Create it first.")
+
+
+def write_site(folder: Path, files: dict[str, bytes]) -> None:
+    """Files that were added to an earlier site, such as a host's CNAME, stay."""
+    check_folder(folder)
+    folder.mkdir(exist_ok=True)
+    mark = b"`maxk site` made this folder, and replaces its pages when it is run again.\n"
+    for name, data in {MARK: mark, **files}.items():
+        write_whole(folder / name, data, overwrite=True)

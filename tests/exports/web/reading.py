@@ -1,0 +1,37 @@
+"""Reading a page back, with and without a browser."""
+
+import base64
+import gzip
+import json
+import re
+from contextlib import contextmanager
+
+PHONE = {"width": 390, "height": 844}
+
+
+def views_of(page):
+    packed = re.search(rb'<script id="views"[^>]*>([^<]*)<', page)[1]
+    return json.loads(gzip.decompress(base64.b64decode(packed)))
+
+
+@contextmanager
+def from_disk(browser, path, **options):
+    """The page, which must raise no error and ask for nothing but files."""
+    faults = []
+    with browser.new_context(**{"viewport": PHONE, "offline": True, **options}) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda it: it.url.startswith(("file:", "data:")) or faults.append(it))
+        page.goto(path.as_uri())
+        yield page
+    assert faults == []
+
+
+def drawn(page):
+    """The chart's traces, once it is at rest."""
+    page.locator('#chart[aria-busy="false"] .cartesianlayer').wait_for(state="attached")
+    return page.locator(".js-plotly-plot").evaluate("plot => plot.data")
+
+
+def overflows(page):
+    return page.locator("html").evaluate("root => root.scrollWidth > root.clientWidth")
