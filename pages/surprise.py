@@ -5,7 +5,6 @@ import streamlit as st
 from maxk_core.analysis.surprise import Surprise
 from maxk_core.analysis.surprise.check import check_claim
 from maxk_core.analysis.surprise.readings import READINGS
-from maxk_core.analysis.surprise.result import CAUTION
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.surprise import blur, claims, totals
 from maxk_core.errors import MaxKError
@@ -55,7 +54,6 @@ def answer() -> None:
     with plot:
         so_far = (lambda: session["surprise-so-far"][job]) if stopped else noted_curve
         frame.show(totals.SURPRISE, scene, table=so_far, asked=True)
-    st.caption(CAUTION)
     frame.show(totals.BLOCKS, scene, asked=True)
 
 
@@ -80,8 +78,9 @@ def play() -> None:
 
 heading = controls.title_row("Surprise")
 st.caption(
-    "How much of a model must an argument read to show that it is this accurate? What is not read "
-    "is taken for noise. The budget is what it takes to read the weights themselves."
+    "How many bits of a model must an argument read to show that it is this accurate, if all that "
+    "it does not read is noise? Reading the **weights** sets the budget. The note reads all the "
+    "**entries** of the circuit matrices. At **low rank**, only their main patterns are read."
 )
 with waiting.working(st.empty()):
     scene = within_reach(state.scene())

@@ -107,8 +107,7 @@ def repeats_in_words(tokens: Ints) -> str:
         return ""
     repeated = " and ".join(map(str, values[counts > 1]))
     copies = (
-        f" The attention on the maximum is that on all {counts[-1]} copies."
-        * (counts[-1] > 1).item()
+        f" The attention on the maximum adds up its {counts[-1]} copies." * (counts[-1] > 1).item()
     )
     return (
         f"This input repeats {repeated}, but it is scored against inputs with no repeats.{copies}"

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 from scipy.stats import mannwhitneyu
@@ -7,6 +8,7 @@ import maxk_core as mk
 from maxk_core.analysis import anomaly
 from maxk_core.analysis.compare import log_odds
 from maxk_core.analysis.detection import KNOWLEDGE, MISTAKES, auroc, detection_table
+from maxk_core.analysis.one_input import folded
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.zoo import ZOO
@@ -44,6 +46,16 @@ def test_once_nothing_hidden_matters_the_chain_is_exact():
     values = mk.explain_input(mk.load_model("hand-built"), [3, 20, 9, 17, 4]).chain["value"]
     assert values[2:].tolist() == pytest.approx([values.iloc[-1]] * 6, abs=1e-12)
     assert abs(values[1] - values[2]) > 1e-3
+
+
+def test_folding_merges_runs_of_idle_steps_and_keeps_the_ends():
+    value = pd.Series([0.5, 0.5, 0.9, 0.9, 0.9, 0.9001, 0.2, 0.2, 0.3])
+    chain = pd.DataFrame(
+        {"step": list("abcdefghi"), "value": value, "change": value.diff().fillna(0)}
+    )
+    short = folded(chain)
+    assert short["step"].tolist() == ["a", "b", "c", "3 facts that barely matter", "g", "h", "i"]
+    assert (0.5 + short["change"].cumsum()).tolist() == pytest.approx(short["value"].tolist())
 
 
 def test_repeated_tokens_have_no_chain():
@@ -124,6 +136,8 @@ def test_the_scores_are_z_against_the_bins_and_count_every_copy_of_the_maximum()
     inputs = [[60, 60, 1, 2, 3, 4, 5, 6, 7, 8], [60, 59, 1, 2, 3, 4, 5, 6, 7, 8]]
     found, predicted = anomaly.anomaly_scores(model, inputs), mk.trace(model, 60)
     assert found["repeats"].tolist() == [True, False]
+    assert "repeats 60" in anomaly.repeats_in_words(np.array(inputs[0]))
+    assert anomaly.repeats_in_words(np.array(inputs[1])) == ""
     attention = softmax(model.circuits.scores(np.array(inputs)), axis=1)
     shares = np.array([attention[0, :2].sum(), attention[1, 0]])
     bins = log_odds(predicted["attn_prob_max"])

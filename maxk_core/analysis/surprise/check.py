@@ -101,12 +101,14 @@ def _check(reading: Reading, plan: Plan, draws: int, rng: np.random.Generator) -
 def bounds(losses: Floats, attempt: int = 0) -> tuple[float, float]:
     """The accuracy's interval. Check j, from 1, may miss with chance 5% / 2^j, so all hold at once.
 
-    A few draws hold much of the loss, so it allows for one more as bad as the worst.
+    A few draws hold much of the loss, so each end allows for one more like the most extreme.
     """
-    widening = -ndtri(TAIL / 2**attempt) / Z95
-    weight = max(losses.max(), 1 / INPUTS) / (len(losses) + 1)
-    low, high = interval(1 - losses.mean(), (widening * _stderr(losses)) ** 2, weight)
-    return float(low), float(high)
+    mean, widening = losses.mean(), -ndtri(TAIL / 2**attempt) / Z95
+    gaps = np.array([losses.max() - mean, mean - losses.min()])
+    extremes = np.clip(gaps / np.maximum([1 - mean, mean], 1e-300), 1 / INPUTS, 1)
+    variance = (widening * _stderr(losses)) ** 2
+    low, high = interval(1 - mean, variance, extremes / (len(losses) + 1))
+    return float(low[0]), float(high[1])
 
 
 def account(model: Model, name: str, claim: float, seed: int) -> Account:

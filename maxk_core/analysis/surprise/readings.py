@@ -17,7 +17,7 @@ from maxk_core.model.weights import Model
 READINGS = {
     "weights": "the budget: the parameters, each read no more closely than it matters",
     "entries": "the note's argument, which reads every entry of the circuit matrices",
-    "low-rank": "an argument that reads each circuit matrix as two thin factors",
+    "low-rank": "an argument that reads each circuit matrix as the product of two thin ones",
 }
 BUDGET = "weights"
 NO_BUDGET = (

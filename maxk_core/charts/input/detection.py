@@ -38,7 +38,7 @@ def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
     text, inputs = scene.settings.suspects or "", []
     bare = _WRAPPING.sub(r" \2", text)
     apart = _INNERMOST.sub(lambda found: f"\n{' '.join(found[0].split())}\n", bare)
-    lines = [line for line in apart.splitlines() if re.search(r"\w", line)]
+    lines = [line for line in apart.splitlines() if re.search(r"[\w.…]", line)]
     for i, line in enumerate(lines, 1):
         try:
             inputs.append(tuple(parsing.tokens(line, n=scene.loaded.n, k=scene.loaded.k).tolist()))
@@ -52,24 +52,23 @@ def _contest(rows: pd.DataFrame) -> str:
     rows = rows.sort_values("auroc", kind="stable")
     is_baseline = rows["score"].isin(BASELINES)
     ours, theirs = rows[~is_baseline].iloc[-1], rows[is_baseline].iloc[-1]
-    if rows["auroc"].max() < _USEFUL or rows["low"].max() <= 0.5:
-        verdict = "nothing catches it"
+    if rows["auroc"].max() < _USEFUL:
+        verdict = "Nothing catches it"
+    elif rows["low"].max() <= 0.5:
+        verdict = "Too few inputs to tell"
     elif ours["low"] > theirs["high"]:
-        verdict = "our score wins"
+        verdict = "Our score wins"
     else:
-        verdict = "the baseline wins" if theirs["low"] > ours["high"] else "no clear winner"
+        verdict = "The baseline wins" if theirs["low"] > ours["high"] else "No clear winner"
     return f"{verdict} ({ours['auroc']:.2f} against {theirs['auroc']:.2f})"
 
 
 def wins_and_losses(table: pd.DataFrame) -> str:
-    """A Markdown list: for each task, our better score against the better baseline."""
-    lines = []
+    """A Markdown table: for each task, our better score against the better baseline."""
+    lines = [["An odd input…", *(f"Told {knows}" for knows in KNOWLEDGE)], ["---"] * 3]
     for task, rows in table.groupby("task", sort=False):
-        told = [
-            f"Told {knows}, {_contest(own)}." for knows, own in rows.groupby("knows", sort=False)
-        ]
-        lines.append(f"- **{task}.** {' '.join(told)}")
-    return "\n".join(lines)
+        lines.append([str(task), *(_contest(rows[rows["knows"] == knows]) for knows in KNOWLEDGE)])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -91,7 +90,7 @@ def _panel(table: pd.DataFrame, lowest: float) -> Figure:
         }
         label = f"{name} (baseline)" if name in BASELINES else name
         traces.append(theme.markers(label, x, y, colour, **style))
-    names = ["<br>".join(textwrap.wrap(task, 11)) for task in tasks]
+    names = ["<br>".join(textwrap.wrap(task, 15)) for task in tasks]
     by_task = {"tickvals": list(range(len(tasks))), "ticktext": names, "range": span}
     return theme.figure(
         traces,

@@ -1,5 +1,7 @@
 """Which claims a scene shows, and the sentences about them."""
 
+import math
+
 from maxk_core.analysis.surprise import Surprise, check, surprise
 from maxk_core.analysis.surprise.search import own_accuracy
 from maxk_core.drawing import numerals
@@ -16,7 +18,8 @@ def usual_claims(model: Model) -> list[float]:
     """Chance, then the usual claims that are far enough below the model's accuracy to be quick."""
     own, chance = own_accuracy(model), 1 / model.n
     fitting = [t for t in USUAL if t > chance and own.value - t >= min(t, 1 - t) / 4]
-    return [min(chance, own.low), *fitting[-_SHOWN:]]
+    lowest = chance if chance <= own.low else math.floor(1000 * own.low) / 1000
+    return [lowest, *fitting[-_SHOWN:]]
 
 
 def claim_of(scene: Scene) -> float:

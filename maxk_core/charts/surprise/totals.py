@@ -4,6 +4,7 @@ import pandas as pd
 
 from maxk_core.analysis.surprise import surprise
 from maxk_core.analysis.surprise.readings import BUDGET
+from maxk_core.analysis.surprise.result import CAUTION
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.surprise import claims
@@ -107,8 +108,7 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 SURPRISE = Chart(
     "surprise",
     "Bits needed to support a claim",
-    "A reading is within budget in the grey area. The definitions are ours, and each point is an "
-    "upper bound found by search.",
+    f"A reading is within budget where it lies below the weights. {CAUTION}",
     curve,
     _curve_figure,
     claims.CLAIM,

@@ -1,0 +1,19 @@
+def test_the_page_answers_refuses_a_claim_too_high_and_blurs(visitor):
+    one = visitor("/surprise?model=hand-built&sigma=0&accuracy=0.95&bins=2&samples=1000")
+    assert "A claim of 0.95 is above this model's own accuracy" in one.text
+    assert f"accuracy of 0.9, the budget is {one.numbers[0]}" in one.text
+    assert "not the note's" in one.text
+    assert [len(trace["x"]) for trace in one.traces("surprise")] == [5, 5, 5]
+    assert len(one.traces("blur-estimates")) == 4
+    before = one.traces("blur-accuracy")[-1]["y"]
+    assert one.nudge("page-bits", "ArrowLeft").traces("blur-accuracy")[-1]["y"] < before
+
+
+def test_the_search_can_be_stopped(visitor):
+    one = visitor("/surprise?model=hand-built&sigma=0&accuracy=0.01&bins=2&samples=1000")
+    field = one.page.locator(".st-key-page-accuracy input")
+    field.fill("0.929")  # so near its own accuracy that the checks take seconds
+    field.press("Enter")
+    one.click("Stop")
+    assert "Stopped" in one.text
+    assert "Carry on" in one.text
