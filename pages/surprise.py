@@ -10,7 +10,6 @@ from maxk_core.charts.surprise import blur, claims, totals
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import defaults
 from maxk_core.ui import controls, frame, state, waiting
 from maxk_core.ui.text import errors_shown, plain
 
@@ -21,7 +20,7 @@ def within_reach(scene: Scene) -> Scene:
     try:
         check_claim(scene.model, claims.claim_of(scene))
     except MaxKError as reason:
-        scene = scene.but(**defaults("accuracy"))
+        scene = scene.but(accuracy=None)
         st.warning(plain(f"{reason} Showing {claims.claim_of(scene):.4g} instead."))
     return scene
 
@@ -108,7 +107,7 @@ with st.container(), errors_shown():
         answered = True
 play()
 if answered:
-    frame.show(blur.ESTIMATES, scene, fills_in=True)
+    frame.show(blur.ESTIMATES, scene)
     session["surprise-done"] = job
 if not stopped:
     button.empty()

@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from maxk_core.analysis.surprise import surprise
 from maxk_core.analysis.surprise.result import CAUTION
+from maxk_core.charts.surprise import claims
 from maxk_core.cli import options
 
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
     s = scene.settings
-    got = surprise(scene.model, s.accuracy, s.seed)
+    got = claims.accounts(scene)
     if args.json:
         tables = {"totals": got.totals.to_dict("records"), "blocks": got.blocks.to_dict("records")}
         stated = {name: getattr(s, name) for name in ("model", "sigma", "seed", "accuracy")}

@@ -153,7 +153,7 @@ def test_a_claim_out_of_reach_is_refused(claim, words):
 def test_edited_circuits_have_no_budget(got):
     edited = surprise(constant_model().with_circuits(EU=np.zeros((N, N))), 0.1)
     assert edited.totals["reading"].tolist() == ["entries", "low-rank"]
-    assert "no budget" in edited.verdict
+    assert "no budget" in verdict(0.9, bits_of(edited).to_dict())
     with pytest.raises(mk.MaxKError, match="were edited"):
         edited.blurred("weights")
     with pytest.raises(mk.MaxKError, match="one of weights, entries, low-rank"):

@@ -46,13 +46,16 @@ def second_opinions(
     models: Sequence[Model], methods: Sequence[Estimator], bins: int, samples: int
 ) -> pd.DataFrame:
     """The models' mean accuracy by the truth and by each method, and how many it `warned` of."""
-    truths = [remembered(ground_truth)(model, samples, i) for i, model in enumerate(models)]
+    truths, opinions = [], []
+    for i, model in enumerate(models):
+        with ticks.part(i, len(models)):
+            truths.append(remembered(ground_truth)(model, samples, i))
+            opinions.append([remembered(estimate)(model, bins, method) for method in methods])
     value, low, high = np.array([(truth.value, truth.low, truth.high) for truth in truths]).T
     # The samples are independent, so the distances to the ends add in quadrature.
     below, above = (np.linalg.norm(end - value) / len(models) for end in (low, high))
     rows = [("truth", value.mean(), value.mean() - below, value.mean() + above, 0)]
-    for method in methods:
-        found = [remembered(estimate)(model, bins, method) for model in models]
+    for method, found in zip(methods, zip(*opinions, strict=True), strict=True):
         mean = np.mean([one.value for one in found])
         rows.append((method.name, mean, mean, mean, sum(bool(one.warnings) for one in found)))
     return pd.DataFrame(rows, columns=["by", "accuracy", "low", "high", "warned"])

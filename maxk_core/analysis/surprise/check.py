@@ -121,8 +121,10 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
     search = Search(model, name, 32 if room > _LITTLE_ROOM else 128, seed)
     reading, rng = search.reading, input_rng(seed, *b"check", *name.encode())
     stderr = min(_PRECISION * min(allowed, claim, 0.15), room / (2 * _FEWEST_STDERRS))
-    plan = search.cheapest(allowed - 4 * stderr)
-    losses = _rehearse(reading, plan, stderr, rng)
+    with ticks.part(0, 3):
+        plan = search.cheapest(allowed - 4 * stderr)
+    with ticks.part(1, 3):
+        losses = _rehearse(reading, plan, stderr, rng)
     draws = len(losses)
     for attempt in range(1, _CHECKS + 1):
         reach = 1 - losses.mean() - bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
@@ -130,7 +132,8 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
         if attempt > 2:  # more bits did not do it, so the search left out something that matters
             odds = room / claim / 3 ** (attempt - 2)
             plan = joined(plan, search.cheapest((own + odds) / (1 + odds)))
-        losses = _check(reading, plan, draws, rng)
+        with ticks.part(2, 3):
+            losses = _check(reading, plan, draws, rng)
         low, high = bounds(losses, attempt)
         if low >= claim:
             return Account(

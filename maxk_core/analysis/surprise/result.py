@@ -10,6 +10,7 @@ from maxk_core import limits
 from maxk_core.analysis.surprise.check import Account, account, check_claim
 from maxk_core.analysis.surprise.readings import BUDGET, NO_BUDGET, reading_of, readings_of
 from maxk_core.model.weights import Model
+from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 
 CAUTION = (
@@ -93,5 +94,8 @@ def surprise(model: Model, accuracy: float = 0.99, seed: int = 0) -> Surprise:
     The definitions are ours, not the note's, and each total is an upper bound found by search.
     """
     seed, claim = limits.check_seed(seed), check_claim(model, accuracy)
-    accounts = {name: remembered(account)(model, name, claim, seed) for name in readings_of(model)}
+    names, accounts = readings_of(model), {}
+    for i, name in enumerate(names):
+        with ticks.part(i, len(names)):
+            accounts[name] = remembered(account)(model, name, claim, seed)
     return Surprise(model, claim, accounts)

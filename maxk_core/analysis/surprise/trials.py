@@ -16,9 +16,9 @@ _SINGLE_UP_TO = 1e4  # a model with no larger number is tried in float32, which 
 
 
 def draws_at_once(model: Model, usual: int) -> int:
-    """More for a small model, whose draws are cheap and differ more; fewer if memory is short."""
+    """`usual` at the note's size. A small model's draws are cheaper, and differ more."""
     size = max(model.n, model.d, model.d_head)
-    return min(usual * min(max(64 // size, 1), 6), max(2, 2**20 // size**2))
+    return max(2, min(usual * 64 // size, 6 * usual, 2**20 // size**2))
 
 
 def _shares(values: Floats) -> Floats:

@@ -12,6 +12,7 @@ from maxk_core.charts.surprise.totals import LABELS
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
 from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
@@ -64,7 +65,8 @@ def _estimates_table(scene: Scene) -> Growing:
     s, got, rows = scene.settings, claims.accounts(scene), []
     for done, reading in enumerate(got.accounts, 1):
         draws = [got.blurred(reading, seed) for seed in range(_DRAWS)]
-        found = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
+        with ticks.part(done - 1, len(got.accounts)):
+            found = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
         rows.append(found.assign(reading=reading))
         table = pd.concat(rows, ignore_index=True)[["reading", *found]]
         table.attrs["warnings"] = [

@@ -7,7 +7,7 @@ from maxk_core.analysis.surprise.search import own_accuracy
 from maxk_core.drawing import numerals
 from maxk_core.model.weights import Model
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL, Settings
+from maxk_core.scene.settings import MODEL
 
 CLAIM = (*MODEL, "accuracy")
 USUAL = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
@@ -23,9 +23,9 @@ def usual_claims(model: Model) -> list[float]:
 
 
 def claim_of(scene: Scene) -> float:
-    """The default claim gives way to the highest usual one that the model can bear."""
+    """The claim that was asked for, or else the highest usual one."""
     asked = scene.settings.accuracy
-    return usual_claims(scene.model)[-1] if asked == Settings.accuracy else asked
+    return usual_claims(scene.model)[-1] if asked is None else asked
 
 
 def with_claim(scene: Scene) -> dict[str, object]:

@@ -11,6 +11,7 @@ from maxk_core.charts.surprise import claims
 from maxk_core.drawing import panels, theme
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, Figure, faded
+from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
 LABELS = {
@@ -24,9 +25,10 @@ _COLOURS = {"weights": NEUTRAL, "entries": ESTIMATE, "low-rank": ACCENT}
 def curve(scene: Scene) -> Growing:
     """The chosen claim comes first."""
     wanted = dict.fromkeys([claims.claim_of(scene), *claims.usual_claims(scene.model)])
-    found = {}
+    found: dict[float, pd.DataFrame] = {}
     for claim in wanted:
-        found[claim] = surprise(scene.model, claim, scene.settings.seed).totals
+        with ticks.part(len(found), len(wanted)):
+            found[claim] = surprise(scene.model, claim, scene.settings.seed).totals
         table = pd.concat(dict(sorted(found.items())), names=["claim"]).reset_index("claim")
         yield len(found) / len(wanted), table.reset_index(drop=True)
 
@@ -45,11 +47,11 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         traces.append(
             theme.markers(LABELS[str(name)], x, rows["bits"], colour, marker={"size": 10}, **style)
         )
-    ticks = sorted({chosen, *claims.usual_claims(scene.model)})
-    places, at = scale(ticks), float(scale(chosen))
+    shown = sorted({chosen, *claims.usual_claims(scene.model)})
+    places, at = scale(shown), float(scale(chosen))
     # The chosen claim's label wins over one that it would touch.
     named = [
-        t for t in ticks if t == chosen or abs(scale(t) - at) > 0.07 * (places[-1] - places[0])
+        t for t in shown if t == chosen or abs(scale(t) - at) > 0.07 * (places[-1] - places[0])
     ]
     stroke = {"color": NEUTRAL, "dash": "dot", "width": 1}
     return theme.figure(
