@@ -50,6 +50,17 @@ class Visitor:
     def errors(self):
         return self.page.get_by_test_id("stAlertContentError").all_inner_texts()
 
+    @property
+    def selected(self):
+        """What each row of buttons has chosen."""
+        return self.main.locator(
+            '[data-testid="stButtonGroup"] [aria-checked="true"]'
+        ).all_inner_texts()
+
+    def back(self):
+        self.page.go_back()
+        return self.wait()
+
     def click(self, text, *, wait=True):
         self.page.get_by_text(text, exact=True).filter(visible=True).first.click()
         return self.wait() if wait else self

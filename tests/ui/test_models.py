@@ -1,23 +1,49 @@
-"""Training, and figures out, in a real browser."""
+"""Training and changing a model, in a real browser."""
 
 import re
 
+import maxk_core as mk
+from maxk_core.drawing import numerals
+from maxk_core.model.files import read_model
+
 
 def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
-    one = visitor("/models?tab=train&k=3&n=8&d=16&steps=400")
-    one.page.locator(".st-key-train button").click()
+    one = visitor("/models?tab=train&k=3&n=8&d=16&steps=400&samples=1000&bins=3")
+    train, steps = one.page.locator(".st-key-train button"), one.page.get_by_label("Steps")
+    train.click()
     assert "Trained after 400 steps" in one.wait().text
     assert one.traces("training-estimate")[1]["x"][-1] == 400
-    assert float(one.click("Use it on every page").go_to("Overview").numbers[1]) > 0.8
+    assert mk.ground_truth(read_model(one.download("Download as .npz"), "m")).value > 0.8
+    assert one.click("Use it on every page").query["model"].startswith("k3-n8-d16-steps400")
 
-    one.go_to("Models").type("page-steps", "50000")
-    one.page.locator(".st-key-train button").click()
+    steps.fill("50.000")
+    train.click()
+    assert ("ambiguous" in one.wait().errors[0], train.count()) == (True, 0)
+    one.type("page-steps", "40,000")
+    steps.fill("50,000")
+    train.click()
     one.page.wait_for_function(
         "document.querySelector('.js-plotly-plot')?.data?.[0].x.at(-1) > 400"
     )
+    assert (train.count(), one.query["steps"]) == (0, "50000")
     one.click("Stop training")
     assert 400 < int(re.search(r"Stopped.* after ([\d,]+)", one.text)[1].replace(",", "")) < 50_000
 
-    one.page.locator(".st-key-train button").click()
-    one.page.get_by_role("button", name="Stop training").wait_for()
-    assert len(one.go_to("Overview").numbers) == 3
+    one.type("page-train_seed", "1")
+    train.click()
+    one.page.wait_for_function(
+        "document.querySelector('.js-plotly-plot')?.data?.[0].x.at(-1) < 400"
+    )
+    assert float(one.go_to("Overview").numbers[1]) > 0.8
+    one.page.locator(".st-key-sidebar-model input").fill("steps")
+    assert one.page.get_by_role("option").count() == 3
+
+
+def test_an_edit_holds_on_every_page_and_downloads_and_is_undone(visitor):
+    model = mk.load_model("k5")
+    edited = model.with_circuits(EVOU=0 * model.circuits.EVOU)
+    one = visitor("/models?tab=change&model=k5&sigma=0&matrix=EVOU&samples=1000").click("Zero")
+    assert read_model(one.download("Download as .npz"), "m").fingerprint == edited.fingerprint
+    assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(edited).value)
+    assert "EVOU zeroed" in one.main.locator("h1").inner_text()
+    assert "edit" not in one.click("Undo all changes").query

@@ -22,12 +22,16 @@ def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
     assert one.nudge("sidebar-bins").numbers[:2] == expected(0.11, 11)
     assert one.click_point("per-v", 52, one.traces("per-v")[1]["y"][52 - 9]).query["v"] == "52"
 
-    one.go_to("Attention").click("CDF").choose("page-last", "51")
+    assert one.go_to("Attention").selected == ["Histogram", "Auto"]
+    assert "noise σ = 0.11" in one.main.locator("h1").inner_text()
+    one.click("CDF").choose("page-last", "51")
     assert "when the maximum is 52" in one.text
     two = visitor(one.page.url)
     assert two.query == one.query
     assert two.traces("attention-max") == one.traces("attention-max")
     assert two.go_to("Overview").numbers[:2] == expected(0.11, 11)
+    assert two.selected == ["Auto"]
+    assert "last" not in one.go_to("Debugger").click("Only inputs that end in 51").query
 
 
 def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
@@ -70,12 +74,28 @@ def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
     assert one.query["seed"] == "3"
     assert one.numbers[:2] == [numerals.probability(paper[axis][3]) for axis in "yx"]
 
-    first = one.go_to("Estimate vs truth").plot("scatter").element_handle()
+    first = one.back().plot("scatter").element_handle()
     one.click("Use the note's settings")
     assert first.evaluate("plot => plot.isConnected")  # it filled in without a blink
     assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
     assert len(one.traces("scatter")[-1]["x"]) == 100
     assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text
+
+
+def test_back_returns_each_view_as_it_was_left(visitor):
+    one, left = visitor("/truth?draws=3&model=k5&axis=linear"), []
+    refined = next(trace for trace in one.traces("scatter") if trace["name"].startswith("refined"))
+    for move in (
+        lambda: one.click_point("scatter", refined["x"][2], refined["y"][2]),
+        lambda: one.nudge("sidebar-bins"),
+        lambda: one.click("New here? Take the ten-minute tour").click("Next").back(),
+        lambda: one.go_to("Attention"),
+    ):
+        left.append((one.page.url, one.main.locator("h1").inner_text(), one.numbers))
+        move()
+    assert (one.query["seed"], one.query["method"], one.query["bins"]) == ("2", "refined", "11")
+    for view in reversed(left):
+        assert (one.back().page.url, one.main.locator("h1").inner_text(), one.numbers) == view
 
 
 def test_long_work_waits_to_be_asked_and_can_be_left(visitor):

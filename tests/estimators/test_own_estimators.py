@@ -1,0 +1,131 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import maxk_core as mk
+from maxk_core.estimators.methods import METHODS
+from tests.helpers import random_model
+
+PLUGIN = """
+import numpy as np
+import maxk_core as mk
+
+flat = mk.Estimator("flat", lambda c, bins: np.full(c.n - c.k + 1, {value}))
+"""
+
+
+@pytest.fixture
+def plugin(maxk):
+    """Runs a command with a plugin of this text, as a process of its own would."""
+    built_in = set(METHODS)
+
+    def run(text, line):
+        Path("mine.py").write_text(text)
+        try:
+            return maxk(f"{line} --plugin mine.py")
+        finally:
+            for name in set(METHODS) - built_in:
+                del METHODS[name]
+
+    return run
+
+
+def test_a_lambda_works_wherever_a_name_does():
+    model, mine = random_model(), mk.Estimator("mine", lambda c, bins: [1 / bins] * 5)
+    assert mk.estimate(model, 4, mine).value == pytest.approx(0.25)
+    last = mk.error_breakdown(model, 4, mine, v=5, samples=500).iloc[-1]
+    assert (last["step"], last["value"]) == ("Mine", 0.25)
+    with ThreadPoolExecutor(1) as pool:
+        for executor in None, pool:
+            rows = mk.sweep(model, bins=4, methods=[mine, "paper"], executor=executor)
+            assert {row["method"]: row["estimate"] for row in rows} == pytest.approx(
+                {"mine": 0.25, "paper": mk.estimate(model.with_noise(0.1), 4).value}
+            )
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda c, b: 1 / 0, r"ZeroDivisionError.*test_own_estimators.py, line \d+"),
+        (lambda c, b: np.ones(c.n), r"shape \(7,\).*5 numbers"),
+        (lambda c, b: None, "object values"),
+        (lambda c, b: [1, 1, np.nan, 1, 1], "NaN for v=4"),
+        (lambda c, b: [90] * 5, "90 for v=2"),
+        (lambda c, b: c.EU.fill(0), "read-only"),
+    ],
+)
+def test_a_faulty_estimator_is_named(function, cause):
+    faulty = mk.Estimator("faulty", function)
+    with pytest.raises(mk.MaxKError, match=f"The estimator faulty .*{cause}"):
+        mk.estimate(random_model(), method=faulty)
+    with pytest.raises(mk.MaxKError, match="The estimator faulty"):
+        list(mk.sweep(random_model(), methods=faulty))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda m: mk.Estimator(len, "swapped"), "cannot name"),
+        (lambda m: mk.Estimator("=1+1", len), "cannot name"),
+        (lambda m: mk.Estimator("a<b>", len), "cannot name"),
+        (lambda m: mk.Estimator("a", 3), "needs a function"),
+        (lambda m: mk.sweep(m, methods=["paper", mk.Estimator("paper", len)]), "one name"),
+        (lambda m: mk.sweep(m, executor=4), "Executor, not 4"),
+        (lambda m: mk.estimate(m, method="refined", patch=["output"]), "takes no patch"),
+        (lambda m: mk.estimate(m, prefixes="both"), "cumulative, direct"),
+    ],
+)
+def test_misuse_is_named(fault, cause):
+    with pytest.raises(mk.MaxKError, match=cause):
+        fault(random_model())
+
+
+def test_another_algebra_is_a_class_and_no_edit():
+    model = random_model(n=8, k=4).with_noise(0.3)
+    same = mk.Estimator("same", mk.Argument(type("Equal", (mk.Algebra,), {})))
+    assert mk.estimate(model, 5, same).value == pytest.approx(mk.estimate(model, 5).value)
+    assert mk.trace(model, 6, 5, same)["logits"] == pytest.approx(mk.trace(model, 6, 5)["logits"])
+
+
+def test_a_chain_of_sums_differs_from_doubling_only_from_four_copies():
+    for k, same in (4, True), (5, False):
+        chain, doubling = (mk.estimate(random_model(k=k), 3, sums=s) for s in ("chain", "doubling"))
+        assert (chain.value == pytest.approx(doubling.value, abs=1e-12)) == same
+
+
+def test_a_plugin_offers_its_estimators_to_every_command(plugin):
+    text = PLUGIN.format(value=0.5)
+    assert json.loads(plugin(text, "estimate k2 --method flat --json")[1])[
+        "estimate"
+    ] == pytest.approx(0.5)
+    for chart, column in ("scatter --draws 2", "method"), ("compare --pin-method paper", "side"):
+        assert plugin(text, f"figure {chart} --model k2 --method flat -o a.csv --force")[0] == 0
+        means = pd.read_csv("a.csv").groupby(column)["estimate"].mean()
+        assert (len(means), means.iloc[0]) == (2, pytest.approx(0.5))
+
+
+def test_a_sweep_file_never_mixes_two_estimators_of_one_name(plugin, maxk):
+    line = "sweep k2 --method flat -o s.csv --seeds"
+    assert plugin(PLUGIN.format(value=0.5), f"{line} 0")[0] == 0
+    assert "1 new rows, 1 already" in plugin(PLUGIN.format(value=0.5), f"{line} 0-1")[1]
+    assert "another estimator named flat" in plugin(PLUGIN.format(value=0.6), f"{line} 0-2")[2]
+    assert "1 new rows" in maxk("sweep k2 --bins 1 -o s.csv")[1]
+    assert pd.read_csv("s.csv")["method"].tolist() == ["flat", "flat", "paper"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x = 1", "has no estimator"),
+        ("x = (", "SyntaxError"),
+        ("\nimport absent", "No module named 'absent' (mine.py, line 2)"),
+        (PLUGIN.replace('"flat"', '"paper"').format(value=1), "paper, which is taken"),
+    ],
+)
+def test_a_faulty_plugin_is_named(plugin, text, cause):
+    code, _, error = plugin(text, "estimate k2")
+    assert (code, "mine.py" in error, cause in error) == (2, True, True)
