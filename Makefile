@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint pytest bench pictures
+.PHONY: run test quick lint pytest bench pictures
 
 run: .venv/run.installed
-	$(BIN)/python -m streamlit run dashboard.py $(ARGS)
+	$(BIN)/python -m maxk_core $(ARGS)
 
 test: lint pytest
 
@@ -13,6 +13,10 @@ lint: .venv/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint maxk_core
+
+quick: .venv/test.installed
+	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 pytest: .venv/test.installed
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
@@ -28,6 +32,8 @@ bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.sliders
 	$(BIN)/python -m benchmarks.classroom
 	$(BIN)/python -m benchmarks.refined_accuracy
+	$(BIN)/python -m benchmarks.proof
+	$(BIN)/python -m benchmarks.surprise
 
 pictures: .venv/test.installed
 	$(BIN)/python -m benchmarks.pictures

@@ -15,6 +15,12 @@ from tests.visitor import Visitor
 threadpool_limits(1)  # the test workers already fill the cores
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Gabriel Wu's checkpoints and the values expected of them, which we may not redistribute."""

@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DASHBOARD = (sys.executable, "-m", "streamlit", "run", str(ROOT / "dashboard.py"))
 BARE = (*DASHBOARD[:-1], str(ROOT / "benchmarks" / "bare_app.py"))
 _START_SECONDS = 60
+_MOST_RUNS = 50
 
 # True once the script has finished and every chart has been drawn.
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
@@ -42,7 +43,13 @@ class Server:
         return f"http://127.0.0.1:{self.port}{self.path}"
 
 
-def _answers(port: int, path: str) -> bool:
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def answers(port: int, path: str) -> bool:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
     try:
         connection.request("GET", f"{path}/_stcore/health")
@@ -62,9 +69,7 @@ def serve(
     env: Mapping[str, str] | None = None,
     log: IO[bytes] | int = subprocess.DEVNULL,
 ) -> Iterator[Server]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     options = [f"--server.port={port}", "--server.headless=true"]
     environment = {**os.environ, **(env or {})}
     process = subprocess.Popen(
@@ -72,7 +77,7 @@ def serve(
     )
     try:
         deadline = time.monotonic() + _START_SECONDS
-        while not _answers(port, path):
+        while not answers(port, path):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The server did not start: {' '.join(command)}")
             time.sleep(0.05)
@@ -103,11 +108,12 @@ def chromium() -> Iterator[Browser]:
 
 def settle(page: Page, seconds: float = 90) -> None:
     """Wait until the page has been at rest for a moment, since one run may start another."""
-    while True:
+    for _ in range(_MOST_RUNS):
         page.wait_for_function(_SETTLED, timeout=1000 * seconds)
         page.wait_for_timeout(350)
         if page.evaluate(f"Boolean(({_SETTLED})())"):
             return
+    raise TimeoutError("The page never came to rest.")
 
 
 def thumb_centre(page: Page, key: str) -> tuple[float, float]:

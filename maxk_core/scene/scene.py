@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from maxk_core.analysis import cost, observed
+from maxk_core.analysis.rare import rare_seconds
 from maxk_core.analysis.truth import Truth, ground_truth
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
@@ -72,7 +73,7 @@ class Scene:
     @property
     def truth(self) -> Truth:
         s = self.settings
-        return remembered(ground_truth)(self.model, s.samples, s.seed)
+        return remembered(ground_truth)(self.model, s.samples, s.seed, rare=s.rare)
 
     @property
     def traced_method(self) -> Estimator:
@@ -111,7 +112,8 @@ class Scene:
 
     @property
     def overview_seconds(self) -> float:
-        return self.estimate_seconds + cost.truth_seconds(self.loaded, self.settings.samples)
+        truth = cost.truth_seconds(self.loaded, self.settings.samples)
+        return self.estimate_seconds + truth + self.settings.rare * rare_seconds(self.loaded)
 
     @property
     def trace_seconds(self) -> float:

@@ -14,7 +14,7 @@ from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import METHODS, PAPER, check_method
 from maxk_core.estimators.note.argument import PREFIXES, SUMS
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.estimators.proof import METRICS
+from maxk_core.estimators.proof import MAX_CELLS, METRICS
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.inputs import typical_max
 from maxk_core.model.training import MAX_STEPS
@@ -126,7 +126,7 @@ class Settings:
     pin_sums: str | None = pin(sums, "sums")
 
     cells: int = said(
-        "a budget of {:,} cells", whole(2_000_000, 1, 10**9, "the proof's budget of cells")
+        "a budget of {:,} cells", whole(1_000_000, 1, MAX_CELLS, "the proof's budget of cells")
     )
     metric: str = said(
         METRICS.__getitem__, choice(("soft", "argmax"), "the accuracy that is proved")
