@@ -87,7 +87,8 @@ def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser
         page = context.new_page()
         page.goto(f"{server.url}/_stcore/health")
         page.set_content(
-            f'<body style="margin: 0"><div id="box"></div><script src="/{LIBRARY}"></script>'
+            '<!doctype html><body style="margin: 0"><div id="box"></div>'
+            f'<script src="/{LIBRARY}"></script>'
             f"<script>{narrow.script()} showFitted(box, {carried}, {{}})</script>"
         )
         for width in 390, 900:

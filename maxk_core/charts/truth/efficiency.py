@@ -8,7 +8,7 @@ from maxk_core.analysis import cost
 from maxk_core.analysis.efficiency import DRAWS, REFERENCE_SAMPLES, SAMPLING, contenders, efficiency
 from maxk_core.charts.chart import Chart, Growing, method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
-from maxk_core.drawing import numerals, theme
+from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
@@ -53,7 +53,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
                 textposition=_LABEL_PLACES.get(colour, "top center"),
                 cliponaxis=False,
                 hovertext=[
-                    f"as good as {numerals.count(n)} samples" for n in rows["equivalent_samples"]
+                    f"{label}: as good as {numerals.count(n)} samples"
+                    for label, n in zip(text, rows["equivalent_samples"], strict=True)
                 ],
                 hoverinfo="text",
             )
@@ -69,7 +70,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         math.log10(1000 * table["seconds"].min()) - 0.3,
         math.log10(1000 * table["seconds"].max()) + 0.45,
     ]
-    return theme.figure(
+    figure = theme.figure(
         traces,
         400,
         xaxis=theme.axis(
@@ -77,6 +78,10 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         ),
         yaxis=theme.axis("Root-mean-square error (pt)", type="log", dtick=1, tickformat="~g"),
     )
+    # A phone has room to label only the end of each line.
+    ends = [{"text": [""] * (len(t["text"]) - 1) + t["text"][-1:]} for t in traces if "text" in t]
+    ends[0]["textposition"] = "bottom left"
+    return narrow.when_narrow(figure, data=ends)
 
 
 COST = Chart(
