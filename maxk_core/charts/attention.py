@@ -27,7 +27,7 @@ ATTENTION = {
             "attention-other",
             "attn_prob_other_given_last",
             "Attention on another token",
-            "Most other tokens get almost none; the right tail is the runner-up.",
+            "Near 0 a token is ignored; the right tail is where it draws attention from the maximum.",
         ),
     )
 }

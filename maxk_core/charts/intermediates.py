@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, Growing, method_colours, traced_chart
+from maxk_core.charts.chart import CORE, Chart, Growing, idle_for_node, method_colours, traced_chart
 from maxk_core.drawing.distribution import Weighted, distribution_table, prediction_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.theme import Figure
@@ -36,6 +36,10 @@ def node_table(name: str, scene: Scene) -> pd.DataFrame:
     return distribution_table(means, samples, scene.settings, NODES[name].kind)
 
 
+def _idle_axis(name: str) -> tuple[str, ...]:
+    return () if NODES[name].kind == "probability" else ("axis",)
+
+
 def node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str) -> Chart:
     return traced_chart(
         chart_name,
@@ -45,10 +49,11 @@ def node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str)
         lambda table, scene: distribution_figure(table, node_title(name, scene)),
         (*DRAWN, *uses),
         follows=True,
+        idle=lambda scene: _idle_axis(name),
     )
 
 
-def shows_its_own(scene: Scene, chart: Chart) -> bool:
+def _shows_its_own(scene: Scene, chart: Chart) -> bool:
     """Whether a chart from `or_its_own` draws the method's prediction, which mixes last tokens."""
     s = scene.settings
     return bool(s.method.distributions) and (s.last is None or "last" not in chart.uses)
@@ -65,24 +70,24 @@ def or_its_own(chart: Chart, name: str) -> Chart:
     """The chart of a node that a method without bins may predict in its own way."""
 
     def table(scene: Scene) -> pd.DataFrame | Growing:
-        if not shows_its_own(scene, chart):
+        if not _shows_its_own(scene, chart):
             return chart.table(scene)
         s = scene.settings
         found = remembered(_predicted, bulky=True)(scene.model, s.bins, scene.v, s.method, name)
         return prediction_table(found, scene.samples(name), s, NODES[name].kind)
 
     def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
-        if not shows_its_own(scene, chart):
+        if not _shows_its_own(scene, chart):
             return chart.figure(rows, scene)
         [(label, colour)] = method_colours([scene.settings.method]).items()
         return distribution_figure(rows, node_title(name, scene), name=label, colour=colour)
 
     def overrides(scene: Scene) -> dict[str, object]:
-        own = {"method": scene.settings.method} if shows_its_own(scene, chart) else {}
+        own = {"method": scene.settings.method} if _shows_its_own(scene, chart) else {}
         return {**chart.overrides(scene), **own}
 
     def seconds(scene: Scene) -> float:
-        return scene.estimate_seconds if shows_its_own(scene, chart) else chart.seconds(scene)
+        return scene.estimate_seconds if _shows_its_own(scene, chart) else chart.seconds(scene)
 
     return replace(chart, table=table, figure=figure, overrides=overrides, seconds=seconds)
 
@@ -94,5 +99,6 @@ NODE = traced_chart(
     lambda scene: node_table(scene.settings.node, scene),
     lambda table, scene: distribution_figure(table, node_title(scene.settings.node, scene), 340),
     (*DRAWN, "node", "last", "logit"),
+    idle=lambda scene: (*idle_for_node(scene), *_idle_axis(scene.settings.node)),
 )
 CHARTS = (NODE,)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.charts.chart import CORE, traced_chart
-from maxk_core.charts.intermediates import DRAWN, OVERLAY, node_chart, node_table, or_its_own
+from maxk_core.charts.intermediates import OVERLAY, node_chart, node_table, or_its_own
 from maxk_core.drawing import theme
 from maxk_core.drawing.histogram import distribution_figure, distribution_table
 from maxk_core.drawing.panels import side_by_side
@@ -104,7 +104,7 @@ TERMS = traced_chart(
     "The estimator adds these four as if they were independent.",
     _terms_table,
     _terms_figure,
-    (*DRAWN, "logit"),
+    (*CORE, "v", "style", "logit"),
     follows=True,
 )
 CHARTS = (LOGITS, LOGIT, TERMS, OUTPUT)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
@@ -120,6 +120,7 @@ PER_V = Chart(
     (*CORE, "v", "axis"),
     lambda scene: scene.overview_seconds,
     follows=True,
+    idle=idle_if_exact,
 )
 MAXIMA = Chart(
     "maxima",

@@ -198,6 +198,12 @@ def _result_table(scene: Scene) -> pd.DataFrame:
     return distribution_table(done.result, done.samples, scene.settings)
 
 
+def _idle(scene: Scene) -> list[str]:
+    op = scene.settings.op
+    used = {"y": op not in ("exp", "copies"), "copies": op == "copies", "rho": op in CORRELATED}
+    return [name for name, is_used in used.items() if not is_used]
+
+
 STEPS = Chart(
     "sandbox-steps",
     "The operation, step by step",
@@ -206,6 +212,7 @@ STEPS = Chart(
     _steps_figure,
     (*_USES, "stage"),
     follows=True,
+    idle=_idle,
 )
 RESULT = Chart(
     "sandbox",
@@ -216,5 +223,6 @@ RESULT = Chart(
     (*_USES, "rho", "style", "samples"),
     overrides=lambda scene: {"samples": SAMPLES},
     follows=True,
+    idle=_idle,
 )
 CHARTS = (STEPS, RESULT)

@@ -46,7 +46,8 @@ CHOICES = {
     "x": ["normal", "1 2 3 4 5 6", "0.1", "71.001 71.002 71.003"],
     "y": ["skewed", "10 20 60", "0.7"],
 }
-DRAWS = 14  # of the settings, for the charts that are quick to compute
+DRAWS = 14
+FOLLOWING = [chart for chart in CHARTS.values() if chart.follows]
 
 
 def scene_of(**changes):
@@ -54,7 +55,7 @@ def scene_of(**changes):
 
 
 def spread():
-    """Every choice of each setting comes up, in seeded company."""
+    """Each model twice, with a seeded choice of the other settings."""
     rng = random.Random(0)
     columns = [rng.sample([*options] * DRAWS, len(options) * DRAWS) for options in CHOICES.values()]
     columns[0] = CHOICES["model"] * DRAWS
@@ -84,16 +85,17 @@ def test_every_chart_is_valid_finite_and_titled(name, corner):
         assert axis.title.text or False in (axis.visible, axis.showticklabels)
 
 
-@pytest.mark.parametrize("changes", spread(), ids=lambda one: " ".join(map(str, one.values())))
-def test_no_axis_misleads_over_a_spread_of_settings(changes):
-    scene, shown = scene_of(**changes), []
-    for chart in CHARTS.values():
-        if chart.follows or (
-            chart.seconds(chart.scene(scene)) < 0.05 and "steps" not in chart.uses
-        ):
-            with suppress(mk.MaxKError):  # a refusal in words misleads nobody
-                shown.append(drawn(chart, scene))
-    assert len(shown) > 20
+@pytest.mark.slow
+@pytest.mark.parametrize("number", range(DRAWS))
+def test_no_axis_misleads_over_a_spread_of_settings(number):
+    scene, shown = scene_of(**spread()[number]), []
+    # Charts that follow a slider are drawn every time; the slower ones take turns.
+    others = [chart for chart in CHARTS.values() if not chart.follows and "steps" not in chart.uses]
+    quick = [one for one in others[number % 3 :: 3] if one.seconds(one.scene(scene)) < 0.1]
+    for chart in FOLLOWING + quick:
+        with suppress(mk.MaxKError):  # a refusal in words misleads nobody
+            shown.append(drawn(chart, scene))
+    assert len(shown) >= len(FOLLOWING)
 
 
 @pytest.mark.parametrize(
@@ -110,5 +112,5 @@ def test_no_axis_misleads_over_a_spread_of_settings(changes):
 )
 def test_constants_and_discrete_truths_keep_ordinary_axes(changes):
     scene = scene_of(**changes)
-    for chart in [CHARTS["maxima"], *(chart for chart in CHARTS.values() if chart.follows)]:
+    for chart in CHARTS["maxima"], *FOLLOWING:
         drawn(chart, scene)

@@ -78,7 +78,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 SCATTER = sweep_chart(
     "scatter",
     "Estimate against truth, over draws of the noise",
-    "Each point is one noised model, with its truth's 95% interval; points above the solid line "
+    "Each point is one noised model, and any whisker is its truth's 95% interval; points above the solid line "
     "are overestimates.",
     _cells,
     _figure,

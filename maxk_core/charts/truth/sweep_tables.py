@@ -6,7 +6,7 @@ import pandas as pd
 
 from maxk_core.analysis.sweeps import Cell, sweep_seconds
 from maxk_core.analysis.trends import growing_sweep
-from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.drawing.theme import Figure
 from maxk_core.scene.scene import Scene
 
@@ -29,4 +29,5 @@ def sweep_chart(
         figure,
         uses,
         lambda scene: sweep_seconds(scene.loaded, cells(scene), scene.settings.samples),
+        idle=idle_if_exact,
     )

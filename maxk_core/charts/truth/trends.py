@@ -118,7 +118,7 @@ BINS = Chart(
     "bins",
     "Estimate against the number of bins",
     "Each panel is one noised model; if more bins led to the truth, the diamonds would settle "
-    "on the blue line (its band is the 95% interval).",
+    "on the blue line (any band is its 95% interval).",
     lambda scene: sweep_to_the_limit(scene.loaded, _bins_cells(scene), scene.settings.samples),
     _bins_figure,
     tuple(name for name in OVER_DRAWS if name != "bins"),
@@ -127,7 +127,7 @@ BINS = Chart(
 SIGMA = sweep_chart(
     "sigma",
     "Estimate and truth against the noise",
-    "One draw of the noise is scaled up from left to right; the band is the truth's 95% interval.",
+    "One draw of the noise is scaled up from left to right; any band is the truth's 95% interval.",
     _sigma_cells,
     lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
     (*OVER_DRAWS, "seed"),
