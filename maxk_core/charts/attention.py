@@ -27,7 +27,7 @@ ATTENTION = {
             "attention-other",
             "attn_prob_other_given_last",
             "Attention on another token",
-            "Near 0 a token is ignored; the right tail is where it draws attention from the maximum.",
+            "Near 0 a token is ignored; the right tail is where it rivals the maximum.",
         ),
     )
 }

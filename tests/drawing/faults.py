@@ -55,6 +55,8 @@ def of_axis(figure, name):
         yield f"{name} magnifies rounding: {low!r} to {high!r}"
         return
     labels = _labels(axis, low, high)
+    if list(axis.get("tickvals", ())) == list(range(len(labels))):
+        return  # these label rows, which may well be alike
     numbers = [text for text in labels if _NUMERIC.fullmatch(re.sub("<.*?>", "", text))]
     if any(one == following for one, following in itertools.pairwise(numbers)):
         yield f"{name} repeats a label: {labels}"

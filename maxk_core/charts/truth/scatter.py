@@ -78,8 +78,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 SCATTER = sweep_chart(
     "scatter",
     "Estimate against truth, over draws of the noise",
-    "Each point is one noised model, and any whisker is its truth's 95% interval; points above the solid line "
-    "are overestimates.",
+    "Each point is one noised model, and any whisker is its truth's 95% interval; points above "
+    "the solid line are overestimates.",
     _cells,
     _figure,
     (*OVER_DRAWS, "draws", "beside"),
