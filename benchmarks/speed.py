@@ -1,12 +1,17 @@
 """One estimate against a sorting yardstick, and the other computations against it."""
 
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import partial
+from multiprocessing import get_context
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
+from maxk_core.algebra import kernels
 from maxk_core.running import cache
 
 MODEL = mk.load_model("overtrained")
@@ -27,6 +32,13 @@ def breakdown() -> None:
     mk.error_breakdown(MODEL.with_noise(0.1))
 
 
+def alone(keep_freed_memory: bool) -> float:
+    """Run in a fresh process, whose allocator has seen nothing else."""
+    threadpool_limits(1)
+    with nullcontext() if keep_freed_memory else patch.object(kernels, "keep_freed_memory", int):
+        return median_seconds({"paper": partial(estimate, "paper")}, 41)["paper"]
+
+
 def report(label: str, seconds: dict[str, float], name: str, against: str | None = None) -> None:
     ratio = f", {seconds[name] / seconds[against]:.2f} x {against}" if against else ""
     print(f"{label:<24} {1000 * seconds[name]:6.1f} ms{ratio}")
@@ -43,6 +55,9 @@ def main() -> None:
     for name in "k2", "k5", "large":
         t = median_seconds({m: partial(estimate, m, mk.load_model(name)) for m in methods}, 7)
         report(f"refined on {name}", t, "refined", "paper")
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        t = dict(zip(("with", "without"), fresh.map(alone, (True, False)), strict=True))
+    report("no keep_freed_memory", t, "without", "with")
     report("error breakdown", median_seconds({"breakdown": breakdown}, 3), "breakdown")
 
 

@@ -41,7 +41,7 @@ def test_python_examples_print_what_they_say(block, tmp_path, monkeypatch):
         printed.setdefault(sys._getframe(1).f_lineno, []).extend(" ".join(map(str, values)).split())
 
     monkeypatch.chdir(tmp_path)
-    names, printed = {"print": record}, {}
+    names, printed = {"print": record, "__name__": "__main__"}, {}
     exec(block, names)
     assert printed == promised(block)
     assert "mk" in names

@@ -101,8 +101,9 @@ class Visitor:
         return self.wait()
 
     def upload(self, path):
-        self.page.locator("input[type=file]").set_input_files(path)
-        self.page.wait_for_timeout(600)
+        chooser = self.page.locator("input[type=file]").element_handle()
+        chooser.set_input_files(path)
+        self.page.wait_for_function("chooser => !chooser.isConnected", arg=chooser)
         return self.wait()
 
     def plot(self, name):

@@ -5,7 +5,7 @@ where an estimate spends its time, so they are written for speed.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,9 +16,14 @@ Binary = Callable[[Floats, Floats], Floats]
 
 _CHUNK_POINTS = 25_000  # pairs in flight: few enough to stay in cache
 
-# glibc hands freed memory back to the system until it has seen a larger block freed. Freeing one
-# now spares every chunk below its page faults, which are a fifth of an estimate's time.
-np.empty(2**21)
+
+@cache
+def keep_freed_memory() -> None:
+    """Raise glibc's threshold for handing memory back, by freeing one large block.
+
+    Otherwise every chunk of pairs pays for its page faults. `benchmarks.speed` measures the gain.
+    """
+    np.empty(2**21)
 
 
 def all_pairs(f: Binary, x: Floats, y: Floats) -> Floats:
@@ -43,6 +48,7 @@ def run_log_means(logs: Floats, b: int) -> Floats:
 
 def bin_pairs(f: Binary, x: Floats, y: Floats, *, logs: bool = False) -> Floats:
     """(..., b), (..., b) -> (..., b): the bins of f(X, Y) for independent X and Y."""
+    keep_freed_memory()
     if x.shape != y.shape:
         x, y = np.broadcast_arrays(x, y)
     shape, b = x.shape, x.shape[-1]

@@ -11,7 +11,7 @@ PAGES = {
     "/logits": "Logits, when",
     "/truth?draws=5": "Estimate vs truth",
     "/debugger": "Debugger",
-    "/tour": "1 of 8",
+    "/tour": "Too many inputs",
     "/input": "One input",
     "/models?tab=circuits": "Models",
 }
