@@ -8,12 +8,18 @@ import pandas as pd
 from scipy.special import comb
 
 from maxk_core.analysis.anomaly import random_input
+from maxk_core.analysis.closing_in import SAMPLING, ruled_out
 from maxk_core.analysis.compare import agreement
+from maxk_core.analysis.failures import worst_inputs
 from maxk_core.analysis.intervals import Z95, interval
 from maxk_core.arrays import Floats
+from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import SCATTER
+from maxk_core.estimators.proof import outward
 from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
 
 Facts = dict[str, object]
 
@@ -107,6 +113,21 @@ def _two_errors(table: pd.DataFrame, scene: Scene) -> Facts:
     }
 
 
+def _bounds(table: pd.DataFrame, scene: Scene) -> Facts:
+    sampling = table[table["kind"] == SAMPLING]
+    usual = sampling[sampling["size"] >= Settings.samples].iloc[0]
+    return {
+        "verdict": ruled_out(table),
+        "samples": int(usual["size"]),
+        "sampled": outward(usual["low"], usual["high"]),
+        "cause": remembered(worst_inputs)(scene.model).attrs["shared"],
+    }
+
+
+def _surprise(table: pd.DataFrame, scene: Scene) -> Facts:
+    return {"verdict": claims.sentence(scene), "left_out": claims.left_out(scene)}
+
+
 _MEASURES: dict[str, Callable[[pd.DataFrame, Scene], Facts]] = {
     "maxima": _maxima,
     "eqke": _eqke,
@@ -115,4 +136,6 @@ _MEASURES: dict[str, Callable[[pd.DataFrame, Scene], Facts]] = {
     "output": _probability("output"),
     "scatter": _scatter,
     "two-errors": _two_errors,
+    "bounds": _bounds,
+    "surprise": _surprise,
 }

@@ -10,15 +10,17 @@ import pandas as pd
 
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.surprise.claims import usual_claims
 from maxk_core.paths import ASSETS
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL, Settings
+from maxk_core.scene.settings import MODEL, Settings, defaults
 from maxk_core.tour import facts
 from maxk_core.tour.wording import fill
 
 # The visitor's settings that reach a step. Its sentences hold at every value of these, and the
 # rest stay at their defaults, so that a choice made on another page cannot make one false.
-FOLLOWED = (*MODEL, "bins", "samples", "v", "axis", "style", "stage", "step", "present")
+FOLLOWED = ("bins", "samples", "axis", "style", "stage", "step", "present")
+OF_THE_MODEL = (*MODEL, "v", "accuracy")  # and these, unless the step brings its own model
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,15 @@ class Step:
         return replace(CHARTS[self.chart_name], reading=self.reading, tells=None)
 
     def settings(self, given: Settings) -> Settings:
-        followed = {name: getattr(given, name) for name in FOLLOWED}
+        names = FOLLOWED if "model" in self.fixes else (*FOLLOWED, *OF_THE_MODEL)
+        followed = {name: getattr(given, name) for name in names}
         return Settings(**{**followed, **self.fixes})
 
     def scene(self, given: Scene) -> Scene:
-        return self.chart.scene(given.but(**vars(self.settings(given.settings))))
+        scene = given.but(**vars(self.settings(given.settings)))
+        if "accuracy" in self.controls and scene.settings.accuracy not in usual_claims(scene.model):
+            scene = scene.but(**defaults("accuracy"))  # another claim may be out of reach
+        return self.chart.scene(scene)
 
     def words(self, scene: Scene) -> str:
         return fill(self.text, facts.of_settings(scene))

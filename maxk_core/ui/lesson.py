@@ -7,17 +7,20 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from maxk_core.charts.surprise.claims import usual_claims
+from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from maxk_core.tour.steps import Step, steps
-from maxk_core.ui import controls, frame, sandbox, shell, state
+from maxk_core.ui import controls, frame, sandbox, shell, state, waiting
 
-_CONTROLS: dict[str, Callable[[], None]] = {
-    "model": controls.model,
-    "sigma": controls.sigma,
-    "bins": partial(controls.bins, most=sandbox.SLIDER_BINS),
-    "v": controls.maximum,
-}
 _SHORT_TEXT = 420  # letters; below it, a projected step has room for its finding under the words
+_FILLING_IN = ("scatter", "bounds", "surprise")
+_IN_THE_SIDEBAR = {
+    "model": "the model {}",
+    "sigma": "σ = {:g}",
+    "seed": "seed {}",
+    "method": "the method {}",
+}
 _TO_TOP = "document.querySelector('.stMain').scrollTo(0, 0)"
 
 
@@ -37,24 +40,62 @@ def title_row(step: Step | None) -> DeltaGenerator:
     return controls.title_row(f"{step.address} of {len(steps())}: {step.title}", used)
 
 
+def _claim(scene: Scene) -> None:
+    controls.bound(
+        st.segmented_control,
+        "accuracy",
+        "Claimed accuracy",
+        place="tour",
+        shown=scene.settings.accuracy,
+        options=usual_claims(scene.model),
+        format_func="{:.4g}".format,
+        required=True,
+    )
+
+
+def _task(step: Step, scene: Scene) -> None:
+    widgets: dict[str, Callable[[], None]] = {
+        "model": controls.model,
+        "sigma": controls.sigma,
+        "bins": partial(controls.bins, most=sandbox.SLIDER_BINS),
+        "v": controls.maximum,
+        "accuracy": partial(_claim, scene),
+    }
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**Try it.** {step.task}")
+        for column, name in zip(st.columns(len(step.controls)), step.controls, strict=True):
+            with column:
+                widgets[name]()
+
+
+def _say_what_is_fixed(step: Step) -> None:
+    """Or the sidebar would seem to describe the chart."""
+    given, shown = state.settings(), step.settings(state.settings())
+    fixed = [
+        words.format(getattr(shown, name))
+        for name, words in _IN_THE_SIDEBAR.items()
+        if name in step.chart.uses and getattr(given, name) != getattr(shown, name)
+    ]
+    if fixed:
+        st.caption(f"Whatever the sidebar says, this step uses {', '.join(fixed)}.")
+
+
 def draw(step: Step) -> None:
-    scene = step.scene(state.scene())
+    with waiting.working(st.empty()):
+        scene = step.scene(state.scene())
     words_side, chart_side = st.columns(2 if scene.settings.present else [9, 11], gap="medium")
     with words_side:
         st.markdown(words := step.words(scene))
         st.latex(step.formula)
-        with st.container(border=True, gap="xsmall"):
-            st.markdown(f"**Try it.** {step.task}")
-            for column, name in zip(st.columns(len(step.controls)), step.controls, strict=True):
-                with column:
-                    _CONTROLS[name]()
+        _task(step, scene)
     with chart_side:
-        table = frame.show(step.chart, scene, fills_in=step.chart_name == "scatter")
+        table = frame.show(step.chart, scene, fills_in=step.chart_name in _FILLING_IN)
         if table is not None and step.finding:
-            side = words_side if len(words) < _SHORT_TEXT else chart_side
-            side.markdown(step.found(table, scene))
-        if "method" in step.chart.uses and state.settings().estimator != scene.settings.estimator:
-            st.caption("This step keeps to the note's method, whatever is chosen elsewhere.")
+            finding = (words_side if len(words) < _SHORT_TEXT else chart_side).empty()
+            with waiting.working(finding):
+                found = step.found(table, scene)
+            finding.markdown(found)
+        _say_what_is_fixed(step)
         if "stage" in step.chart.uses:
             sandbox.starting_stage()
         shell.link(step.page, step.link, replace(step.settings(state.settings()), **step.opens))

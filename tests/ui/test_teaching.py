@@ -28,7 +28,7 @@ def test_the_whole_tour_by_keyboard(visitor):
 
 def test_on_a_phone_a_jump_lands_at_the_top_and_the_correlation_is_by_its_chart(visitor):
     one = visitor("/tour?step=4&stage=average&bins=3", viewport=PHONE)
-    assert "The 3 new bin means" in one.text
+    assert "The 3 bin means" in one.text
     one.main.locator("summary", has_text="Start at another stage").press("Enter")
     one.main.locator(".st-key-page-stage").get_by_text("Sort").locator(
         "xpath=ancestor::button"
@@ -45,7 +45,7 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     one.type("typed-x", "[1; 3]")
     assert one.traces("sandbox")[-1]["x"] == [11.5, 13.5]
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
-    one.plot("sandbox-steps").get_by_text("The 2 new bin means").wait_for()
+    one.plot("sandbox-steps").get_by_text("The 2 bin means").wait_for()
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
     one.nudge("page-bins").page.wait_for_timeout(1500)  # when Play would show its next stage
     assert len(one.traces("sandbox-steps")[0]["x"]) == 3 * 3

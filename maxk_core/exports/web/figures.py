@@ -41,7 +41,7 @@ def _sliders(chart: Chart, scene: Scene, names: Sequence[str]) -> list[grid.Slid
         if name not in offered:
             others = f"It has sliders for {', '.join(offered)}." if offered else "It has none."
             raise MaxKError(f"{chart.name} has no slider for {name!r:.40}. {others}")
-    sliders = [grid.slider(name, scene) for name in dict.fromkeys(names)]
+    sliders = [grid.slider(name, chart.scene(scene)) for name in dict.fromkeys(names)]
     used = {name for one in grid.scenes(scene, sliders) for name in chart.used(chart.scene(one))}
     if idle := [name for name in names if name not in used]:
         raise MaxKError(f"With these settings {idle[0]} does not change {chart.name}.")

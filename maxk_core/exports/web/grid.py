@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.surprise.claims import usual_claims
 from maxk_core.errors import MaxKError
 from maxk_core.scene.scene import Scene
 
@@ -29,6 +30,8 @@ _OFFERED: dict[str, tuple[str, Callable[[Scene], Sequence[Any]]]] = {
     "seed": ("Seed", lambda _: range(10)),
     "rho": ("Correlation", lambda _: [tenths / 10 for tenths in range(-10, 11)]),
     "copies": ("Copies c", lambda _: (2, 3, 4, 6, 9, 16, 32, 64)),
+    "accuracy": ("Claim", lambda scene: usual_claims(scene.model)),
+    "bits": ("Bits", lambda _: [halves / 2 for halves in range(17)]),
 }
 
 
@@ -45,7 +48,7 @@ class Slider:
 
     @property
     def texts(self) -> list[str]:
-        return [stop if self.is_menu else f"{stop:.10g}" for stop in self.stops]
+        return [f"{stop:.4g}" if isinstance(stop, float) else str(stop) for stop in self.stops]
 
 
 def live_sliders(chart: Chart) -> list[str]:
