@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -21,7 +22,8 @@ OWN_MODEL = [address for address, step in steps().items() if "model" not in step
 TAUGHT = {
     "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2, "EQKE": 2,
     "noise": 2, "sampl": 3, "truth": 3, "bin": 3, "independen": 4, "softmax": 5, "logit": 6,
-    "paper": 7, "percentage point": 7, "condition": 8, "refined": 8,
+    "paper": 7, "percentage point": 7, "condition": 8, "refined": 8, "loss": 9, "proof": 9,
+    "cell": 9, "bound": 9, "claim": 10, "bits": 10, "budget": 10, "low rank": 10,
 }  # fmt: skip
 
 
@@ -41,14 +43,21 @@ def test_choices_made_on_other_pages_do_not_reach_a_step(address):
     assert shown(address, **plain, **other).table.equals(shown(address, **plain).table)
 
 
+@cache
+def everything_said(address):
+    """On the page and in the chart's labels."""
+    step, one = steps()[address], shown(address, model="small", bins=3, samples=200)
+    labels = re.findall(r"'(?:text|name|ticktext)': (\[.*?\]|'.*?')", str(one.figure))
+    fixed = step.title, step.text, step.reading, step.finding, step.task, step.chart.title
+    return " ".join([*fixed, one.finding, *labels])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("word", "number"), TAUGHT.items())
 def test_no_word_comes_before_it_is_taught(word, number):
     pattern = re.compile(rf"\b{word}", re.IGNORECASE)
     for step in list(steps().values())[: number - 1]:
-        one = shown(step.address, model="small", bins=3, samples=200) if number <= 8 else None
-        labels = re.findall(r"'(?:text|name|ticktext)': (\[.*?\]|'.*?')", str(one and one.figure))
-        said = step.title, step.text, step.reading, step.finding, step.task, step.chart.title
-        assert not pattern.search(" ".join([*said, *labels])), step.title
+        assert not pattern.search(everything_said(step.address)), step.title
     bold = re.findall(r"\*\*(.+?)\*\*", steps()[str(number)].text)
     assert any(map(pattern.search, bold))
 

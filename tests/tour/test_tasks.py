@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.tour.scenes import shown
+from maxk_core.model.constructed import BACKDOOR_LAST, BACKDOOR_TOKEN
+from tests.tour.scenes import load, shown
 
 
 def bold(finding):
@@ -87,3 +88,30 @@ def test_8_more_bins_shrink_only_the_move_from_binning():
     assert independence < -1 < refined < 1 < binning
     truth, _, paper, _ = few.table["value"]
     assert independence + binning == pytest.approx(100 * (paper - truth), abs=0.011)
+
+
+@pytest.mark.slow
+def test_9_the_proof_and_sampling_see_the_fault_that_the_estimates_miss():
+    usual, other = shown(9), shown(9, bins=1, model="k2", sigma=0.3, seed=5, edit="EU:zero")
+    proofs = [one.table.query("kind == 'proof'").iloc[-1] for one in (usual, other)]
+    assert proofs[0][["low", "high"]].equals(proofs[1][["low", "high"]])
+    estimates = usual.table.query("kind == 'estimate'")["value"]
+    low, high = map(float, re.search(r"inputs give (\S+) to (\S+),", usual.finding).groups())
+    assert low < proofs[0]["low"] < proofs[0]["high"] < high < estimates.min()
+    assert re.search(r"rules out paper's \S+ and refined's", usual.finding)
+    assert f"ends in token {BACKDOOR_LAST} and holds token {BACKDOOR_TOKEN}" in usual.finding
+    changed = ~np.isclose(load("backdoor").circuits.EQKE, load("overtrained").circuits.EQKE)
+    assert changed.sum() == 1
+
+
+@pytest.mark.slow
+def test_10_a_lower_claim_saves_bits_and_low_rank_stays_within_budget():
+    budgets = []
+    for asked, claim in (0.999999, 0.99), (0.9, 0.9):  # a link may ask for too much
+        one = shown(10, accuracy=asked)
+        bits = one.table.set_index(["claim", "reading"])["bits"][claim]
+        assert f"accuracy of {claim}, the budget is {bits['weights']:,.0f} bits" in one.finding
+        assert bits["entries"] > bits["weights"] > 2 * bits["low-rank"]
+        assert re.search("every entry.* over budget.* low rank is within budget", one.finding)
+        budgets.append(bits["weights"])
+    assert budgets[0] > budgets[1]

@@ -1,0 +1,51 @@
+"""What docs/lesson.md tells a teacher to say. test_tasks.py holds the rows on the steps."""
+
+import re
+from urllib.parse import parse_qsl
+
+import pytest
+
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.truth.trends import BIN_COUNTS
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
+from maxk_core.tour.steps import steps
+from tests.harness import ROOT
+from tests.tour.scenes import load
+
+PLAN = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+LINKS = {
+    title: Scene(Settings(**dict(parse_qsl(query))), load)
+    for title, query in re.findall(r"\[([^]]*)\]\(http://localhost:8501/\w*\?([^)]*)\)", PLAN)
+}
+
+
+def table(chart, scene):
+    return CHARTS[chart].whole_table(CHARTS[chart].scene(scene))
+
+
+def test_the_plan_visits_every_step():
+    assert {scene.settings.step for scene in LINKS.values()} == {*steps(), "sandbox"}
+
+
+def test_the_correlation_moves_the_truth_and_not_the_bins():
+    scene = LINKS["A false presumption"]
+    before, after = (table("sandbox", scene.but(rho=rho)).groupby("series") for rho in (-0.9, 0.9))
+    assert before.get_group("mean")["x"].tolist() == after.get_group("mean")["x"].tolist()
+    assert before.get_group("truth")["y"].max() > 3 * after.get_group("truth")["y"].max()
+
+
+@pytest.mark.slow
+def test_more_bins_start_too_high_and_mostly_end_too_low():
+    draws = [LINKS["More bins"].but(seed=seed) for seed in range(5)]
+    assert all(one.but(bins=BIN_COUNTS[0]).estimate.value > one.truth.high for one in draws)
+    assert sum(one.but(bins=BIN_COUNTS[-1]).estimate.value < one.truth.low for one in draws) >= 3
+
+
+def test_the_wrong_logits_are_high_when_the_right_one_is_low():
+    assert table("joint", LINKS["The false presumption, in the model"])["correlation"][0] < -0.5
+
+
+def test_one_fact_gives_the_mistake_away():
+    chain = table("chain", LINKS["One input"])
+    assert (chain["change"].min() < -0.9, chain["value"].iloc[-1] < 0.5) == (True, True)
