@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import io
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,16 +11,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from maxk_core.analysis.sweeps import COLUMNS, KEY, Cell, Row, grid
+from maxk_core.analysis.sweep_rows import HEADER, WHOLE_ROW, read_rows, text_of
+from maxk_core.analysis.sweeps import KEY, Cell, Row
 from maxk_core.atomic import write_whole
 from maxk_core.errors import MaxKError
+from maxk_core.estimators.methods import METHODS
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import MATRICES, Model
-
-# The hash comes last, so that a row which ends with it is known to be whole.
-HEADER = (*COLUMNS, "samples", "model", "weights")
-_WHOLE_ROW = re.compile(r'w\w{16}(-\S{8})?["\s]*$')
-_RESULTS = COLUMNS[len(KEY) :]
 
 
 class SweepFile:
@@ -34,62 +30,35 @@ class SweepFile:
         self._weights = _hash(model, cells[0].variant)
         self._sources = {cell.method.name: cell.method.source for cell in cells}
 
-    def _refuse(self, reason: str) -> MaxKError:
-        return MaxKError(
-            f"Cannot resume {self.path}: {reason}. It is unchanged. Name another file, or pass "
-            "--force to replace it."
-        )
-
-    def _read(self, number: int, fields: list[str]) -> dict[str, Any]:
-        if len(fields) != len(HEADER):
-            raise self._refuse(f"line {number} has {len(fields)} fields, not {len(HEADER)}")
-        row: dict[str, Any] = {
-            name: text.strip() for name, text in zip(HEADER, fields, strict=True)
-        }
+    def _check(self, number: int, row: dict[str, Any]) -> None:
         weights, _, source = row["weights"].partition("-")
         if weights != self._weights:
-            raise self._refuse(f"line {number} is for a model with other weights, noise or edits")
+            raise MaxKError(f"line {number} is for a model with other weights, noise or edits")
         if source != self._sources.get(row["method"], source):
-            raise self._refuse(f"line {number} is from another estimator named {row['method']}")
-        try:
-            row |= {name: float(row[name].replace(",", ".")) for name in ("sigma", *_RESULTS)}
-            row |= {name: int(row[name]) for name in ("seed", "bins", "samples")}
-            if not all(0 <= row[name] <= 1 for name in _RESULTS):
-                raise ValueError("a result is not between 0 and 1")
-            grid(
-                Variant(),
-                row["sigma"],
-                row["seed"],
-                row["bins"],
-                "paper" if source else row["method"],
-            )
-        except ValueError as error:
-            raise self._refuse(f"line {number} is damaged ({error})") from error
+            raise MaxKError(f"line {number} is from another estimator named {row['method']}")
+        if not source and row["method"] not in METHODS:
+            raise MaxKError(f"line {number} is damaged (there is no method {row['method']!r})")
         if str(row["samples"]) != self._constant["samples"]:
-            raise self._refuse(f"line {number} was made with {row['samples']:,} samples")
-        return row
+            raise MaxKError(f"line {number} was made with {row['samples']:,} samples")
 
     def resume(self) -> None:
         """Note the rows that are there, and write them back plainly, without a torn last one."""
         try:
-            text = self.path.read_text("utf-8-sig")
-            whole, _, tail = text.rpartition("\n")
-            lines = io.StringIO(text if not whole or self._is_whole(tail) else whole)
-            # A spreadsheet saves with its locale's separator, which follows the first name.
-            separator = match[1] if (match := re.match(r'"?sigma"?([;\t])', text)) else ","
-            header, *records = [*csv.reader(lines, delimiter=separator)] or [[]]
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise self._refuse("it is not CSV text in UTF-8") from error
-        if tuple(header) != HEADER:
-            raise self._refuse(f"its first line is not a sweep's header ({','.join(HEADER)})")
-        rows = [self._read(i, fields) for i, fields in enumerate(records, 2) if any(fields)]
-        self.done = {tuple(row[name] for name in KEY) for row in rows}
-        self.write(rows)
+            rows = read_rows(text_of(self.path), exact=True, is_whole=self._is_whole)
+            for number, row in rows.items():
+                self._check(number, row)
+        except MaxKError as error:
+            raise MaxKError(
+                f"Cannot resume {self.path}: {error}. It is unchanged. Name another file, or pass "
+                "--force to replace it."
+            ) from error
+        self.done = {tuple(row[name] for name in KEY) for row in rows.values()}
+        self.write(rows.values())
 
     def _is_whole(self, line: str) -> bool:
         """A row of a plugin's can also be torn between its two hashes."""
         own = any(source and name in line for name, source in self._sources.items())
-        return bool((match := _WHOLE_ROW.search(line)) and (match[1] or not own))
+        return bool((match := WHOLE_ROW.search(line)) and (match[1] or not own))
 
     def write(self, rows: Iterable[dict[str, Any]]) -> None:
         text = io.StringIO()
