@@ -13,6 +13,9 @@ from .estimators.methods import estimate as estimate
 from .estimators.methods import trace as trace
 from .estimators.note.argument import Argument as Argument
 from .estimators.proof import prove as prove
+from .exports.library import export as export
+from .exports.library import figure as figure
+from .exports.library import table as table
 from .model.loading import load_model as load_model
 from .model.native import save_model as save_model
 from .model.weights import Model as Model

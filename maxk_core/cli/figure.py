@@ -1,29 +1,51 @@
 """make any of the dashboard's charts as a file"""
 
 import argparse
-import sys
 
 from maxk_core import limits
-from maxk_core.atomic import check_writable, write_whole
+from maxk_core.analysis.sweeps import KEY
+from maxk_core.atomic import as_path, check_writable, write_whole
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.view import View
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
-from maxk_core.exports.captions import caption
-from maxk_core.exports.files import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.exports import figures
+from maxk_core.exports.files import IMAGES, MIME_TYPES, export
+from maxk_core.exports.presets import PRESETS, type_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
+from maxk_core.exports.saved_sweeps import read_sweep
+from maxk_core.exports.web import live_page
 from maxk_core.scene.settings import FIELDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="the chart")
-    parser.add_argument("--list", action="store_true", help="name the charts")
+    add = parser.add_argument
+    add("charts", nargs="*", metavar="NAME", help="the chart; several make panels (a), (b), ...")
+    add("--list", action="store_true", help="name the charts")
     options.add_output(parser, f"ends in .{', .'.join(MIME_TYPES)}", required=False)
-    parser.add_argument(
-        "--preset", choices=PRESETS, default="full", help="size and type (default full)"
-    )
+    add("--preset", choices=PRESETS, default="full", help="size and type (default full)")
+    add("--live", nargs="+", action="extend", metavar="X", help="settings that get a slider (HTML)")
+    add("--cdn", action="store_true", help="load plotly.js from its CDN, for a small HTML file")
+    add("--data", type=as_path, metavar="CSV", help="a sweep's file, for scatter, sigma or bins")
     options.add_names(parser)
     used = {name for chart in CHARTS.values() for name in chart.uses}
     options.add_settings(parser, [name for name in FIELDS if name in used])
+
+
+def _suffix(args: argparse.Namespace) -> str:
+    """The format, once it is clear that it can be made and written."""
+    if not args.charts or args.output is None:
+        raise MaxKError("Give a chart's NAME and -o FILE. `maxk figure --list` names the charts.")
+    figures.check_count(args.charts)
+    suffix = limits.one_of("The file's extension", args.output.suffix[1:].lower(), MIME_TYPES)
+    if (args.live or args.cdn) and suffix != "html":
+        raise MaxKError("--live and --cdn are for a web page. Name a file that ends in .html.")
+    if args.charts[1:] and (args.live or suffix == "csv"):
+        raise MaxKError("A CSV file or a page with sliders holds one chart. Name only one.")
+    check_writable(args.output, overwrite=args.force)
+    if suffix in IMAGES and find_browser() is None:
+        raise MaxKError(NO_BROWSER)
+    return suffix
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,28 +53,19 @@ def run(args: argparse.Namespace) -> None:
         for chart in CHARTS.values():
             print(f"{chart.name:<21} {chart.title}")
         return
-    if args.name is None or args.output is None:
-        raise MaxKError("Give a chart's NAME and -o FILE. `maxk figure --list` names the charts.")
-    chart = CHARTS[limits.one_of("The chart", args.name, CHARTS)]
-    suffix = limits.one_of("The file's extension", args.output.suffix[1:].lower(), MIME_TYPES)
-    check_writable(args.output, overwrite=args.force)
-    if suffix in IMAGES and find_browser() is None:
-        raise MaxKError(NO_BROWSER)
+    suffix, scene = _suffix(args), options.read_scene(args)
+    given = [name for name in FIELDS if getattr(args, name, None) is not None]
+    sweep = None if args.data is None else read_sweep(args.data)
+    panels = [figures.panel(name, scene, given, sweep) for name in args.charts]
+    flags = [name for name in given if sweep is None or name not in KEY]
+    options.say(*figures.unheeded(panels, flags, lambda name: f"--{name.replace('_', '-')}"))
 
-    if args.v is not None and args.scope is None and "scope" in chart.uses:
-        args.scope = "v"
-    scene = options.read_scene(args)
-    asked = scene.settings
-    scene = chart.scene(scene)
-    for name in FIELDS:
-        if getattr(args, name, None) is not None:
-            flag, used = f"--{name.replace('_', '-')}", getattr(scene.settings, name)
-            if name not in chart.uses:
-                print(f"maxk: {chart.name} does not use {flag}.", file=sys.stderr)
-            elif used != getattr(asked, name) and name != "tokens":  # tokens are only respelled
-                print(f"maxk: {chart.name} is drawn with {flag} {used} instead.", file=sys.stderr)
-    table = chart.whole_table(scene)
-    options.warn(table.attrs.get("warnings", ()))
-    data = export(table, chart.figure(table, scene), suffix, args.preset)
+    live = " ".join(args.live or ()).replace(",", " ").split()
+    page = live_page(*panels[0], live, cdn=args.cdn) if live else None
+    views = [View.of(*panel) for panel in panels]
+    figure = figures.figure_of(views)
+    options.warn(dict.fromkeys(warning for view in views for warning in view.warnings))
+    options.warn(type_warnings(figure, args.preset) if suffix in IMAGES else ())
+    data = page or export(views[0].table, figure, suffix, args.preset, cdn=args.cdn)
     write_whole(args.output, data, overwrite=args.force)
-    print(caption(chart, scene))
+    print(figure["layout"]["meta"]["caption"])

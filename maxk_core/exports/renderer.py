@@ -2,11 +2,12 @@
 
 import asyncio
 import atexit
+import base64
 import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from maxk_core.drawing.theme import Figure
@@ -23,6 +24,7 @@ NO_BROWSER = (
     "Install one, or set BROWSER_PATH to it. HTML and CSV work without, as does the camera in "
     "a chart's toolbar."
 )
+_LOADED = 'document.readyState == "complete" || new Promise(done => window.onload = done)'
 
 
 def find_browser() -> str | None:
@@ -45,12 +47,16 @@ def _offline_kaleido(browser: str) -> Any:
 
 
 class _Renderer:
-    """Kaleido's own server hangs when its browser fails, so this one waits with a time limit."""
+    """Kaleido's own server hangs when its browser fails, so this one waits with a time limit.
+
+    It has an event loop and a thread to itself, so it also works inside a notebook's loop.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._kaleido: Any = None
+        self._tab: Any = None
 
     def _run(self, task: Coroutine[Any, Any, Any], seconds: float) -> Any:
         if self._loop is None:
@@ -61,30 +67,52 @@ class _Renderer:
             asyncio.wait_for(task, seconds), self._loop
         ).result()
 
-    async def _draw(self, browser: str, figure: Figure, options: dict[str, Any]) -> bytes:
-        if self._kaleido is None:
-            self._kaleido = _offline_kaleido(browser)
-            await self._kaleido.open()
-        return await self._kaleido.calc_fig(figure, opts=options)
-
     def close(self) -> None:
         kaleido, self._kaleido = self._kaleido, None
         if kaleido is not None:
             with contextlib.suppress(Exception):  # a browser that died cannot be closed politely
                 self._run(kaleido.close(), 10)
 
-    def render(self, figure: Figure, **options: Any) -> bytes:
+    def _ask(self, job: Callable[[], Awaitable[bytes]]) -> bytes:
         if (browser := find_browser()) is None:
             raise MaxKError(NO_BROWSER)
+
+        async def opened_first() -> bytes:
+            if self._kaleido is None:
+                self._tab, self._kaleido = None, _offline_kaleido(browser)
+                await self._kaleido.open()
+            return await job()
+
         with self._lock:
             try:
-                return self._run(self._draw(browser, figure, options), TIMEOUT_SECONDS)
+                return self._run(opened_first(), TIMEOUT_SECONDS)
             except Exception as error:
                 self.close()
                 raise MaxKError(
                     f"The browser could not draw the image ({type(error).__name__}). Check that "
-                    "Chrome or Chromium starts on this machine, or export HTML or CSV."
+                    "Chrome or Chromium starts where maxk runs, or export HTML or CSV."
                 ) from error
 
+    async def _capture(self, page: str, command: str, **options: Any) -> bytes:
+        """Show a web page in a tab of our own, and take what a DevTools command makes of it."""
+        tab = self._tab = self._tab or await self._kaleido.create_tab(window=True)
+        await tab.send_command("Page.setDocumentContent", {"frameId": tab.target_id, "html": page})
+        await tab.send_command("Runtime.evaluate", {"expression": _LOADED, "awaitPromise": True})
+        return base64.b64decode((await tab.send_command(command, options))["result"]["data"])
 
-render = _Renderer().render
+    def svg(self, figure: Figure, scale: float) -> str:
+        size = {side: figure["layout"][side] for side in ("width", "height")}
+        options = {"format": "svg", "scale": scale, **size}
+        return self._ask(lambda: self._kaleido.calc_fig(figure, opts=options)).decode()
+
+    def pdf(self, page: str) -> bytes:
+        options = {"preferCSSPageSize": True, "printBackground": True, "pageRanges": "1"}
+        return self._ask(lambda: self._capture(page, "Page.printToPDF", **options))
+
+    def png(self, page: str, width: int, height: int) -> bytes:
+        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
+        options = {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}
+        return self._ask(lambda: self._capture(page, "Page.captureScreenshot", **options))
+
+
+renderer = _Renderer()

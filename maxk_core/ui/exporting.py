@@ -1,17 +1,100 @@
 """The export control that every chart carries."""
 
+import math
+import threading
+from collections.abc import Callable
 from functools import partial
+from urllib.parse import urlsplit
 
 import pandas as pd
 import streamlit as st
+from cachetools import cached
 
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.view import View
 from maxk_core.drawing.theme import Figure
-from maxk_core.exports.captions import caption, command
-from maxk_core.exports.files import IMAGES, MIME_TYPES, PRESETS, export
+from maxk_core.exports.captions import listed
+from maxk_core.exports.commands import Remake
+from maxk_core.exports.figures import captioned
+from maxk_core.exports.files import IMAGES, MIME_TYPES, export
+from maxk_core.exports.presets import PRESETS, type_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
+from maxk_core.exports.web import live_page, live_seconds, live_sliders
+from maxk_core.model.zoo import zoo_model
 from maxk_core.scene.scene import Scene
-from maxk_core.ui.text import plain
+from maxk_core.ui.text import errors_shown, plain
+
+_PRESET, _FORMAT, _MAKING = "export-preset", "export-format", "export-making"  # in session state
+_MOST_SECONDS = 30  # for a file that is made with no progress bar
+
+
+def _is_local() -> bool:
+    """Whether the visitor is at the server itself. A proxy there also connects from loopback."""
+    forwarded = any("forwarded" in header.lower() for header in st.context.headers)
+    host = urlsplit(st.context.url or "").hostname
+    return not (st.context.ip_address or forwarded) and host in ("localhost", "127.0.0.1", "::1")
+
+
+def _preset(key: str) -> str:
+    """One choice for all charts, kept apart from the widget, which is forgotten when unseen."""
+    state = st.session_state
+    state[key] = state.get(_PRESET, "full")
+    st.segmented_control(
+        "Size and type",
+        list(PRESETS),
+        required=True,
+        format_func=lambda name: PRESETS[name].about,
+        key=key,
+        on_change=lambda: state.update({_PRESET: state[key]}),
+    )
+    return state[key]
+
+
+def _download(name: str, suffix: str, make: Callable[[], bytes], disabled: bool) -> None:
+    """Streamlit makes the file where no error can be shown, so the next run waits for it too."""
+    once = cached({}, condition=threading.Condition())(make)
+    st.download_button(
+        suffix.upper(),
+        once,
+        f"{name}.{suffix}",
+        MIME_TYPES[suffix],
+        key=f"download-{name}-{suffix}",
+        on_click=lambda: st.session_state.update({_FORMAT: suffix, _MAKING: once}),
+        disabled=disabled,
+    )
+
+
+def _live(view: View) -> tuple[list[str], Callable[[], bytes] | None]:
+    """The sliders chosen for the HTML file, and what makes it if that is quick enough."""
+    chart, scene = view.chart, view.scene
+    if not (offered := [name for name in live_sliders(chart) if name in chart.used(scene)]):
+        return [], None
+    sliders = st.pills(
+        "Sliders in the HTML file",
+        offered,
+        selection_mode="multi",
+        key=f"sliders-{chart.name}",
+        on_change=lambda: st.session_state.update({_FORMAT: "html"}),
+    )
+    if not sliders:
+        return [], None
+    with errors_shown():
+        if (seconds := live_seconds(chart, scene, sliders)) <= _MOST_SECONDS:
+            st.caption(f"The file takes up to about {math.ceil(seconds)} s to make.")
+            held = view.models  # the thread that makes it cannot reach the visitor's own
+            apart = Scene(scene.settings, lambda key: held.get(key) or zoo_model(key))
+            return sliders, partial(live_page, chart, apart, sliders)
+        st.caption(f"These sliders take up to {math.ceil(seconds / 60)} min, so use the command.")
+    return sliders, None
+
+
+def _texts(caption: str, remake: Remake) -> None:
+    python = {} if remake.live else {"Python": remake.python()}
+    texts = {"Command": remake.command(), **python, "Caption": caption}
+    for tab, (label, text) in zip(st.tabs(list(texts)), texts.items(), strict=True):
+        tab.code(text, language="python" if label == "Python" else None, wrap_lines=True)
+    if needs := remake.needs():
+        st.caption(plain(f"Run it in a folder that holds {listed(needs)}."))
 
 
 @st.fragment
@@ -20,29 +103,24 @@ def export_control(chart: Chart, scene: Scene, table: pd.DataFrame, figure: Figu
     popover = st.popover("Export", type="tertiary", key=f"export-{chart.name}", on_change="rerun")
     if not popover.open:
         return
-    with popover, st.container(width=440):
-        preset = st.segmented_control(
-            "Size and type",
-            list(PRESETS),
-            default="full",
-            required=True,
-            format_func=lambda name: PRESETS[name].about,
-            key=f"preset-{chart.name}",
-        )
-        has_browser = find_browser() is not None
-        with st.container(horizontal=True):
-            for suffix, mime in MIME_TYPES.items():
-                st.download_button(
-                    suffix.upper(),
-                    partial(export, table, figure, suffix, preset),
-                    f"{chart.name}.{suffix}",
-                    mime,
-                    key=f"download-{chart.name}-{suffix}",
-                    on_click="ignore",
-                    disabled=suffix in IMAGES and not has_browser,
-                )
-        if not has_browser:
-            st.warning(plain(NO_BROWSER))
-        st.caption("A caption, and the command that remakes this figure:")
-        for text in caption(chart, scene), command(chart, scene, preset, "pdf"):
-            st.code(text, language=None, wrap_lines=True)
+    with popover, st.container(width=440), errors_shown():
+        view = View(chart, scene, table)
+        figure, has_browser = captioned(figure, [view]), find_browser() is not None
+        preset = _preset(f"preset-{chart.name}")
+        buttons, status = st.container(horizontal=True), st.container()
+        sliders, make_live = _live(view)
+        with buttons:
+            for suffix in MIME_TYPES:
+                make = partial(export, table, figure, suffix, preset)
+                if suffix == "html" and sliders:
+                    _download(chart.name, suffix, make_live or make, disabled=not make_live)
+                else:
+                    _download(chart.name, suffix, make, suffix in IMAGES and not has_browser)
+        for warning in type_warnings(figure, preset) if has_browser else [NO_BROWSER]:
+            status.warning(plain(warning))
+        suffix = st.session_state.get(_FORMAT, "pdf" if has_browser else "html")
+        remake = Remake(view, suffix, preset, sliders if suffix == "html" else (), _is_local())
+        _texts(figure["layout"]["meta"]["caption"], remake)
+        if making := st.session_state.pop(_MAKING, None):
+            with status, errors_shown(), st.spinner("Making the file"):
+                making()

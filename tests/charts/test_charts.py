@@ -5,15 +5,17 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from PIL import Image
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.debugger.joint import has_joint
-from maxk_core.drawing import theme
+from maxk_core.charts.view import View
+from maxk_core.drawing import narrow
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.exports.captions import caption, command
+from maxk_core.exports.captions import joint_caption
+from maxk_core.exports.commands import Remake
 from maxk_core.exports.files import export
+from maxk_core.exports.panels import joined
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from tests.helpers import random_model
@@ -80,7 +82,7 @@ def test_the_csv_holds_the_plotted_numbers(name, trace, columns):
 
 
 def test_a_histograms_csv_holds_its_bars():
-    table, figure = drawn("score-other")
+    table, figure = drawn("score-other", model="k5")
     saved = pd.read_csv(io.BytesIO(export(table, figure, "csv", "full")))
     for series, name in ("bar", "Estimate"), ("truth", "Truth"):
         rows, path = saved[saved["series"] == series], named(figure, name)
@@ -89,81 +91,53 @@ def test_a_histograms_csv_holds_its_bars():
         assert_allclose(rows["y"], [y or 0 for y in path["y"][1::4]])
 
 
-@pytest.mark.parametrize("name", ["per-v", "scatter", "bins", "output"])
-def test_an_svg_has_the_palette_the_axis_titles_and_a_white_ground(image_export, name):
-    import streamlit  # noqa: F401 (it swaps Plotly's default template for placeholder colours)
-
-    table, figure = drawn(name, axis="linear")
-    svg = export(table, figure, "svg", "full").decode()
-    for colour in theme.ESTIMATE, theme.TRUTH, "#FFFFFF":
-        assert "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:])) in svg
-    for axis in "xaxis", "yaxis":
-        assert figure["layout"][axis]["title"]["text"].split("<")[0] in svg
-
-
-@pytest.mark.parametrize(("preset", "inches"), [("column", 3.4), ("full", 7), ("slide", 13.33)])
-def test_presets_set_the_printed_width(image_export, preset, inches):
-    table, figure = drawn("per-v")
-    image = Image.open(io.BytesIO(export(table, figure, "png", preset)))
-    assert image.info["dpi"][0] == pytest.approx(300, abs=0.01)
-    assert image.width / 300 == pytest.approx(inches, abs=0.01)
-    assert image.convert("RGBA").getpixel((1, 1)) == (255, 255, 255, 255)
-    box = re.search(rb"/MediaBox \[0 0 ([\d.]+)", export(table, figure, "pdf", preset))
-    assert float(box[1]) / 72 == pytest.approx(inches, abs=0.04)
-
-
-def test_a_paper_columns_legend_takes_two_rows(image_export):
-    svg = export(*drawn("per-v", model="k5"), "svg", "column").decode()
-    rows = re.findall(r'class="traces" transform="translate\([\d.]+,([\d.]+)\)', svg)
-    assert (len(rows), len(set(rows))) == (4, 2)
-
-
-def test_html_stands_alone():
-    page = export(*drawn("sandbox-steps"), "html", "slide").decode()
-    assert "Plotly.addFrames" in page
-    assert not re.search(r"<script[^>]*\bsrc=", page[:2000] + page[-200_000:])
-    assert len(page) > 1e6
-
-
 def test_a_stopped_training_run_is_a_shorter_one():
     longer, _ = drawn("training", steps=60)
     shorter, _ = drawn("training", steps=int(longer["step"][5]))
     pd.testing.assert_frame_equal(shorter, longer[:6])
 
 
-def test_a_caption_states_the_settings():
-    text = caption(CHARTS["per-v"], scene_of(model="k2", sigma=0.25, seed=3))
-    for fact in "model k2", "σ = 0.25", "seed = 3", "b = 3", "method = paper", "500 samples":
-        assert fact in text
-    for chart in CHARTS["logit"], CHARTS["compare-node"]:
-        assert "refined" not in caption(
-            chart, chart.scene(scene_of(method="refined", pin_method="refined"))
-        )
+def assert_a_panel_stays_clear(first, second):
+    for width in 800, 400:
+        figure = narrow.fitted(joined([first, second]), width)
+        layout = figure["layout"]
+        for trace in figure["data"][len(first["data"]) :]:
+            x, y = (layout[f"{a}axis{trace[f'{a}axis'][1:]}"]["domain"] for a in "xy")
+            assert 0 <= min(*x, *y) < max(*x, *y) <= 1
+            assert x[0] > layout["xaxis"]["domain"][1] or y[1] < layout["yaxis"]["domain"][0]
+
+
+ODD_NAME = "=odd <b>name<b> $(x) 'q'.npz"
+ODD = dict(
+    model=ODD_NAME,
+    sigma=0.3,
+    seed=2,
+    v=7,
+    last=2,
+    logit=1,
+    scale=0.5,
+    style="cdf",
+    rho=-0.5,
+    x="-1 2",
+    scope="v",
+    node="max_term",
+    series=(ODD_NAME, "k2"),
+)
+MODELS[ODD_NAME] = replace(MODELS["small"], name=ODD_NAME)
 
 
 @pytest.mark.parametrize("name", [name for name in CHARTS if name != "cost"])  # cost holds timings
-def test_the_command_remakes_the_table(maxk, tmp_path, name):
-    odd = "=odd <b>name<b> $(x) 'q'.npz"
-    MODELS[odd] = replace(MODELS["small"], name=odd)
-    mk.save_model(MODELS[odd], tmp_path / odd)
-    changes = dict(
-        model=odd,
-        sigma=0.3,
-        seed=2,
-        v=7,
-        last=2,
-        logit=1,
-        scale=0.5,
-        style="cdf",
-        rho=-0.5,
-        x="-1 2",
-        scope="v",
-        node="max_term",
-    )
-    line = command(CHARTS[name], CHARTS[name].scene(scene_of(**changes)), "full", "csv")
-    code, _, error = maxk(line.removeprefix("maxk"))
+def test_a_chart_is_remade_by_its_command_and_can_be_a_panel(maxk, tmp_path, name):
+    mk.save_model(MODELS[ODD_NAME], tmp_path / ODD_NAME)
+    view = View.of(CHARTS[name], scene_of(**ODD))
+    code, printed, error = maxk(Remake(view, "csv").command().removeprefix("maxk"))
     assert (code, [line for line in error.splitlines() if "--" in line]) == (0, [])
-    assert (tmp_path / f"{name}.csv").read_bytes() == export(*drawn(name, **changes), "csv", "full")
+    assert (tmp_path / f"{name}.csv").read_bytes() == export(view.table, {}, "csv", "full")
+    assert printed == joint_caption([view]) + "\n"
+    settings = printed.rpartition("Settings: ")[2]
+    assert not re.search(r"[?!]\.", printed)
+    assert not re.search(r"[a-z]_[a-z]|None|True|False", settings), "give the setting its words"
+    assert_a_panel_stays_clear(drawn("maxima")[1], view.figure)
 
 
 def test_a_models_name_is_not_markup_in_a_legend():

@@ -1,0 +1,40 @@
+"""A chart as it came out at some settings."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from maxk_core.charts.chart import Chart
+from maxk_core.drawing.theme import Figure
+from maxk_core.model.weights import Model
+from maxk_core.scene.scene import Scene
+
+NAMING_MODELS = ("model", "pin_model", "series")  # the settings that do
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    chart: Chart
+    scene: Scene  # with the chart's overrides
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, chart: Chart, asked: Scene) -> "View":
+        scene = chart.scene(asked)
+        return cls(chart, scene, chart.whole_table(scene))
+
+    @property
+    def figure(self) -> Figure:
+        return self.chart.figure(self.table, self.scene)
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.table.attrs.get("warnings", ()))
+
+    @property
+    def models(self) -> dict[str, Model]:
+        """Those that it shows, as loaded, under the names that its settings give them."""
+        used = [name for name in NAMING_MODELS if name in self.chart.used(self.scene)]
+        values = [getattr(self.scene.settings, name) or () for name in used]
+        keys = [key for value in values for key in ([value] if isinstance(value, str) else value)]
+        return {key: self.scene.load(key) for key in keys}

@@ -1,0 +1,65 @@
+"""From the names and settings that a user gives to one figure, for the command and the library."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import pandas as pd
+
+from maxk_core import limits
+from maxk_core.analysis.sweeps import KEY
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.view import View
+from maxk_core.drawing import narrow
+from maxk_core.drawing.theme import Figure
+from maxk_core.errors import MaxKError
+from maxk_core.exports.captions import joint_caption, listed
+from maxk_core.exports.panels import MOST_PANELS, joined
+from maxk_core.exports.saved_sweeps import sweep_chart
+from maxk_core.scene.kinds import spelled
+from maxk_core.scene.scene import Scene
+
+Panel = tuple[Chart, Scene]
+
+
+def panel(name: object, scene: Scene, given: Collection[str], sweep: pd.DataFrame | None) -> Panel:
+    """`given` names the settings that the user chose. Of a sweep, they pick out rows."""
+    s = scene.settings
+    if sweep is not None:
+        values = {"sigma": s.sigma, "seed": s.seed, "bins": s.bins, "method": s.method.name}
+        return sweep_chart(str(name), sweep, {x: values[x] for x in KEY if x in given}), scene
+    chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
+    alone = "v" in given and "scope" not in given and "scope" in chart.uses
+    return chart, scene.but(scope="v") if alone else scene
+
+
+def check_count(panels: Collection[object]) -> None:
+    if not 1 <= len(panels) <= MOST_PANELS:
+        raise MaxKError(f"A figure has from 1 to {MOST_PANELS} charts, not {len(panels)}.")
+
+
+def unheeded(
+    panels: Sequence[Panel], given: Collection[str], spell: Callable[[str], str] = str
+) -> list[str]:
+    """A sentence on each given setting that no chart uses, or that one sets for itself."""
+    notes, names = [], list(dict.fromkeys(chart.name for chart, _ in panels))
+    for name in given:
+        users = [(chart, scene) for chart, scene in panels if name in chart.uses]
+        if not users:
+            notes.append(f"{listed(names)} {'do' if names[1:] else 'does'} not use {spell(name)}.")
+        for chart, scene in users:
+            used = getattr(chart.scene(scene).settings, name)
+            if used != getattr(scene.settings, name) and name != "tokens":  # only respelled
+                notes.append(f"{chart.name} is drawn with {spell(name)} {spelled(used)} instead.")
+    return notes
+
+
+def captioned(figure: Figure, views: Sequence[View]) -> Figure:
+    """With its title and caption in `layout.meta`, where they outlast any editing."""
+    title = "; ".join(dict.fromkeys(view.chart.title for view in views))
+    meta = {"title": title, "caption": joint_caption(views)}
+    return narrow.merged(figure, {"layout": {"meta": meta}})
+
+
+def figure_of(views: Sequence[View]) -> Figure:
+    first, *rest = (view.figure for view in views)
+    return captioned(joined([first, *rest]) if rest else first, views)

@@ -1,0 +1,158 @@
+"""`figure`, `table` and `export`: the dashboard's charts from Python."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from maxk_core import limits
+from maxk_core.analysis.sweeps import KEY
+from maxk_core.atomic import ARGUMENT, as_path, check_writable, write_whole
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.view import NAMING_MODELS, View
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import Figure
+from maxk_core.errors import MaxKError
+from maxk_core.exports import figures
+from maxk_core.exports.files import IMAGES, picture
+from maxk_core.exports.presets import PRESETS, least_width, on_white, type_warnings
+from maxk_core.exports.saved_sweeps import read_sweep
+from maxk_core.model.health import model_warnings
+from maxk_core.model.loading import load_model
+from maxk_core.model.weights import Model
+from maxk_core.model.zoo import ZOO
+from maxk_core.running.cache import remembered
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import FIELDS, Settings
+
+Source = Model | str | os.PathLike[str] | Mapping[str, Any]  # or whatever `load_model` takes
+Item = str | tuple[str, Mapping[str, Any]]
+
+
+def _warn(sentences: Iterable[str]) -> None:
+    for sentence in dict.fromkeys(sentences):
+        warnings.warn(sentence, stacklevel=3)
+
+
+def _scene(name: object, given: Mapping[str, Any]) -> Scene:
+    if unknown := [key for key in given if key not in FIELDS]:
+        chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
+        raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {', '.join(chart.uses)}.")
+    held: dict[str, Model] = {}
+
+    def key(source: Source) -> str:
+        if isinstance(source, str) and source in ZOO:
+            return source
+        model = source if isinstance(source, Model) else load_model(source)
+        held[found := f"{model.name}~{model.fingerprint}"] = model
+        return found
+
+    values = {x: v.tolist() if isinstance(v, np.ndarray) else v for x, v in given.items()}
+    for setting in values.keys() & NAMING_MODELS:
+        value = values[setting]
+        values[setting] = (
+            tuple(map(key, limits.one_or_many(value))) if setting == "series" else key(value)
+        )
+    settings = Settings(**{"sigma": 0.0, **values})
+    scene = Scene(settings, lambda source: held.get(source) or load_model(source))
+    if problems := settings.fitted(n=scene.loaded.n, k=scene.loaded.k)[1]:
+        raise MaxKError(" ".join(problems))
+    return scene
+
+
+def _views(items: Sequence[Item], data: Any, **shared: Any) -> tuple[list[View], list[str]]:
+    """The charts, and what the caller should be warned of."""
+    figures.check_count(items)
+    sweep, panels, notes = None if data is None else read_sweep(data), [], []
+
+    def chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {x: value for x, value in settings.items() if value is not None or x not in FIELDS}
+
+    def checked(settings: Mapping[str, Any]) -> list[str]:
+        return [x for x in chosen(settings) if sweep is None or x not in KEY]
+
+    for item in items:
+        paired = isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Mapping)
+        name, own = (item[0], item[1]) if paired else (item, {})
+        given = chosen({**shared, **own})  # type: ignore[dict-item]
+        panels.append(figures.panel(name, _scene(name, given), given, sweep))
+        notes += figures.unheeded(panels[-1:], checked(own))  # type: ignore[arg-type]
+    notes += figures.unheeded(panels, checked(shared))
+    views = [View.of(*one) for one in panels]
+    for view in views:
+        own_models = [model for key, model in view.models.items() if key not in ZOO]
+        notes += [x for model in own_models for x in remembered(model_warnings)(model)]
+        notes += view.warnings
+    return views, notes
+
+
+def figure(
+    name: str | Sequence[Item], model: Source | None = None, *, data: Any = None, **settings: Any
+) -> go.Figure:
+    """One of the dashboard's charts as a Plotly figure. There is no noise unless `sigma` asks.
+
+    The settings are a link's. A list of names gives panels (a), (b), ..., and an item
+    `(name, {...})` has settings of its own. `data` is a sweep to plot, as a CSV file or rows.
+    The caption is in `layout.meta["caption"]`.
+    """
+    alone = not isinstance(name, list | tuple) or (name[1:] and isinstance(name[1], Mapping))
+    views, notes = _views([name] if alone else name, data, model=model, **settings)  # type: ignore[list-item]
+    _warn(notes)
+    drawn = on_white(figures.figure_of(views))
+    if least_width(drawn) > 1:
+        drawn["layout"].setdefault("width", least_width(drawn))
+    return go.Figure(drawn)
+
+
+def table(
+    name: str, model: Source | None = None, *, data: Any = None, **settings: Any
+) -> pd.DataFrame:
+    """The numbers that `figure` draws for one chart, given the same arguments."""
+    (view,), notes = _views([name], data, model=model, **settings)
+    _warn(notes)
+    return view.table.copy()
+
+
+def _plain(given: object) -> Figure:
+    """Any Plotly figure as a dict, with what our layout code expects of one."""
+    if not isinstance(given, go.Figure):
+        raise MaxKError(
+            f"export takes a Plotly figure and then a path, not a {type(given).__name__}. "
+            "Get one from figure(), and save a table with its to_csv()."
+        )
+    layout = given.layout.to_plotly_json()
+    meta = layout["meta"] if isinstance(layout.get("meta"), dict) else {}
+    if "caption" not in meta:  # not ours, so it has no narrow form
+        meta = {"title": given.layout.title.text or "Figure", "narrow": {"below": 0}}
+    usual = {"height": 400, "margin": theme.MARGIN}
+    return {
+        "data": [{"name": "", **trace.to_plotly_json()} for trace in given.data],
+        "layout": narrow.merged(usual, {**layout, "meta": meta}),
+        **({"frames": [frame.to_plotly_json() for frame in given.frames]} if given.frames else {}),
+    }
+
+
+def export(
+    figure: go.Figure,
+    path: str | os.PathLike[str],
+    preset: str = "full",
+    *,
+    overwrite: bool = False,
+    cdn: bool = False,
+) -> None:
+    """Save a figure, edited or not, as .pdf, .svg, .png or .html.
+
+    `preset` is "column", "full" or "slide". With `cdn`, a web page fetches plotly.js.
+    """
+    drawn, file = _plain(figure), as_path(path)
+    suffix = limits.one_of("The file's extension", file.suffix[1:].lower(), (*IMAGES, "html"))
+    limits.one_of("The preset", preset, PRESETS)
+    check_writable(file, overwrite=overwrite, consent=ARGUMENT)
+    _warn(type_warnings(drawn, preset) if suffix in IMAGES else ())
+    write_whole(
+        file, picture(drawn, suffix, preset, cdn=cdn), overwrite=overwrite, consent=ARGUMENT
+    )

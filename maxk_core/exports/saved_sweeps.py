@@ -1,0 +1,158 @@
+"""Charts of a sweep that has been run already, over whatever grid it had."""
+
+import html
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maxk_core import limits
+from maxk_core.analysis.sweep_rows import read_rows, text_of
+from maxk_core.analysis.sweeps import KEY
+from maxk_core.atomic import as_path
+from maxk_core.charts.chart import Chart
+from maxk_core.drawing import theme
+from maxk_core.drawing.scales import Scale
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
+from maxk_core.errors import MaxKError
+from maxk_core.exports.captions import among, listed
+from maxk_core.scene.scene import Scene
+
+_MOST_SERIES = 12
+_SYMBOLS = {"sigma": "σ", "bins": "b"}
+_AXES = {"sigma": "Noise σ", "bins": "Bins b"}
+_DASHES = "solid", "dash", "dot", "dashdot", "longdash", "longdashdot"
+_OPEN = "", "-open", "-open-dot"
+_MEANS = (
+    "Each point is a mean over the seeds, and the band is the mean of the truths' 95% intervals."
+)
+
+
+def read_sweep(data: Any) -> pd.DataFrame:
+    """From a CSV file's path, a DataFrame or the rows of `sweep`."""
+    if isinstance(data, str | os.PathLike):
+        rows, what = None, str(data)
+    elif isinstance(data, pd.DataFrame | list | tuple | Iterator):
+        rows, what = pd.DataFrame(data), "these rows"
+    else:
+        raise MaxKError(f"data is a sweep's CSV file or its rows, not {data!r:.60}.")
+    try:
+        text = text_of(as_path(data)) if rows is None else rows.to_csv(index=False)
+        table = pd.DataFrame(read_rows(text, exact=False).values())
+        if table.empty:
+            raise MaxKError("it has no rows")
+        if "weights" in table and table["weights"].str.split("-").str[0].nunique() > 1:
+            raise MaxKError("its rows are of more than one model")
+        if table.drop_duplicates().duplicated(list(KEY)).any():
+            raise MaxKError("it has two different rows for one σ, seed, b and method")
+    except (MaxKError, OSError) as error:
+        reason = getattr(error, "strerror", error)
+        raise MaxKError(f"Cannot plot {what}: {reason}.") from error
+    return table.drop_duplicates(ignore_index=True)
+
+
+def _facts(table: pd.DataFrame) -> list[str]:
+    def values(column: str) -> list[Any]:
+        return list(table[column].unique()) if column in table else []
+
+    seeds, methods = values("seed"), values("method")
+    return [
+        *(f"model {name}" for name in values("model")),
+        f"noise σ = {among(values('sigma'))}",
+        f"{'seeds' if seeds[1:] else 'seed ='} {among(seeds)}",
+        f"b = {among(values('bins'))}",
+        f"{'methods' if methods[1:] else 'method ='} {listed(methods)}",
+        *(f"{count:,} samples" for count in values("samples")),
+    ]
+
+
+def _series(table: pd.DataFrame, by: str) -> Iterator[tuple[str, str, int, pd.DataFrame]]:
+    """For each method and value of `by`: a name, the method's colour, the value's place, rows."""
+    values, groups = sorted(table[by].unique()), table.groupby(["method", by])
+    if len(groups) > _MOST_SERIES:
+        raise MaxKError(
+            f"This would draw {len(groups)} series, and {_MOST_SERIES} are the most that can be "
+            f"told apart. Choose one {by} or one method."
+        )
+    spare, methods = cycle((ESTIMATE, ACCENT, NEUTRAL)), table["method"].unique()
+    ordered = sorted(methods, key=lambda method: method != "paper")
+    colours = {method: REFINED if method == "refined" else next(spare) for method in ordered}
+    for (method, value), rows in groups:
+        name = html.escape(str(method)) + f", {_SYMBOLS[by]} = {value:g}" * (len(values) > 1)
+        yield name, colours[method], values.index(value), rows
+
+
+def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
+    scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
+    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
+    ends = np.array([drawn.min(), drawn.max()])
+    traces = [theme.line("y = x", ends, ends, TRUTH, line={"width": 1.5})]
+    for name, colour, place, rows in _series(table, "bins"):
+        x, y = scale(rows["truth"]), scale(rows["estimate"])
+        symbol = theme.SYMBOLS.get(colour, "circle") + _OPEN[place % len(_OPEN)]
+        marker = {"symbol": symbol, "size": 7 + 3 * (place // len(_OPEN))}
+        bars = theme.whiskers(x, scale(rows["low"]), scale(rows["high"]), theme.faded(NEUTRAL, 0.5))
+        marker["line"] = {"width": 1, "color": colour}
+        traces.append(theme.markers(name, x, y, colour, marker=marker, error_x=bars))
+    axes = (scale.axis(f"{which} soft accuracy", drawn) for which in ("True", "Estimated"))
+    return theme.figure(traces, 430, xaxis=next(axes), yaxis=next(axes))
+
+
+def _trend(across: str, by: str, table: pd.DataFrame, scene: Scene) -> Figure:
+    numbers = ["estimate", "truth", "low", "high"]
+    means = table.groupby(["method", by, across], as_index=False)[numbers].mean()
+    scale, traces = Scale.choose(scene.settings.axis, means["truth"], crowd=0.5), []
+    truths = table.drop_duplicates(["sigma", "seed", across])
+    several = across == "bins" and table["sigma"].nunique() > 1  # the truth depends on σ, not on b
+    for place, (_, rows) in enumerate(truths.groupby("sigma") if several else [(0, truths)]):
+        mean, name = (
+            rows.groupby(across)[numbers].mean(),
+            "Truth" + f", σ = {rows['sigma'].iloc[0]:g}" * several,
+        )
+        style = {"mode": "lines+markers", "line": _stroke(TRUTH, place)}
+        traces.append(theme.band(None, mean.index, scale(mean["low"]), scale(mean["high"]), TRUTH))
+        traces.append(theme.markers(name, mean.index, scale(mean["truth"]), TRUTH, **style))
+    for name, colour, place, rows in _series(means, by):
+        style = {"mode": "lines+markers", "line": _stroke(colour, place)}
+        traces.append(theme.markers(name, rows[across], scale(rows["estimate"]), colour, **style))
+    counts = sorted(table["bins"].unique().tolist())
+    log = {"type": "log", "tickvals": counts[:: -(-len(counts) // 8)]} if across == "bins" else {}
+    y_axis = scale.axis("Soft accuracy", scale(means[numbers].to_numpy()))
+    return theme.figure(traces, 420, xaxis=theme.axis(_AXES[across], **log), yaxis=y_axis)
+
+
+def _stroke(colour: str, place: int) -> dict[str, Any]:
+    return {"color": colour, "width": 2, "dash": _DASHES[place % len(_DASHES)]}
+
+
+_CHARTS: dict[str, tuple[str, str, Callable[[pd.DataFrame, Scene], Figure]]] = {
+    "scatter": (
+        "Estimate against truth, over a sweep",
+        "Each point is one row, with its truth's 95% interval; those above the line overestimate.",
+        _scatter,
+    ),
+    "sigma": ("Estimate and truth against the noise", _MEANS, partial(_trend, "sigma", "bins")),
+    "bins": ("Estimate against the number of bins", _MEANS, partial(_trend, "bins", "sigma")),
+}
+
+
+def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) -> Chart:
+    """A chart of the rows that have the `chosen` values in their `KEY` columns."""
+    title, reading, figure = _CHARTS[limits.one_of("The chart of a sweep", name, _CHARTS)]
+    for column, value in chosen.items():
+        if (rows := table[table[column] == value]).empty:
+            there = listed(map(str, table[column].unique()[:20]))
+            raise MaxKError(f"No row has {column} = {value}. The sweep has {there}.")
+        table = rows
+    seeds = table.groupby(["sigma", "bins", "method"])["seed"].agg(frozenset)
+    uneven = name != "scatter" and seeds.nunique() > 1
+    table = table.reset_index(drop=True)
+    table.attrs["facts"] = _facts(table)
+    table.attrs["warnings"] = [
+        "The sweep is unfinished: its means are over different seeds."
+    ] * uneven
+    return Chart(name, title, reading, lambda scene: table, figure, ("axis",))

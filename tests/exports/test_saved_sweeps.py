@@ -1,0 +1,100 @@
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import maxk_core as mk
+
+# The estimate is the truth plus b/100, and the truth falls with σ and with the seed.
+LINES = ["sigma,seed,bins,method,estimate,truth,stderr,low,high,samples,model,weights"] + [
+    f"{sigma},{seed},{b},{method},{t + b / 100:.3f},{t:.3f},0.001,{t - 0.002:.3f},{t + 0.002:.3f},"
+    f"500,mine,w{'0' * 16}"
+    for sigma in (0.1, 0.2)
+    for seed in (0, 1)
+    for b in (2, 4)
+    for method in ("paper", "refined")
+    for t in [0.9 - sigma - seed / 10]
+]
+TEXT = "\n".join(LINES) + "\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text=TEXT):
+        (path := tmp_path / "sweep.csv").write_bytes(text.encode())
+        return path
+
+    return save
+
+
+def test_a_trend_is_the_mean_over_seeds(saved):
+    figure = mk.figure("sigma", data=saved(), axis="linear")
+    lines = {trace.name: trace for trace in figure.data}
+    assert_allclose([lines["Truth"].x, lines["Truth"].y], [[0.1, 0.2], [0.75, 0.65]])
+    assert_allclose(lines["paper, b = 4"].y, [0.79, 0.69])
+    assert figure.layout.meta["caption"].endswith(
+        "model mine; noise σ = 0.1 and 0.2; seeds 0 and 1; b = 2 and 4; methods paper and refined; "
+        "500 samples."
+    )
+    lines = {trace.name: trace.y for trace in mk.figure("bins", data=saved(), axis="linear").data}
+    assert_allclose(lines["refined, σ = 0.2"], [0.67, 0.69])
+    assert_allclose(lines["Truth, σ = 0.1"], [0.75, 0.75])
+
+
+def test_settings_pick_out_rows(saved):
+    _, points = mk.figure("scatter", data=saved(), bins=4, method="paper", axis="linear").data
+    assert_allclose(points.x, [0.8, 0.7, 0.7, 0.6])
+    assert_allclose(points.y, [0.84, 0.74, 0.74, 0.64])
+    with pytest.raises(mk.MaxKError, match=r"No row has bins = 3\. The sweep has 2 and 4"):
+        mk.figure("scatter", data=saved(), bins=3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + TEXT.replace(",", ";").replace(".", ",").replace("\n", "\r\n").rstrip(),
+        TEXT.replace(",", "\t") + "\t" * 11 + "\n",
+        TEXT + LINES[1][:30],
+        TEXT + LINES[1] + "\n",
+    ],
+    ids=["semicolons", "tabs", "torn", "repeated"],
+)
+def test_a_file_saved_again_plots_the_same(saved, text):
+    clean = mk.table("scatter", data=saved())
+    pd.testing.assert_frame_equal(mk.table("scatter", data=saved(text)), clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "not a sweep's header"),
+        (LINES[0] + "\n", "no rows"),
+        (TEXT.replace("0.820", "nan", 1), "line 2 is damaged"),
+        (TEXT.replace("w0", "w1", 1), "more than one model"),
+        (TEXT + LINES[1].replace("0.820", "0.5"), "two different rows"),
+    ],
+    ids=["empty", "header", "nan", "mixed", "clash"],
+)
+def test_a_bad_file_is_refused_with_the_cause(saved, text, cause):
+    with pytest.raises(mk.MaxKError, match=f"Cannot plot .*sweep.csv: .*{cause}"):
+        mk.figure("scatter", data=saved(text))
+
+
+def test_means_over_different_seeds_are_pointed_out(saved):
+    with pytest.warns(UserWarning, match="different seeds"):
+        mk.figure("sigma", data=saved("\n".join(LINES[:-1])))
+
+
+def test_a_methods_name_is_not_markup(saved):
+    figure = mk.figure("scatter", data=saved(TEXT.replace("paper", "<b>x")), bins=2)
+    assert figure.data[1].name == "&lt;b&gt;x"
+
+
+def test_what_the_command_and_the_library_sweep_they_also_plot(maxk):
+    assert maxk("sweep k2 --seeds 0 1 --bins 2 -o sweep.csv")[0] == 0
+    code, caption, error = maxk("figure scatter sigma --data sweep.csv --bins 2 -o both.html")
+    assert (code, error) == (0, "")
+    assert "Throughout: model k2; noise σ = 0.1; seeds 0 and 1; b = 2; method = paper" in caption
+    rows = mk.sweep(mk.load_model("k2"), seeds=[0, 1], bins=[2])
+    tables = (mk.table("scatter", data=data) for data in (rows, "sweep.csv"))
+    assert_allclose(*(table.sort_values("seed")["estimate"] for table in tables))
+    assert "scatter, sigma, bins" in maxk("figure per-v --data sweep.csv -o x.html")[2]
