@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxk_core.algebra.distribution import Algebra, Distribution
+from maxk_core.algebra.distribution import Algebra, Binning, Distribution
 from maxk_core.algebra.exponentials import Exp
 from maxk_core.estimators.note.forward import Forward
 from maxk_core.estimators.note.nodes import NODES
@@ -17,17 +17,17 @@ from maxk_core.model.inputs import sample_given_last, sample_given_max
 SAMPLES = 10_000
 _MOST_LOGITS = 2**18  # sorted for one node of the logits
 _FEWEST = 200  # samples behind any one distribution
-_SAMPLE_SECONDS = {"last": 1e-8, "logit": 3e-8, "v": 2e-8}  # for each logit of each sample
+_SAMPLE_SECONDS = {"last": 2e-8, "logit": 5e-8, "v": 2e-8}  # for each logit of each sample
 
 
-def _count(per: str, n: int, samples: int) -> int:
+def sample_count(per: str, n: int, samples: int = SAMPLES) -> int:
     return max(min(samples, _MOST_LOGITS * (1 if per == "logit" else 8) // n), _FEWEST)
 
 
 def patch_seconds(names: Collection[str], n: int) -> float:
     """A rough forecast for one maximum."""
     pers = [NODES[name].per for name in names]
-    return sum(5 * _SAMPLE_SECONDS[per] * _count(per, n, SAMPLES) * n for per in pers)
+    return sum(_SAMPLE_SECONDS[per] * sample_count(per, n) * n for per in pers)
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,11 @@ class TrueBins:
 
     def _forward(self, per: str) -> Forward:
         v, k, rng = self.v, self.c.k, np.random.default_rng([self.seed, 2, self.v])
-        count = _count(per, self.c.n, self.samples)
+        count = sample_count(per, self.c.n, self.samples)
+        count = max(count // (v + 1), _FEWEST) if per == "last" else count
+        count += -count % self.algebra.size  # so that the bins share them evenly
         if per == "last":
-            each = max(count // (v + 1), _FEWEST)
-            parts = [sample_given_last(rng, each, v=v, last=last, k=k) for last in range(v + 1)]
+            parts = [sample_given_last(rng, count, v=v, last=last, k=k) for last in range(v + 1)]
         else:
             parts = [sample_given_max(rng, np.full(count, v), k)]
         return Forward(self.c, np.concatenate(parts), np.arange(self.c.n))
@@ -58,6 +59,11 @@ class TrueBins:
             self._passes[node.per] = self._forward(node.per)
         samples = node.observe(self._passes[node.per])
         rows = samples.reshape(self.v + 1, -1) if node.per == "last" else samples.T[None]
+        if type(self.algebra) is Binning and node.kind != "log":  # several times quicker
+            runs = np.sort(np.ascontiguousarray(rows)).reshape(
+                *rows.shape[:-1], self.algebra.size, -1
+            )
+            return Distribution(runs.mean(axis=-1), self.algebra)
         return self.algebra.of(rows, logs=node.kind == "log")
 
     def patching(self, names: Collection[str], keep: Keep) -> Keep:
