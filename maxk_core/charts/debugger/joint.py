@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import correlation
-from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.chart import CORE, idle_for_node, traced_chart
 from maxk_core.charts.intermediates import node_title
 from maxk_core.drawing import theme
 from maxk_core.drawing.scales import Scale
@@ -92,4 +92,5 @@ JOINT = traced_chart(
     _joint_table,
     _joint_figure,
     (*CORE, "v", "axis", "node", "last", "logit"),
+    idle=idle_for_node,
 )

@@ -5,7 +5,8 @@ import html
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, as_traced
+from maxk_core.charts.chart import CORE, Chart, as_traced, idle_for_node
+from maxk_core.charts.debugger.sides import described, differences, sides
 from maxk_core.charts.intermediates import node_table, node_title
 from maxk_core.charts.overview import (
     accuracy_axes,
@@ -14,39 +15,27 @@ from maxk_core.charts.overview import (
     per_v_table,
     probability_bars,
 )
-from maxk_core.drawing import theme
+from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.histogram import step_line
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
-from maxk_core.errors import MaxKError
+from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import PINS
+from maxk_core.scene.settings import CHOICES, PINS
 
 _COLOURS = {"now": (TRUTH, ESTIMATE), "pinned": (NEUTRAL, ACCENT)}
-_LONGEST_NAME = 24
+_LEGEND_WIDTH = 620  # pixels
 
 
-def _sides(scene: Scene) -> dict[str, Scene]:
-    return {"now": scene, "pinned": scene.pinned}
-
-
-def _names(scene: Scene, side: str) -> tuple[str, str]:
+def _names(scene: Scene, side: str, *, of_node: bool = False) -> tuple[str, str]:
     """Legend entries for one side's truth and estimate, naming what differs from the other."""
-    described = [
-        (
-            html.escape(one.clean.name[:_LONGEST_NAME]),
-            f"scale {one.clean.attn_scale:.3g}",
-            f"σ={one.settings.sigma:g}",
-            f"seed {one.settings.seed}",
-            f"b={one.settings.bins}",
-            one.settings.estimator.name,
-        )
-        for one in _sides(scene).values()
-    ]
-    own, other = described if side == "now" else described[::-1]
-    differences = ", ".join(part for part in own if part not in other)
+    phrases = described(scene)
+    for name, one in sides(scene).items() if of_node else ():
+        phrases[name] += [f"v={one.v}", node_title(scene.settings.node, one)]
+    differing = differences(phrases)[side]
+    estimate = f"Estimate, {side}" + (f" ({differing})" if differing else "")
     truth = "Truth" if _same_truth(scene) else f"Truth, {side}"
-    return truth, f"Estimate, {side}" + (f" ({differences})" if differences else "")
+    return truth, narrow.wrapped(html.escape(estimate, quote=False), _LEGEND_WIDTH)
 
 
 def _same_truth(scene: Scene) -> bool:
@@ -54,8 +43,15 @@ def _same_truth(scene: Scene) -> bool:
 
 
 def _per_v_table(scene: Scene) -> pd.DataFrame:
-    tables = [per_v_table(one).assign(side=side) for side, one in _sides(scene).items()]
-    return pd.concat(tables, ignore_index=True)
+    both = sides(scene)
+    tables = [per_v_table(one).assign(side=side) for side, one in both.items()]
+    table = pd.concat(tables, ignore_index=True)
+    table.attrs["warnings"] = [
+        f"{side.capitalize()}: {warning}"
+        for side, one in both.items()
+        for warning in one.estimate.warnings
+    ]
+    return table
 
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -71,9 +67,7 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _node_table(scene: Scene) -> pd.DataFrame:
-    name, pinned = scene.settings.node, scene.pinned
-    if problems := pinned.settings.fitted(n=pinned.clean.n, k=pinned.clean.k)[1]:
-        raise MaxKError(f"The pinned model has no such distribution: {problems[0]}")
+    name, pinned = scene.settings.node, sides(scene)["pinned"]
     now = node_table(name, scene.but(style="cdf"))
     other = node_table(name, pinned.but(style="cdf", axis=now["axis"].iloc[0]))
     table = pd.concat([now.assign(side="now"), other.assign(side="pinned")], ignore_index=True)
@@ -89,7 +83,7 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             .T
             for series in ("truth", "estimate")
         )
-        names = _names(scene, side)
+        names = _names(scene, side, of_node=True)
         if side == "now" or not _same_truth(scene):
             traces.append(
                 theme.line(
@@ -105,13 +99,24 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
                 dash="solid" if side == "now" else "dash",
             )
         )
-    x_axis = Scale(table["axis"].iloc[0]).axis(node_title(scene.settings.node, scene), table["x"])
+    name = scene.settings.node
+    titles = {f"{node_title(name, one)}, given v = {one.v}" for one in sides(scene).values()}
+    title = titles.pop() if len(titles) == 1 else NODES[name].label  # the legend says the rest
+    x_axis = Scale(table["axis"].iloc[0]).axis(title, table["x"])
     return theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative probability"))
 
 
 def _both_as_traced(scene: Scene) -> dict[str, object]:
-    pinned = {"pin_method": scene.pinned.traced_method} if scene.settings.pin_method else {}
-    return {**as_traced(scene), **pinned}
+    """Where `paper` stands in for the pinned method, it must not inherit the other's choices."""
+    if (method := scene.settings.pin_method) is None or method.argument:
+        return as_traced(scene)
+    own = {
+        name: getattr(scene.pinned.settings, name)
+        for name in CHOICES
+        if name in scene.settings.changed()
+    }
+    pins = {f"pin_{name}": value for name, value in own.items()}
+    return {**as_traced(scene), **pins, "pin_method": scene.pinned.traced_method}
 
 
 COMPARE = Chart(
@@ -132,5 +137,6 @@ COMPARE_NODE = Chart(
     (*CORE, *PINS, "v", "axis", "node", "last", "logit"),
     lambda scene: scene.trace_seconds + scene.pinned.trace_seconds,
     _both_as_traced,
+    idle=idle_for_node,
 )
 CHARTS = (COMPARE, COMPARE_NODE)
