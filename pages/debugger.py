@@ -1,16 +1,20 @@
-"""Where the estimate goes wrong: the argument's graph, the breakdown, and a pinned comparison."""
+"""Where the estimate goes wrong: patch a step, rank them, break the error down, or compare."""
 
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.analysis.breakdown import largest_causes
+from maxk_core.charts.debugger import sides
+from maxk_core.charts.debugger.blame import BLAME, verdict
 from maxk_core.charts.debugger.breakdown import BREAKDOWN
 from maxk_core.charts.debugger.graph import GRAPH
+from maxk_core.charts.debugger.graph_boxes import PATCH
+from maxk_core.charts.debugger.ladder import LADDER, best_rung
 from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_NODE
 from maxk_core.drawing import numerals
-from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import PINS
 from maxk_core.ui import controls, frame, node_detail, numbers, state
 from maxk_core.ui.text import plain
@@ -18,27 +22,57 @@ from maxk_core.ui.text import plain
 scene = state.scene()
 
 
-def open_node(point: dict[str, Any]) -> None:
-    if "customdata" in point:
-        state.change(node=point["customdata"][0])
+def patch_or_open(point: dict[str, Any]) -> None:
+    node, action = point["customdata"]
+    if action == PATCH:
+        node_detail.toggle_patch(node)
+    else:
+        state.change(node=node)
         st.session_state["scroll_to_detail"] = True
 
 
 def graph() -> None:
     frame.say_what_refined_shows()
-    table = frame.show(GRAPH, on_click=open_node)
+    hint = st.container() if not scene.settings.present else None  # the graph fills that screen
+    table = frame.show(GRAPH, on_click=patch_or_open)
+    (hint or st).markdown(
+        "**Click a name** to patch that step with the truth, or to undo. **Click its curves** for "
+        "the detail. A patch can make Aᵥ worse: errors can cancel."
+    )
     if table is not None:
         node_detail.draw(table, scroll=st.session_state.pop("scroll_to_detail", False))
 
 
-def breakdown() -> None:
-    with controls.row():
+def scope_row() -> DeltaGenerator:
+    """The choice of inputs, and a place beside it for what the chart finds."""
+    with st.container(horizontal=True, vertical_alignment="center"):
         scopes = {"overall": "All inputs", "v": f"Only v = {scene.v}"}
         controls.switch("scope", "Inputs", scopes, label_visibility="collapsed")
-        sentence = st.empty()
+        return st.container().empty()
+
+
+def try_patch(point: dict[str, Any]) -> None:
+    node, v = point["customdata"]
+    state.change(view="graph", method=scene.traced_method, patch=[node], node=node, v=v)
+
+
+def blame() -> None:
+    frame.say_what_refined_shows()
+    sentence = scope_row()
+    if (table := frame.show(BLAME, on_click=try_patch, fills_in=True)) is not None:
+        sentence.markdown(f"{verdict(table)} Click a bar to try its patch.")
+        if scene.settings.scope != "v":
+            st.caption("A click opens the graph at the v where that patch helps most.")
+    if scene.settings.patch:
+        st.caption("Each bar starts from the estimate without your patches.")
+
+
+def breakdown() -> None:
+    sentence = scope_row()
     if (table := frame.show(BREAKDOWN)) is not None:
         sentence.markdown(largest_causes(table))
-    if not (method := scene.settings.method).argument:
+    if not scene.settings.method.argument:
+        method = plain(scene.settings.method.name)
         st.info(
             f"**{method}** makes none of these steps. They explain **paper**, and the last row "
             f"marks where **{method}** lands."
@@ -49,17 +83,25 @@ def breakdown() -> None:
     )
 
 
-def side_by_side(scenes: dict[str, Scene]) -> None:
-    rows = {}
-    for label, scene in scenes.items():
-        s, truth = scene.settings, scene.truth
-        rows[label] = {
-            "Settings": plain(
-                f"{scene.clean.name}, σ = {s.sigma:g}, seed {s.seed}, b = {s.bins}, {s.method}"
-            ),
-            "Estimate": numerals.probability(scene.estimate.value),
-            "Truth (95%)": numbers.truth_with_interval(truth),
-            "Difference": numerals.points(scene.estimate.value - truth.value),
+def ladder() -> None:
+    sentence = st.empty()
+    if (table := frame.show(LADDER)) is not None:
+        sentence.markdown(best_rung(table))
+    st.caption(
+        "The note conditions its attention on v and the last token, and refined conditions on v, "
+        "the rival and the position of v. Both keep more than a mean of the rest, so neither "
+        "lies on a rung. pt is percentage points."
+    )
+
+
+def side_by_side() -> None:
+    rows, phrases = {}, sides.described(scene)
+    for side, one in sides.sides(scene).items():
+        rows[side.capitalize()] = {
+            "Settings": plain(", ".join(phrases[side])),
+            "Estimate": numerals.probability(one.estimate.value),
+            "Truth (95%)": numbers.truth_with_interval(one.truth),
+            "Difference": numerals.points(one.estimate.value - one.truth.value),
         }
     st.table(pd.DataFrame(rows).T)
 
@@ -67,15 +109,15 @@ def side_by_side(scenes: dict[str, Scene]) -> None:
 def compare() -> None:
     pins = {pin: getattr(scene.settings, name) for pin, name in PINS.items()}
     is_pinned = scene.settings.pinned() is not None
-    with controls.row():
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Pin these settings", type="primary", on_click=state.change, kwargs=pins)
         st.button(
             "Unpin", disabled=not is_pinned, on_click=state.change, kwargs=dict.fromkeys(PINS)
         )
-        st.markdown("Pin, then change the model, σ, b or method in the sidebar.")
+        st.markdown("Pin, then change the model, the noise, b, the method or a patch.")
     if not is_pinned or frame.show(COMPARE) is None:
         return
-    side_by_side({"Now": scene, "Pinned": scene.pinned})
+    side_by_side()
     with controls.row():
         node_detail.chooser()
     frame.show(COMPARE_NODE)
@@ -83,7 +125,7 @@ def compare() -> None:
         st.info("Where a method has no binned intermediates, this chart shows **paper** instead.")
 
 
+VIEWS = {view.__name__: view for view in (graph, blame, breakdown, ladder, compare)}
 with controls.title_row("Debugger"):
-    names = {"graph": "Graph of the argument", "breakdown": "Error breakdown", "compare": "Compare"}
-    view = controls.tabs("view", names)
-{"graph": graph, "breakdown": breakdown, "compare": compare}[view]()
+    chosen = controls.tabs("view", {name: name.capitalize() for name in VIEWS})
+VIEWS[chosen]()

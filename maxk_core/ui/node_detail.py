@@ -7,7 +7,7 @@ import streamlit as st
 
 from maxk_core.charts.debugger.joint import JOINT, has_joint
 from maxk_core.charts.intermediates import NODE
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.nodes import NODES, SOURCES
 from maxk_core.ui import controls, frame, state
 
 _SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-node-detail")
@@ -17,14 +17,18 @@ _SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-n
 def chooser() -> None:
     """The node, which is also how the keyboard reaches one, and what it depends on."""
     label = {name: node.label for name, node in NODES.items()}.get
-    controls.bound(
-        st.selectbox, "node", "Quantity", options=list(NODES), format_func=label, width=230
-    )
+    controls.bound(st.selectbox, "node", "Step", options=list(NODES), format_func=label, width=230)
     per = NODES[state.settings().node].per
     if per == "last":
         controls.last_token()
     elif per == "logit":
         controls.logit()
+
+
+def toggle_patch(name: str) -> None:
+    """A method without steps gives way to the one whose steps are on show."""
+    patch = set(state.settings().patch) ^ {name}
+    state.change(method=state.scene().traced_method, patch=sorted(patch), node=name)
 
 
 def _inputs(name: str) -> None:
@@ -34,7 +38,7 @@ def _inputs(name: str) -> None:
             if source in NODES:
                 st.button(NODES[source].label, on_click=state.change, kwargs={"node": source})
             else:
-                st.markdown(f"the matrix {source}", width="content")
+                st.markdown(f"the matrix {source} ({SOURCES[source]})", width="content")
 
 
 def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
@@ -45,6 +49,13 @@ def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
         st.subheader(f"{node.label}, when the maximum is {scene.v}", anchor=False)
         with controls.row():
             chooser()
+            st.button(
+                "Undo this patch" if name in scene.settings.patch else "Patch this step",
+                key="patch-step",
+                on_click=toggle_patch,
+                args=(name,),
+                help="A patch replaces the step's bins by its true, sampled distribution.",
+            )
             controls.style()
             if "probability" in {NODES[n].kind for n in (name, *node.inputs) if n in NODES}:
                 controls.axis()

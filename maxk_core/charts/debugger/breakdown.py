@@ -6,6 +6,7 @@ import pandas as pd
 from maxk_core.analysis.breakdown import SAMPLED_STEPS, SAMPLES, breakdown_seconds, error_breakdown
 from maxk_core.analysis.intervals import Z95
 from maxk_core.charts.chart import CORE, Chart, method_colours
+from maxk_core.charts.debugger.common import idle_overall
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
 from maxk_core.drawing.waterfall import waterfall
@@ -16,7 +17,16 @@ from maxk_core.scene.scene import Scene
 def _table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
     v = scene.v if s.scope == "v" else None
-    return error_breakdown(scene.model, s.bins, s.estimator, v, seed=s.seed)
+    table = error_breakdown(scene.model, s.bins, s.estimator, v, seed=s.seed)
+    # Warnings need every v, so only a method that can warn pays for that.
+    table.attrs["warnings"] = scene.estimate.warnings if s.estimator.warnings else []
+    return table
+
+
+def _seconds(scene: Scene) -> float:
+    s, one_v = scene.settings, scene.settings.scope == "v"
+    warning = scene.estimate_seconds if one_v and s.estimator.warnings else 0
+    return breakdown_seconds(scene.loaded, s.bins, s.estimator, one_v=one_v) + warning
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -65,11 +75,7 @@ BREAKDOWN = Chart(
     _table,
     _figure,
     (*CORE, "scope", "v"),
-    lambda scene: breakdown_seconds(
-        scene.loaded,
-        scene.settings.bins,
-        scene.settings.estimator,
-        one_v=scene.settings.scope == "v",
-    ),
+    _seconds,
     lambda scene: {"samples": SAMPLES},
+    idle=idle_overall,
 )

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.compare import bin_samples, distance, log_odds
+from maxk_core.analysis.compare import bin_samples, distance
+from maxk_core.analysis.intervals import interval
 from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.debugger import graph_boxes as boxes
 from maxk_core.charts.debugger import graph_layout as layout
-from maxk_core.charts.debugger.graph_layout import HALF_HEIGHT, HALF_WIDTH, PLACES, ROWS
-from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace, faded
-from maxk_core.estimators.note.nodes import NODES, SOURCES, STAGES
+from maxk_core.charts.debugger.graph_boxes import FAR, Look, small
+from maxk_core.drawing import narrow, numerals, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace, faded
+from maxk_core.estimators.note.nodes import NODES, STAGES
 from maxk_core.scene.scene import Scene
 
-WIDTH = 860  # pixels that the labels need
-FAR = 0.5  # the distance that gets the full colour
+_WIDTH = 860  # pixels that labels of one line need
+_HEIGHT = 424  # which still fits a screen of 720 px in present mode
+_NARROW_HEIGHT = 1180
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -33,11 +36,6 @@ def _table(scene: Scene) -> pd.DataFrame:
     return pd.DataFrame(parts, columns=["node", "bin", "estimate", "truth", "distance"])
 
 
-def _small(text: str) -> str:
-    """Text that is smaller than the figure's, and still grows in present mode."""
-    return f'<span style="font-size:84%">{text}</span>'
-
-
 def _edges(presumed: bool) -> Trace:
     paths = [
         [*layout.route(source, name), (None, None)]
@@ -48,79 +46,89 @@ def _edges(presumed: bool) -> Trace:
     sizes = [7 * (i == len(path) - 2) for path in paths for i in range(len(path))]
     name, colour = ("Presumes independence", ACCENT) if presumed else ("No presumption", NEUTRAL)
     heads = {"symbol": "arrow", "angleref": "previous", "size": sizes, "opacity": 1}
+    heads["line"] = {"width": 0}
     stroke = {"width": 1.6, "dash": "3px,2px"} if presumed else {"width": 1.2}
-    return theme.line(_small(name), x, y, colour, mode="lines+markers", line=stroke, marker=heads)
+    return theme.line(small(name), x, y, colour, mode="lines+markers", line=stroke, marker=heads)
 
 
-def _miniatures(table: pd.DataFrame, column: str) -> tuple[list[Any], list[Any]]:
-    """Each node's step CDF, fitted into the right end of its box."""
-    xs: list[Any] = []
-    ys: list[Any] = []
-    for name, node in NODES.items():
-        both = table.loc[table["node"] == name, ["truth", "estimate"]]
-        scale = log_odds if node.kind == "probability" else np.asarray
-        ends, means = scale(both.to_numpy()), scale(both[column].to_numpy())
-        varies = np.ptp(ends) > 1e-9 * (1 + np.abs(ends).max())
-        unit = (means - ends.min()) / np.ptp(ends) if varies else np.full(len(means), 0.5)
-        x, y = PLACES[name]
-        xs += [*(x + 0.22 + 0.19 * np.r_[-0.04, unit.repeat(2), 1.04]), None]
-        ys += [*(y + 0.22 - 0.44 * np.linspace(0, 1, len(means) + 1).repeat(2)), None]
-    return xs, ys
+def _given(scene: Scene) -> list[str]:
+    """What conditions the graph, whether or not it was chosen."""
+    last, logit = scene.settings.last, scene.logit
+    return [
+        f"<b>Given the maximum v = {scene.v}</b>",
+        "Last token xₖ: " + ("mixed over all" if last is None else f"{last}, until it is mixed"),
+        f"Logit ℓ: {logit}, " + ("the correct one" if logit == scene.v else "a wrong one"),
+    ]
 
 
-def _boxes(table: pd.DataFrame, scene: Scene) -> Trace:
-    """They are bars, since shapes cannot be clicked."""
-    apart = table.groupby("node", sort=False)["distance"].first()
-    x, y = np.transpose([PLACES[name] for name in NODES])
-    border = {
-        "color": NEUTRAL,
-        "width": [3 if name == scene.settings.node else 1 for name in NODES],
-    }
-    fills = [faded(ACCENT, 0.6 * min(far / FAR, 1)) for far in apart]
-    bars = theme.bars(None, 0 * x + 2 * HALF_WIDTH, y, fills, base=theme.listed(x - HALF_WIDTH))
-    bars["marker"]["line"] = border
-    hover = [f"{NODES[name].label}: distance {far:.2f}" for name, far in apart.items()]
-    clicks = {"customdata": [[name] for name in NODES], "hovertext": hover, "hoverinfo": "text"}
-    return {**bars, "orientation": "h", "width": 2 * HALF_HEIGHT, **clicks}
+def _outcome(scene: Scene) -> list[str]:
+    """A_v, before and after any patches, and its truth."""
+    outputs, after = scene.samples("output"), scene.trace.value
+    before, truth = scene.but(patch=()).trace.value, outputs.mean()
+    low, high = interval(truth, outputs.var(ddof=1) / len(outputs), 1 / (len(outputs) + 1))
+    span = numerals.between(float(low), float(high), numerals.digits(truth))
+    lines = [f"Estimate A<sub>v</sub> = <b>{numerals.probability(before)}</b>"]
+    if scene.settings.patch:
+        gain = abs(before - truth) - abs(after - truth)
+        way = f"{numerals.points(gain, signed=False)} {'closer' if gain > 0 else 'further off'}"
+        if numerals.probability(after) == numerals.probability(before):
+            way = "no change"
+        lines.append(f"Patched A<sub>v</sub> = <b>{numerals.probability(after)}</b> ({way})")
+    return [*lines, f"Truth <b>{numerals.probability(truth)}</b> (95%: {span})"]
+
+
+def _notes(scene: Scene, look: Look) -> list[dict[str, Any]]:
+    """The names, and the words in the corners that the boxes leave free."""
+    notes, left = boxes.labels(look), {"xanchor": "left", "align": "left"}
+    for stage, title in STAGES.items():
+        rows = [y for y, row in enumerate(layout.ROWS) if layout.STAGE[row[0]] == stage]
+        notes.append(
+            theme.note(small(f"<b>{stage} {title}</b>"), -0.6, np.mean(rows), textangle=-90)
+        )
+    given = narrow.wrapped("<br>".join(_given(scene)), 2 * look.lane)
+    outcome = narrow.wrapped("<br>".join(_outcome(scene)), 1.3 * look.lane)
+    return [
+        *notes,
+        theme.note(small(given), 1.6, -0.4, yanchor="top", **left),
+        theme.note(outcome, -layout.HALF_WIDTH, len(layout.ROWS) - 0.55, yanchor="bottom", **left),
+    ]
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    result = f"A<sub>v</sub> = <b>{numerals.probability(scene.trace.value)}</b> for v = {scene.v}"
-    notes = [theme.note(result, -HALF_WIDTH, len(ROWS) - 1, xanchor="left")]
-    for name, (x, y) in PLACES.items():
-        text = NODES[name].label if name in NODES else f"<b>{name}</b>: {SOURCES[name]}"
-        notes.append(theme.note(_small(text), x - HALF_WIDTH + 0.01, y, xanchor="left"))
-    for stage, title in STAGES.items():
-        middle = np.mean([y for y, row in enumerate(ROWS) if layout.STAGE[row[0]] == stage])
-        notes.append(theme.note(_small(f"<b>{stage} {title}</b>"), -0.6, middle, textangle=-90))
+    edges = [_edges(presumed=False), _edges(presumed=True)]
     band = {"type": "path", "line": {"width": 1, "color": faded(NEUTRAL, 0.2)}, "layer": "below"}
     tints = {stage: faded(NEUTRAL, 0.02 if stage % 2 else 0.11) for stage in STAGES}
-    truth, estimate = _miniatures(table, "truth"), _miniatures(table, "estimate")
-    traces = [
-        _edges(presumed=False),
-        _edges(presumed=True),
-        theme.line(_small("Truth"), *truth, faded(TRUTH, 0.65), line={"width": 4}),
-        theme.line(_small("Estimate"), *estimate, ESTIMATE, line={"width": 1.5}),
-        _boxes(table, scene),
-    ]
-    return theme.figure(
-        traces,
-        424,  # which still fits a screen of 720 px in present mode
+    key = {
+        "bgcolor": theme.CLEAR,
+        "itemclick": False,
+        "itemdoubleclick": False,
+    }
+    figure = theme.figure(
+        [*edges, *boxes.traces(table, scene.settings, boxes.WIDE)],
+        _HEIGHT,
         xaxis={"visible": False, "range": [layout.LEFT, layout.RIGHT], "fixedrange": True},
-        yaxis={"visible": False, "range": [len(ROWS) - 0.5, -0.5], "fixedrange": True},
+        yaxis={"visible": False, "range": [len(layout.ROWS) - 0.5, -0.5], "fixedrange": True},
         shapes=[{**band, "path": layout.outline(i), "fillcolor": tints[i]} for i in STAGES],
-        annotations=notes,
-        legend={"x": 1, "y": 1, "xanchor": "right"},
+        annotations=_notes(scene, boxes.WIDE),
+        legend={"x": 0.035, "y": 0.505, "yanchor": "top", **key},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        meta={"min_width": WIDTH},
+        meta={"min_width": _WIDTH},
     )
+    stacked = {
+        "height": _NARROW_HEIGHT,
+        "font": {"size": 12.5},
+        "annotations": _notes(scene, boxes.NARROW),
+        "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
+    }
+    data = [*({} for _ in edges), *boxes.traces(table, scene.settings, boxes.NARROW)]
+    return narrow.when_narrow(figure, below=_WIDTH, layout=stacked, data=data)
 
 
 GRAPH = traced_chart(
     "graph",
     "The argument, from weights to the estimate",
-    "Each box shows one quantity's estimated and true cumulative distributions, and its shade is "
-    "the area between them (the Wasserstein-1 distance, in true standard deviations).",
+    "Read downwards: each box holds one step's estimated and true cumulative distributions, and "
+    f"its shade is the area between them (darkest from {FAR:g} true standard deviations).",
     _table,
     _figure,
     (*CORE, "v", "node", "last", "logit"),

@@ -1,0 +1,106 @@
+"""Every node, ranked by how much of the error patching it alone removes."""
+
+import pandas as pd
+
+from maxk_core.analysis.blame import ENOUGH, blame_given, blame_overall, blame_seconds
+from maxk_core.analysis.trends import Growing
+from maxk_core.charts.chart import Chart, idle_without_noise
+from maxk_core.charts.debugger.common import idle_overall, points_axis, rows_axis
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, faded
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import METHOD, MODEL
+
+_ROLES = {
+    "cause": ("Earliest to mend it", ACCENT),
+    "downstream": ("Downstream of that", faded(ACCENT, 0.3)),
+    "other": ("Other steps", faded(NEUTRAL, 0.5)),
+}
+
+
+def _table(scene: Scene) -> pd.DataFrame | Growing:
+    s = scene.settings
+    if s.scope == "v":
+        return blame_given(scene.model, s.bins, s.estimator, scene.v)
+    return blame_overall(scene.model, s.bins, s.estimator)
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """One sentence on where the error comes in."""
+    output, causes = table.iloc[-1], table[table["role"] == "cause"]
+    error = numerals.points(output["gain"], signed=False)
+    if causes.empty:
+        margin = numerals.points(output["margin"], signed=False)
+        return (
+            f"The estimate is within sampling error ({margin}) of the truth: no step is to blame."
+        )
+    cause, side = causes.iloc[0], "high" if output["estimate"] > output["truth"] else "low"
+    start = f"The estimate is {error} too {side}, and"
+    if cause["node"] == output["node"]:
+        return (
+            f"{start} no step before the last clearly removes {ENOUGH:.0%} of that alone: the "
+            "error comes in at the final softmax, or is spread over several steps."
+        )
+    return (
+        f"{start} **{NODES[cause['node']].label}** is the earliest step whose patch removes much "
+        f"of that ({cause['gain'] / output['gain']:.0%})."
+    )
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    ranked = table.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
+    labels = [
+        f"<b>{NODES[name].label}</b>" if role == "cause" else NODES[name].label
+        for name, role in zip(ranked["node"], ranked["role"], strict=True)
+    ]
+    gain, margin, traces = 100 * ranked["gain"], 100 * ranked["margin"], []
+    for role, (name, colour) in _ROLES.items():
+        if len(rows := ranked[ranked["role"] == role]):
+            at = rows.index
+            hover = [f"{labels[i]} patched: {numerals.probability(rows['patched'][i])}" for i in at]
+            traces.append(
+                theme.bars(
+                    name,
+                    gain[at],
+                    at,
+                    colour,
+                    orientation="h",
+                    width=0.8,
+                    error_x=theme.whiskers(0, -margin[at], margin[at], NEUTRAL),
+                    customdata=rows[["node", "best_v"]].to_numpy().tolist(),
+                    hovertext=hover,
+                    hoverinfo="text",
+                )
+            )
+    whole, ends = [100 * table["gain"].iloc[-1]] * 2, [-0.5, len(table) - 0.5]
+    traces.append(theme.line("The whole error", whole, ends, TRUTH, line={"dash": "dot"}))
+    given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
+    return theme.figure(
+        traces,
+        450,
+        xaxis=points_axis(f"Error removed, {given} (pt)", gain, margin),
+        yaxis=rows_axis("Step that is patched", labels, tickfont={"size": 12}),
+        hovermode="y",  # so that a click anywhere in a row counts
+    )
+
+
+BLAME = Chart(
+    "blame",
+    "Where does the error come in?",
+    "Each bar is how much closer to the truth the estimate gets when that step alone is replaced "
+    "by its true distribution, with its 95% interval; a patch can make it worse, since two errors "
+    "can cancel.",
+    _table,
+    _figure,
+    (*MODEL, *(name for name in METHOD if name != "patch"), "scope", "v"),
+    lambda scene: blame_seconds(
+        scene.loaded.n,
+        scene.loaded.k,
+        scene.settings.bins,
+        scene.settings.estimator,
+        one_v=scene.settings.scope == "v",
+    ),
+    lambda scene: {"method": scene.traced_method, "patch": ()},
+    idle=lambda scene: (*idle_without_noise(scene), *idle_overall(scene)),
+)

@@ -1,0 +1,96 @@
+"""What is worth conditioning on, beside the errors that the two methods really make."""
+
+import pandas as pd
+
+from maxk_core.analysis import cost
+from maxk_core.analysis.intervals import Z95
+from maxk_core.analysis.ladder import RUNGS, ladder, ladder_seconds
+from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.debugger.common import points_axis, rows_axis
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import NEUTRAL, Figure, faded
+from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.running.cache import remembered
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import CHOICES, MODEL, defaults
+
+_METHODS = PAPER, REFINED
+_LEAST_SAMPLES = 100_000  # or the truth's own error would hide that of refined
+_FACTS = {"last": "the last token", "position": "the position of v", "rival": "the rival"}
+
+
+def _table(scene: Scene) -> pd.DataFrame:
+    """Each rung's error, then each method's, with half its 95% interval."""
+    rungs, truth = remembered(ladder)(scene.model, scene.settings.seed), scene.truth
+    rows = [*zip(rungs["conditioned_on"], rungs["error"], Z95 * rungs["stderr"], strict=True)]
+    estimates = [scene.but(method=method).estimate for method in _METHODS]
+    margin = max(truth.high - truth.value, truth.value - truth.low)
+    rows += [(one.method, one.value - truth.value, margin) for one in estimates]
+    table = pd.DataFrame(rows, columns=["row", "error", "margin"])
+    table.attrs["warnings"] = [warning for one in estimates for warning in one.warnings]
+    return table
+
+
+def best_rung(table: pd.DataFrame) -> str:
+    """One sentence on which facts take the most error away."""
+    size, margin = (table.set_index("row")[column].abs() for column in ("error", "margin"))
+    first, *singles, both = RUNGS
+    left = {row: numerals.points(size[row], signed=False) for row in size.index}
+    if size[first] <= max(margin[first], 1e-9):
+        return "Knowing only v already leaves no error beyond that of sampling."
+    best = min(singles, key=lambda rung: size[rung])
+    one = f"adding {_FACTS[RUNGS[best][0]]} leaves {left[best]}, the least of any one fact"
+    if size[first] - size[best] <= max(margin[first] + margin[best], 1e-9):
+        one = "no one fact clearly lowers that"
+    return (
+        f"Knowing only v leaves an error of {left[first]}; {one}; the rival and the position "
+        f"together leave {left[both]}."
+    )
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    error, margin = 100 * table["error"], 100 * table["margin"]
+    labels = [
+        f"{row}<br><b>{numerals.points(size)}</b>"
+        for row, size in zip(table["row"], table["error"], strict=True)
+    ]
+
+    def measured(at: pd.Index) -> dict[str, object]:
+        whiskers = theme.whiskers(0, -margin[at], margin[at], NEUTRAL) | {"width": 4}
+        return {"error_x": whiskers, "hoverinfo": "skip"}
+
+    at, fill = table.index[: len(RUNGS)], faded(NEUTRAL, 0.5)
+    style = {"orientation": "h", "width": 0.6, **measured(at)}
+    traces = [theme.bars("All else replaced by its mean", error[at], at, fill, **style)]
+    for name, colour in method_colours(_METHODS).items():
+        at = table.index[table["row"] == name]
+        label = f"{name}, b = {scene.settings.bins}"
+        traces.append(
+            theme.markers(label, error[at], at, colour, marker={"size": 13}, **measured(at))
+        )
+    return theme.figure(
+        traces,
+        400,
+        xaxis=points_axis("Estimate minus truth (pt)", error, margin),
+        yaxis=rows_axis("Conditioned on, or method", labels),
+    )
+
+
+def _seconds(scene: Scene) -> float:
+    model, s = scene.loaded, scene.settings
+    estimates = sum(method.seconds(model.n, model.k, s.bins) for method in _METHODS)
+    return ladder_seconds(model.n, model.k) + estimates + cost.truth_seconds(model, s.samples)
+
+
+LADDER = Chart(
+    "ladder",
+    "What is worth conditioning on?",
+    "Each bar fixes some facts about the input and replaces the logits by their means given those "
+    "facts, so a shorter bar means that they matter more; the rival is the other token that "
+    "attention scores highest, and whiskers are 95% sampling intervals.",
+    _table,
+    _figure,
+    (*MODEL, "bins", "samples"),
+    _seconds,
+    lambda scene: {"samples": max(scene.settings.samples, _LEAST_SAMPLES), **defaults(*CHOICES)},
+)

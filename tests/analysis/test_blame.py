@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import maxk_core as mk
+from maxk_core.algebra.distribution import Binning
+from maxk_core.analysis.blame import blame_given, blame_overall
+from maxk_core.charts.debugger.blame import verdict
+from maxk_core.estimators.methods import PAPER
+from maxk_core.estimators.note.argument import Argument
+from maxk_core.estimators.note.nodes import NODES
+from tests.helpers import brute_force, random_model
+
+
+class Forgetful(Binning):
+    """Takes token 0 for token 1 when it lists the tokens below v."""
+
+    def prefixes(self, table, lengths):
+        return super().prefixes(table[..., np.maximum(np.arange(table.shape[-1]), 1)], lengths)
+
+
+def outlier_model():
+    """It copies the token that it attends to, and token 0 takes all the attention."""
+    n, k = 5, 2
+    EQKE = np.tile(10.0 * np.arange(n), (n, 1))
+    EQKE[:, 0] = 70
+    flat = {name: np.zeros(m.shape) for name, m in random_model(n, k).circuits.matrices.items()}
+    return random_model(n, k).with_circuits(**flat | {"EQKE": EQKE, "EVOU": 30 * np.eye(n)})
+
+
+def test_a_planted_fault_is_blamed_on_the_step_that_reads_it():
+    method = mk.Estimator("forgetful", Argument(Forgetful))
+    table = blame_given(outlier_model(), 4, method, 4).set_index("node")
+    assert table["truth"].iloc[0] == pytest.approx(3 / 4, abs=table["margin"]["output"])
+    assert list(table.index[table["role"] == "cause"]) == ["EQKE_other"]
+    assert table["role"]["attn_prob_max"] == table["role"]["output"] == "downstream"
+    assert (table["role"]["EU_term"], table["gain"]["EU_term"]) == ("other", 0)
+    assert "**Other's token score** is the earliest" in verdict(table.reset_index())
+
+
+def test_nothing_is_blamed_where_the_estimate_is_right():
+    table = blame_given(random_model(std=0), 3, PAPER, 5)
+    assert set(table["role"]) == {"other"}
+    assert "no step is to blame" in verdict(table)
+
+
+@pytest.mark.slow
+def test_overall_it_fills_in_and_agrees_with_brute_force_and_with_each_patch():
+    model = random_model(n=5, k=3)
+    fractions, tables = zip(*blame_overall(model, 3, PAPER), strict=True)
+    table, truth = tables[-1], brute_force(model)[1].mean()
+    assert_allclose(fractions, [1 / 3, 2 / 3, 1])
+    before = mk.estimate(model, 3).value
+    after = np.array([mk.estimate(model, 3, patch=[name]).value for name in NODES])
+    assert_allclose(table["estimate"], before)
+    assert table["truth"][0] == pytest.approx(truth, abs=table["margin"].iloc[-1])
+    expected = abs(before - truth) - abs(after - truth)
+    assert (abs(table["gain"] - expected) <= 2 * table["margin"] + 1e-9).all()
+    assert table["margin"].max() < 0.02
+    assert (table["gain"] < -table["margin"]).any()  # two errors cancelled
