@@ -9,7 +9,7 @@ from maxk_core.scene.settings import METHOD, SHARED
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    options.add_settings(parser, (*METHOD, "samples"))
+    options.add_settings(parser, (*METHOD, "samples", "rare"))
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -17,10 +17,12 @@ def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
     s, model, truth = scene.settings, scene.clean, scene.truth
     numbers = {"estimate": scene.estimate.value, "truth": truth.value, "stderr": truth.stderr}
+    argmax = truth.argmax
     options.warn(scene.estimate.warnings)
     if args.json:
         settings = {name: getattr(s, name) for name in SHARED}
         more = {"low": truth.low, "high": truth.high, "attn_scale": model.attn_scale}
+        more |= {"argmax": argmax.value, "argmax_low": argmax.low, "argmax_high": argmax.high}
         said = {"warnings": scene.estimate.warnings, **s.as_text(s.changed())}
         print(json.dumps({**said, **numbers, **more, **settings}, default=str))
         return
@@ -33,3 +35,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"{name:<9} {number:.7f}")
     sampled = f"{truth.low:.7f} to {truth.high:.7f} (95%, {truth.samples:,} inputs)"
     print(f"interval  {'exact' if truth.exact else sampled}")
+    sampled = f"{argmax.low:.7f} to {argmax.high:.7f}, 95%"
+    print(f"arg-max   {argmax.value:.7f} ({'exact' if argmax.exact else sampled})")
+    if s.rare and not truth.exact:
+        print(f"loss      {1 - truth.value:.3e} ({1 - truth.high:.3e} to {1 - truth.low:.3e}, 95%)")

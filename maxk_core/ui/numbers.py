@@ -1,18 +1,20 @@
 """Headline numbers."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from maxk_core.analysis.compare import agreement
-from maxk_core.analysis.truth import Truth
+from maxk_core.analysis.measured import Measured
 from maxk_core.drawing import numerals
 from maxk_core.scene.scene import Scene
-from maxk_core.ui import waiting
+from maxk_core.ui import controls, waiting
 from maxk_core.ui.text import plain
 
 SOFT_ACCURACY = (
     "Soft accuracy is the probability that the model gives to the right answer, on average."
 )
+NEARLY_PERFECT = 0.995  # from here on, 10,000 plain samples meet few failures
 
 
 def _card(label: str, value: str, detail: str, about: str) -> None:
@@ -27,6 +29,12 @@ def headline(scene: Scene) -> None:
     decimals = numerals.digits(truth.value)
     basis = "patched with the truth" if scene.settings.patch else "from the weights alone"
     gaps = numerals.points(estimate - truth.high), numerals.points(estimate - truth.low)
+    how = (
+        "They were drawn where proved bounds leave doubt, and weighted to match."
+        if scene.settings.rare and not truth.exact
+        else "Improbable maxima get extra ones, and the interval allows for rare failures that "
+        "the samples missed."
+    )
     with slot.container(horizontal=True, key="headline"):
         _card(
             "Estimate",
@@ -40,8 +48,7 @@ def headline(scene: Scene) -> None:
             "exact, from every input"
             if truth.exact
             else f"95%: {numerals.between(truth.low, truth.high, decimals)}",
-            f"Measured by running the model on {truth.samples:,} inputs. Improbable maxima get "
-            "extra ones, and the interval allows for rare failures that the samples missed.",
+            f"Measured by running the model on {truth.samples:,} inputs. {how}",
         )
         _card(
             "Difference",
@@ -49,6 +56,27 @@ def headline(scene: Scene) -> None:
             "exact" if truth.exact else f"95%: {gaps[0]} to {gaps[1]}",
             "Estimate minus truth, in percentage points (pt).",
         )
+
+
+def more_of_the_truth(scene: Scene) -> None:
+    """Arg-max accuracy and, for a nearly perfect model, the offer to measure its loss."""
+    truth, rare = scene.truth, scene.settings.rare
+    said = f"True arg-max accuracy: {truth_with_interval(truth.argmax)}."
+    if rare and not truth.exact:
+        loss, least, most = numerals.distinct(1 - np.array([truth.value, truth.high, truth.low]))
+        said += f" Soft loss: {loss} ({least} to {most})."
+    with st.container(horizontal=True, vertical_alignment="center"):
+        about = (
+            "Arg-max accuracy is how often the model's top answer is right. Soft loss is 1 minus "
+            "soft accuracy. Brackets hold 95% intervals."
+        )
+        st.caption(said, help=about, width="content")
+        if rare or (truth.value >= NEARLY_PERFECT and not truth.exact):
+            about = (
+                "Plain sampling seldom meets a nearly perfect model's failures. This draws inputs "
+                "where proved bounds leave doubt, which narrows the interval and takes longer."
+            )
+            controls.bound(st.toggle, "rare", "Seek out rare failures", help=about)
 
 
 def scatter_summary(table: pd.DataFrame) -> None:
@@ -73,6 +101,6 @@ def scatter_summary(table: pd.DataFrame) -> None:
     st.caption(f"pt is percentage points. {truths if table['stderr'].any() else ''}")
 
 
-def truth_with_interval(truth: Truth) -> str:
+def truth_with_interval(truth: Measured) -> str:
     span = numerals.between(truth.low, truth.high, numerals.digits(truth.value))
     return f"{numerals.probability(truth.value)} ({'exact' if truth.exact else span})"

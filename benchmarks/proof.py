@@ -1,0 +1,64 @@
+"""The proof's width, CPU time and memory, and the time of what is built on it.
+
+`python -m benchmarks.proof [CHECKPOINT ...]` measures those models in place of `overtrained`.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import maxk_core as mk
+from maxk_core.analysis.failures import worst_inputs
+from maxk_core.estimators.proof import prove
+
+MILLION = 10**6
+
+
+def _largest() -> mk.Model:
+    rng, (n, k, d) = np.random.default_rng(0), (1024, 64, 8)
+    shapes = dict(E=(n, d), P=(k, d), Q=(d, d), K=(d, d), V=(d, d), O=(d, d), U=(d, n))
+    weights: dict[str, Any] = {name: rng.normal(0, 0.3, shape) for name, shape in shapes.items()}
+    return mk.Model(**weights)
+
+
+def _rare(model: mk.Model) -> str:
+    truth = mk.ground_truth(model, rare=True)
+    return f"rare loss {1 - truth.value:.4g} ({1 - truth.high:.4g} to {1 - truth.low:.4g})"
+
+
+def _worst(model: mk.Model) -> str:
+    return f"worst output {worst_inputs(model)['output'][0]:.2g}"
+
+
+def _measure(source: str, sigma: float, job: Callable[..., object], *args: object) -> str:
+    import resource  # not on Windows
+
+    threadpool_limits(1)
+    model = (_largest() if source == "n=1024, k=64" else mk.load_model(source)).with_noise(sigma)
+    loaded, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    result, seconds = job(model, *args), time.process_time() - start
+    more = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - loaded) / 1024
+    return f"{source[-20:]:<20} σ={sigma:<4g} {seconds:5.1f} s {more:+5.0f} MB  {result}"
+
+
+def main() -> None:
+    rows: list[tuple[Any, ...]] = []
+    for source in sys.argv[1:] or ["overtrained"]:
+        rows += [(source, 0, prove, cells) for cells in (300_000, 600_000, 2 * MILLION)]
+        rows += [(source, 0, prove, 300_000, "argmax"), (source, 0, _rare), (source, 0, _worst)]
+        rows += [(source, 0.1, prove, cells) for cells in (1_500_000, 2 * MILLION)]
+    if not sys.argv[1:]:
+        rows += [("backdoor", 0, prove, 30_000), ("n=1024, k=64", 0, prove, 300_000)]
+        rows += [("large", 0, prove, cells) for cells in (300_000, 2 * MILLION)]
+    for row in rows:
+        with ProcessPoolExecutor(1) as fresh:  # so that each has its own peak of memory
+            print(fresh.submit(_measure, *row).result(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import maxk_core as mk
+from maxk_core.analysis import closing_in
+from maxk_core.analysis.closing_in import ruled_out, verdict
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.estimators.proof import Search, prove
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
+from tests.estimators.test_proof import accuracy_by_v, every_input
+from tests.helpers import random_model
+
+SMALL = random_model(n=9, k=4)
+
+
+def drawn(name, **changes):
+    scene = Scene(Settings(sigma=0, **changes), lambda key: SMALL)
+    table = CHARTS[name].whole_table(scene)
+    return table, {trace["name"]: trace for trace in CHARTS[name].figure(table, scene)["data"]}
+
+
+@pytest.mark.parametrize(
+    ("estimates", "ending"),
+    [
+        ({}, "9 cells prove that soft accuracy is between 0.9123 and 0.9568."),
+        ({"a": 0.99, "b": 0.5}, "That rules out a's 0.9900 and b's 0.5000."),
+        ({"a": 0.99, "b": 0.95}, "That rules out a's 0.9900. But b's 0.9500 lies inside."),
+        ({"a": 0.92, "b": 0.95}, "Of the estimates, a's 0.9200 and b's 0.9500 lie inside."),
+        ({"a": 0.912338}, "between 0.912345 and 0.956786. That rules out a's 0.912338."),
+    ],
+)
+def test_the_verdict_shows_why_an_estimate_is_ruled_out(estimates, ending):
+    assert verdict(0.9123456, 0.9567851, 9, "soft", estimates).endswith(ending)
+
+
+def test_the_bounds_chart_draws_the_proof_and_the_estimates_as_losses():
+    (table, traces), proof = drawn("bounds", cells=900), prove(SMALL, 900)
+    assert traces["Proved bounds"]["y"][-1] == pytest.approx(1 - proof.low)
+    for method in "paper", "refined":
+        assert traces[method]["y"] == pytest.approx([1 - mk.estimate(SMALL, method=method).value])
+    assert ruled_out(table).startswith(f"{proof.cells} cells prove")
+    table, traces = drawn("bounds", cells=900, metric="argmax")
+    assert "paper" not in traces
+    assert "paper" not in ruled_out(table)
+
+
+def test_the_bounds_fill_in_and_end_on_the_proof(monkeypatch):
+    monkeypatch.setattr(closing_in, "_FIRST_LOOK", 100)
+    looks = list(closing_in.closing_in(SMALL, 2500, "soft", [], 10, 0))
+    assert [fraction for fraction, _ in looks] == [0.04, 0.2, 1]
+    assert looks[-1][1].query("kind == 'proof'")["low"].iloc[-1] == prove(SMALL, 2500).low
+
+
+@pytest.mark.parametrize("metric", ["soft", "argmax"])
+def test_shares_of_the_loss_are_those_of_brute_force(metric):
+    tokens, loss = every_input(SMALL)
+    shares = np.bincount(tokens.max(axis=1), loss[metric])[3:] / loss[metric].sum()
+    assert_allclose(drawn("loss-share", metric=metric)[1]["Share of the loss"]["y"], shares)
+    table, _ = drawn("bounds-per-v", metric=metric)
+    assert_allclose(table["low"], accuracy_by_v(tokens, loss[metric]), atol=1e-9)
+
+
+def test_the_command_prints_the_librarys_bounds(maxk):
+    proof = prove(mk.load_model("k2"), 3000, "argmax")
+    found = json.loads(maxk("prove k2 --cells 3000 --metric argmax --per-v --worst 2 --json")[1])
+    assert [found[name] for name in ("low", "high", "cells")] == [
+        proof.low,
+        proof.high,
+        proof.cells,
+    ]
+    assert (len(found["per_v"]), len(found["worst"])) == (63, 2)
+    lines = dict(line.split(maxsplit=1) for line in maxk("prove k2")[1].splitlines())
+    truth = mk.ground_truth(mk.load_model("k2")).value
+    assert truth - 1e-9 < float(lines["low"]) < truth < float(lines["high"]) < truth + 1e-9
+
+
+def test_an_interrupted_command_prints_the_bounds_so_far(maxk, monkeypatch):
+    def choose(search, usual=Search._choose):
+        if search.spent:
+            raise KeyboardInterrupt
+        return usual(search)
+
+    monkeypatch.setattr(Search, "_choose", choose)
+    code, out, _ = maxk("prove k5 --json")
+    assert code == 130
+    assert 0 < json.loads(out)["low"] < 0.9999 < json.loads(out)["high"]
+
+
+@pytest.mark.parametrize(("flags", "cause"), [("--worst 0", "--worst"), ("--cells 9e6", "k=20")])
+def test_the_command_refuses_before_it_works(maxk, flags, cause):
+    code, out, err = maxk(f"prove large {flags}")
+    assert (code, out) == (2, "")
+    assert cause in err
+
+
+def test_the_estimate_command_gives_arg_max_accuracy_and_the_rare_loss(maxk, monkeypatch):
+    monkeypatch.setattr("maxk_core.analysis.rare.CELLS", 20_000)
+    plain, rare = (json.loads(maxk(f"estimate k5 --seed 77 --json {x}")[1]) for x in ("", "--rare"))
+    assert plain["low"] < rare["low"] < rare["high"] < plain["high"]
+    assert plain["argmax_low"] < rare["argmax_low"] <= rare["argmax"] <= rare["argmax_high"]
