@@ -57,7 +57,7 @@ class Cells:
     @property
     def free(self) -> Ints:
         """How many positions are free."""
-        return np.count_nonzero(self.tokens == FREE, axis=1)
+        return np.einsum("ck->c", self.tokens == FREE, dtype=np.int64)
 
     @property
     def pool_size(self) -> Ints:

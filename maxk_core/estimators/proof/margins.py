@@ -44,9 +44,10 @@ def _less_v(logits: Floats, v: Ints) -> Floats:
 
 
 def _columns(table: Floats, columns: Ints, dtype: type) -> Floats:
-    first = columns.min()  # cells come in order, so this converts only a sliver of the table
-    sliver: Floats = table[:, first : columns.max() + 1].astype(dtype)
-    return sliver.take(columns - first, axis=1, mode="wrap")  # the mode that checks least
+    """table[:, columns]. Cells come in order, so the columns are few and mostly in runs."""
+    starts = np.flatnonzero(np.diff(columns, prepend=-1))
+    runs: Floats = table.take(columns[starts], axis=1).astype(dtype)
+    return runs.repeat(np.diff(starts, append=len(columns)), axis=1)
 
 
 class Encloser:
