@@ -39,7 +39,8 @@ def _history(model: Model, cells: int, metric: str) -> History:
     start, steps = time.thread_time(), list[tuple[object, ...]]()
     for proof in tightening(model, cells, metric):
         seconds = time.thread_time() - start
-        steps.append((PROOF, PROOF, proof.cells, seconds, None, proof.low, proof.high))
+        middle = (proof.low + proof.high) / 2
+        steps.append((PROOF, PROOF, proof.cells, seconds, middle, proof.low, proof.high))
     return History(steps, proof)
 
 
@@ -50,7 +51,7 @@ history = remembered(_history)
 def _estimated(model: Model, bins: int, method: Estimator) -> tuple[object, ...]:
     start = time.thread_time()
     value = estimate(model, bins, method).value
-    return ESTIMATE, method.name, bins, time.thread_time() - start, value, None, None
+    return ESTIMATE, method.name, bins, time.thread_time() - start, value, value, value
 
 
 @remembered
@@ -71,6 +72,7 @@ def closing_in(
 ) -> Iterator[tuple[float, pd.DataFrame]]:
     """The fraction done, and the table so far. `size` is cells, b or inputs, by `kind`.
 
+    `value`, `low` and `high` are accuracies; a proof's value is the middle of its bounds.
     Each early look is a smaller proof of its own. That adds a quarter to the time, and lets
     visitors share every stage through the cache.
     """
@@ -85,7 +87,7 @@ def closing_in(
             steps = history(model, budget, metric).steps
         table = pd.DataFrame([*steps, *others], columns=_COLUMNS)
         table.attrs["metric"] = metric
-        yield budget / cells, table.astype(dict.fromkeys(_COLUMNS[3:], float))
+        yield budget / cells, table
 
 
 def verdict(low: float, high: float, cells: int, metric: str, estimates: dict[str, float]) -> str:

@@ -6,7 +6,9 @@ PHONE = {"width": 390, "height": 844}
 
 
 def test_the_whole_tour_by_keyboard(visitor):
-    one = visitor("/?bins=3&samples=1000&model=untrained").click("New here? Take the ten-minute tour")
+    one = visitor("/?bins=3&samples=1000&model=untrained").click(
+        "New here? Take the ten-minute tour"
+    )
     for step in steps().values():
         assert one.query.get("step", "1") == step.address
         assert (one.main.locator(".js-plotly-plot").count(), one.errors) == (1, [])

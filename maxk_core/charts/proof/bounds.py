@@ -92,7 +92,12 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     table = table.assign(seconds=np.maximum(table["seconds"], _SHORTEST))
     steps, estimates, sampled = (table[table["kind"] == k] for k in (PROOF, ESTIMATE, SAMPLING))
     steps = steps.iloc[min(1, len(steps) - 1) :]  # the first says only that it lies from 0 to 1
-    shown = [*steps.iloc[-1][["low", "high"]], *table["value"].dropna(), *sampled["low"]]
+    shown = [
+        *steps.iloc[-1][["low", "high"]],
+        *estimates["value"],
+        *sampled["value"],
+        *sampled["low"],
+    ]
     loss = LossAxis.around(shown, below=3, above=10)
     times = pd.concat([steps, estimates, sampled])["seconds"]
     across = [times.min() / 1.5, times.max() * 1.2]

@@ -60,7 +60,9 @@ class Search:
             for cells in self._split(rows):
                 single = cells.free == 0
                 self._bound(cells[single], np.float64)
-                self._bound(cells[~single] if single.any() else cells, np.float32 if rough else np.float64)
+                self._bound(
+                    cells[~single] if single.any() else cells, np.float32 if rough else np.float64
+                )
             v, mass = self.cells.v.astype(np.int64), self.cells.mass
             below, above = (np.bincount(v, mass * end)[first:] for end in self.loss)
             rounding = EPS * (self._stored + 4 * self.c.n)
