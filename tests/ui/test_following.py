@@ -18,14 +18,14 @@ def estimates(model, sigma):
 def test_an_uploaded_models_chart_follows_the_thumb_and_the_numbers_recede(visitor, tmp_path):
     mk.save_model(model := random_model(n=12, k=3), tmp_path / "own.npz")
     one = visitor("/models?tab=upload&axis=linear").upload(tmp_path / "own.npz").go_to("Overview")
-    numbers, before = one.numbers, one.page.evaluate(ESTIMATES)
+    numbers, query, before = one.numbers, one.query, one.page.evaluate(ESTIMATES)
 
     sigma = one.hold("sidebar-sigma", 120)
     one.page.wait_for_function(f"before => String({ESTIMATES}) != String(before)", arg=before)
     held = one.page.evaluate(ESTIMATES)
     assert held == estimates(model, sigma)
     one.page.wait_for_function(RECEDED)
-    assert (one.numbers, one.query["sigma"]) == (numbers, "0.1")
+    assert (one.numbers, one.query) == (numbers, query)
 
     one.page.mouse.up()
     assert float(one.wait().query["sigma"]) == sigma
@@ -35,9 +35,8 @@ def test_an_uploaded_models_chart_follows_the_thumb_and_the_numbers_recede(visit
 
 
 def test_charts_end_on_the_pages_settings_whatever_becomes_of_previews(visitor):
-    one, model, late = visitor("/models"), mk.load_model("k5"), []
+    one, model, late = visitor("/?model=k5&axis=linear"), mk.load_model("k5"), []
     one.page.route("**/preview", lambda route: late.append(route))
-    one.open("/?model=k5&axis=linear")
     one.nudge("sidebar-sigma").nudge("sidebar-sigma")
     assert one.page.evaluate(ESTIMATES) == estimates(model, 0.12)
     assert late
@@ -48,8 +47,8 @@ def test_charts_end_on_the_pages_settings_whatever_becomes_of_previews(visitor):
     assert one.nudge("sidebar-sigma", "End").page.evaluate(ESTIMATES) == estimates(model, 1)
 
 
-def test_figures_are_fetched_no_more_than_two_steps_ahead(visitor):
-    one, asked = visitor("/?model=k5"), set()
+def test_a_touch_between_steps_changes_no_chart_and_previews_go_two_steps_ahead(visitor):
+    one, asked = visitor("/?model=k5&axis=linear&sigma=0.123"), set()
 
     def note(route):
         query = route.request.post_data_json["charts"]["per-v"]
@@ -57,11 +56,8 @@ def test_figures_are_fetched_no_more_than_two_steps_ahead(visitor):
         route.fulfill(json={"per-v": None})
 
     one.page.route("**/preview", note)
-    one.nudge("sidebar-sigma").wait()
-    assert asked - {0.1} == {0.09, 0.11, 0.12, 0.13}
-
-
-def test_touching_a_slider_between_its_steps_changes_no_chart(visitor):
-    one = visitor("/?model=k5&axis=linear&sigma=0.123")
     one.hold("sidebar-sigma", 0)
     assert one.wait().page.evaluate(ESTIMATES) == estimates(mk.load_model("k5"), 0.123)
+    one.page.mouse.up()
+    one.nudge("sidebar-sigma", "End").wait()
+    assert {sigma for sigma in asked if sigma > 0.5} == {0.98, 0.99, 1}

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.panels import side_by_side
@@ -65,7 +66,7 @@ def test_a_swipe_on_a_chart_scrolls_the_page_and_a_tap_opens_its_column(visitor)
     plot = one.plot("logits")
     axes = "({_fullLayout: {xaxis, yaxis}}) => [xaxis.range, yaxis.range]"
     place = "(plot, x) => plot._fullLayout.xaxis._offset + plot._fullLayout.xaxis.l2p(x)"
-    for column in 49, 62:  # each beside a column of markers
+    for column in 49, 62:  # each lies beside a column of markers
         plot.tap(position={"x": plot.evaluate(place, column), "y": 150})
         assert one.wait().query["logit"] == str(column)
 
@@ -77,6 +78,20 @@ def test_a_swipe_on_a_chart_scrolls_the_page_and_a_tap_opens_its_column(visitor)
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     assert plot.bounding_box()["y"] < box["y"] - 80
     assert plot.evaluate(axes) == before
+
+
+def test_the_sandbox_shows_its_values_at_each_stage_that_a_button_reaches(visitor):
+    one = visitor("/tour?step=sandbox&x=1001+1002+1003&y=1+2+3&bins=3", **PHONE)
+    plot = one.plot("sandbox-steps")
+    sums = [str(x + y) for x in (1001, 1002, 1003) for y in (1, 2, 3)]
+    for button, title, values in (
+        ("Sort", "The 9 values, sorted", sums),
+        ("Average", "The 3 bin means", ["1002.67", "1004", "1005.33"]),
+    ):
+        plot.get_by_text(button, exact=True).tap(force=True)
+        expect(plot.locator(".xtitle")).to_have_text(title, timeout=30_000)
+        expect(plot.locator(".textpoint text")).to_have_text(values, timeout=30_000)
+    assert one.page.evaluate(FAULTS) == []
 
 
 def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser, server):
@@ -100,4 +115,5 @@ def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser
             assert page.evaluate(FAULTS) == []
         # Squeezed without its narrow form, it has the faults that these tests look for.
         page.evaluate("Plotly.relayout(box.firstChild, {width: 200}).then(() => null)")
-        assert {"cut", "wide"} <= {fault.split()[-1] for fault in page.evaluate(FAULTS)}
+        found = " ".join(page.evaluate(FAULTS))
+        assert ("lies on" in found, "px wide" in found) == (True, True)
