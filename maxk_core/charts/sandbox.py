@@ -187,7 +187,7 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     }
     # One margin for all stages, so that the points move and the frame does not.
     longest = max(narrow.letters(text) for one in stages for text in one.yaxis["ticktext"])
-    margin = {"l": 40 + 9 * longest, "r": 12, "t": 56, "b": 58}
+    margin = {"l": 40 + 9 * longest, "r": 12, "t": 56, "b": 66}
     first = frames[STAGES.index(scene.settings.stage)]
     figure = theme.figure(first["data"], updatemenus=[menu], margin=margin, **first["layout"])
     return narrow.when_narrow({**figure, "frames": frames}, layout={"margin": margin})

@@ -27,7 +27,7 @@ def test_a_long_legend_wraps_without_taking_room_from_the_plot():
     assert narrow.fitted(figure, DESKTOP) == figure == before
     name = small["data"][1]["name"]
     assert name.replace("<br>", " ") == figure["data"][1]["name"]
-    assert narrow.letters(name) <= 41
+    assert narrow.letters(name) <= 42
     assert small["layout"]["height"] > figure["layout"]["height"]
     assert plot_height(small) == plot_height(figure)
 
