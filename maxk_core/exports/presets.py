@@ -59,8 +59,8 @@ def for_print(figure: Figure, preset: Preset) -> tuple[Figure, float]:
     width = max(width, least_width(narrow.fitted(figure, width)))
     fitted = narrow.fitted(figure, width)
     layout = {key: value for key, value in fitted["layout"].items() if key != "updatemenus"}
-    if any(trace.get("showlegend") for trace in fitted["data"]):
-        # A legend then takes the room that it needs, where a guess would leave a blank.
+    if "updatemenus" in fitted["layout"] or any(one.get("showlegend") for one in fitted["data"]):
+        # The buttons are gone, and a legend takes what it needs, where a guess leaves a blank.
         layout["margin"] = {**layout["margin"], "t": min(layout["margin"]["t"], MARGIN["t"])}
     if layout.get("title", {}).get("text"):  # an author's own, which goes above the legend
         top = {"yref": "container", "automargin": True, "pad": {"t": 8, "b": 4}}
