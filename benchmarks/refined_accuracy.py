@@ -32,17 +32,22 @@ def row(label: str, model: mk.Model, sigma: float, truths: Sequence[float]) -> s
     return f"| {' | '.join(cells)} |"
 
 
+def reference_folder() -> Path | None:
+    default = Path(__file__).resolve().parents[2] / "shared" / "reference"
+    folder = Path(os.environ.get("MAXK_REFERENCE_DIR", default))
+    if (folder / "noised_truth.csv").is_file():
+        return folder
+    print("Skipping the author's models: set MAXK_REFERENCE_DIR to the folder that holds them.\n")
+    return None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=80_000, help="inputs for each zoo truth")
     samples = parser.parse_args().samples
-    default = Path(__file__).resolve().parents[2] / "shared" / "reference"
-    reference = Path(os.environ.get("MAXK_REFERENCE_DIR", default))
-    has_reference = (reference / "noised_truth.csv").is_file()
-    if not has_reference:
-        print("Skipping the note's model: set MAXK_REFERENCE_DIR to the folder that holds it.\n")
+    reference = reference_folder()
     print(HEADER)
-    if has_reference:
+    if reference:
         model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
         table = np.loadtxt(reference / "noised_truth.csv", delimiter=",", skiprows=1)
         print(row("The note's", model, 0.1, table[:, 1].tolist()), flush=True)

@@ -7,9 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
+from scipy.stats import wasserstein_distance
 
-from maxk_core.estimators.refined import passes, refined_accuracies, refined_cost
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.refined import (
+    passes,
+    refined_accuracies,
+    refined_cost,
+    refined_distributions,
+    refined_given,
+)
 from maxk_core.estimators.refined.moments import softened, standard_points
 from maxk_core.estimators.refined.tables import rival_classes
 from maxk_core.model.constructed import hand_built_accuracy
@@ -21,6 +29,7 @@ from maxk_core.model.inputs import (
 )
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
+from tests.estimators import literal_refined
 from tests.helpers import brute_force, random_model
 
 POINT = 0.01
@@ -41,6 +50,41 @@ def exact_per_v(model):
     tokens, correct = brute_force(model)
     maxima = tokens.max(axis=1)
     return [correct[maxima == v].mean() for v in possible_maxima(model.n, model.k)]
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "v", "bins"),
+    [(7, 3, 6, 10), (5, 5, 4, 10), (10, 6, 8, 10), (30, 8, 29, 1), (12, 4, 7, 3), (16, 7, 11, 5)],
+)
+def test_against_the_literal_twin(n, k, v, bins):
+    model = random_model(n=n, k=k, std=0.7)
+    expected = literal_refined.accuracy_given(model, v, bins)
+    assert refined_given(model.circuits, bins, v) == pytest.approx(expected, rel=1e-4)
+
+
+def test_one_maximum_alone_gets_the_same_value():
+    c = load_model("overtrained").with_noise(0.1, 2).circuits
+    every = refined_accuracies(c, 10)
+    for v in 9, 30, 47, 63:
+        assert refined_given(c, 10, v) == pytest.approx(every[v - 9], abs=1e-6)
+    for ask in refined_given, refined_distributions:
+        with pytest.raises(MaxKError, match="from 9 to 63"):
+            ask(c, 10, 8)
+
+
+@pytest.mark.parametrize(("name", "v"), [("overtrained", 61), ("undertrained", 56), ("k2", 40)])
+def test_distributions_against_samples(name, v):
+    c = load_model(name).with_noise(0.1, 1).circuits
+    tokens = sample_given_max(np.random.default_rng(0), np.full(20_000, v), c.k)
+    samples = {
+        "attn_prob_max": softmax(c.scores(tokens), axis=1)[tokens == v],
+        "output": c.correct_probability(tokens),
+    }
+    found = refined_distributions(c, 10, v)
+    assert found.keys() == samples.keys()
+    for node, (points, weights) in found.items():
+        assert weights.sum() == pytest.approx(1)
+        assert wasserstein_distance(points, samples[node], weights) < POINT
 
 
 def test_notes_model_under_noise(reference):

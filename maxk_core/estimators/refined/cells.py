@@ -1,4 +1,4 @@
-"""The soft accuracy within cells, by quadrature over the attention.
+"""Quadrature points for the attention within cells. Eq. 4 and 9 to 11.
 
 Attention has two degrees of freedom: the rival's score and the crowd's, each minus the maximum's.
 We call these *gaps*. Shapes use N for cells, G for points of the rival's gap and H for points of
@@ -9,15 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxk_core.arrays import Floats, Ints
+from maxk_core.arrays import Ints
+from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.moments import (
-    MAX_EXPONENT,
     TINY,
     Singles,
-    softened,
     standard_points,
 )
-from maxk_core.estimators.refined.tables import NO_ATTENTION, Matrices, Pairs, Seating
+from maxk_core.estimators.refined.tables import Matrices, Seating
 
 
 @dataclass(frozen=True)
@@ -53,35 +52,14 @@ class Cells:
         return self.pairs.u[self.pair]
 
     def who_is_last(self) -> tuple[Singles, Singles, Singles]:
-        """P(the last token is the maximum), (the rival) and (in the crowd), each (N, J)."""
+        """P(the last token is the maximum), (the rival) and (in the crowd), each (N, J). Eq. 4."""
         rival = self.seating.rival.is_last[self.m]
         maximum = np.zeros_like(rival)
         maximum[self.m == self.x.k - 1] = 1
         return maximum, rival, 1 - maximum - rival
 
 
-def cell_accuracies(cells: Cells, rule: Rule) -> Floats:
-    """(N,) soft accuracies."""
-    _, output, weights = cell_points(cells, rule)
-    return np.vecdot(output, weights)
-
-
-def cell_points(cells: Cells, rule: Rule) -> tuple[Floats, Floats, Floats]:
-    """The attention on the maximum, the output and the weight at each point: (N, points)."""
-    rival_gap, crowd_gap, weights = _gaps(cells, rule)
-    attention = _attention(rival_gap, crowd_gap)
-    log_odds = softened(*_logit_moments(cells, *attention))
-    odds = np.exp(np.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT, out=log_odds), out=log_odds)
-    # Logit v is left out of the sum, where its 1 would round a clean model's errors away.
-    wrong = (np.arange(cells.x.n) != cells.v[:, None]).astype(np.float32)
-    against = odds.reshape(len(wrong), rule.points, -1) @ wrong[..., None]
-    own, odds, share = (
-        part.reshape(len(wrong), -1).astype(np.float64) for part in (attention[0], against, weights)
-    )
-    return own, 1 / (1 + odds), share / share.sum(axis=1, keepdims=True)
-
-
-def _gaps(cells: Cells, rule: Rule) -> tuple[Singles, Singles, Singles]:
+def gaps(cells: Cells, rule: Rule) -> tuple[Singles, Singles, Singles]:
     """The rival's gap, the crowd's gap and the weight at each point: (N, J, G, C, H)."""
     x, seating, crowd = cells.x, cells.seating, cells.pairs.crowd
     pair, m, v, u = cells.pair, cells.m, cells.v, cells.u
@@ -92,7 +70,7 @@ def _gaps(cells: Cells, rule: Rule) -> tuple[Singles, Singles, Singles]:
     last[each, :, u] += is_u
     last[each, :, v] += is_v
 
-    # The rival's gap varies with the last token and, independently, with the position in its group.
+    # Eq. 10: the rival's gap varies with the last token and, independently, with its position.
     own_score = x.token_score[v, None, :T]
     gap = x.token_score[u, None, :T] - own_score + seating.rival.score[m, :, :T]  # (N, J, T)
     mean = np.vecdot(last, gap)
@@ -106,7 +84,7 @@ def _gaps(cells: Cells, rule: Rule) -> tuple[Singles, Singles, Singles]:
     deviation = np.sqrt(by_last + by_seat + TINY)[..., None]
     rival_gap = mean[..., None] + deviation * z  # (N, J, G)
 
-    # The last token sharpens or blunts both gaps at once, so regress the crowd's on the rival's.
+    # Eq. 11: the last token sharpens or blunts both gaps, so regress the crowd's on the rival's.
     gap = (crowd.score[pair] - own_score)[:, None] + seating.crowd.score[m, :, None, :T]
     mean = np.vecdot(last[:, :, None], gap)  # (N, J, C)
     gap -= mean[..., None]
@@ -132,67 +110,3 @@ def _gaps(cells: Cells, rule: Rule) -> tuple[Singles, Singles, Singles]:
         crowd.probability[pair][:, None, :, None] * y_weights
     )[:, :, None]
     return np.broadcast_to(rival_gap[..., None, None], weights.shape), crowd_gap, weights
-
-
-def _attention(rival_gap: Singles, crowd_gap: Singles) -> tuple[Singles, Singles, Singles]:
-    """The attention on the maximum, on the rival and on the whole crowd."""
-    top = np.maximum(np.maximum(rival_gap, crowd_gap), 0)
-    own, rival, crowd = (
-        np.exp(np.maximum(gap - top, NO_ATTENTION)) for gap in (0, rival_gap, crowd_gap)
-    )
-    total = own + rival + crowd
-    return own / total, rival / total, crowd / total
-
-
-def _logit_moments(
-    cells: Cells, on_own: Singles, on_rival: Singles, on_crowd: Singles
-) -> tuple[Singles, Singles]:
-    """The mean and variance of each logit minus logit v, at each point: (N, J, G·C·H, n)."""
-    x, seating, pairs, crowd = cells.x, cells.seating, cells.pairs, cells.pairs.crowd
-    pair, m, v, u = cells.pair, cells.m, cells.v, cells.u
-    is_v, is_u, in_crowd = (chance[..., None] for chance in cells.who_is_last())
-
-    def minus_logit_v(rows: Singles) -> Singles:
-        return rows - rows[np.arange(len(v)), :, v][..., None]
-
-    direct = is_v * x.direct[v, None] + is_u * x.direct[u, None]
-    direct += in_crowd * pairs.direct[pair][:, None]
-    mean = _weighted_sum(
-        minus_logit_v(direct),
-        [
-            (on_own, minus_logit_v((x.EVOU[v] + x.PVOU[m])[:, None])),
-            (on_rival, minus_logit_v(x.EVOU[u, None] + seating.rival.value[m])),
-            (on_crowd, minus_logit_v(seating.crowd.value[m])),
-        ],
-        (on_crowd, crowd.value[pair]),
-    )
-    seat_doubt = on_rival**2 * seating.rival.doubt[m][..., None, None, None]
-    crowd_doubt = seating.crowd.doubt[m][..., None] * crowd.concentration[pair][:, None]
-    seat_doubt += on_crowd**2 * crowd_doubt[:, :, None, :, None]
-    variance = _weighted_sum(
-        in_crowd * pairs.direct_variance[pair][:, None],
-        [(seat_doubt, pairs.position_variance[pair[0], None])],
-        (on_crowd**2, crowd.value_variance[pair]),
-    )
-    return mean, variance
-
-
-def _weighted_sum(
-    constant: Singles, terms: list[tuple[Singles, Singles]], by_group: tuple[Singles, Singles]
-) -> Singles:
-    """constant + Σ factor · row at each point, as one matrix product: (N, J, G·C·H, n).
-
-    Factors are (N, J, G, C, H). Rows are (N, J or 1, n), but (N, C, n) in `by_group`.
-    """
-    group_factor, group_rows = by_group
-    N, J, G, C, H = group_factor.shape
-    count = C + len(terms) + 1
-    factors = np.zeros((N, J, count, G, C, H), np.float32)
-    rows = np.empty((N, J, count, constant.shape[-1]), np.float32)
-    for group in range(C):
-        factors[:, :, group, :, group] = group_factor[:, :, :, group]
-    rows[:, :, :C] = group_rows[:, None]
-    for i, (factor, row) in enumerate(terms, start=C):
-        factors[:, :, i], rows[:, :, i] = factor, row
-    factors[:, :, -1], rows[:, :, -1] = 1, constant
-    return factors.reshape(N, J, count, -1).swapaxes(2, 3) @ rows

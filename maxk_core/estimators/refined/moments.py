@@ -18,7 +18,7 @@ def normal_fit(weights: Singles, values: Singles) -> tuple[Singles, Singles]:
     """(..., R, T) distributions over the rows of (..., T, n) logits -> mean, variance: (..., R, n).
 
     A rare large logit counts for more in a softmax than its variance says, so the variance is
-    raised where needed until the normal has the true E[exp].
+    raised where needed until the normal has the true E[exp]. Eq. 13.
     """
     mean = weights @ values
     variance = weights @ (values * values) - mean * mean
@@ -40,8 +40,8 @@ def standard_points(
 ) -> tuple[Singles, Singles]:
     """(...) central moments -> (..., count) points, in standard deviations, and their weights.
 
-    One point keeps the mean, two keep three moments, and three keep `fourth` too. Scores are
-    bounded and skewed, so a normal rule would put points where no input goes.
+    Eq. 9: one point keeps the mean, two keep three moments, and three keep `fourth` too. Scores
+    are bounded and skewed, so a normal rule would put points where no input goes.
     """
     if count == 1:
         return np.zeros_like(variance)[..., None], np.ones_like(variance)[..., None]
@@ -61,7 +61,7 @@ def standard_points(
 
 
 def softened(mean: Singles, variance: Singles) -> Singles:
-    """About logit(E[sigmoid(X)]) for a normal X.
+    """About logit(E[sigmoid(X)]) for a normal X. Eq. 14.
 
     The usual t = mean / √(1 + variance/c), with c = 8/π, is right near 0 but makes rare errors
     far too common. Putting √(c² + t²) in place of c leaves it alone near 0, and far below

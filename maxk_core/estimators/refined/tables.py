@@ -1,4 +1,4 @@
-"""What cells share: who the rival and the crowd are, and where they sit.
+"""What cells share: who the rival is, and where it and the crowd sit. Eq. 1 to 3.
 
 Shapes use V for maxima, R for rivals, C for crowd groups, J for position groups, and T for the
 tokens up to the largest of the V maxima. A variance over logits is that of each logit minus
@@ -13,10 +13,8 @@ from scipy.special import comb
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import (
-    TINY,
     Singles,
     central_moments,
-    normal_fit,
 )
 from maxk_core.model.circuits import Circuits
 
@@ -59,12 +57,12 @@ def _shrunk(*terms: Floats) -> list[Singles]:
     return [(scale * term).astype(np.float32) for term in centred]
 
 
-def _minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:
+def minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:
     """(T, n) -> (V, T, n)."""
     return matrix - matrix[:, maxima].T[..., None]
 
 
-def _all_among(lowest: Ints, pool: Ints, count: int) -> Floats:
+def all_among(lowest: Ints, pool: Ints, count: int) -> Floats:
     """P(`count` distinct tokens out of `pool` are all among a given `lowest` of them)."""
     ways = comb(np.arange(pool.max() + 1), count)  # at most 1e103 within the limits on n and k
     return ways[np.clip(lowest, 0, pool)] / ways[pool]
@@ -97,7 +95,7 @@ class Seats:
 
 @dataclass(frozen=True, eq=False)
 class Seating:
-    """The rival's k-1 possible positions, in J groups of similar score."""
+    """The rival's k-1 possible positions, in J groups of similar score. Eq. 3."""
 
     probability: Singles  # (J,)
     rival: Seats
@@ -119,8 +117,8 @@ class Seating:
 def tokens_by_score(token_score: Singles, maxima: Ints) -> tuple[Ints, Singles]:
     """The tokens below v from the lowest score up, then the rest; and each token's score: (V, T).
 
-    Scores are averaged over the last tokens below v. Size would not do, since noise and triggers
-    make small tokens take the attention.
+    Eq. 1: scores are averaged over the last tokens below v. Size would not do, since noise and
+    triggers make small tokens take the attention.
     """
     T = maxima.max() + 1
     below_v = np.arange(T) < maxima[:, None]
@@ -129,7 +127,7 @@ def tokens_by_score(token_score: Singles, maxima: Ints) -> tuple[Ints, Singles]:
 
 
 def rival_classes(n: int, k: int, maxima: Ints, count: int) -> tuple[Floats, Ints]:
-    """Split the rival's rank among the tokens below v into `count` classes.
+    """Split the rival's rank among the tokens below v into `count` classes. Eq. 2.
 
     Returns each class's probability given v, and its middle rank (0 scores lowest), both (V, R).
     The highest ranks, which take attention from v, have a class each; lower ones share.
@@ -138,114 +136,7 @@ def rival_classes(n: int, k: int, maxima: Ints, count: int) -> tuple[Floats, Int
     reach = np.minimum(v - k + 2, math.ceil(RIVAL_REACH * n / (k - 1)))
     steps = np.arange(count + 1)
     depths = steps + (np.maximum(reach - count, 0) * (steps / count) ** 4).astype(np.int64)
-    deeper = _all_among(v - depths, v, k - 1)
+    deeper = all_among(v - depths, v, k - 1)
     deeper[:, -1] = 0  # the last class takes whatever is out of reach
     middle = v - 1 - (depths[:, :-1] + depths[:, 1:] - 1) // 2
     return -np.diff(deeper), np.maximum(middle, k - 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Crowd:
-    """The k-2 tokens ranked below the rival, in C groups by the rank of their *leader*."""
-
-    probability: Singles  # (V, R, C)
-    score: Singles  # (V, R, C, T): mean of log Σ exp(token score), for each last token
-    score_variance: Singles  # (V, R, C), for the mean last token
-    score_third: Singles  # (V, R, C): third central moment, likewise
-    concentration: Singles  # (V, R, C): Σ share², 1 when the leader has all the crowd's attention
-    value: Singles  # (V, R, C, n): the attention-weighted mean of EVOU
-    value_variance: Singles  # (V, R, C, n)
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """What is known of the tokens given v and u."""
-
-    v: Ints  # (V,)
-    u: Ints  # (V, R)
-    member: Singles  # (V, R, T): the distribution of any one member of the crowd
-    direct: Singles  # (V, R, n): the direct path when the last token is such a member
-    direct_variance: Singles  # (V, R, n)
-    position_variance: Singles  # (V, n): of PVOU over all positions
-    crowd: Crowd
-
-    @classmethod
-    def of(cls, x: Matrices, maxima: Ints, rival_ranks: Ints, groups: int) -> "Pairs":
-        order, score = tokens_by_score(x.token_score, maxima)
-        T = order.shape[1]
-        rank = np.argsort(order, axis=1)  # (V, T)
-        pool = rival_ranks[..., None]
-        member = ((rank[:, None] < pool) / np.maximum(pool, 1)).astype(np.float32)
-        direct, direct_variance = normal_fit(member, _minus_logit_v(x.direct[:T], maxima))
-        return cls(
-            v=maxima,
-            u=np.take_along_axis(order, rival_ranks, axis=1),
-            member=member,
-            direct=direct,
-            direct_variance=direct_variance,
-            position_variance=_minus_logit_v(x.PVOU, maxima).var(axis=1),
-            crowd=_crowd(x, maxima, score, rank, _leaders(rank, pool, x.k - 2, groups)),
-        )
-
-
-def _leaders(rank: Ints, pool: Ints, size: int, groups: int) -> Singles:
-    """(V, R, C, T): P(a token leads the crowd), in its group. Groups near the rival are narrow."""
-    size = max(size, 1)  # k=2 has no crowd: this one stands in, and is given no attention
-    pool = np.maximum(pool, size)
-    no_higher = _all_among(rank[:, None] + 1, pool, size)  # (V, R, T)
-    leads = (no_higher - _all_among(rank[:, None], pool, size)).astype(np.float32)
-    group = np.minimum(np.sqrt(1 - no_higher) * groups, groups - 1).astype(np.int64)
-    return leads[:, :, None] * (group[:, :, None] == np.arange(groups)[:, None])
-
-
-def _shares(score: Singles, rank: Ints, followers: int) -> tuple[Singles, Singles, Singles]:
-    """How the crowd's attention divides, for each leader.
-
-    Returns (V, T) log Σ exp(score) with the followers at their mean, and the mean and mean
-    square of each token's share, both (V, T, T): leader, token.
-    """
-    present = (followers / np.maximum(rank, max(followers, 1))).astype(np.float32)[..., None]
-    weight = np.exp(np.clip(score[:, None] - score[..., None], NO_ATTENTION, 0))
-    weight *= rank[:, None] < rank[..., None]
-    total = 1 + present * weight.sum(axis=-1, keepdims=True)
-    weight /= total  # a follower's share when it is present
-    share = present * weight
-    square = share * weight
-    leader = np.arange(score.shape[1])
-    share[:, leader, leader] = 1 / total[..., 0]
-    square[:, leader, leader] = 1 / total[..., 0] ** 2
-    return score + np.log(total[..., 0]), share, square
-
-
-def _crowd(x: Matrices, maxima: Ints, score: Singles, rank: Ints, leaders: Singles) -> Crowd:
-    V, R, C, T = leaders.shape
-    log_total, share, square = _shares(score, rank, max(x.k - 3, 0))
-
-    def normalised(weights: Singles) -> Singles:
-        return weights / (weights.sum(axis=-1, keepdims=True) + np.float32(TINY))
-
-    leader = normalised(leaders).reshape(V, R * C, T)
-    mean, variance, third = central_moments(leader, log_total[:, None])
-    # Another last token moves log Σ exp by the share-weighted change in scores, to first order.
-    mean_share = leader @ share
-    offset = mean - np.vecdot(mean_share, score[:, None])
-    by_last = mean_share @ x.token_score[:T, :T] + offset[..., None]
-
-    # A leader's value reaches the logits in proportion to the attention that it draws.
-    excess = np.clip(log_total[:, None] - mean[..., None], NO_ATTENTION, -NO_ATTENTION)
-    heard = normalised(leader * np.exp(excess))
-    EVOU = _minus_logit_v(x.EVOU[:T], maxima)
-    value = heard @ share @ EVOU
-    squares = heard @ square
-    concentration = squares.sum(axis=-1, keepdims=True)
-    # Σ E[share²]·(EVOU - value)², expanded into matrix products.
-    spread = squares @ (EVOU * EVOU) - 2 * value * (squares @ EVOU) + concentration * value**2
-    return Crowd(
-        probability=leaders.sum(axis=-1),
-        score=by_last.reshape(V, R, C, T),
-        score_variance=variance.reshape(V, R, C),
-        score_third=third.reshape(V, R, C),
-        concentration=np.clip(concentration, 1 / x.k, 1).reshape(V, R, C),
-        value=value.reshape(V, R, C, x.n),
-        value_variance=np.maximum(spread, 0).reshape(V, R, C, x.n),
-    )

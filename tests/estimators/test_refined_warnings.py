@@ -1,0 +1,86 @@
+"""`refined` is close to the truth or says which presumption fails, and is quiet on usual models."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from maxk_core.estimators.refined import refined_accuracies, refined_warnings
+from maxk_core.estimators.refined.counting import outscored
+from maxk_core.model.inputs import max_probabilities, possible_maxima, sample_inputs
+from maxk_core.model.loading import load_model
+from tests.helpers import random_model
+
+
+def warnings(model, bins=10):
+    return refined_warnings(model.circuits, bins, refined_accuracies(model.circuits, bins))
+
+
+def raised(model, name, where, by):
+    matrix = model.circuits.matrices[name].copy()
+    matrix[where] += by
+    return model.with_circuits(**{name: matrix})
+
+
+@pytest.mark.parametrize(("n", "k"), [(6, 2), (7, 3), (8, 4), (5, 5)])
+@pytest.mark.parametrize("margin", [-0.5, 1])
+def test_count_against_brute_force(n, k, margin):
+    c = random_model(n=n, k=k, std=0.8).circuits
+    tokens = np.array(list(itertools.permutations(range(n), k)))
+    v, scores = tokens.max(axis=1), c.scores(tokens)
+    is_v = tokens == v[:, None]
+    beaten = np.where(is_v, -np.inf, scores).max(axis=1) > scores[is_v] + margin
+    maxima = possible_maxima(n, k)
+    expected = [[(beaten & (tokens[:, -1] == t))[v == w].mean() for t in range(n)] for w in maxima]
+    assert outscored(c, maxima, margin) == pytest.approx(np.array(expected))
+
+
+FAULTS = {
+    "no positions": (lambda m: replace(m, P=0 * m.P), "whichever token is last"),
+    "blunt attention": (lambda m: m.with_scale(m.attn_scale / 20), "spread over the other tokens"),
+    "pair of tokens": (lambda m: raised(m, "EQKE", (25, 40), 60), "when token 25 is last"),
+    "position": (lambda m: raised(m, "EQKP", np.s_[:, 2], 200), "vary smoothly"),
+    "direct path": (lambda m: raised(m, "EU", (5, 9), 200), "(EU)"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_miss_names_its_cause(fault):
+    spoil, words = FAULTS[fault]
+    model = spoil(load_model("overtrained"))
+    accuracies = refined_accuracies(model.circuits, 10)
+    tokens = sample_inputs(np.random.default_rng(0), 50_000, n=model.n, k=model.k)
+    loss = 1 - model.circuits.correct_probability(tokens).mean()
+    estimated = max_probabilities(model.n, model.k) @ (1 - accuracies)
+    assert abs(estimated - loss) > min(0.01, 0.3 * loss)
+    assert words in " ".join(refined_warnings(model.circuits, 10, accuracies))
+
+
+def test_too_small_a_b_is_named():
+    assert "at b=1 " in " ".join(warnings(load_model("overtrained").with_noise(0.1, 1), 1))
+
+
+@pytest.mark.parametrize("name", ["overtrained", "undertrained", "k2", "k5", "hand-built"])
+def test_clean_models_are_quiet(name):
+    assert warnings(load_model(name)) == []
+
+
+def test_the_authors_clean_models(reference):
+    assert warnings(load_model(reference / "checkpoints" / "k10-15000-steps.pth")) == []
+    assert warnings(load_model(reference / "checkpoints" / "k5-9950-epochs.pth")) != []
+
+
+@pytest.mark.slow
+def test_ordinary_noise_seldom_warns():
+    model = load_model("overtrained")
+    assert sum(bool(warnings(model.with_noise(0.1, seed))) for seed in range(10)) <= 1
+
+
+@pytest.mark.parametrize(("n", "k"), [(2, 2), (70, 2), (3, 3), (8, 8), (20, 5)])
+@pytest.mark.parametrize(("std", "sigma"), [(0, 0), (0.6, 5), (0.6, 1e6)])
+@pytest.mark.filterwarnings("error")
+def test_edge_cases_give_clean_sentences(n, k, std, sigma):
+    said = warnings(random_model(n=n, k=k, std=std).with_noise(sigma))
+    assert len(said) <= (2 if std else 0)
+    assert not any(word in sentence for sentence in said for word in ("nan", "inf", " -"))
