@@ -45,10 +45,11 @@ def graph() -> None:
 
 def scope_row() -> DeltaGenerator:
     """The choice of inputs, and a place beside it for what the chart finds."""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    choice, finding = st.columns([2, 7], vertical_alignment="center")
+    with choice:
         scopes = {"overall": "All inputs", "v": f"Only v = {scene.v}"}
         controls.switch("scope", "Inputs", scopes, label_visibility="collapsed")
-        return st.container().empty()
+    return finding.empty()
 
 
 def try_patch(point: dict[str, Any]) -> None:
@@ -57,7 +58,8 @@ def try_patch(point: dict[str, Any]) -> None:
 
 
 def blame() -> None:
-    frame.say_what_refined_shows()
+    if not scene.settings.method.argument:
+        st.info(f"**{plain(scene.settings.method.name)}** has no steps, so these are **paper**'s.")
     sentence = scope_row()
     if (table := frame.show(BLAME, on_click=try_patch, fills_in=True)) is not None:
         sentence.markdown(f"{verdict(table)} Click a bar to try its patch.")

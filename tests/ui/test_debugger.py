@@ -55,6 +55,6 @@ def test_the_breakdown_and_a_pinned_comparison(visitor):
     one.click("Compare").click("Pin these settings").nudge("sidebar-bins")
     names = [trace["name"] for trace in one.traces("compare")]
     assert {"Estimate, now (b=11)", "Estimate, pinned (b=10)"} <= set(names)
-    assert "attention scale 0.176777, noise σ = 0.1, seed 0, b=11" in one.text
+    assert "attention scale 0.177, noise σ = 0.1, seed 0, b=11" in one.text
     one.choose("sidebar-model", "large")
     assert (one.errors, one.plot("compare-node").count()) == ([], 1)

@@ -5,7 +5,7 @@ import pandas as pd
 from maxk_core.analysis.blame import ENOUGH, blame_given, blame_overall, blame_seconds
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.chart import Chart, idle_without_noise
-from maxk_core.charts.debugger.common import idle_overall, points_axis, rows_axis
+from maxk_core.charts.debugger.common import idle_overall, points_axis, rows_axis, uncrossed
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, faded
 from maxk_core.estimators.note.nodes import NODES
@@ -76,13 +76,14 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     whole, ends = [100 * table["gain"].iloc[-1]] * 2, [-0.5, len(table) - 0.5]
     traces.append(theme.line("The whole error", whole, ends, TRUTH, line={"dash": "dot"}))
     given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
-    return theme.figure(
+    figure = theme.figure(
         traces,
         450,
         xaxis=points_axis(f"Error removed, {given} (pt)", gain, margin),
         yaxis=rows_axis("Step that is patched", labels, tickfont={"size": 12}),
         hovermode="y",  # so that a click anywhere in a row counts
     )
+    return uncrossed(figure)
 
 
 BLAME = Chart(

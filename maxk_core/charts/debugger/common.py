@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maxk_core.drawing import theme
-from maxk_core.drawing.theme import NEUTRAL
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import NEUTRAL, Figure
 from maxk_core.scene.scene import Scene
 
 _LEAST_SPAN = 1e-4  # pt: any less would magnify rounding into bars
@@ -19,6 +19,11 @@ def points_axis(title: str, points: ArrayLike, margins: ArrayLike) -> dict[str, 
     pad = max(0.04 * float(np.ptp(ends)), _LEAST_SPAN / 2)
     span = [float(ends.min() - pad), float(ends.max() + pad)]
     return theme.axis(title, range=span, nticks=7, zeroline=True, zerolinecolor=NEUTRAL)
+
+
+def uncrossed(figure: Figure) -> Figure:
+    """On a phone the rows' labels lie over the plot, where the line at 0 would cross them."""
+    return narrow.when_narrow(figure, layout={"xaxis": {"zeroline": False}})
 
 
 def rows_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, Any]:

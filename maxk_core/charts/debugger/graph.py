@@ -18,7 +18,7 @@ from maxk_core.scene.scene import Scene
 
 _WIDTH = 860  # pixels that labels of one line need
 _HEIGHT = 424  # which still fits a screen of 720 px in present mode
-_NARROW_HEIGHT = 1180
+_NARROW_HEIGHT = 1320
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -85,11 +85,12 @@ def _notes(scene: Scene, look: Look) -> list[dict[str, Any]]:
         notes.append(
             theme.note(small(f"<b>{stage} {title}</b>"), -0.6, np.mean(rows), textangle=-90)
         )
-    given = narrow.wrapped("<br>".join(_given(scene)), 2 * look.lane)
-    outcome = narrow.wrapped("<br>".join(_outcome(scene)), 1.3 * look.lane)
+    given, outcome = "<br>".join(_given(scene)), "<br>".join(_outcome(scene))
+    if look is boxes.NARROW:  # where only the top corner is wide enough
+        given, outcome = narrow.wrapped(f"{given}<br><br>{outcome}", 210), ""
     return [
         *notes,
-        theme.note(small(given), 1.6, -0.4, yanchor="top", **left),
+        theme.note(small(given), 1.55, -0.4, yanchor="top", **left),
         theme.note(outcome, -layout.HALF_WIDTH, len(layout.ROWS) - 0.55, yanchor="bottom", **left),
     ]
 

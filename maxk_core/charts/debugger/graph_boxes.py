@@ -41,7 +41,7 @@ class Look(NamedTuple):
 
 
 WIDE = Look(Part(0, 0.67), Part(0.67, 1), 260)
-NARROW = Look(Part(0, 1, 0, 0.66), Part(0, 1, 0.66, 1), 92)
+NARROW = Look(Part(0, 1, 0, 0.7), Part(0, 1, 0.7, 1), 92)
 
 
 def small(text: str) -> str:

@@ -6,7 +6,7 @@ from maxk_core.analysis import cost
 from maxk_core.analysis.intervals import Z95
 from maxk_core.analysis.ladder import RUNGS, ladder, ladder_seconds
 from maxk_core.charts.chart import Chart, method_colours
-from maxk_core.charts.debugger.common import points_axis, rows_axis
+from maxk_core.charts.debugger.common import points_axis, rows_axis, uncrossed
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import NEUTRAL, Figure, faded
 from maxk_core.estimators.methods import PAPER, REFINED
@@ -68,12 +68,13 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         traces.append(
             theme.markers(label, error[at], at, colour, marker={"size": 13}, **measured(at))
         )
-    return theme.figure(
+    figure = theme.figure(
         traces,
         400,
         xaxis=points_axis("Estimate minus truth (pt)", error, margin),
         yaxis=rows_axis("Conditioned on, or method", labels),
     )
+    return uncrossed(figure)
 
 
 def _seconds(scene: Scene) -> float:

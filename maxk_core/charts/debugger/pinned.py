@@ -24,7 +24,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, PINS
 
 _COLOURS = {"now": (TRUTH, ESTIMATE), "pinned": (NEUTRAL, ACCENT)}
-_LEGEND_WIDTH = 620  # pixels
+_LEGEND_WIDTH = 780  # pixels
 
 
 def _names(scene: Scene, side: str, *, of_node: bool = False) -> tuple[str, str]:

@@ -37,7 +37,7 @@ def _phrases(own: Scene, other: Scene) -> list[str]:
     s = own.settings
     return [
         _model_name(own.loaded, other.loaded),
-        *[f"attention scale {own.loaded.attn_scale:g}"] * (s.scale is None),
+        *[f"attention scale {own.loaded.attn_scale:.3g}"] * (s.scale is None),
         *["no noise"] * (not s.sigma),
         *s.departures(),
         f"seed {s.seed}",
