@@ -102,7 +102,7 @@ with st.container(), errors_shown():
             answer()
     elif waiting.allowed("surprise", scene, claims.seconds(scene), waiting.UNASKED_IF_IT_FILLS_IN):
         if session.get("surprise-done") != job:
-            button.button("Stop", on_click=session.update, args=({"surprise-stopped": job},))
+            button.button("Stop searching", on_click=session.update, args=({"surprise-stopped": job},))
         answer()
         answered = True
 play()

@@ -1,4 +1,4 @@
-def test_the_page_answers_refuses_a_claim_too_high_and_blurs(visitor):
+def test_the_page_answers_refuses_a_claim_too_high_blurs_and_stops(visitor):
     one = visitor("/surprise?model=hand-built&sigma=0&accuracy=0.95&bins=2&samples=1000")
     assert "A claim of 0.95 is above this model's own accuracy" in one.text
     assert f"accuracy of 0.9, the budget is {one.numbers[0]}" in one.text
@@ -8,12 +8,9 @@ def test_the_page_answers_refuses_a_claim_too_high_and_blurs(visitor):
     before = one.traces("blur-accuracy")[-1]["y"]
     assert one.nudge("page-bits", "ArrowLeft").traces("blur-accuracy")[-1]["y"] < before
 
-
-def test_the_search_can_be_stopped(visitor):
-    one = visitor("/surprise?model=hand-built&sigma=0&accuracy=0.01&bins=2&samples=1000")
     field = one.page.locator(".st-key-page-accuracy input")
-    field.fill("0.929")  # so near its own accuracy that the checks take seconds
+    field.fill("0.9294")  # so near its own accuracy that the checks take seconds
     field.press("Enter")
-    one.click("Stop")
+    one.click("Stop searching")
     assert "Stopped" in one.text
     assert "Carry on" in one.text

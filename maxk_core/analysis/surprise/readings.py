@@ -22,7 +22,7 @@ READINGS = {
 BUDGET = "weights"
 NO_BUDGET = (
     "This model's circuit matrices were edited, so its weights no longer say what it does: "
-    "it has no `weights` reading, and so no budget."
+    "it has no weights reading, and so no budget."
 )
 
 Plan = tuple[Depth, ...]  # one for each block of a reading

@@ -3,6 +3,7 @@
 import heapq
 import math
 
+import numpy as np
 from scipy.optimize import brentq
 
 from maxk_core.analysis.surprise.channel import Depth
@@ -16,7 +17,7 @@ from maxk_core.running.cache import remembered
 MOST_BITS = 24.0  # for each number: all that a float32 holds
 _GRAIN = 1 / 256  # β is a multiple of this
 _INPUTS = 96  # for each draw
-_NEIGHBOURS = 3  # plans, on each side of the claim, that are tuned to it
+_NEAR = (1.2, 1.1, 1, 0.93, 0.86, 0.78, 0.7)  # relative costs of the plans that are tuned to a claim
 
 
 def own_accuracy(model: Model) -> Truth:
@@ -104,7 +105,8 @@ class Search:
         """Of the plans near where the descent passes this loss, the cheapest once tuned to it."""
         plans, losses = zip(*remembered(descent)(*self._key), strict=True)
         at = max((i for i, loss in enumerate(losses) if loss <= target), default=0)
-        near = plans[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
+        costs = np.array([self.reading.cost(plan) for plan in plans])
+        near = (plans[np.abs(costs - share * costs[at]).argmin()] for share in _NEAR)
         found = filter(None, (self._tuned(plan, target) for plan in near))
         return min(found, key=self.reading.cost, default=sharpened(plans[0], 2))
 
