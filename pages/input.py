@@ -85,10 +85,10 @@ def detection_results(chart: Chart) -> None:
         "answered wrongly, or rightly."
     )
     st.caption(
-        "The figures are our better score's and the better baseline's. A real detector knows only "
-        "the model's answer: the true maximum gives a mistake away. Our scores need only the "
-        "weights. Mahalanobis distance needs trusted inputs, and low confidence is one minus the "
-        f"probability of the token that it is told.{'' if MISTAKES in set(table['task']) else rare}"
+        "A real detector knows only the model's answer: the true maximum gives a mistake away. "
+        "Our scores need only the weights. Mahalanobis distance needs trusted inputs, and low "
+        "confidence is one minus the probability of the token that it is told."
+        + ("" if MISTAKES in set(table["task"]) else rare)
     )
 
 

@@ -47,7 +47,7 @@ def answer() -> None:
     with waiting.working(st.empty()):
         got = claims.accounts(scene)
     st.markdown(f"**{got.verdict}** {claims.left_out(scene)}")
-    plot, side = st.columns([5, 2], gap="medium")
+    plot, side = st.columns([2, 1], gap="medium")
     with side:
         cards(got)
     with plot:
@@ -102,7 +102,9 @@ with st.container(), errors_shown():
             answer()
     elif waiting.allowed("surprise", scene, claims.seconds(scene), waiting.UNASKED_IF_IT_FILLS_IN):
         if session.get("surprise-done") != job:
-            button.button("Stop searching", on_click=session.update, args=({"surprise-stopped": job},))
+            button.button(
+                "Stop searching", on_click=session.update, args=({"surprise-stopped": job},)
+            )
         answer()
         answered = True
 play()

@@ -76,7 +76,7 @@ class Surprise:
 
     def checked(self, reading: str) -> str:
         """The accuracy that the reading's blurred models were found to have, in words."""
-        found, digits = self.accounts[reading], 3 - math.ceil(math.log10(1 - self.claim) - 1e-9)
+        found, digits = self.accounts[reading], max(4, 2 - round(math.log10(1 - self.claim)))
         spread = f"{found.low:.{digits}f} to {found.high:.{digits}f}" if found.draws else "exact"
         return f"accuracy {found.accuracy:.{digits}f} ({spread})"
 

@@ -64,11 +64,11 @@ def _contest(rows: pd.DataFrame) -> str:
 
 
 def wins_and_losses(table: pd.DataFrame) -> str:
-    """A Markdown table: for each task, our better score against the better baseline."""
-    lines = [["An odd input…", *(f"Told {knows}" for knows in KNOWLEDGE)], ["---"] * 3]
-    for task, rows in table.groupby("task", sort=False):
-        lines.append([str(task), *(_contest(rows[rows["knows"] == knows]) for knows in KNOWLEDGE)])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    """A Markdown list: for each task, our better score against the better baseline."""
+    tasks = table[table["knows"] == KNOWLEDGE[0]].groupby("task", sort=False)
+    lines = [f"- **{task}.** {_contest(rows)}." for task, rows in tasks]
+    heading = f"Our better score against the better baseline, when told {KNOWLEDGE[0]}:"
+    return "\n".join([heading, *lines])
 
 
 def _table(scene: Scene) -> pd.DataFrame:

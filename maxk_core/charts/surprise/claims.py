@@ -54,5 +54,5 @@ def left_out(scene: Scene) -> str:
     own = numerals.probability(own_accuracy(scene.model).value)
     return (
         f"This model's own accuracy is {own}, so claims of {min(t for t in USUAL if t > top):g} "
-        "and up are left out."
+        "and up, near it or above, are left out."
     )
