@@ -19,7 +19,7 @@ st.markdown(
 
 if waiting.allowed("overview", scene, scene.overview_seconds):
     numbers.headline(scene)
-    numbers.more_of_the_truth(scene)
+    numbers.offer_rare(scene)
     table = frame.show(PER_V, on_click=lambda point: state.change(v=int(point["x"])), asked=True)
     if table is not None:
         row = table[table["v"] == scene.v].iloc[0]

@@ -1,14 +1,14 @@
 """Proved bounds as they tighten, beside estimates and sampling, each with its computing time."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
 from maxk_core.analysis.truth import ground_truth
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import estimate
+from maxk_core.estimators.methods import Estimate, estimate
 from maxk_core.estimators.proof import (
     METRICS,
     MOST_DECIMALS,
@@ -48,10 +48,9 @@ history = remembered(_history)
 
 
 @remembered
-def _estimated(model: Model, bins: int, method: Estimator) -> tuple[object, ...]:
+def _estimated(model: Model, bins: int, method: Estimator) -> tuple[Estimate, float]:
     start = time.thread_time()
-    value = estimate(model, bins, method).value
-    return ESTIMATE, method.name, bins, time.thread_time() - start, value, value, value
+    return estimate(model, bins, method), time.thread_time() - start
 
 
 @remembered
@@ -80,13 +79,15 @@ def closing_in(
     while budgets[0] // _NEXT_LOOK >= _FIRST_LOOK:
         budgets.insert(0, budgets[0] // _NEXT_LOOK)
     with ticks.part(0, 20):
-        others = [_estimated(model, bins, method) for method in methods if metric == "soft"]
-        others += _sampled(model, metric, seed)
+        timed = {one.name: _estimated(model, bins, one) for one in methods if metric == "soft"}
+        sampled = _sampled(model, metric, seed)
+    estimates = [(ESTIMATE, name, bins, took, *[x.value] * 3) for name, (x, took) in timed.items()]
+    warnings = tuple(dict.fromkeys(said for x, _ in timed.values() for said in x.warnings))
     for budget in budgets:
         with ticks.part(0, cells // budget):
             steps = history(model, budget, metric).steps
-        table = pd.DataFrame([*steps, *others], columns=_COLUMNS)
-        table.attrs["metric"] = metric
+        table = pd.DataFrame([*steps, *estimates, *sampled], columns=_COLUMNS)
+        table.attrs.update(metric=metric, warnings=warnings)
         yield budget / cells, table
 
 
@@ -98,16 +99,14 @@ def verdict(low: float, high: float, cells: int, metric: str, estimates: dict[st
         if not any(float(below) <= round(estimates[n], decimals) <= float(above) for n in outside):
             break
 
-    def listed(names: Sequence[str]) -> str:
-        return " and ".join(f"{name}'s {estimates[name]:.{decimals}f}" for name in names)
-
-    said = f"{cells:,} cells prove that {METRICS[metric]} is between {below} and {above}."
-    if outside:
-        said += f" That rules out {listed(outside)}."
-    if inside := [name for name in estimates if name not in outside]:
-        said += f" {'But' if outside else 'Of the estimates,'} {listed(inside)} "
-        said += f"{'lie' if len(inside) > 1 else 'lies'} inside."
-    return said
+    quoted = {name: f"{name}'s {value:.{decimals}f}" for name, value in estimates.items()}
+    wrong = " and ".join(quoted.pop(name) for name in outside)
+    possible = " or ".join(quoted.values())
+    span = f"exactly {low:g}" if low == high else f"between {below} and {above}"
+    said = f"{cells:,} cells prove that {METRICS[metric]} is {span}."
+    if wrong:
+        return f"{said} That rules out {wrong}{f', but not {possible}' if possible else ''}."
+    return f"{said} That does not rule out {possible}." if possible else said
 
 
 def ruled_out(table: pd.DataFrame) -> str:

@@ -1,6 +1,5 @@
 """Headline numbers."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -35,6 +34,9 @@ def headline(scene: Scene) -> None:
         else "Improbable maxima get extra ones, and the interval allows for rare failures that "
         "the samples missed."
     )
+    span = numerals.between(truth.low, truth.high, decimals)
+    detail = "exact, from every input" if truth.exact else f"95%: {span}"
+    detail += f" · arg-max {numerals.probability(truth.argmax.value)}"
     with slot.container(horizontal=True, key="headline"):
         _card(
             "Estimate",
@@ -45,10 +47,9 @@ def headline(scene: Scene) -> None:
         _card(
             "Truth",
             numerals.probability(truth.value, decimals),
-            "exact, from every input"
-            if truth.exact
-            else f"95%: {numerals.between(truth.low, truth.high, decimals)}",
-            f"Measured by running the model on {truth.samples:,} inputs. {how}",
+            detail,
+            f"Measured by running the model on {truth.samples:,} inputs. {how} Arg-max accuracy is "
+            f"how often the model's top answer is right: {truth_with_interval(truth.argmax)}.",
         )
         _card(
             "Difference",
@@ -58,25 +59,20 @@ def headline(scene: Scene) -> None:
         )
 
 
-def more_of_the_truth(scene: Scene) -> None:
-    """Arg-max accuracy and, for a nearly perfect model, the offer to measure its loss."""
+def offer_rare(scene: Scene) -> None:
+    """For a nearly perfect model, a switch to importance sampling, and the loss that it finds."""
     truth, rare = scene.truth, scene.settings.rare
-    said = f"True arg-max accuracy: {truth_with_interval(truth.argmax)}."
-    if rare and not truth.exact:
-        loss, least, most = numerals.distinct(1 - np.array([truth.value, truth.high, truth.low]))
-        said += f" Soft loss: {loss} ({least} to {most})."
+    if truth.exact or not (rare or truth.value >= NEARLY_PERFECT):
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         about = (
-            "Arg-max accuracy is how often the model's top answer is right. Soft loss is 1 minus "
-            "soft accuracy. Brackets hold 95% intervals."
+            "Plain sampling seldom meets a nearly perfect model's failures. This draws inputs "
+            "where proved bounds leave doubt, which narrows the interval and takes longer."
         )
-        st.caption(said, help=about, width="content")
-        if rare or (truth.value >= NEARLY_PERFECT and not truth.exact):
-            about = (
-                "Plain sampling seldom meets a nearly perfect model's failures. This draws inputs "
-                "where proved bounds leave doubt, which narrows the interval and takes longer."
-            )
-            controls.bound(st.toggle, "rare", "Seek out rare failures", help=about)
+        controls.bound(st.toggle, "rare", "Seek out rare failures", help=about)
+        if rare:
+            loss, least, most = numerals.distinct([1 - truth.value, 1 - truth.high, 1 - truth.low])
+            st.caption(f"The loss, 1 − truth, is {loss} (95%: {least} to {most}).", width="content")
 
 
 def scatter_summary(table: pd.DataFrame) -> None:

@@ -28,8 +28,8 @@ def drawn(name, **changes):
     [
         ({}, "9 cells prove that soft accuracy is between 0.9123 and 0.9568."),
         ({"a": 0.99, "b": 0.5}, "That rules out a's 0.9900 and b's 0.5000."),
-        ({"a": 0.99, "b": 0.95}, "That rules out a's 0.9900. But b's 0.9500 lies inside."),
-        ({"a": 0.92, "b": 0.95}, "Of the estimates, a's 0.9200 and b's 0.9500 lie inside."),
+        ({"a": 0.99, "b": 0.95}, "That rules out a's 0.9900, but not b's 0.9500."),
+        ({"a": 0.92, "b": 0.95}, "That does not rule out a's 0.9200 or b's 0.9500."),
         ({"a": 0.912338}, "between 0.912345 and 0.956786. That rules out a's 0.912338."),
     ],
 )

@@ -9,7 +9,7 @@ from maxk_core.analysis import cost
 from maxk_core.analysis.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.chart import Chart, method_colours
-from maxk_core.charts.proof.loss_axis import LossAxis
+from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import PROVED, TRUTH, Figure, Trace
 from maxk_core.estimators.estimator import Estimator
@@ -18,6 +18,10 @@ from maxk_core.estimators.proof import outward, proof_seconds
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
+_READING = (
+    "The true loss is certain to lie inside the shaded band, so any mark above or below the "
+    "dotted lines is off."
+)
 _SHORTEST = 1e-4  # seconds; a clock may not see less
 
 
@@ -57,15 +61,15 @@ def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> l
         "hovertext": hover,
         "hoverinfo": "text",
     }
-    final = loss([last["low"], last["high"]]).repeat(2)
+    final = [loss(last["low"]), loss.at_least(last["high"])]
     return [
-        theme.band(None, x, loss(steps["high"]), loss(steps["low"]), PROVED),
+        theme.band(None, x, loss.at_least(steps["high"]), loss(steps["low"]), PROVED),
         theme.markers("Proved bounds", x, loss(steps["low"]), PROVED, **style),
-        theme.markers(None, x, loss(steps["high"]), PROVED, **style),
+        theme.markers(None, x, loss.at_least(steps["high"]), PROVED, **style),
         theme.line(
             "Tightest so far",
             theme.segments(across[:1] * 2, across[1:] * 2),
-            theme.segments(final[::2], final[1::2]),
+            theme.segments(final, final),
             PROVED,
             line={"dash": "dot", "width": 1.2},
         ),
@@ -122,14 +126,19 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(traces, 380, xaxis=x_axis, yaxis=loss.axis(scene.settings.metric))
 
 
+def _reading(table: pd.DataFrame, scene: Scene) -> str:
+    lossless = (1 - table["value"] <= RESOLVED).any()
+    return _READING + " A loss of 0 is drawn on the axis's floor." * bool(lossless)
+
+
 BOUNDS = Chart(
     "bounds",
     "Proved bounds, as the work grows",
-    "The true loss is certain to lie inside the shaded band, so any mark above or below the "
-    "dotted lines is off.",
+    _READING,
     bounds_so_far,
     _figure,
     (*MODEL, *METHOD, "cells", "metric"),
     _seconds,
+    tells=_reading,
     idle=idle_for_argmax,
 )

@@ -10,7 +10,7 @@ from maxk_core.analysis.truth import ground_truth
 from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours
 from maxk_core.charts.overview import V_TITLE, probability_bars
 from maxk_core.charts.proof.bounds import idle_for_argmax
-from maxk_core.charts.proof.loss_axis import LossAxis
+from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, PROVED, TRUTH, Figure
 from maxk_core.estimators.proof import outward, proof_seconds
@@ -18,7 +18,6 @@ from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
-_NO_LOSS = 1e-13
 _SHARES = "Where a v's circle is above its bar, it holds more than its share of the loss."
 
 
@@ -78,7 +77,7 @@ def _share_table(scene: Scene) -> pd.DataFrame:
     truth = remembered(ground_truth)(scene.model, s.samples, s.seed, rare=True)
     table = (truth if s.metric == "soft" else truth.argmax).per_v
     total = table["probability"] @ (1 - table["truth"])
-    scale = table["probability"] / total if total > _NO_LOSS else 0
+    scale = table["probability"] / total if total > RESOLVED else 0
     shares = {"loss_share": "truth", "share_low": "high", "share_high": "low"}
     return table.assign(**{name: scale * (1 - table[end]) for name, end in shares.items()})
 

@@ -11,7 +11,7 @@ from maxk_core.arrays import Floats
 from maxk_core.drawing import theme
 from maxk_core.estimators.proof import METRICS
 
-_RESOLVED = 1e-13  # a smaller loss is lost in the allowance for rounding
+RESOLVED = 1e-13  # a smaller loss is lost in the allowance for rounding
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,18 @@ class LossAxis:
     def around(accuracies: ArrayLike, below: float, above: float) -> "LossAxis":
         """Reaches by these factors beyond these accuracies' losses."""
         losses = 1 - np.ravel(accuracies)
-        losses = losses[losses > _RESOLVED]
+        losses = losses[losses > RESOLVED]
         if not len(losses):
-            return LossAxis(_RESOLVED, 1)
+            return LossAxis(RESOLVED, 1)
         return LossAxis(losses.min() / below, min(losses.max() * above, 1))
 
     def __call__(self, accuracies: ArrayLike) -> Floats:
         """Where they are drawn. A log axis has no 0, so the smallest losses lie on its floor."""
         return np.maximum(1 - np.asarray(accuracies, dtype=float), self.bottom)
+
+    def at_least(self, accuracies: ArrayLike) -> Floats:
+        """For lower bounds on the loss, which run off the axis: its floor would overstate them."""
+        return np.maximum(1 - np.asarray(accuracies, dtype=float), self.bottom * RESOLVED)
 
     def axis(self, metric: str, **options: Any) -> dict[str, Any]:
         low, high = math.log10(self.bottom), math.log10(self.top)
