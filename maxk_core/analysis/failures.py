@@ -112,8 +112,10 @@ def worst_inputs(model: Model, count: int = 10) -> pd.DataFrame:
     """
     c = check_model(model).circuits
     count = limits.whole("The number of inputs (count)", count, 1, MAX_COUNT)
-    suspects = _suspects(c)
-    logs = _log_outputs(c, suspects)
+    with ticks.part(0, 2):
+        suspects = _suspects(c)
+    with ticks.part(1, 2):
+        logs = _log_outputs(c, suspects)
     worst = np.argsort(logs, kind="stable")[:count]
     tokens = suspects[worst]
     table = pd.DataFrame(

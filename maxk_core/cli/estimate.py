@@ -31,11 +31,12 @@ def run(args: argparse.Namespace) -> None:
     print(f"settings  sigma {s.sigma:g}, seed {s.seed}, {s.bins} bins, {s.method}")
     if departures := s.departures():
         print(f"changes   {'; '.join(departures)}")
+    d = 10 if s.rare else 7  # decimals
     for name, number in numbers.items():
-        print(f"{name:<9} {number:.7f}")
-    sampled = f"{truth.low:.7f} to {truth.high:.7f} (95%, {truth.samples:,} inputs)"
+        print(f"{name:<9} {number:.{d}f}")
+    sampled = f"{truth.low:.{d}f} to {truth.high:.{d}f} (95%, {truth.samples:,} inputs)"
     print(f"interval  {'exact' if truth.exact else sampled}")
-    sampled = f"{argmax.low:.7f} to {argmax.high:.7f}, 95%"
-    print(f"arg-max   {argmax.value:.7f} ({'exact' if argmax.exact else sampled})")
+    sampled = f"{argmax.low:.{d}f} to {argmax.high:.{d}f}, 95%"
+    print(f"arg-max   {argmax.value:.{d}f} ({'exact' if argmax.exact else sampled})")
     if s.rare and not truth.exact:
         print(f"loss      {1 - truth.value:.3e} ({1 - truth.high:.3e} to {1 - truth.low:.3e}, 95%)")
