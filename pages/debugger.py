@@ -22,6 +22,14 @@ from maxk_core.ui.text import plain
 scene = state.scene()
 
 
+def say_whose_steps() -> None:
+    if not (method := scene.settings.method).argument:
+        st.info(
+            f"**{plain(method.name)}** has no binned intermediates, so these steps are those of "
+            "**paper**. A patch switches to it."
+        )
+
+
 def patch_or_open(point: dict[str, Any]) -> None:
     node, action = point["customdata"]
     if action == PATCH:
@@ -32,7 +40,7 @@ def patch_or_open(point: dict[str, Any]) -> None:
 
 
 def graph() -> None:
-    frame.say_what_refined_shows()
+    say_whose_steps()
     hint = st.container() if not scene.settings.present else None  # the graph fills that screen
     table = frame.show(GRAPH, on_click=patch_or_open)
     (hint or st).markdown(
@@ -58,8 +66,7 @@ def try_patch(point: dict[str, Any]) -> None:
 
 
 def blame() -> None:
-    if not scene.settings.method.argument:
-        st.info(f"**{plain(scene.settings.method.name)}** has no steps, so these are **paper**'s.")
+    say_whose_steps()
     sentence = scope_row()
     if (table := frame.show(BLAME, on_click=try_patch, fills_in=True)) is not None:
         sentence.markdown(f"{verdict(table)} Click a bar to try its patch.")

@@ -31,7 +31,7 @@ Runs = tuple[float, Floats]  # A_v, and (repeats, nodes) A_v with each node patc
 def _runs(
     model: Model, bins: int, method: Estimator, v: int, repeats: int, samples: int = SAMPLES
 ) -> tuple[int, Runs]:
-    """The first repeat has the samples that `patch=` uses."""
+    """By default, the first repeat has the very samples that `patch=` uses."""
     c, argument, patched = model.circuits, method.argument or Argument(), list[float]()
     for seed in range(repeats):
         truth = TrueBins(c, argument.algebra(bins), v, samples, seed)
@@ -71,7 +71,7 @@ def blame_overall(
 
 def blame_seconds(n: int, k: int, bins: int, method: Estimator, *, one_v: bool) -> float:
     """A rough forecast. The nodes share their forward passes, and most maxima are unlikely."""
-    maxima, sampling = n - k + 1, patch_seconds(NODES, n) / (2 if one_v else 4)
+    maxima, sampling = n - k + 1, patch_seconds(NODES, n) / (1.5 if one_v else 2.5)
     each = len(NODES) * method.seconds(n, k, bins) / maxima + sampling
     return each * (_REPEATS if one_v else _REPEATS_OVERALL * maxima / ticks.CORES)
 

@@ -93,5 +93,8 @@ LADDER = Chart(
     _figure,
     (*MODEL, "bins", "samples"),
     _seconds,
-    lambda scene: {"samples": max(scene.settings.samples, _LEAST_SAMPLES), **defaults(*CHOICES)},
+    lambda scene: {
+        "samples": max(scene.settings.samples, _LEAST_SAMPLES),
+        **defaults(*CHOICES, "rare"),
+    },
 )

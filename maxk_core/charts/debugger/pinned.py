@@ -125,7 +125,7 @@ COMPARE = Chart(
     "The estimate that lies closer to its own truth is the better one for that v.",
     _per_v_table,
     _per_v_figure,
-    (*CORE, *PINS, "axis"),
+    (*CORE, *PINS, "axis", "rare"),
     lambda scene: scene.overview_seconds + scene.pinned.overview_seconds,
 )
 COMPARE_NODE = Chart(
