@@ -30,17 +30,15 @@ def zoo() -> None:
             model = zoo_model(name)
             truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0)
             rows[f"**{name}**"] = {
-                "About": entry.about,
-                "k": model.k,
-                "n": model.n,
-                "d": model.d,
-                "Recipe": str(entry.recipe),
+                "About": f"{entry.about} ({entry.recipe})",
+                "k, n, d": f"{model.k}, {model.n}, {model.d}",
                 "Soft accuracy (95%)": numbers.truth_with_interval(truth),
+                "Arg-max accuracy": numbers.truth_with_interval(truth.argmax),
             }
     slot.table(pd.DataFrame(rows).T.astype(str))
     st.caption(
-        f"Accuracy is without noise, from {ZOO_SAMPLES:,} samples. Pick a model in the sidebar; "
-        "`maxk train --zoo NAME -o FILE` remakes one."
+        f"Accuracy is without noise, from {ZOO_SAMPLES:,} samples; the Overview can seek out a "
+        "model's rare failures. `maxk train --zoo NAME -o FILE` remakes a model."
     )
     model_files.downloads()
 

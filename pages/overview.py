@@ -35,6 +35,6 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
         controls.axis()
         shell.link(
             "debugger",
-            "Where does the difference come from?",
-            replace(scene.settings, view="breakdown"),
+            f"Where does the error at v = {scene.v} come in?",
+            replace(scene.settings, view="blame", scope="v"),
         )

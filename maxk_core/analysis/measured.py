@@ -12,7 +12,7 @@ from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Measured:
     value: float
     stderr: float  # never below the effect of one unseen failure; 0 when exact
@@ -22,6 +22,10 @@ class Measured:
     exact: bool
     variance: float  # across inputs
     per_v: pd.DataFrame  # v, probability, truth, stderr, low, high, samples
+
+    def __repr__(self) -> str:
+        how = "exact" if self.exact else f"95% interval {self.low:.10g} to {self.high:.10g}"
+        return f"{type(self).__name__}({self.value:.10g}, {how}, {self.samples:,} inputs)"
 
 
 @dataclass(frozen=True)

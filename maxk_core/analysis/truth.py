@@ -20,7 +20,7 @@ from maxk_core.running import ticks
 ENUMERATE_UP_TO = 50_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Truth(Measured):
     """Soft accuracy."""
 

@@ -62,6 +62,7 @@ def _effect(scene: Scene) -> None:
             )
         )
     st.markdown(f"Soft accuracy: **{truth}**. Estimate: **{estimate}**.")
+    numbers.offer_rare(scene)
     frame.warn(scene.estimate.warnings)
 
 

@@ -1,6 +1,7 @@
 """Widgets bound to the settings. A setting may have several, as in the sidebar and the tour."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -218,8 +219,12 @@ def row() -> DeltaGenerator:
 def title_row(title: str, shown: Settings | None = None) -> DeltaGenerator:
     """The page's title, what has been done to the model, and room for controls on the right."""
     container = st.container(horizontal=True, vertical_alignment="center", key="title-row")
-    badges = "".join(
-        f" :orange-badge[{phrase}]" for phrase in (shown or state.settings()).departures()
-    )
+    s = shown or state.settings()
+    phrases = s.departures()
+    if (
+        len(s.patch) > 1
+    ):  # a badge for each would wrap the row, and move the graph under the pointer
+        phrases = [*replace(s, patch=()).departures(), f"{len(s.patch)} steps patched"]
+    badges = "".join(f" :orange-badge[{phrase}]" for phrase in phrases)
     container.title(title + badges, anchor=False, width="stretch")
     return container

@@ -14,17 +14,9 @@ from tests.model.saving import as_npz, modules
 from tests.visitor import Visitor
 
 
-def upload(one, paths):
-    """The uploader is replaced by an empty one once the files have been read."""
-    chooser = one.page.locator("input[type=file]").element_handle()
-    chooser.set_input_files(paths)
-    one.page.wait_for_function("chooser => !chooser.isConnected", arg=chooser)
-    return one.wait()
-
-
 def test_the_authors_checkpoints_upload(reference, visitor):
     paths = sorted((reference / "checkpoints").iterdir(), reverse=True)
-    one = upload(visitor("/models?tab=upload&method=as-published"), paths)
+    one = visitor("/models?tab=upload&method=as-published").upload(paths)
     assert all(path.name in one.text for path in paths)
     assert one.query["model"].startswith(paths[-1].name)
     assert "Attention scale: 0.17678" in one.text
@@ -35,7 +27,7 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     model = replace(random_model(n=12, k=4, d_head=3), metadata={"by": "<i>me</i> **too**"})
     path = tmp_path / "**bold** <u>:smile:.bin"
     mk.save_model(model, path)
-    one = upload(visitor("/models?tab=upload&draws=3&pin_bins=2&view=compare"), path)
+    one = visitor("/models?tab=upload&draws=3&pin_bins=2&view=compare").upload(path)
     assert path.name in one.text
     assert "<i>me</i> **too**" in one.text
 
@@ -55,7 +47,7 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     assert (two.query["model"], "scale" in two.query) == ("overtrained", False)
 
     (tmp_path / "empty.pth").touch()
-    upload(one.go_to("Models"), tmp_path / "empty.pth")
+    one.go_to("Models").upload(tmp_path / "empty.pth")
     assert "empty" in one.errors[0]
     assert one.query["model"].startswith(path.name)
     assert asks_before_leaving(one)
@@ -76,7 +68,7 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     for path, model in zip(paths, [k2.with_noise(0.01), k2], strict=True):
         path.parent.mkdir()
         path.write_bytes(as_npz(modules("tok pos ask k v o head", model)))
-    one = upload(visitor("/models?tab=upload"), paths)
+    one = visitor("/models?tab=upload").upload(paths)
     assert len(one.errors) == 2
     one.page.get_by_role("combobox", name="Q: queries").click()
     one.page.get_by_role("option", name="ask.weight (32, 32)").click()

@@ -47,10 +47,3 @@ class Trace(Mapping[str, Floats]):
             return means[last]
         chance = last_token_chance(np.arange(self.v + 1), self.v, self.k)
         return mixture(Distribution(means, Binning(means.shape[-1])), chance).values
-
-
-def trace(*args: object) -> Trace:
-    """The old address of `methods.trace`."""
-    import importlib
-
-    return importlib.import_module("maxk_core").trace(*args)
