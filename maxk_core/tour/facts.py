@@ -116,11 +116,13 @@ def _two_errors(table: pd.DataFrame, scene: Scene) -> Facts:
 def _bounds(table: pd.DataFrame, scene: Scene) -> Facts:
     sampling = table[table["kind"] == SAMPLING]
     usual = sampling[sampling["size"] >= Settings.samples].iloc[0]
+    worst = remembered(worst_inputs)(scene.model)
     return {
         "verdict": ruled_out(table),
         "samples": int(usual["size"]),
         "sampled": outward(usual["low"], usual["high"]),
-        "cause": remembered(worst_inputs)(scene.model).attrs["shared"],
+        "worst": worst["tokens"].iloc[0],
+        "cause": worst.attrs["shared"],
     }
 
 

@@ -21,6 +21,7 @@ from maxk_core.tour.wording import fill
 # rest stay at their defaults, so that a choice made on another page cannot make one false.
 FOLLOWED = ("bins", "samples", "axis", "style", "stage", "step", "present")
 OF_THE_MODEL = (*MODEL, "v", "accuracy")  # and these, unless the step brings its own model
+_BRIEF = 420  # letters
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Step:
 
     def words(self, scene: Scene) -> str:
         return fill(self.text, facts.of_settings(scene))
+
+    def is_brief(self, scene: Scene) -> bool:
+        """Whether a projector has room for the finding under the words, and not only the chart."""
+        return len(self.words(scene)) < _BRIEF
 
     def found(self, table: pd.DataFrame, scene: Scene) -> str:
         measured = facts.of_chart(self.chart_name, table, scene)

@@ -13,7 +13,6 @@ from maxk_core.scene.settings import Settings
 from maxk_core.tour.steps import Step, steps
 from maxk_core.ui import controls, frame, sandbox, shell, state, waiting
 
-_SHORT_TEXT = 420  # letters; below it, a projected step has room for its finding under the words
 _FILLING_IN = ("scatter", "bounds", "surprise")
 _IN_THE_SIDEBAR = {
     "model": "the model {}",
@@ -85,13 +84,13 @@ def draw(step: Step) -> None:
         scene = step.scene(state.scene())
     words_side, chart_side = st.columns(2 if scene.settings.present else [9, 11], gap="medium")
     with words_side:
-        st.markdown(words := step.words(scene))
+        st.markdown(step.words(scene))
         st.latex(step.formula)
         _task(step, scene)
     with chart_side:
         table = frame.show(step.chart, scene, fills_in=step.chart_name in _FILLING_IN)
         if table is not None and step.finding:
-            finding = (words_side if len(words) < _SHORT_TEXT else chart_side).empty()
+            finding = (words_side if step.is_brief(scene) else chart_side).empty()
             with waiting.working(finding):
                 found = step.found(table, scene)
             finding.markdown(found)

@@ -59,6 +59,6 @@ def live_page(chart: Chart, scene: Scene, sliders: Sequence[str], *, cdn: bool =
         chart,
         scene,
         _sliders(chart, scene, sliders),
-        lambda table, at: _caption(caption(chart, at), chart.title),
+        lambda table, at: _caption(caption(chart, at, table), chart.title),
     )
     return _page(chart.title, shown, cdn)

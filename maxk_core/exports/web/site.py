@@ -43,7 +43,7 @@ def _page(step: Step, given: Scene) -> bytes:
         return {
             "text": _prose(step.words(at)),
             "finding": _prose(step.found(table, at)),
-            "caption": escape(caption(step.chart, at)),
+            "caption": escape(caption(step.chart, at, table)),
         }
 
     scene = step.scene(given)
@@ -58,6 +58,7 @@ def _page(step: Step, given: Scene) -> bytes:
     return pages.render(
         "step.html",
         step=step,
+        is_brief=step.is_brief(scene),
         steps=list(steps().values()),
         views=replace(shown, sliders=named),
         formula=Markup(convert(step.formula, display="block")),
