@@ -127,6 +127,7 @@ def compare() -> None:
     if not is_pinned or frame.show(COMPARE) is None:
         return
     side_by_side()
+    numbers.offer_rare(scene)
     with controls.row():
         node_detail.chooser()
     frame.show(COMPARE_NODE)

@@ -105,11 +105,3 @@ def show(
             export_control(chart, scene, rows, figure)
         return rows
     return None
-
-
-def say_what_refined_shows() -> None:
-    if not (method := state.settings().method).argument:
-        st.info(
-            f"**{plain(method.name)}** has no binned intermediates, so the distributions here are "
-            "those of **paper**, the note's method, on the same model."
-        )
