@@ -27,7 +27,8 @@ _WATCH = """() => {
     look();
 }"""
 # Charts count as redrawn in the frame after the one from which they all hold their final figure.
-_READ = """() => {
+_READ = """async () => {
+    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
     const {frames, release} = window.log, shown = frames.map(f => JSON.stringify(f.shown));
     window.log = null;
     if (shown[0] === shown.at(-1)) throw new Error('The charts were not redrawn.');
