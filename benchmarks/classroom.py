@@ -1,8 +1,9 @@
-"""Thirty visitors on one loopback server for two minutes, while one sweeps and one trains.
+"""Thirty visitors on one loopback server for two minutes, while some of them do long work.
 
 Visitors speak Streamlit's websocket protocol, since thirty browsers would measure themselves.
 """
 
+import argparse
 import asyncio
 import itertools
 import json
@@ -29,7 +30,8 @@ from tests.harness import Server, serve
 VISITORS = 30
 SECONDS = 120
 THINKING = (2, 6)  # seconds between one visitor's changes
-DRAG_STEPS = 3
+DRAG_STEPS, STEPS_AHEAD = 3, 4
+JOBS = ("scatter", "training", "proof", "surprise")  # `--jobs` chooses among them
 PAGES = ("", "", "attention", "logits", "tour", "debugger", "input")
 MODELS = ("overtrained", "overtrained", "undertrained", "k5", "k2")
 _OPENER = build_opener(ProxyHandler({}))
@@ -83,11 +85,10 @@ async def preview(server: Server, record: Record, elements: list[Element], until
             record.previews.append(response.status == 200)
         return response.status == 200
 
-    refusals, sigmas = 0, (step / 100 for step in itertools.count(41))
-    while queries and refusals < 3 and time.monotonic() < until:
-        if not await answered(next(sigmas), ahead=True):
-            refusals += 1
-            await asyncio.sleep(0.25)
+    sigmas = (step / 100 for step in itertools.count(41))
+    for sigma in itertools.islice(sigmas, STEPS_AHEAD * bool(queries)):
+        if not await answered(sigma, ahead=True):
+            break
     await asyncio.sleep(until - time.monotonic())
     for sigma in itertools.islice(sigmas, DRAG_STEPS * bool(queries)):
         await answered(sigma, ahead=False)
@@ -120,11 +121,15 @@ async def student(
 
 
 async def heavy(socket: ClientConnection, record: Record, job: str, until: float) -> None:
-    """Run the scatter, or train, again and again with new settings."""
+    """Do one of `JOBS` again and again with new settings."""
     runs = record.heavy.setdefault(job, [])
     while (start := time.monotonic()) < until:
         if job == "scatter":
             await view(socket, record, "truth", {"sigma": 0.101 + len(runs) / 1000})
+        elif job != "training":
+            drawn = await view(socket, record, job, {"sigma": 0.05 + len(runs) / 1000})
+            if any(element.button.label == "Compute it" for element in drawn):
+                record.faults.append(f"{job} did not start")
         else:
             query = {"tab": "train", "train_seed": len(runs)}
             form = await view(socket, record, "models", query)
@@ -136,14 +141,14 @@ async def heavy(socket: ClientConnection, record: Record, job: str, until: float
         await asyncio.sleep(THINKING[1])
 
 
-async def hold_class(server: Server, record: Record) -> None:
+async def hold_class(server: Server, record: Record, jobs: list[str]) -> None:
     until, process = time.monotonic() + SECONDS, psutil.Process(server.pid)
 
     async def visit(number: int) -> None:
         address = f"ws://127.0.0.1:{server.port}/_stcore/stream"
         async with connect(address, max_size=None, proxy=None, ping_interval=None) as socket:
-            if number < 2:
-                await heavy(socket, record, ("scatter", "training")[number], until)
+            if number < len(jobs):
+                await heavy(socket, record, jobs[number], until)
             else:
                 await student(server, socket, record, number, until)
 
@@ -157,10 +162,12 @@ async def hold_class(server: Server, record: Record) -> None:
 
 
 def main() -> int:
-    record = Record()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
+    record, jobs = Record(), parser.parse_args().jobs
     with tempfile.TemporaryFile() as log:
         with serve(log=log) as server:
-            asyncio.run(hold_class(server, record))
+            asyncio.run(hold_class(server, record, jobs))
         log.seek(0)
         record.faults += ["a traceback in the log"] * log.read().count(b"Traceback")
     for model, sigma, seed, bins, shown in record.estimates:

@@ -6,8 +6,8 @@ from tests.harness import chromium, serve, settle
 PICTURES = {
     "overview": "/",
     "scatter": "/truth",
-    "graph": "/debugger",
-    "breakdown": "/debugger?view=breakdown&method=refined",
+    "graph": "/debugger?patch=against_max",
+    "proof": "/proof?model=backdoor&sigma=0",
     "tour": "/tour?step=3",
 }
 

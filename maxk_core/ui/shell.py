@@ -28,7 +28,6 @@ TITLES = {
     "surprise": "Surprise",
     "models": "Models",
 }
-_UNSEEN = "<style>div:has(> .st-key-navigation), .st-key-navigation { display: none; }</style>"
 _ONE_CLICK = 5  # the rest share a menu, so that it fits one line
 
 # Visitors share the cores through `work`; BLAS's own threads would only fight over them.
@@ -85,7 +84,7 @@ def dress() -> None:
         layout="wide",
         initial_sidebar_state="collapsed" if present else "auto",
     )
-    st.html(_UNSEEN + _style_sheet("app.css") + _style_sheet("present.css") * present)
+    st.html(_style_sheet("app.css") + _style_sheet("present.css") * present)
 
 
 def sidebar() -> None:
