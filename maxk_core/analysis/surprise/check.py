@@ -34,7 +34,7 @@ class Account:
     plan: Plan
     bits: float
     accuracy: float
-    low: float  # at least 95%, however many checks it took
+    low: float  # 95%, allowing for however many checks it took
     high: float
     draws: int  # 0 where the accuracy is known exactly
 
@@ -64,7 +64,7 @@ def seconds(model: Model, claim: float) -> float:
     size = max(model.n, model.d) / 64
     room = own_accuracy(model).value - claim
     usual = 0 if claim <= 1 / model.n else 3 if room > 0.02 else 4 if room > _LITTLE_ROOM else 14
-    return usual * max(size * (2 + size) / 3, 0.5)
+    return usual * max(size * (4 + size) / 5, 0.5)
 
 
 def _fresh_losses(reading: Reading, plan: Plan, rng: np.random.Generator) -> Iterator[Floats]:
