@@ -3,7 +3,6 @@
 import argparse
 
 from maxk_core import limits
-from maxk_core.analysis.sweeps import KEY
 from maxk_core.atomic import as_path, check_writable, write_whole
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.view import View
@@ -57,8 +56,7 @@ def run(args: argparse.Namespace) -> None:
     given = [name for name in FIELDS if getattr(args, name, None) is not None]
     sweep = None if args.data is None else read_sweep(args.data)
     panels = [figures.panel(name, scene, given, sweep) for name in args.charts]
-    flags = [name for name in given if sweep is None or name not in KEY]
-    options.say(*figures.unheeded(panels, flags, lambda name: f"--{name.replace('_', '-')}"))
+    options.say(*figures.unheeded(panels, given, lambda name: f"--{name.replace('_', '-')}"))
 
     live = " ".join(args.live or ()).replace(",", " ").split()
     page = live_page(*panels[0], live, cdn=args.cdn) if live else None

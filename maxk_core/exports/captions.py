@@ -57,14 +57,16 @@ def _model(scene: Scene, used: Collection[str], models: Collection[Model]) -> st
     return f"model {_name(model, models)} ({', '.join(facts)})"
 
 
-def _variant(s: Settings, used: Collection[str], sigmas: Collection[float]) -> list[str]:
+def _variant(scene: Scene, used: Collection[str], sigmas: Collection[float]) -> list[str]:
+    s = scene.settings
     on = s.noise_on if "noise_on" in used else MATRICES
     edits = Variant(edit=s.edit).described() if "edit" in used else []
     if "sigma" not in used:
         return edits
     if len(sigmas) > 1:
         return [f"noise σ = {among(sigmas)}" + f" on {', '.join(on)}" * (on != MATRICES), *edits]
-    return [*(Variant(sigma=s.sigma, noise_on=on).described() or ["no noise"]), *edits]
+    none = "no further noise" if "noise" in scene.loaded.metadata else "no noise"
+    return [*(Variant(sigma=s.sigma, noise_on=on).described() or [none]), *edits]
 
 
 def _methods(s: Settings, used: Collection[str], drawn: Collection[str]) -> str:
@@ -96,7 +98,7 @@ def _side(
         phrases.append(_model(scene, used, models))
     if "series" in used:
         phrases.append(f"checkpoints {listed(_name(scene.load(x), models) for x in s.series)}")
-    phrases += _variant(s, used, _drawn(table, "sigma"))
+    phrases += _variant(scene, used, _drawn(table, "sigma"))
     for name, label in ("seed", "seeds"), ("bins", "b ="):
         if len(values := _drawn(table, name)) > 1 and "model" in used:
             phrases.append(f"{label} {among(values)}")

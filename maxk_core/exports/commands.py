@@ -47,20 +47,14 @@ class Remake:
         stated = {*SHARED, *s.changed(), "scope"}  # a lone --v would choose the scope
         return {name: getattr(s, name) for name in used if name in stated}
 
-    def _folder(self) -> Path | None:
-        """The server's shared folder, if a model is from there and the reader can reach it."""
-        folder = os.environ.get("MAXK_MODELS") if self.local else None
-        shared = folder and any(os.path.isfile(Path(folder, key)) for key in self.view.models)  # noqa: PTH113
-        return Path(folder) if folder and shared else None
-
     def _paths(self) -> dict[str, str]:
         """Each model by zoo name, by its place in the shared folder, or as a file at hand."""
-        folder, paths = self._folder(), dict[str, str]()
+        folder, paths = self.local and os.environ.get("MAXK_MODELS"), dict[str, str]()
         for key, model in self.view.models.items():
             if key in ZOO:
                 paths[key] = key
-            elif folder and os.path.isfile(folder / key):  # noqa: PTH113 (pathlib's may raise)
-                paths[key] = str(folder / key)
+            elif folder and os.path.isfile(Path(folder, key)):  # noqa: PTH113 (pathlib's may raise)
+                paths[key] = str(Path(folder, key))
             elif (path := f"./{model.name}") not in paths.values():
                 paths[key] = path
             else:
@@ -87,9 +81,11 @@ class Remake:
             if name in NAMING_MODELS:
                 value = paths[value] if isinstance(value, str) else tuple(map(paths.get, value))
             words.append(f"--{name.replace('_', '-')}={spelled(value)}")
-        assigned = [model.metadata.get("names", {}) for model in self.view.models.values()]
-        pairs = dict.fromkeys(f"{x}={tensor}" for one in assigned for x, tensor in one.items())
-        words += [f"--names={pair}" for pair in pairs]
+        files = [model for key, model in self.view.models.items() if key not in ZOO]
+        first, *rest = [model.metadata.get("names", {}) for model in files] or [{}]
+        if any(names != first for names in rest):
+            return "# These files need different --names, which a command cannot give. Use Python."
+        words += [f"--names={matrix}={tensor}" for matrix, tensor in first.items()]
         words += [f"--plugin={path}" for path in self._plugins()]
         words += ["--live", *self.live] if self.live else []
         words += [] if self.suffix in ("html", "csv") else [f"--preset={self.preset}"]

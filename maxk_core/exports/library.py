@@ -10,7 +10,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from maxk_core import limits
-from maxk_core.analysis.sweeps import KEY
 from maxk_core.atomic import ARGUMENT, as_path, check_writable, write_whole
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.view import NAMING_MODELS, View
@@ -31,11 +30,18 @@ from maxk_core.scene.settings import FIELDS, Settings
 
 Source = Model | str | os.PathLike[str] | Mapping[str, Any]  # or whatever `load_model` takes
 Item = str | tuple[str, Mapping[str, Any]]
+# A title that an author adds goes above the legend.
+_TEMPLATE = {"layout": {"title": {"yref": "container", "automargin": True, "pad": {"t": 8}}}}
 
 
 def _warn(sentences: Iterable[str]) -> None:
     for sentence in dict.fromkeys(sentences):
         warnings.warn(sentence, stacklevel=3)
+
+
+def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """None leaves a setting at its default."""
+    return {x: value for x, value in settings.items() if value is not None or x not in FIELDS}
 
 
 def _scene(name: object, given: Mapping[str, Any]) -> Scene:
@@ -64,24 +70,19 @@ def _scene(name: object, given: Mapping[str, Any]) -> Scene:
     return scene
 
 
-def _views(items: Sequence[Item], data: Any, **shared: Any) -> tuple[list[View], list[str]]:
+def _is_pair(item: object) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Mapping)
+
+
+def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], list[str]]:
     """The charts, and what the caller should be warned of."""
     figures.check_count(items)
     sweep, panels, notes = None if data is None else read_sweep(data), [], []
-
-    def chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
-        return {x: value for x, value in settings.items() if value is not None or x not in FIELDS}
-
-    def checked(settings: Mapping[str, Any]) -> list[str]:
-        return [x for x in chosen(settings) if sweep is None or x not in KEY]
-
-    for item in items:
-        paired = isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Mapping)
-        name, own = (item[0], item[1]) if paired else (item, {})
-        given = chosen({**shared, **own})  # type: ignore[dict-item]
+    for name, own in (item if _is_pair(item) else (item, {}) for item in items):
+        given = _chosen({**shared, **own})
         panels.append(figures.panel(name, _scene(name, given), given, sweep))
-        notes += figures.unheeded(panels[-1:], checked(own))  # type: ignore[arg-type]
-    notes += figures.unheeded(panels, checked(shared))
+        notes += figures.unheeded(panels[-1:], _chosen(own))
+    notes += figures.unheeded(panels, _chosen(shared))
     views = [View.of(*one) for one in panels]
     for view in views:
         own_models = [model for key, model in view.models.items() if key not in ZOO]
@@ -99,10 +100,10 @@ def figure(
     `(name, {...})` has settings of its own. `data` is a sweep to plot, as a CSV file or rows.
     The caption is in `layout.meta["caption"]`.
     """
-    alone = not isinstance(name, list | tuple) or (name[1:] and isinstance(name[1], Mapping))
-    views, notes = _views([name] if alone else name, data, model=model, **settings)  # type: ignore[list-item]
+    items = list(name) if isinstance(name, list | tuple) and not _is_pair(name) else [name]
+    views, notes = _views(items, data, model=model, **settings)
     _warn(notes)
-    drawn = on_white(figures.figure_of(views))
+    drawn = narrow.merged(on_white(figures.figure_of(views)), {"layout": {"template": _TEMPLATE}})
     if least_width(drawn) > 1:
         drawn["layout"].setdefault("width", least_width(drawn))
     return go.Figure(drawn)

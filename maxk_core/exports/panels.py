@@ -15,7 +15,7 @@ from maxk_core.exports.presets import least_width
 MOST_PANELS = 12
 _PANEL = 392  # pixels of width; two fill the `full` preset
 _LABEL, _BELOW, _LEFT, _RIGHT, _COLOUR_BAR = 28, 72, 76, 16, 80  # pixels around a plot
-_LEGEND_ROW = 22
+_LINE = 22  # of an axis title, or of the legend
 _AXIS = re.compile(r"([xy])axis(\d*)")
 
 
@@ -118,7 +118,8 @@ def _placed(panels: Sequence[Figure], columns: int, width: float) -> Figure:
         axes = {key: axis for key, axis in own.items() if _AXIS.fullmatch(key)}
         upright = [axis for key, axis in axes.items() if key[0] == "y"]
         bare = all(False in (one.get("visible"), one.get("showticklabels")) for one in upright)
-        left = own["margin"]["l"] if bare else _LEFT
+        breaks = max(one.get("title", {}).get("text", "").count("<br>") for one in upright)
+        left = own["margin"]["l"] if bare else _LEFT + _LINE * breaks
         right = _COLOUR_BAR if any("colorbar" in trace for trace in panel["data"]) else _RIGHT
         top = whole - sum(rows[:row]) - row * (_LABEL + _BELOW) - _LABEL
         tall = rows[row] if rows[row] < 1.6 * heights[i] else heights[i]
@@ -152,7 +153,7 @@ def joined(figures: Sequence[Figure]) -> Figure:
         **axes,
     )
     names = sum(bool(trace.get("showlegend")) for trace in traces)
-    above = 8 + _LEGEND_ROW * -(-names // 3)
+    above = 8 + _LINE * -(-names // 3)
     figure["layout"].update(margin={"l": 0, "r": 0, "t": above, "b": 0}, width=width)
     figure["layout"]["legend"]["y"] = 1
     wide, stacked = _placed(panels, columns, width), _placed(panels, 1, _PANEL)

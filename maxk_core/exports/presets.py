@@ -62,9 +62,8 @@ def for_print(figure: Figure, preset: Preset) -> tuple[Figure, float]:
     if "updatemenus" in fitted["layout"] or any(one.get("showlegend") for one in fitted["data"]):
         # The buttons are gone, and a legend takes what it needs, where a guess leaves a blank.
         layout["margin"] = {**layout["margin"], "t": min(layout["margin"]["t"], MARGIN["t"])}
-    if layout.get("title", {}).get("text"):  # an author's own, which goes above the legend
-        top = {"yref": "container", "automargin": True, "pad": {"t": 8, "b": 4}}
-        layout.update(title={**top, **layout["title"]}, height=layout["height"] + _TITLE_PIXELS)
+    if layout.get("title", {}).get("text"):
+        layout["height"] += _TITLE_PIXELS
     if preset.height_inches:
         shape = preset.inches / preset.height_inches
         width = max(width, layout["height"] * shape)

@@ -25,8 +25,9 @@ from maxk_core.scene.scene import Scene
 _MOST_SERIES = 12
 _SYMBOLS = {"sigma": "σ", "bins": "b"}
 _AXES = {"sigma": "Noise σ", "bins": "Bins b"}
-_DASHES = "solid", "dash", "dot", "dashdot", "longdash", "longdashdot"
-_OPEN = "", "-open", "-open-dot"
+_DASHES = "solid", "dash", "dot"
+_FILLS = "", "-open", "-open-dot"
+_SHAPES = "triangle-down", "star", "cross"
 _MEANS = (
     "Each point is a mean over the seeds, and the band is the mean of the truths' 95% intervals."
 )
@@ -86,6 +87,17 @@ def _series(table: pd.DataFrame, by: str) -> Iterator[tuple[str, str, int, pd.Da
         yield name, colours[method], values.index(value), rows
 
 
+def _marker(colour: str, place: int) -> dict[str, Any]:
+    """The method's own shape, filled or open, and then other shapes, to tell its series apart."""
+    shape = (theme.SYMBOLS.get(colour, "circle"), *_SHAPES)[place // len(_FILLS) % 4]
+    return {"symbol": shape + _FILLS[place % len(_FILLS)], "line": {"width": 1, "color": colour}}
+
+
+def _style(colour: str, place: int) -> dict[str, Any]:
+    line = {"color": colour, "width": 1.5, "dash": _DASHES[place % len(_DASHES)]}
+    return {"mode": "lines+markers", "line": line, "marker": _marker(colour, place)}
+
+
 def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
     drawn = scale(table[["estimate", "low", "high"]].to_numpy())
@@ -93,11 +105,10 @@ def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = [theme.line("y = x", ends, ends, TRUTH, line={"width": 1.5})]
     for name, colour, place, rows in _series(table, "bins"):
         x, y = scale(rows["truth"]), scale(rows["estimate"])
-        symbol = theme.SYMBOLS.get(colour, "circle") + _OPEN[place % len(_OPEN)]
-        marker = {"symbol": symbol, "size": 7 + 3 * (place // len(_OPEN))}
         bars = theme.whiskers(x, scale(rows["low"]), scale(rows["high"]), theme.faded(NEUTRAL, 0.5))
-        marker["line"] = {"width": 1, "color": colour}
-        traces.append(theme.markers(name, x, y, colour, marker=marker, error_x=bars))
+        traces.append(
+            theme.markers(name, x, y, colour, marker=_marker(colour, place), error_x=bars)
+        )
     axes = (scale.axis(f"{which} soft accuracy", drawn) for which in ("True", "Estimated"))
     return theme.figure(traces, 430, xaxis=next(axes), yaxis=next(axes))
 
@@ -113,20 +124,16 @@ def _trend(across: str, by: str, table: pd.DataFrame, scene: Scene) -> Figure:
             rows.groupby(across)[numbers].mean(),
             "Truth" + f", σ = {rows['sigma'].iloc[0]:g}" * several,
         )
-        style = {"mode": "lines+markers", "line": _stroke(TRUTH, place)}
+        style = _style(TRUTH, place)
         traces.append(theme.band(None, mean.index, scale(mean["low"]), scale(mean["high"]), TRUTH))
         traces.append(theme.markers(name, mean.index, scale(mean["truth"]), TRUTH, **style))
     for name, colour, place, rows in _series(means, by):
-        style = {"mode": "lines+markers", "line": _stroke(colour, place)}
+        style = _style(colour, place)
         traces.append(theme.markers(name, rows[across], scale(rows["estimate"]), colour, **style))
     counts = sorted(table["bins"].unique().tolist())
     log = {"type": "log", "tickvals": counts[:: -(-len(counts) // 8)]} if across == "bins" else {}
     y_axis = scale.axis("Soft accuracy", scale(means[numbers].to_numpy()))
     return theme.figure(traces, 420, xaxis=theme.axis(_AXES[across], **log), yaxis=y_axis)
-
-
-def _stroke(colour: str, place: int) -> dict[str, Any]:
-    return {"color": colour, "width": 2, "dash": _DASHES[place % len(_DASHES)]}
 
 
 _CHARTS: dict[str, tuple[str, str, Callable[[pd.DataFrame, Scene], Figure]]] = {
@@ -155,4 +162,12 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
     table.attrs["warnings"] = [
         "The sweep is unfinished: its means are over different seeds."
     ] * uneven
-    return Chart(name, title, reading, lambda scene: table, figure, ("axis",))
+    return Chart(
+        name,
+        title,
+        reading,
+        lambda scene: table,
+        figure,
+        ("axis", *chosen),
+        idle=lambda scene: chosen,
+    )

@@ -45,6 +45,7 @@ def _preset(key: str) -> str:
         required=True,
         format_func=lambda name: PRESETS[name].about,
         key=key,
+        label_visibility="collapsed",
         on_change=lambda: state.update({_PRESET: state[key]}),
     )
     return state[key]
@@ -103,7 +104,7 @@ def export_control(chart: Chart, scene: Scene, table: pd.DataFrame, figure: Figu
     popover = st.popover("Export", type="tertiary", key=f"export-{chart.name}", on_change="rerun")
     if not popover.open:
         return
-    with popover, st.container(width=440), errors_shown():
+    with popover, st.container(width=440, gap="xsmall"), errors_shown():
         view = View(chart, scene, table)
         figure, has_browser = captioned(figure, [view]), find_browser() is not None
         preset = _preset(f"preset-{chart.name}")

@@ -79,7 +79,10 @@ def test_a_series_of_files_is_remade(remakes):
 def test_names_that_were_assigned_are_passed_on(remakes):
     np.savez("odd.npz", **{f"t{i}": matrix for i, matrix in enumerate(MODEL.weights.values())})
     names = {matrix: f"t{i}" for i, matrix in enumerate(MODEL.weights)}
-    remakes(view_of("per-v", {"mine": mk.load_model("odd.npz", names=names)}, model="mine"))
+    models = {"mine": mk.load_model("odd.npz", names=names), "other": MODEL}
+    remakes(view_of("per-v", models, model="mine"))
+    both = Remake(view_of("compare", models, model="mine", pin_model="other"))
+    assert both.command().startswith("# These files need different --names")
 
 
 def test_the_servers_paths_are_for_a_local_visitor_only(remakes, tmp_path, monkeypatch):
