@@ -2,10 +2,12 @@
 
 import html
 import io
+import re
 
 import pandas as pd
 from PIL import Image
 
+from maxk_core.drawing import narrow
 from maxk_core.drawing.theme import Figure
 from maxk_core.exports import svg
 from maxk_core.exports.presets import PIXELS_PER_INCH, PRESETS, for_print, off_white, on_white
@@ -35,11 +37,12 @@ def export(
 
 
 def picture(figure: Figure, suffix: str, preset: str, *, cdn: bool = False) -> bytes:
-    """An image or a web page. Its title and caption are those in the figure's `layout.meta`."""
-    meta = figure["layout"].get("meta", {})
-    title = meta.get("title", "Figure")
+    """An image or a web page. Its caption, and its title unless it shows one, are in `meta`."""
+    meta, shown = (figure["layout"].get(part, {}) for part in ("meta", "title"))
+    title = html.unescape(re.sub("<.*?>", "", shown.get("text", ""))) or meta.get("title", "Figure")
     if suffix == "html":
-        return html_page(off_white(figure), title, meta.get("caption", ""), cdn=cdn)
+        untitled = narrow.merged(off_white(figure), {"layout": {"title": {"text": ""}}})
+        return html_page(untitled, title, meta.get("caption", ""), cdn=cdn)
 
     printed, scale = for_print(figure, PRESETS[preset])
     drawn = svg.with_legible_scripts(renderer.svg(printed, scale), scale)

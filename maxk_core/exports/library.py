@@ -30,8 +30,8 @@ from maxk_core.scene.settings import FIELDS, Settings
 
 Source = Model | str | os.PathLike[str] | Mapping[str, Any]  # or whatever `load_model` takes
 Item = str | tuple[str, Mapping[str, Any]]
-# A title that an author adds goes above the legend.
-_TEMPLATE = {"layout": {"title": {"yref": "container", "automargin": True, "pad": {"t": 8}}}}
+# A title that an author adds goes above the legend, but only if it is taller than the margin.
+_TITLE = {"yref": "container", "automargin": True, "pad": {"t": 10, "b": 10}}
 
 
 def _warn(sentences: Iterable[str]) -> None:
@@ -78,7 +78,8 @@ def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], 
     """The charts, and what the caller should be warned of."""
     figures.check_count(items)
     sweep, panels, notes = None if data is None else read_sweep(data), [], []
-    for name, own in (item if _is_pair(item) else (item, {}) for item in items):
+    pairs: list[Any] = [item if _is_pair(item) else (item, {}) for item in items]
+    for name, own in pairs:
         given = _chosen({**shared, **own})
         panels.append(figures.panel(name, _scene(name, given), given, sweep))
         notes += figures.unheeded(panels[-1:], _chosen(own))
@@ -103,7 +104,8 @@ def figure(
     items = list(name) if isinstance(name, list | tuple) and not _is_pair(name) else [name]
     views, notes = _views(items, data, model=model, **settings)
     _warn(notes)
-    drawn = narrow.merged(on_white(figures.figure_of(views)), {"layout": {"template": _TEMPLATE}})
+    drawn = on_white(figures.figure_of(views))
+    drawn["layout"]["template"] = {"layout": {"title": _TITLE}}
     if least_width(drawn) > 1:
         drawn["layout"].setdefault("width", least_width(drawn))
     return go.Figure(drawn)
@@ -128,7 +130,7 @@ def _plain(given: object) -> Figure:
     layout = given.layout.to_plotly_json()
     meta = layout["meta"] if isinstance(layout.get("meta"), dict) else {}
     if "caption" not in meta:  # not ours, so it has no narrow form
-        meta = {"title": given.layout.title.text or "Figure", "narrow": {"below": 0}}
+        meta = {"narrow": {"below": 0}}
     usual = {"height": 400, "margin": theme.MARGIN}
     return {
         "data": [{"name": "", **trace.to_plotly_json()} for trace in given.data],

@@ -153,8 +153,8 @@ def joined(figures: Sequence[Figure]) -> Figure:
         **axes,
     )
     names = sum(bool(trace.get("showlegend")) for trace in traces)
-    above = 8 + _LINE * -(-names // 3)
-    figure["layout"].update(margin={"l": 0, "r": 0, "t": above, "b": 0}, width=width)
+    above = 8 + _LINE * -(-names // 3)  # a guess: the margin grows to hold the legend
+    figure["layout"].update(margin={"l": 0, "r": 8, "t": 8, "b": 0}, width=width)
     figure["layout"]["legend"]["y"] = 1
     wide, stacked = _placed(panels, columns, width), _placed(panels, 1, _PANEL)
     for arrangement in wide, stacked:

@@ -41,6 +41,9 @@ def test_an_svg_has_the_palette_a_white_ground_and_the_authors_edits(exported):
         assert "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:])) in svg
     for text in "My title", "My axis", "My note", "Soft accuracy", "(a)", "(b)":
         assert text in svg
+    title = float(re.search(r'class="gtitle"[^>]* y="([\d.]+)', svg)[1])
+    legend = float(re.search(r'class="legend"[^>]*translate\([\d.]+, ?([\d.]+)', svg)[1])
+    assert title + 20 < legend
 
 
 @pytest.mark.parametrize(("preset", "inches"), [("column", 3.4), ("full", 7), ("slide", 13.33)])
