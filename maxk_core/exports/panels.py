@@ -14,7 +14,7 @@ from maxk_core.exports.presets import least_width
 
 MOST_PANELS = 12
 _PANEL = 392  # pixels of width; two fill the `full` preset
-_LABEL, _BELOW, _LEFT, _RIGHT, _COLOUR_BAR = 28, 72, 76, 16, 80  # pixels around a plot
+_LABEL, _BELOW, _LEFT, _RIGHT, _COLOUR_BAR = 28, 72, 84, 16, 80  # pixels around a plot
 _LINE = 22  # of an axis title, or of the legend
 _AXIS = re.compile(r"([xy])axis(\d*)")
 
