@@ -147,6 +147,6 @@ def joint_caption(views: Sequence[View]) -> str:
     return " ".join([*sentences, *_stated("Throughout" if several else "Settings", common)])
 
 
-def caption(chart: Chart, scene: Scene, table: pd.DataFrame | None = None) -> str:
+def caption(chart: Chart, scene: Scene, table: pd.DataFrame) -> str:
     """`scene` has the chart's overrides."""
-    return joint_caption([View(chart, scene, chart.whole_table(scene) if table is None else table)])
+    return joint_caption([View(chart, scene, table)])
