@@ -22,12 +22,12 @@ HEADER = """\
 |---|---|---|---|---|---|---|---|"""
 
 
-def row(label: str, model: mk.Model, sigma: float, truths: Sequence[float]) -> str:
+def row(label: str, model: mk.Model, sigma: float, truths: Sequence[float], bins: int) -> str:
     """Mean absolute error and bias, in percentage points, over seeds 0, 1, ..."""
     cells = [label, f"{sigma:g}", str(len(truths)), f"{np.mean(truths):.3f}"]
     draws = [model.with_noise(sigma, seed) for seed in range(len(truths))]
     for method in METHODS:
-        errors = 100 * (np.array([mk.estimate(d, BINS, method).value for d in draws]) - truths)
+        errors = 100 * (np.array([mk.estimate(d, bins, method).value for d in draws]) - truths)
         cells += [f"{np.abs(errors).mean():.2f}", f"{errors.mean():+.2f}"]
     return f"| {' | '.join(cells)} |"
 
@@ -44,13 +44,15 @@ def reference_folder() -> Path | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=80_000, help="inputs for each zoo truth")
-    samples = parser.parse_args().samples
+    parser.add_argument("--bins", type=int, default=BINS)
+    args = parser.parse_args()
+    samples, bins = args.samples, args.bins
     reference = reference_folder()
     print(HEADER)
     if reference:
         model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
         table = np.loadtxt(reference / "noised_truth.csv", delimiter=",", skiprows=1)
-        print(row("The note's", model, 0.1, table[:, 1].tolist()), flush=True)
+        print(row("The note's", model, 0.1, table[:, 1].tolist(), bins), flush=True)
     worst_stderr = 0.0
     for name, sigma, count in ZOO_ROWS:
         model = mk.load_model(name)
@@ -59,8 +61,8 @@ def main() -> None:
             for seed in range(count)
         ]
         worst_stderr = max(worst_stderr, *(truth.stderr for truth in truths))
-        print(row(f"`{name}`", model, sigma, [truth.value for truth in truths]), flush=True)
-    print(f"\nb={BINS}. A zoo truth has a standard error of at most {100 * worst_stderr:.2f} pt.")
+        print(row(f"`{name}`", model, sigma, [truth.value for truth in truths], bins), flush=True)
+    print(f"\nb={bins}. A zoo truth has a standard error of at most {100 * worst_stderr:.2f} pt.")
 
 
 if __name__ == "__main__":

@@ -87,6 +87,7 @@ def test_distributions_against_samples(name, v):
         assert wasserstein_distance(points, samples[node], weights) < POINT
 
 
+@pytest.mark.slow
 def test_notes_model_under_noise(reference):
     model = load_model(reference / "checkpoints" / "k10-15000-steps.pth")
     truths = np.loadtxt(reference / "noised_truth.csv", delimiter=",", skiprows=1)[:20, 1]

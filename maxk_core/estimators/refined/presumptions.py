@@ -48,7 +48,7 @@ def _failures(
     # Most checks look again at the maxima with most at stake, which stand for all.
     stake = chance * (losses + beaten.sum(axis=1)) + 1e-300
     some = np.sort(np.argsort(-stake, kind="stable")[: max(12, len(maxima) // 4)])
-    weight = chance[some] * stake.sum() / stake[some].sum()
+    weight = chance[some] * (stake.sum() / stake[some].sum())
     again, unblurred, expected, on_crowd = _second_look(x, bins, maxima[some]) @ weight
     first, counted = weight @ losses[some], weight @ beaten[some].sum(axis=1)
     # Where being outscored is commoner than being wrong, it cannot be doing much harm.
@@ -73,7 +73,7 @@ def _failures(
     if abs(moved := float(chance @ _direct_path_error(x, maxima))) > 0.5 * tolerance:
         yield (
             "the last token's direct effect on each logit (EU) is bell-shaped, but taking each "
-            f"last token in turn moves the accuracy by {_percent(abs(moved))}"
+            f"last token in turn moves the accuracy by {_size(moved)}"
         )
     elif abs(moved := again - unblurred) > 0.8 * tolerance:
         spread = on_crowd / weight.sum()
@@ -82,12 +82,12 @@ def _failures(
             "spread over the other tokens"
             if spread > 0.1
             else "the logits vary little once the maximum, its rival and the attention are known, "
-            f"but what variation is left moves the accuracy by {_percent(abs(moved))}"
+            f"but what variation is left moves the accuracy by {_size(moved)}"
         )
     elif abs(moved := again - first) > 0.7 * tolerance:
         yield (
             f"the few values of attention that it tries at b={bins} stand for all, but trying "
-            f"others moves the accuracy by {_percent(abs(moved))}"
+            f"others moves the accuracy by {_size(moved)}"
         )
 
 
@@ -119,6 +119,9 @@ def _direct_path_error(x: Matrices, maxima: Ints) -> Floats:
     return np.concatenate(errors) * (x.k - 1) / x.k
 
 
+def _size(value: float) -> str:
+    return np.format_float_positional(abs(value), 2, fractional=False, trim="-")
+
+
 def _percent(share: float) -> str:
-    digits = np.format_float_positional(100 * min(share, 1), 2, fractional=False, trim="-")
-    return f"{digits}%"
+    return f"{_size(100 * min(share, 1))}%"
