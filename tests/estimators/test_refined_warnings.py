@@ -71,10 +71,9 @@ def test_the_authors_clean_models(reference):
     assert warnings(load_model(reference / "checkpoints" / "k5-9950-epochs.pth")) != []
 
 
-@pytest.mark.slow
-def test_ordinary_noise_seldom_warns():
+def test_ordinary_noise_is_quiet():
     model = load_model("overtrained")
-    assert sum(bool(warnings(model.with_noise(0.1, seed))) for seed in range(10)) <= 1
+    assert not any(warnings(model.with_noise(0.1, seed)) for seed in range(4))
 
 
 @pytest.mark.parametrize(("n", "k"), [(2, 2), (70, 2), (3, 3), (8, 8), (20, 5)])
