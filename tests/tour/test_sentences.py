@@ -78,6 +78,15 @@ def test_how_often_the_maximum_is_outscored_matches_brute_force(n, k):
     assert outscored(EQKE, k) == pytest.approx(lost.mean(), abs=1e-12)
 
 
+@pytest.mark.parametrize("settings", [*ODD, dict(model="small"), dict(model="k2", v=3, bins=40)])
+def test_step_3_explains_the_marks_that_are_drawn(settings):
+    one = shown(3, **settings)
+    boxes, spikes, b = one.series("bar"), one.series("stem"), settings.get("bins", 10)
+    assert ("box" in one.finding, "spike" in one.finding) == (len(boxes) > 0, len(spikes) > 0)
+    assert np.allclose(boxes["width"] * boxes["y"], 1 / b)
+    assert len(boxes) + b * spikes["mass"].sum() == pytest.approx(b)
+
+
 def test_step_7_speaks_of_damage_only_when_there_is_some():
     clean, noisy = (shown(7, model="small", bins=3, samples=200, sigma=s) for s in (0, 0.1))
     assert (clean.table["estimate"].nunique(), noisy.table["estimate"].nunique()) == (1, 25)
