@@ -18,6 +18,7 @@ from .exports.library import figure as figure
 from .exports.library import table as table
 from .model.loading import load_model as load_model
 from .model.native import save_model as save_model
+from .model.training import train as train
 from .model.weights import Model as Model
 
 __version__: str

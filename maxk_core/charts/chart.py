@@ -70,7 +70,7 @@ def idle_without_noise(scene: Scene) -> tuple[str, ...]:
 def idle_if_exact(scene: Scene) -> tuple[str, ...]:
     """For a chart that samples only for `ground_truth`, which runs a small model's every input."""
     exact = math.perm(scene.loaded.n, scene.loaded.k) <= ENUMERATE_UP_TO
-    return ("samples", *idle_without_noise(scene)) if exact else ()
+    return ("samples", "rare", *idle_without_noise(scene)) if exact else ()
 
 
 def idle_for_node(scene: Scene) -> tuple[str, ...]:

@@ -117,7 +117,7 @@ PER_V = Chart(
     "signed share of the error.",
     per_v_table,
     _per_v_figure,
-    (*CORE, "v", "axis"),
+    (*CORE, "v", "axis", "rare"),
     lambda scene: scene.overview_seconds,
     follows=True,
     idle=idle_if_exact,

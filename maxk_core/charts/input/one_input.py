@@ -6,7 +6,7 @@ import pandas as pd
 from maxk_core.analysis import anomaly
 from maxk_core.analysis.one_input import explain_input, folded, forward
 from maxk_core.arrays import Ints
-from maxk_core.charts.chart import Chart, as_traced
+from maxk_core.charts.chart import Chart, as_traced, idle_without_noise
 from maxk_core.charts.intermediates import node_table
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.histogram import distribution_figure
@@ -170,6 +170,7 @@ ATTENTION = Chart(
     lambda table, scene: _token_bars(table, scene, "Tokens, in order from position 0", "Attention"),
     _INPUT,
     overrides=_with_tokens,
+    idle=idle_without_noise,
 )
 OUTPUTS = Chart(
     "input-outputs",
@@ -179,6 +180,7 @@ OUTPUTS = Chart(
     lambda table, scene: _token_bars(table, scene, "Answer", "Probability"),
     _INPUT,
     overrides=_with_tokens,
+    idle=idle_without_noise,
 )
 CHAIN = Chart(
     "chain",
@@ -190,6 +192,7 @@ CHAIN = Chart(
     (*_INPUT, "bins", "method"),
     lambda scene: (scene.clean.n + scene.clean.k) * scene.trace_seconds,
     _with_paper,
+    idle=idle_without_noise,
 )
 ATTENTION_PLACE = Chart(
     "input-attention-bins",
@@ -210,5 +213,6 @@ LOGITS_PLACE = Chart(
     (*_INPUT, "bins", "method"),
     lambda scene: scene.trace_seconds,
     _with_paper,
+    idle=idle_without_noise,
 )
 CHARTS = (ATTENTION, OUTPUTS, CHAIN, ATTENTION_PLACE, LOGITS_PLACE)

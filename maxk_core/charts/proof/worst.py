@@ -34,13 +34,13 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     )
     kinds = {
         "The maximum": (is_max, TRUTH),
-        "Gets more attention than any other": (attended & ~is_max, ACCENT),
+        "Gets the most attention": (attended & ~is_max, ACCENT),
         None: (~is_max & ~attended, NEUTRAL),
     }
     traces = [
         theme.markers(
             name,
-            positions[which] + 1,
+            positions[which],
             rows[which],
             theme.faded(colour, 0.45 if name else 0.1),
             mode="markers+text",
@@ -58,7 +58,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(
         traces,
         max(theme.MARGIN["t"] + theme.MARGIN["b"] + 28 * count, 300),
-        xaxis=theme.axis("Position", range=[0.5, k + 0.5], dtick=1 + k // 24, **plain),
+        xaxis=theme.axis("Position, from 0", range=[-0.5, k - 0.5], dtick=1 + k // 24, **plain),
         yaxis=theme.axis(
             "Probability on the maximum",
             range=[count - 0.5, -0.5],

@@ -29,5 +29,5 @@ def sweep_chart(
         figure,
         uses,
         lambda scene: sweep_seconds(scene.loaded, cells(scene), scene.settings.samples),
-        idle=idle_if_exact,
+        idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},  # σ is swept, or has no seed
     )
