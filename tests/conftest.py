@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from maxk_core.cli import main
 from maxk_core.exports.renderer import find_browser
 from tests import harness
-from tests.visitor import Visitor
 
 threadpool_limits(1)  # the test workers already fill the cores
 
@@ -41,14 +40,18 @@ def image_export():
         without_browser("image export needs Chrome or Chromium")
 
 
-@pytest.fixture(scope="module")
-def browser():
+def launched_browser():
     with ExitStack() as stack:
         try:
             launched = stack.enter_context(harness.chromium())
         except PlaywrightError as error:
             without_browser(error.message.splitlines()[0])
         yield launched
+
+
+@pytest.fixture(scope="module")
+def browser():
+    yield from launched_browser()
 
 
 @pytest.fixture(scope="session")
@@ -58,22 +61,6 @@ def server(tmp_path_factory):
     with path.open("wb") as log, harness.serve(log=log) as running:
         yield running
     assert "Traceback" not in path.read_text(), path.read_text()
-
-
-@pytest.fixture
-def visitor(browser, server):
-    """Makes visitors, each with a browser profile of its own."""
-    visitors = []
-
-    def arrive(link="/", **options):
-        context = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options})
-        visitors.append(Visitor(context.new_page(), server.url))
-        return visitors[-1].open(link)
-
-    yield arrive
-    for one in visitors:
-        one.page.context.close()
-    assert [url for one in visitors for url in one.outside_requests] == []
 
 
 @pytest.fixture

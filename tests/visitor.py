@@ -28,6 +28,14 @@ class Visitor:
         self.page.goto(link if link.startswith("http") else self.url + link)
         return self.wait()
 
+    def leave(self):
+        """End the session, and leave the tab as a new visitor needs it."""
+        self.page.mouse.up()
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.evaluate("onbeforeunload = null; localStorage.clear(); sessionStorage.clear()")
+        self.page.goto(f"{self.url}/_stcore/health")
+        self.page.remove_listener("request", self._note)
+
     def wait(self):
         self.page.wait_for_timeout(200)
         settle(self.page)

@@ -144,7 +144,8 @@ def close_call(model: Model) -> Ints:
     v = typical_max(model.n, model.k)
     tokens = sample_given_max(input_rng(0), np.full(20, v), model.k)
     tokens[np.arange(len(tokens)), tokens.argsort()[:, -2]] = v - 1
-    return tokens[model.with_noise(0.1).circuits.correct_probability(tokens).argmin()]
+    judged = model if model.edited else model.with_noise(0.1)  # noise may not reach an edited one
+    return tokens[judged.circuits.correct_probability(tokens).argmin()]
 
 
 def unusual_input(model: Model, bins: int, seed: int) -> Ints:

@@ -13,7 +13,7 @@ from maxk_core.analysis.intervals import Z95, guarded_stderr
 from maxk_core.analysis.truth import input_rng
 from maxk_core.arrays import Floats
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER, Method, check_method, estimate
+from maxk_core.estimators.methods import PAPER, Method, cacheable, estimate
 from maxk_core.estimators.note import steps
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.forward import Forward
@@ -148,7 +148,7 @@ def error_breakdown(
     argument presumes none of this: its row only says where it lands.
     """
     check_model(model)
-    bins, method = limits.check_bins(bins), check_method(method)
+    bins, method = limits.check_bins(bins), cacheable(method)
     if v is not None:
         v = inputs.check_max(v, n=model.n, k=model.k)
     sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))

@@ -6,6 +6,7 @@ import io
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,14 @@ from maxk_core.model.weights import MATRICES, Model
 class SweepFile:
     def __init__(self, path: Path, model: Model, cells: Sequence[Cell], samples: int) -> None:
         self.path, self.done = path, set[tuple[object, ...]]()
-        name = " ".join(model.name.split())
+        variant = cells[0].variant
+        changes = replace(variant, sigma=0).described()
+        changes += [f"noise only on {' '.join(variant.noise_on)}"] * (variant.noise_on != MATRICES)
+        name = "; ".join([" ".join(model.name.split()), *changes])
         if name.startswith(tuple("=+-@")):
             name = f"'{name}"  # or a spreadsheet would read it as a formula
         self._constant = {"samples": str(samples), "model": name}
-        self._weights = _hash(model, cells[0].variant)
+        self._weights = _hash(model, variant)
         self._sources = {cell.method.name: cell.method.source for cell in cells}
 
     def _check(self, number: int, row: dict[str, Any]) -> None:

@@ -34,7 +34,10 @@ def _row(number: int, header: list[str], fields: list[str]) -> dict[str, Any]:
     row: dict[str, Any] = {name: text.strip() for name, text in zip(header, fields, strict=True)}
     try:
         row |= {name: float(row[name].replace(",", ".")) for name in ("sigma", *_RESULTS)}
-        row |= {name: int(row[name]) for name in ("seed", "bins", "samples") if name in row}
+        for name in row.keys() & {"seed", "bins", "samples"}:
+            if not row[name].isdecimal():
+                raise ValueError(f"{name} is {row[name]!r}: write it with digits alone")
+            row[name] = int(row[name])
         if not all(0 <= row[name] <= 1 for name in _RESULTS):
             raise ValueError("a result is not between 0 and 1")
         limits.check_sigma(row["sigma"])
@@ -55,6 +58,7 @@ def read_rows(
         header, *records = [*csv.reader(io.StringIO(text), delimiter=separator)] or [[]]
     except csv.Error as error:
         raise MaxKError(_NOT_TEXT) from error
+    header = [name.strip() for name in header]
     ours = tuple(header) == HEADER
     if not (ours if exact else set(COLUMNS) <= set(header)):
         raise MaxKError(f"its first line is not a sweep's header ({','.join(HEADER)})")

@@ -14,7 +14,7 @@ from maxk_core.analysis import cost
 from maxk_core.analysis.truth import ground_truth
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import Method, check_method, estimate
+from maxk_core.estimators.methods import Method, cacheable, check_method, estimate
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
@@ -61,6 +61,7 @@ def grid(
         raise MaxKError(
             "Two different estimators have one name, so their rows would mix. Rename one."
         )
+    axes[-1] = dict.fromkeys(map(cacheable, axes[-1]))
     if math.prod(map(len, axes)) > MAX_CELLS:
         raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
     return [

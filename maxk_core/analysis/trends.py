@@ -7,6 +7,7 @@ import pandas as pd
 
 from maxk_core.analysis.breakdown import infinite_bin_limit
 from maxk_core.analysis.sweeps import KEY, Cell, Row, run_cells, summarise_warnings
+from maxk_core.estimators.estimator import Estimator
 from maxk_core.model.weights import Model
 from maxk_core.running.executor import as_finished
 
@@ -29,6 +30,11 @@ def growing_sweep(model: Model, cells: Sequence[Cell], samples: int) -> Growing:
         yield len(rows) / len(cells), as_table([rows[i] for i in sorted(rows)])
 
 
+def has_limit(method: Estimator) -> bool:
+    """Whether its value at infinitely many bins is that of the plain argument on samples."""
+    return method.argument is not None and not method.argument.patch
+
+
 def _limit(model: Model, cell: Cell) -> tuple[int, float, float]:
     varied, seed, argument = cell.variant.of(model), cell.variant.seed, cell.method.argument
     found = infinite_bin_limit(
@@ -39,7 +45,7 @@ def _limit(model: Model, cell: Cell) -> tuple[int, float, float]:
 
 def sweep_to_the_limit(model: Model, cells: Sequence[Cell], samples: int) -> Growing:
     """The sweep's rows, then one with bins = inf for each draw of a method that has a limit."""
-    draws = {cell.variant: (model, cell) for cell in cells if cell.method.argument}
+    draws = {cell.variant: (model, cell) for cell in cells if has_limit(cell.method)}
     steps = len(cells) + _LIMIT_ROWS * len(draws)
     for _, table in growing_sweep(model, cells, samples):
         yield len(table) / steps, (table := table.assign(estimate_stderr=0.0))

@@ -14,7 +14,7 @@ from maxk_core.analysis.truth import ENUMERATE_UP_TO
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER, REFINED
+from maxk_core.estimators.methods import METHODS, PAPER, REFINED
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
@@ -78,11 +78,11 @@ def idle_for_node(scene: Scene) -> tuple[str, ...]:
     return tuple(name for name in ("last", "logit") if name != NODES[scene.settings.node].per)
 
 
-def method_colours(methods: Iterable[Estimator]) -> dict[str, str]:
+def method_colours(methods: Iterable[Estimator | str]) -> dict[str, str]:
     """`refined` keeps its colour everywhere, and so does `paper` beside any other."""
     spare = cycle((theme.ESTIMATE, theme.ACCENT, theme.NEUTRAL))
-    ordered = sorted(dict.fromkeys(methods), key=lambda method: method != PAPER)
-    return {one.name: theme.REFINED if one == REFINED else next(spare) for one in ordered}
+    ordered = sorted(dict.fromkeys(map(str, methods)), key=lambda name: METHODS.get(name) != PAPER)
+    return {one: theme.REFINED if METHODS.get(one) == REFINED else next(spare) for one in ordered}
 
 
 def as_traced(scene: Scene) -> dict[str, object]:

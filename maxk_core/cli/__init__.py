@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from maxk_core import __version__
@@ -76,8 +77,10 @@ def _run(argv: Sequence[str] | None) -> int:
         raise MaxKError("--port is for the dashboard, which `maxk` starts when it has no command.")
     from maxk_core.cli import options
 
-    with options.running():
+    # Printed once the progress bar has gone, which would otherwise share its line.
+    with redirect_stdout(io.StringIO()) as printed, options.running():
         args.run(args)
+    sys.stdout.write(printed.getvalue())
     return 0
 
 

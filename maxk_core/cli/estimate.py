@@ -9,7 +9,9 @@ from maxk_core.scene.settings import METHOD, SHARED
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    options.add_settings(parser, (*METHOD, "samples", "rare"))
+    options.add_settings(parser, (*METHOD, "samples"))
+    about = "measure the truth by importance sampling, for a tiny loss"
+    parser.add_argument("--rare", action="store_const", const="1", help=about)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -19,18 +21,19 @@ def run(args: argparse.Namespace) -> None:
     numbers = {"estimate": scene.estimate.value, "truth": truth.value, "stderr": truth.stderr}
     argmax = truth.argmax
     options.warn(scene.estimate.warnings)
+    changes = [*(f"its own {name}" for name in scene.loaded.edited), *s.departures()]
     if args.json:
         settings = {name: getattr(s, name) for name in SHARED}
         more = {"low": truth.low, "high": truth.high, "attn_scale": model.attn_scale}
         more |= {"argmax": argmax.value, "argmax_low": argmax.low, "argmax_high": argmax.high}
-        said = {"warnings": scene.estimate.warnings, **s.as_text(s.changed())}
+        said = {"warnings": scene.estimate.warnings, "changes": changes}
         print(json.dumps({**said, **numbers, **more, **settings}, default=str))
         return
     print(f"model     {model.name} (k={model.k}, n={model.n}, d={model.d}), from {model.source}")
     print(f"scale     {model.attn_scale:.5g} ({model.scale_source})")
     print(f"settings  sigma {s.sigma:g}, seed {s.seed}, {s.bins} bins, {s.method}")
-    if departures := s.departures():
-        print(f"changes   {'; '.join(departures)}")
+    if changes:
+        print(f"changes   {'; '.join(changes)}")
     d = 10 if s.rare else 7  # decimals
     for name, number in numbers.items():
         print(f"{name:<9} {number:.{d}f}")

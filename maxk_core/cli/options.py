@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -94,11 +95,18 @@ def read_scene(args: argparse.Namespace) -> Scene:
         shared = Path(os.environ.get("MAXK_MODELS", "")) / source
         path = source if os.path.exists(source) or not os.path.isfile(shared) else shared  # noqa: PTH110, PTH113
         scale = s.scale if source == s.model != s.pin_model else None
-        model = load_model(path, attn_scale=scale, names=names)
+        try:
+            model = load_model(path, attn_scale=scale, names=names)
+        except MaxKError:
+            if not names or source == s.model:
+                raise
+            model = load_model(path)  # another file on the line need not share MODEL's names
         say(*(f"{model.name}: {note}" for note in model.notes))
         warn(model_warnings(model))
         return model
 
+    if names and {s.model, s.pin_model or s.model, *s.series} <= ZOO.keys():
+        raise MaxKError(f"--names is for a checkpoint file, and {s.model} is from the zoo.")
     scene = Scene(s, load)
     if problems := s.fitted(n=scene.loaded.n, k=scene.loaded.k)[1]:
         raise MaxKError(" ".join(problems))
@@ -123,10 +131,20 @@ def progress_bar(total: int, unit: str, done: int = 0) -> tqdm:
 @contextmanager
 def running() -> Iterator[None]:
     """Around any command: a bar for the current loop, once the work has proved slow."""
-    style = {"bar_format": "{l_bar}{bar}| {elapsed}", "mininterval": 0.5, "miniters": 0}
-    with (
-        threadpool_limits(1, user_api="blas"),  # the products are too small to share out
-        tqdm(total=1, delay=_QUIET_SECONDS, leave=False, **style) as bar,
-        ticks.watching(lambda fraction: bar.update(min(fraction, 1) - bar.n)),
-    ):
-        yield
+    due, bars = time.monotonic() + _QUIET_SECONDS, list[tqdm]()
+
+    def draw(fraction: float) -> None:
+        # tqdm's own delay is not enough: a line written above the bar would draw it early.
+        if not bars and time.monotonic() >= due:
+            style = {"bar_format": "{l_bar}{bar}| {elapsed}", "mininterval": 0.5, "miniters": 0}
+            bars.append(tqdm(total=1, leave=False, **style))
+        for bar in bars:
+            bar.update(min(fraction, 1) - bar.n)
+
+    try:
+        # The matrix products are too small to share out among threads.
+        with threadpool_limits(1, user_api="blas"), ticks.watching(draw):
+            yield
+    finally:
+        for bar in bars:
+            bar.close()

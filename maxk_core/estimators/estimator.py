@@ -22,7 +22,7 @@ _NAME = re.compile(r"[^\W_]([\w .,()=+/-]*[\w.)+])?")
 _ROUNDING = 1e-6
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Estimator:
     """A name, and a function from circuits and b to A_v for each v from k - 1 up."""
 
@@ -47,8 +47,15 @@ class Estimator:
         if not callable(self.function):
             raise MaxKError(f"The estimator {self} needs a function, not {self.function!r:.60}.")
 
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return self.name, self.source, self.argument or id(self.function)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Estimator) and self._identity == other._identity
+
     def __hash__(self) -> int:
-        return hash(self.name)  # the function need not be hashable
+        return hash(self.name)
 
     def __str__(self) -> str:
         return self.name

@@ -1,23 +1,26 @@
 """The estimators that have names, and the functions that run any estimator on a model."""
 
+import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from maxk_core import limits
 from maxk_core.arrays import Floats
+from maxk_core.errors import MaxKError
 from maxk_core.estimators import refined
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.inputs import check_max, max_probabilities, possible_maxima
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running import executor
 
 
 def _refined_seconds(n: int, k: int, bins: int) -> float:
-    return 8e-9 * refined.refined_cost(n, k, bins)
+    return 1e-8 * refined.refined_cost(n, k, bins)
 
 
 PAPER = Estimator("paper", Argument(), "the note's argument, on the model's real attention scores")
@@ -60,6 +63,20 @@ def check_method(method: object) -> Estimator:
     return METHODS[limits.one_of("The method", method, METHODS)]
 
 
+def cacheable(method: object) -> Estimator:
+    """A caller's own code may have been edited since the last call, as in a notebook.
+
+    So it gets a source that no cached result has, and workers that have not imported it yet.
+    """
+    estimator = check_method(method)
+    if estimator.source or estimator == METHODS.get(estimator.name):
+        return estimator
+    if estimator.name in METHODS:
+        raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
+    executor.renew_workers()
+    return replace(estimator, source=uuid.uuid4().hex[:8])
+
+
 def over_all_maxima(per_v: Floats, n: int, k: int) -> float:
     """Σ P(v)·A_v, kept inside [0, 1] against rounding."""
     return float(np.clip(max_probabilities(n, k) @ per_v, 0, 1))
@@ -85,7 +102,8 @@ def estimate(
         {"v": possible_maxima(n, k), "probability": max_probabilities(n, k), "estimate": accuracies}
     )
     with estimator.blamed():
-        warnings = list(estimator.warnings(c, bins, accuracies)) if estimator.warnings else []
+        said = estimator.warnings and estimator.warnings(c, bins, accuracies)
+        warnings = list(limits.one_or_many(said or ()))
     return Estimate(over_all_maxima(accuracies, n, k), per_v, estimator.name, bins, warnings)
 
 

@@ -45,6 +45,8 @@ def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _scene(name: object, given: Mapping[str, Any]) -> Scene:
+    if isinstance(name, Model):
+        raise MaxKError("The arguments are swapped: give the chart's name, and then the model.")
     if unknown := [key for key in given if key not in FIELDS]:
         chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
         raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {', '.join(chart.uses)}.")
@@ -77,6 +79,8 @@ def _is_pair(item: object) -> bool:
 def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], list[str]]:
     """The charts, and what the caller should be warned of."""
     figures.check_count(items)
+    if isinstance(shared.get("model"), list | tuple):
+        shared["series"] = shared.pop("model")
     sweep, panels, notes = None if data is None else read_sweep(data), [], []
     pairs: list[Any] = [item if _is_pair(item) else (item, {}) for item in items]
     for name, own in pairs:
@@ -88,12 +92,20 @@ def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], 
     for view in views:
         own_models = [model for key, model in view.models.items() if key not in ZOO]
         notes += [x for model in own_models for x in remembered(model_warnings)(model)]
+        if "draws" in view.chart.used(view.scene) and not view.scene.settings.sigma:
+            notes.append(
+                f"{view.chart.name} shows draws of the noise, and there is none: give sigma."
+            )
         notes += view.warnings
     return views, notes
 
 
 def figure(
-    name: str | Sequence[Item], model: Source | None = None, *, data: Any = None, **settings: Any
+    name: str | Sequence[Item],
+    model: Source | Sequence[Source] | None = None,
+    *,
+    data: Any = None,
+    **settings: Any,
 ) -> go.Figure:
     """One of the dashboard's charts as a Plotly figure. There is no noise unless `sigma` asks.
 
@@ -112,7 +124,7 @@ def figure(
 
 
 def table(
-    name: str, model: Source | None = None, *, data: Any = None, **settings: Any
+    name: str, model: Source | Sequence[Source] | None = None, *, data: Any = None, **settings: Any
 ) -> pd.DataFrame:
     """The numbers that `figure` draws for one chart, given the same arguments."""
     (view,), notes = _views([name], data, model=model, **settings)

@@ -4,7 +4,6 @@ import html
 import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from maxk_core import limits
 from maxk_core.analysis.sweep_rows import read_rows, text_of
 from maxk_core.analysis.sweeps import KEY
 from maxk_core.atomic import as_path
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.drawing import theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
+from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
 from maxk_core.scene.scene import Scene
@@ -79,12 +78,10 @@ def _series(table: pd.DataFrame, by: str) -> Iterator[tuple[str, str, int, pd.Da
             f"This would draw {len(groups)} series, and {_MOST_SERIES} are the most that can be "
             f"told apart. Choose one {by} or one method."
         )
-    spare, methods = cycle((ESTIMATE, ACCENT, NEUTRAL)), table["method"].unique()
-    ordered = sorted(methods, key=lambda method: method != "paper")
-    colours = {method: REFINED if method == "refined" else next(spare) for method in ordered}
+    colours = method_colours(table["method"].unique())
     for (method, value), rows in groups:
         name = html.escape(str(method)) + f", {_SYMBOLS[by]} = {value:g}" * (len(values) > 1)
-        yield name, colours[method], values.index(value), rows
+        yield name, colours[str(method)], values.index(value), rows
 
 
 def _marker(colour: str, place: int) -> dict[str, Any]:

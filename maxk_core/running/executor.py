@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from functools import partial
@@ -25,7 +26,7 @@ from maxk_core.running import cache, ticks
 
 Result = TypeVar("Result")
 
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _REMOTE_IN_FLIGHT = 2048  # enough to fill a cluster, without holding a whole study in memory
 _MOST_DEATHS = 3
 _lock = threading.Lock()
@@ -70,6 +71,11 @@ def as_finished(
                 future.cancel()
 
 
+def renew_workers() -> None:
+    """Have the next call start new workers, which loky does when their environment differs."""
+    _environment["MAXK_WORKERS"] = uuid.uuid4().hex
+
+
 def _any_done(futures: list[Future[Any]], seconds: float) -> bool:
     return bool(wait(futures, seconds, FIRST_COMPLETED).done)
 
@@ -78,7 +84,7 @@ def _packed(function: Callable[..., Any], call: tuple[Any, ...]) -> bytes:
     try:
         return cloudpickle.dumps(partial(function, *call))  # which, unlike pickle, takes a lambda
     except Exception as error:
-        raise MaxKError(f"Cannot send {call} to another process: {error}") from error
+        raise _unsendable(error) from error
 
 
 def _elsewhere(
@@ -88,7 +94,18 @@ def _elsewhere(
 
 
 def _unpack_and_call(packed: bytes) -> Any:
-    return cloudpickle.loads(packed)()
+    try:
+        call = cloudpickle.loads(packed)
+    except Exception as error:
+        raise _unsendable(error) from error
+    return call()
+
+
+def _unsendable(error: Exception) -> MaxKError:
+    return MaxKError(
+        f"Your estimator cannot be sent to a worker process ({error}). Move what it uses that "
+        "cannot be pickled, such as a function under functools.cache, to a module that it imports."
+    )
 
 
 def _in_worker(lease: str, function: Callable[..., Any], call: tuple[Any, ...]) -> Future[Any]:
@@ -98,7 +115,7 @@ def _in_worker(lease: str, function: Callable[..., Any], call: tuple[Any, ...]) 
         future = cache.worker_calls.get(key)
         if future is None or (future.done() and future.exception()):
             pool = loky.get_reusable_executor(
-                ticks.CORES, timeout=600, initializer=_start_worker, env=_ONE_THREAD
+                ticks.CORES, timeout=600, initializer=_start_worker, env=dict(_environment)
             )
             future = pool.submit(_while_wanted, lease, sys.path, _packed(function, call))
             cache.worker_calls[key] = future

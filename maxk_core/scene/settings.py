@@ -11,7 +11,7 @@ from maxk_core import limits
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import METHODS, PAPER, check_method
+from maxk_core.estimators.methods import METHODS, PAPER, cacheable
 from maxk_core.estimators.note.argument import PREFIXES, SUMS
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.proof import MAX_CELLS, METRICS
@@ -71,7 +71,7 @@ class Settings:
         (), _edits, "changes to circuits: EU:zero,PVOU:mean,EQKE:rank1"
     )
     bins: int = said("b = {}", integer(10, limits.check_bins, "the number of bins b"))
-    method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
+    method: Estimator = setting(PAPER, cacheable, "the estimator", METHODS)
     patch: tuple[str, ...] = several(
         (), lambda names: limits.some_of("A node", names, NODES), "nodes replaced by the truth"
     )

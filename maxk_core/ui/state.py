@@ -31,11 +31,6 @@ def change(**values: Any) -> None:
     st.session_state["changed_by_control"] = True
 
 
-def notify(problem: str) -> None:
-    """Say something at the top of the next page that is drawn."""
-    st.session_state.setdefault("problems", []).append(problem)
-
-
 def as_query(of: Settings) -> dict[str, str]:
     return of.as_text(dict.fromkeys([*SHARED, *of.changed()]))
 
@@ -51,7 +46,7 @@ def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
 
 def synchronise(page: str) -> list[str]:
     """Settle this run's settings from the controls or the URL. Returns what had to be ignored."""
-    session, problems = st.session_state, st.session_state.pop("problems", [])
+    session, problems = st.session_state, list[str]()
     query = {k: v for k, v in st.query_params.to_dict().items() if not k.startswith(_NOT_OURS)}
     # The browser's URL lags behind a control, and the page menu empties it. Any other
     # difference from what was last written is a new link, or the Back button.

@@ -7,15 +7,19 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
+from maxk_core.analysis.sweeps import Cell
+from maxk_core.analysis.trends import sweep_to_the_limit
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.charts.view import View
 from maxk_core.drawing import narrow
+from maxk_core.estimators.methods import PAPER
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.exports.captions import joint_caption
 from maxk_core.exports.commands import Remake
 from maxk_core.exports.files import export
 from maxk_core.exports.panels import joined
+from maxk_core.model.variant import Variant
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from tests.helpers import random_model
@@ -143,3 +147,9 @@ def test_a_chart_is_remade_by_its_command_and_can_be_a_panel(maxk, tmp_path, nam
 def test_a_models_name_is_not_markup_in_a_legend():
     _, figure = drawn("compare", pin_model="=odd <b>name</b>.npz")
     assert "&lt;b&gt;name" in named(figure, "Estimate, pinned")["name"]
+
+
+def test_a_patched_estimate_is_not_given_the_plain_arguments_limit():
+    cells = [Cell(Variant(), 2, PAPER.changed(patch=["output"]))]
+    *_, (_, table) = sweep_to_the_limit(random_model(), cells, 100)
+    assert table["bins"].tolist() == [2]

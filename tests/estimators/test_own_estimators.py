@@ -1,3 +1,4 @@
+import importlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -34,6 +35,7 @@ def plugin(maxk):
     return run
 
 
+@pytest.mark.slow
 def test_a_lambda_works_wherever_a_name_does():
     model, mine = random_model(), mk.Estimator("mine", lambda c, bins: [1 / bins] * 5)
     assert mk.estimate(model, 4, mine).value == pytest.approx(0.25)
@@ -45,6 +47,19 @@ def test_a_lambda_works_wherever_a_name_does():
             assert {row["method"]: row["estimate"] for row in rows} == pytest.approx(
                 {"mine": 0.25, "paper": mk.estimate(model.with_noise(0.1), 4).value}
             )
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*maximum")
+def test_an_estimator_that_was_edited_is_run_anew(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    mine = mk.Estimator("mine", lambda c, b: [importlib.import_module("edited").LEVEL] * 5)
+    for value in "0.25", "0.750":
+        (tmp_path / "edited.py").write_text(f"LEVEL = {value}")
+        importlib.reload(importlib.import_module("edited"))
+        (row,) = mk.sweep(random_model(), methods=mine)
+        per_v = mk.table("per-v", random_model(), method=mine)["estimate"]
+        assert [row["estimate"], per_v[0]] == pytest.approx([float(value)] * 2)
 
 
 @pytest.mark.parametrize(
@@ -62,8 +77,8 @@ def test_a_faulty_estimator_is_named(function, cause):
     faulty = mk.Estimator("faulty", function)
     with pytest.raises(mk.MaxKError, match=f"The estimator faulty .*{cause}"):
         mk.estimate(random_model(), method=faulty)
-    with pytest.raises(mk.MaxKError, match="The estimator faulty"):
-        list(mk.sweep(random_model(), methods=faulty))
+    with ThreadPoolExecutor(1) as pool, pytest.raises(mk.MaxKError, match="The estimator faulty"):
+        list(mk.sweep(random_model(), methods=faulty, executor=pool))
 
 
 @pytest.mark.parametrize(
@@ -74,6 +89,7 @@ def test_a_faulty_estimator_is_named(function, cause):
         (lambda m: mk.Estimator("a<b>", len), "cannot name"),
         (lambda m: mk.Estimator("a", 3), "needs a function"),
         (lambda m: mk.sweep(m, methods=["paper", mk.Estimator("paper", len)]), "one name"),
+        (lambda m: mk.table("scatter", m, method=mk.Estimator("paper", len)), "one name"),
         (lambda m: mk.sweep(m, executor=4), "Executor, not 4"),
         (lambda m: mk.estimate(m, method="refined", patch=["output"]), "takes no patch"),
         (lambda m: mk.estimate(m, prefixes="both"), "cumulative, direct"),

@@ -73,6 +73,6 @@ def test_a_page_works_inside_an_iframe(browser, hosted):
         inside = page.frame_locator("iframe")
         inside.get_by_text("Density").first.wait_for()
         inside.get_by_text("CDF", exact=True).click()
-        inside.get_by_text("Cumulative probability").first.wait_for()
+        inside.get_by_text("Cumulative share").first.wait_for()
         assert re.search("style=cdf", page.frames[1].url)
         assert "embed=true" in page.frames[1].url

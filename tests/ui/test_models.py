@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from maxk_core.model.files import read_model
@@ -9,7 +11,10 @@ from maxk_core.model.files import read_model
 
 def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     one = visitor("/models?tab=train&k=3&n=8&d=16&steps=400&samples=1000&bins=3")
-    train, steps = one.page.locator(".st-key-train button"), one.page.get_by_label("Steps")
+    train, steps = (
+        one.page.locator(".st-key-train button"),
+        one.page.locator(".st-key-page-steps input"),
+    )
     train.click()
     assert "Trained after 400 steps" in one.wait().text
     assert one.traces("training-estimate")[1]["x"][-1] == 400
@@ -41,7 +46,7 @@ def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
 
 def test_an_edit_holds_on_every_page_and_downloads_and_is_undone(visitor):
     model = mk.load_model("k5")
-    edited = model.with_circuits(EVOU=0 * model.circuits.EVOU)
+    edited = model.with_circuits(EVOU=np.zeros((64, 64)))
     one = visitor("/models?tab=change&model=k5&sigma=0&matrix=EVOU&samples=1000").click("Zero")
     assert read_model(one.download("Download as .npz"), "m").fingerprint == edited.fingerprint
     assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(edited).value)

@@ -55,7 +55,7 @@ FAULTS = """() => {
 def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
     one = visitor(link, **PHONE)
     assert one.main.locator(".js-plotly-plot").count() >= 1
-    assert one.page.get_by_test_id("stAlertContentWarning").count() == 0
+    assert one.page.locator(".st-key-notices [role=alert]").count() == 0
     assert one.errors == []
     assert one.page.evaluate(FAULTS) == []
 

@@ -103,7 +103,7 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     titles = {f"{node_title(name, one)}, given v = {one.v}" for one in sides(scene).values()}
     title = titles.pop() if len(titles) == 1 else NODES[name].label  # the legend says the rest
     x_axis = Scale(table["axis"].iloc[0]).axis(title, table["x"])
-    return theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative probability"))
+    return theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative share"))
 
 
 def _both_as_traced(scene: Scene) -> dict[str, object]:

@@ -9,7 +9,7 @@ import pandas as pd
 from maxk_core.analysis.breakdown import limit_seconds
 from maxk_core.analysis.intervals import Z95
 from maxk_core.analysis.sweeps import Cell, sweep_seconds
-from maxk_core.analysis.trends import sweep_to_the_limit
+from maxk_core.analysis.trends import has_limit, sweep_to_the_limit
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme
@@ -69,8 +69,8 @@ def _draw_traces(rows: pd.DataFrame, scale: Scale, span: list[float]) -> list[Tr
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     """One panel a draw, so that estimate and truth keep their colours."""
     scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
-    has_limit = scene.settings.method.argument is not None
-    marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if has_limit else {40: "40"})}
+    to_infinity = has_limit(scene.settings.estimator)
+    marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if to_infinity else {40: "40"})}
     span = [0.7, 1.6 * max(marks)]
     ticks: dict[str, Any] = {"tickvals": [*marks], "ticktext": [*marks.values()], "tickangle": 0}
     across = theme.axis("Bins b", type="log", range=theme.listed(np.log10(span)), **ticks)
@@ -87,7 +87,7 @@ def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _bins_seconds(scene: Scene) -> float:
     model, s = scene.loaded, scene.settings
-    limits = DRAWS * limit_seconds(model) / ticks.CORES if s.method.argument else 0
+    limits = DRAWS * limit_seconds(model) / ticks.CORES if has_limit(s.estimator) else 0
     return sweep_seconds(model, _bins_cells(scene), s.samples) + limits
 
 

@@ -108,7 +108,7 @@ def refined_distributions(
     parts = []
     for index, points in grid.points(plan.fine, grid.mass):
         weights = points.weight * grid.mass.flat[index][:, None]
-        parts.append([points.on_maximum.astype(np.float64), 1 - points.losses(), weights])
+        parts.append([points.on_maximum(), 1 - points.losses(), weights])
     own, output, weights = (np.concatenate(part).ravel() for part in zip(*parts, strict=True))
     real = weights > 0
     return {"attn_prob_max": (own[real], weights[real]), "output": (output[real], weights[real])}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.cells import Cells, Rule, gaps
@@ -17,8 +18,8 @@ class Points:
     v: Ints  # (N,)
     weight: Floats  # (N, P), summing to 1 in each cell
     gap: Singles  # (N, P): the highest other score, minus the maximum's
-    on_maximum: Singles  # (N, P): attention
-    on_crowd: Singles  # (N, P)
+    gaps: tuple[Singles, Singles]  # (N, J, G, C, H): the rival's and the crowd's
+    on_crowd: Singles  # (N, P): attention
     mean: Singles  # (N, P, n): of each logit minus logit v
     variance: Singles  # (N, P, n)
 
@@ -33,10 +34,14 @@ class Points:
             cells.v,
             weight / weight.sum(axis=1, keepdims=True, dtype=np.float64),
             np.maximum(rival_gap, crowd_gap + leader[:, None, None, :, None]).reshape(shape),
-            attention[0].reshape(shape),
+            (rival_gap, crowd_gap),
             attention[2].reshape(shape),
             *(moment.reshape(*shape, -1) for moment in _logit_moments(cells, *attention)),
         )
+
+    def on_maximum(self) -> Floats:
+        """(N, P) attention, in double precision, since single rounds much of it to 1."""
+        return expit(-np.logaddexp(*self.gaps, dtype=np.float64)).reshape(self.weight.shape)
 
     def losses(self) -> Floats:
         """(N, P): one minus the output. Eq. 14."""

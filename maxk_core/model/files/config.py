@@ -55,8 +55,15 @@ def find_configs(found: Found) -> Configs:
             )
         # `opt` holds options as often as an optimizer, whose moments are tensors further down.
         is_moment = isinstance(value, Tensor) and OPTIMIZER.search(parent.rpartition(".")[0])
-        if key in _KEYS and value is not None and not is_moment:
-            configs[name.removesuffix(key)][key] = plain(value)
+        # Among metrics, a bare k is as likely the k of a top-k.
+        is_stray = key == "k" and not (
+            found.prefix.startswith(parent) or _CONFIG_NAME.search(parent)
+        )
+        if key in _KEYS and value is not None and not (is_moment or is_stray):
+            value = plain(value)
+            if key in LENGTHS and (whole := re.fullmatch(r"(\d{1,9})(\.0*)?", str(value))):
+                value = int(whole[1])
+            configs[name.removesuffix(key)][key] = value
     return configs
 
 

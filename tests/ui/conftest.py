@@ -1,0 +1,37 @@
+import pytest
+
+from tests.conftest import launched_browser
+from tests.visitor import Visitor
+
+DESKTOP = {"width": 1280, "height": 720}
+
+
+@pytest.fixture(scope="package")
+def browser():
+    yield from launched_browser()
+
+
+@pytest.fixture(scope="package")
+def idle_tabs():
+    """By their options. A used tab has compiled the scripts, and opens a page in half the time."""
+    return {}
+
+
+@pytest.fixture
+def visitor(browser, server, idle_tabs):
+    """Makes visitors, each with a session and a browser profile that nobody else is using."""
+    visitors = []
+
+    def arrive(link="/", *, viewport=DESKTOP, color_scheme="light", **options):
+        idle = idle_tabs.setdefault(str(options), [])
+        page = idle.pop() if idle else browser.new_context(**options).new_page()
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=color_scheme)
+        visitors.append((Visitor(page, server.url), idle))
+        return visitors[-1][0].open(link)
+
+    yield arrive
+    for one, idle in visitors:
+        one.leave()
+        idle.append(one.page)
+    assert [url for one, _ in visitors for url in one.outside_requests] == []
