@@ -22,7 +22,7 @@ pytest: .venv/test.installed
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(BIN)/playwright install chromium \
 		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.speed

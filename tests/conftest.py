@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
             item.add_marker("slow")
+    # The dashboard's tests are the slowest. Starting with them lets the workers end together.
+    items.sort(key=lambda item: item.path.parent.name != "ui")
 
 
 @pytest.fixture(scope="session")

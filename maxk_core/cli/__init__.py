@@ -78,9 +78,12 @@ def _run(argv: Sequence[str] | None) -> int:
     from maxk_core.cli import options
 
     # Printed once the progress bar has gone, which would otherwise share its line.
-    with redirect_stdout(io.StringIO()) as printed, options.running():
-        args.run(args)
-    sys.stdout.write(printed.getvalue())
+    printed = io.StringIO()
+    try:
+        with redirect_stdout(printed), options.running():
+            args.run(args)
+    finally:
+        sys.stdout.write(printed.getvalue())
     return 0
 
 

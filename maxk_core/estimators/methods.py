@@ -71,7 +71,7 @@ def cacheable(method: object) -> Estimator:
     estimator = check_method(method)
     if estimator.source or estimator == METHODS.get(estimator.name):
         return estimator
-    if estimator.name in METHODS:
+    if estimator.name in METHODS and not METHODS[estimator.name].source:
         raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
     executor.renew_workers()
     return replace(estimator, source=uuid.uuid4().hex[:8])

@@ -45,10 +45,8 @@ def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _scene(name: object, given: Mapping[str, Any]) -> Scene:
-    if isinstance(name, Model):
-        raise MaxKError("The arguments are swapped: give the chart's name, and then the model.")
+    chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
     if unknown := [key for key in given if key not in FIELDS]:
-        chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
         raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {', '.join(chart.uses)}.")
     held: dict[str, Model] = {}
 

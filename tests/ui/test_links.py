@@ -1,20 +1,19 @@
-"""Each page, opened by its link, in a real browser."""
+"""Reaching each page, in a real browser."""
 
-import pytest
 
 from tests import harness
 from tests.visitor import Visitor
 
 PAGES = {
-    "/": "Predicting accuracy",
-    "/attention": "Attention, when",
-    "/logits": "Logits, when",
-    "/truth?draws=5": "Estimate vs truth",
-    "/debugger": "Debugger",
-    "/tour": "Too many inputs",
-    "/proof?cells=20000": "Proof",
-    "/input": "One input",
-    "/models?tab=circuits": "Models",
+    "Overview": "Predicting accuracy",
+    "Tour": "Too many inputs",
+    "Attention": "Attention, when",
+    "Logits": "Logits, when",
+    "Estimate vs truth": "Estimate vs truth",
+    "Debugger": "Debugger",
+    "One input": "One input",
+    "Proof": "Proof",
+    "Models": "Models",
 }
 FITS_A_PHONE = """() => {
     const main = document.querySelector('[data-testid="stMain"]');
@@ -30,12 +29,14 @@ def test_the_first_link_that_a_server_gets_may_be_any_page(browser):
         assert "Noise σ" in first.sidebar.inner_text()
 
 
-@pytest.mark.parametrize("link", PAGES)
-def test_a_link_opens_on_its_sidebar_and_a_chart_and_fits_a_phone(visitor, link):
-    first = visitor(link)
-    assert PAGES[link] in first.text
-    assert "Noise σ" in first.sidebar.inner_text()
-    assert first.main.locator(".js-plotly-plot").first.bounding_box()["y"] < 500
-    assert first.errors == []
-    first.page.set_viewport_size({"width": 375, "height": 700})
-    first.page.wait_for_function(FITS_A_PHONE)
+def test_every_page_has_its_sidebar_and_opens_on_a_chart_and_fits_a_phone(visitor):
+    one = visitor("/?draws=3&cells=20000&tab=change")
+    for title, heading in PAGES.items():
+        assert heading in one.go_to(title).text
+        assert "Noise σ" in one.sidebar.inner_text()
+        assert one.main.locator(".js-plotly-plot").first.bounding_box()["y"] < 500, title
+        assert one.errors == []
+        one.page.set_viewport_size({"width": 375, "height": 700})
+        one.page.wait_for_function(FITS_A_PHONE)
+        one.page.set_viewport_size({"width": 1280, "height": 720})
+        one.page.get_by_test_id("stTopNavSection").filter(visible=True).wait_for()

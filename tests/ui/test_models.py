@@ -12,7 +12,7 @@ from maxk_core.model.files import read_model
 def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     one = visitor("/models?tab=train&k=3&n=8&d=16&steps=400&samples=1000&bins=3")
     train, steps = (
-        one.page.locator(".st-key-train button"),
+        one.page.get_by_role("button", name="Train ("),
         one.page.locator(".st-key-page-steps input"),
     )
     train.click()

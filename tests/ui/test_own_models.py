@@ -70,7 +70,7 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
         path.write_bytes(as_npz(modules("tok pos ask k v o head", model)))
     one = visitor("/models?tab=upload").upload(paths)
     assert len(one.errors) == 2
-    one.page.get_by_role("combobox", name="Q: queries").click()
+    one.page.get_by_role("combobox", name="Q: queries").press_sequentially("ask")
     one.page.get_by_role("option", name="ask.weight (32, 32)").click()
     transpose = one.page.locator("[class*=st-key-transpose-Q] label")
     transpose.click()  # wrongly

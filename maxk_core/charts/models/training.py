@@ -46,7 +46,12 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ]
     return theme.figure(
         traces,
-        xaxis=theme.axis("Training step", anchor="y2", range=[0, max(scene.settings.steps, 1)]),
+        xaxis=theme.axis(
+            "Training step",
+            anchor="y2",
+            exponentformat="none",
+            range=[0, max(scene.settings.steps, 1)],
+        ),
         yaxis=theme.axis("Loss", type="log", nticks=5, tickformat="~g", domain=[0.55, 1]),
         yaxis2=theme.axis("Soft accuracy", range=[0, 1.03], domain=[0, 0.45]),
     )
