@@ -109,7 +109,7 @@ def chromium() -> Iterator[Browser]:
 def settle(page: Page, seconds: float = 90) -> None:
     """Wait until the page has been at rest for a moment, since one run may start another."""
     for _ in range(_MOST_RUNS):
-        page.wait_for_function(_SETTLED, timeout=1000 * seconds)
+        page.wait_for_function(_SETTLED, timeout=1000 * seconds, polling=50)
         page.wait_for_timeout(350)
         if page.evaluate(f"Boolean(({_SETTLED})())"):
             return

@@ -29,6 +29,7 @@ def installed(tmp_path_factory):
     return wheel, str(site / "bin" / "maxk"), {"PYTHONPATH": str(site)}
 
 
+@pytest.mark.slow
 def test_the_wheel_installs_one_package_and_a_working_command(installed, tmp_path):
     wheel, maxk, env = installed
     tops = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
@@ -39,6 +40,7 @@ def test_the_wheel_installs_one_package_and_a_working_command(installed, tmp_pat
     assert json.loads(printed)["truth"] > 0.999
 
 
+@pytest.mark.thorough
 def test_the_wheel_serves_on_loopback_from_any_folder(installed, tmp_path, browser):
     _, maxk, env = installed
     with harness.serve([maxk], cwd=tmp_path, env=env) as server, browser.new_context() as context:

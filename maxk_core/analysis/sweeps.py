@@ -102,7 +102,9 @@ def summarise_warnings(rows: Sequence[Row]) -> list[str]:
 
 
 def sweep_seconds(model: Model, cells: Sequence[Cell], samples: int) -> float:
-    return sum(cost.row_seconds(model, c.bins, c.method, samples) for c in cells) / ticks.CORES
+    estimates = sum(cell.method.seconds(model.n, model.k, cell.bins) for cell in cells)
+    truths = len({cell.variant for cell in cells}) * cost.truth_seconds(model, samples)
+    return (estimates + truths) / ticks.CORES
 
 
 def sweep(

@@ -12,7 +12,7 @@ from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
 UNASKED_SECONDS = 4
-UNASKED_IF_IT_FILLS_IN = 10
+UNASKED_IF_IT_FILLS_IN = 12
 _QUIET_SECONDS = 0.4
 _REFRESH_SECONDS = 0.2
 

@@ -63,6 +63,7 @@ def uniform_attention():
         (uniform_attention, [4], 1),
     ],
 )
+@pytest.mark.slow
 def test_a_presumption_that_holds_costs_nothing(build, true_steps, false_step):
     table = mk.error_breakdown(build(), samples=200_000)
     z = abs(table["change"]) / table["change_stderr"]
@@ -70,6 +71,7 @@ def test_a_presumption_that_holds_costs_nothing(build, true_steps, false_step):
     assert z[false_step] > 3
 
 
+@pytest.mark.slow
 def test_the_stated_errors_match_the_spread_between_seeds():
     model = random_model(n=9, k=4, std=0.8)
     runs = [mk.error_breakdown(model, 2, samples=20_000, seed=seed)[:5] for seed in range(30)]
@@ -84,6 +86,7 @@ def test_many_bins_approach_the_limit():
     assert abs(mk.estimate(model, bins=200).value - limit.values[0]) < 4 * limit.stderr[0] + 1e-3
 
 
+@pytest.mark.slow
 def test_the_sentence_names_the_largest_causes():
     sentence = largest_causes(mk.error_breakdown(mk.load_model("overtrained").with_noise(0.1)))
     assert "a logit's terms are independent lowers" in sentence

@@ -35,6 +35,7 @@ def exact_ladder(model):
 
 
 @pytest.mark.parametrize(("n", "k"), [(8, 4), (6, 2), (4, 4)])
+@pytest.mark.slow
 def test_against_brute_force(n, k):
     # Copying makes the rungs differ by many standard errors.
     model = random_model(n=n, k=k, std=0.7)

@@ -17,6 +17,7 @@ from tests.helpers import random_model, torch_logits
 
 @pytest.mark.parametrize("name", ZOO)
 @pytest.mark.parametrize("sigma", [0, 0.2])
+@pytest.mark.slow
 def test_the_chain_runs_from_the_estimate_to_the_real_output(name, sigma):
     model = mk.load_model(name).with_noise(sigma)
     start, mixed = mk.estimate(model).value, anomaly.close_call(model)

@@ -42,6 +42,7 @@ def coverage(model, truth, runs=100):
     return np.mean([run.low <= truth <= run.high for run in found])
 
 
+@pytest.mark.slow
 def test_intervals_cover_on_a_clean_model():
     model = mk.load_model("overtrained")
     best = mk.ground_truth(model, 2_000_000)

@@ -131,6 +131,7 @@ MODELS[ODD_NAME] = replace(MODELS["small"], name=ODD_NAME)
 
 
 @pytest.mark.parametrize("name", [name for name in CHARTS if name != "cost"])  # cost holds timings
+@pytest.mark.slow
 def test_a_chart_is_remade_by_its_command_and_can_be_a_panel(maxk, tmp_path, name):
     mk.save_model(MODELS[ODD_NAME], tmp_path / ODD_NAME)
     view = View.of(CHARTS[name], scene_of(**ODD))

@@ -76,6 +76,7 @@ def drawn(chart, given):
 
 @pytest.mark.parametrize("name", CHARTS)
 @pytest.mark.parametrize("corner", CORNERS)
+@pytest.mark.slow
 def test_every_chart_is_valid_finite_and_titled(name, corner):
     table, figure = drawn(CHARTS[name], scene_of(**CORNERS[corner]))
     assert not table.isna().any(axis=None)

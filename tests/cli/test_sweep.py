@@ -119,6 +119,7 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(ticks.CORES == 1, reason="one core needs no workers")
 @pytest.mark.parametrize("victim", ["command", "worker"])
+@pytest.mark.thorough
 def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
     path, seeds = tmp_path / "s.csv", range(40)
     with sweep_under_way(path, "0-39") as process:
@@ -154,6 +155,7 @@ def test_any_executor_gives_the_same_rows():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_dask_cluster_gives_the_same_rows(maxk):
     from distributed import LocalCluster
 

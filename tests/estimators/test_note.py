@@ -81,6 +81,7 @@ EDGES = {
 
 @pytest.mark.parametrize("edge", EDGES)
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_edge_cases_stay_finite_and_in_range(edge):
     model, b = EDGES[edge]
     truth = mk.ground_truth(model)

@@ -113,6 +113,7 @@ def test_a_chain_of_sums_differs_from_doubling_only_from_four_copies():
         assert (chain.value == pytest.approx(doubling.value, abs=1e-12)) == same
 
 
+@pytest.mark.slow
 def test_a_plugin_offers_its_estimators_to_every_command(plugin):
     text = PLUGIN.format(value=0.5)
     assert json.loads(plugin(text, "estimate k2 --method flat --json")[1])[

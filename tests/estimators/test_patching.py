@@ -114,6 +114,7 @@ def mean_propagation(c, v, patched):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_argument_runs_on_from_every_patch(case):
     model, v, choices = CASES[case]
     c, algebra = model.circuits, choices.get("algebra", Binning)(1)

@@ -74,6 +74,7 @@ def members(search, tokens):
 
 @pytest.mark.parametrize("metric", ["soft", "argmax"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_bounds_hold_at_every_step_and_then_meet(kind, metric, small_rounds):
     for seed, (n, k) in enumerate(SHAPES):
         model = KINDS[kind](random_model(n, k, seed=seed))
@@ -131,6 +132,7 @@ def exact_accuracy(c):
 
 @pytest.mark.parametrize("offset", [0, 1e4, 1e11, 1e16, 1e75])
 @pytest.mark.parametrize("name", ["EQKE", "EQKP", "EVOU", "EU"])
+@pytest.mark.slow
 def test_rounding_is_allowed_for(name, offset):
     """An offset changes no output in real arithmetic, but swallows the digits of a float."""
     model = edited(competent(random_model(5, 3)), lambda x: x + offset, [name])

@@ -107,6 +107,7 @@ def test_rare_errors_of_our_clean_model():
 
 
 @pytest.mark.parametrize("name", ["overtrained", "undertrained", "k2", "k5", "large", "trigger"])
+@pytest.mark.slow
 def test_zoo_under_noise(name):
     model = load_model(name).with_noise(0.1, 3)
     truth, stderr = sampled(model, 200_000)

@@ -51,6 +51,7 @@ def test_a_model_in_memory_says_what_was_done_to_it():
     assert "holding noise σ = 0.1 on Q of seed 4, with its own EU" in text
 
 
+@pytest.mark.slow
 def test_a_sweeps_caption_names_what_was_drawn():
     both = caption("scatter", "k2", sigma=0.1, bins=2, draws=5, sums="chain")
     assert "seeds 0 to 4; b = 2; methods paper (chain sums) and paper;" in both
@@ -96,6 +97,7 @@ OTHER = dict(seed=1, samples=400, v=7, last=1, logit=0, y="1 5", copies=3, rho=0
 
 
 @pytest.mark.parametrize("name", CHARTS)
+@pytest.mark.slow
 def test_a_setting_that_a_chart_calls_idle_changes_nothing(name):
     chart, scene = CHARTS[name], scene_of(sigma=0.0, op="exp")
     idle = {key: OTHER[key] for key in set(chart.uses) - set(chart.used(scene)) if key in OTHER}

@@ -54,6 +54,7 @@ def remakes(maxk):
     return check
 
 
+@pytest.mark.slow
 def test_departures_and_pins_are_remade(remakes):
     changes = dict(edit="EU:zero,EQKE:rank1", noise_on="Q,E", patch="attn_prob_max", scale=0.2)
     pins = dict(pin_edit="none", pin_prefixes="direct", pin_sigma=0.0)

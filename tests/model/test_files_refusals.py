@@ -92,6 +92,7 @@ NOT_OURS = [
 
 @pytest.mark.parametrize("write", WRITERS)
 @pytest.mark.parametrize(("message", "content"), NOT_OURS, ids=[row[0] for row in NOT_OURS])
+@pytest.mark.slow
 def test_other_models(tmp_path, write, message, content):
     with pytest.raises(MaxKError, match=message):
         load(tmp_path, write(content))
@@ -268,6 +269,7 @@ def assert_model_or_refusal(data):
 @pytest.mark.parametrize("form", INTACT)
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(splices=SPLICES)
+@pytest.mark.slow
 def test_damaged_files(form, splices):
     assert_model_or_refusal(spliced(INTACT[form], splices))
 
@@ -277,6 +279,7 @@ def test_damaged_files(form, splices):
 )
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(splices=SPLICES)
+@pytest.mark.slow
 def test_damage_behind_a_valid_checksum(form, member, splices):
     members = unzipped(INTACT[form])
     assert_model_or_refusal(zipped({**members, member: spliced(members[member], splices)}))

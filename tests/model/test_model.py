@@ -110,6 +110,7 @@ def test_samplers_are_uniform_over_their_inputs(sample, count):
 
 
 @pytest.mark.parametrize("name", ZOO)
+@pytest.mark.slow
 def test_a_released_zoo_model_never_changes(name):
     model, (fingerprint, accuracy) = mk.load_model(name), RELEASED[name]
     truth = mk.ground_truth(model, 200_000, seed=1)

@@ -4,6 +4,11 @@ from tests.conftest import launched_browser
 from tests.visitor import Visitor
 
 DESKTOP = {"width": 1280, "height": 720}
+# Without a graphics card, each frame of an animation takes time from the tests.
+STILL = """const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`* { animation: none !important; transition: none !important }
+        [data-testid="stStatusWidget"] { display: none !important }`);
+    document.adoptedStyleSheets.push(sheet);"""
 
 
 @pytest.fixture(scope="package")
@@ -17,6 +22,12 @@ def idle_tabs():
     return {}
 
 
+def new_tab(browser, options):
+    page = browser.new_context(**options).new_page()
+    page.add_init_script(STILL)
+    return page
+
+
 @pytest.fixture
 def visitor(browser, server, idle_tabs):
     """Makes visitors, each with a session and a browser profile that nobody else is using."""
@@ -24,7 +35,7 @@ def visitor(browser, server, idle_tabs):
 
     def arrive(link="/", *, viewport=DESKTOP, color_scheme="light", **options):
         idle = idle_tabs.setdefault(str(options), [])
-        page = idle.pop() if idle else browser.new_context(**options).new_page()
+        page = idle.pop() if idle else new_tab(browser, options)
         page.set_viewport_size(viewport)
         page.emulate_media(color_scheme=color_scheme)
         visitors.append((Visitor(page, server.url), idle))

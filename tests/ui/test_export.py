@@ -60,6 +60,7 @@ def test_files_download_and_the_command_and_the_python_remake_them(
     expect(one.page.get_by_role("radio", name="Paper column")).to_be_checked()
 
 
+@pytest.mark.thorough
 def test_without_a_working_browser_the_page_says_so_and_the_rest_exports(browser, tmp_path):
     path, by_proxy = tmp_path / "chromium", {"X-Forwarded-For": "192.0.2.1"}
     with (

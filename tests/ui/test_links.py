@@ -1,5 +1,6 @@
 """Reaching each page, in a real browser."""
 
+import pytest
 
 from tests import harness
 from tests.visitor import Visitor
@@ -29,6 +30,7 @@ def test_the_first_link_that_a_server_gets_may_be_any_page(browser):
         assert "Noise σ" in first.sidebar.inner_text()
 
 
+@pytest.mark.thorough
 def test_every_page_has_its_sidebar_and_opens_on_a_chart_and_fits_a_phone(visitor):
     one = visitor("/?draws=3&cells=20000&tab=change")
     for title, heading in PAGES.items():

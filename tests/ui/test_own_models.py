@@ -96,6 +96,7 @@ def guest(browser, tmp_path):
         yield Visitor(context.new_page(), server.url)
 
 
+@pytest.mark.thorough
 def test_a_shared_folder_is_offered_by_name(guest, tmp_path):
     for name in "class.npz", "other.npz":
         mk.save_model(mk.load_model("k2"), tmp_path / name)

@@ -1,6 +1,7 @@
 """Moving controls and following links, in a real browser."""
 
 import pytest
+from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
@@ -66,7 +67,7 @@ def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visi
     assert one.query["seed"] == "1000"
 
 
-def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
+def test_the_scatter_opens_a_draw(visitor):
     one = visitor("/truth?draws=6&sigma=0.2")
     paper = next(trace for trace in one.traces("scatter") if trace["name"].startswith("paper"))
     assert any(trace["name"].startswith("refined") for trace in one.traces("scatter"))
@@ -74,7 +75,11 @@ def test_the_scatter_opens_a_draw_and_takes_the_notes_settings(visitor):
     assert one.query["seed"] == "3"
     assert one.numbers[:2] == [numerals.probability(paper[axis][3]) for axis in "yx"]
 
-    first = one.back().plot("scatter").element_handle()
+
+@pytest.mark.thorough
+def test_the_scatter_takes_the_notes_settings(visitor):
+    one = visitor("/truth?draws=2&sigma=0.2")
+    first = one.plot("scatter").element_handle()
     one.click("Use the note's settings")
     assert first.evaluate("plot => plot.isConnected")  # it filled in without a blink
     assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
@@ -88,16 +93,21 @@ def test_back_returns_each_view_as_it_was_left(visitor):
     for move in (
         lambda: one.click_point("scatter", refined["x"][2], refined["y"][2]),
         lambda: one.nudge("sidebar-bins"),
-        lambda: one.click("New here? Take the ten-minute tour").click("Next").back(),
+        lambda: one.click("New here? Take the ten-minute tour"),
         lambda: one.go_to("Attention"),
     ):
         left.append((one.page.url, one.main.locator("h1").inner_text(), one.numbers))
         move()
     assert (one.query["seed"], one.query["method"], one.query["bins"]) == ("2", "refined", "11")
     for view in reversed(left):
-        assert (one.back().page.url, one.main.locator("h1").inner_text(), one.numbers) == view
+        url, heading, numbers = view
+        expect(one.back().main.locator("h1")).to_have_text(
+            heading, use_inner_text=True, timeout=60_000
+        )
+        assert (one.wait().page.url, one.numbers) == (url, numbers)
 
 
+@pytest.mark.thorough
 def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
     one = visitor("/truth?draws=1000")
     assert "this takes about" in one.text

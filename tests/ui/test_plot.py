@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from maxk_core.ui.browser import plot
 from maxk_core.ui.browser.routes import LIBRARY
 from tests import harness
@@ -35,6 +37,7 @@ def test_a_chart_ends_on_its_newest_figure_in_whatever_order_they_arrive(browser
             assert page.evaluate(DELIVER, [script, f"/{LIBRARY}", order]) == 2, order
 
 
+@pytest.mark.thorough
 def test_resetting_the_axes_goes_back_to_those_of_the_figure_on_show(visitor):
     def height():
         return one.wait().plot("score-max").evaluate("plot => plot._fullLayout.yaxis.range[1]")
@@ -54,6 +57,7 @@ def test_resetting_the_axes_goes_back_to_those_of_the_figure_on_show(visitor):
     assert height() == own
 
 
+@pytest.mark.thorough
 def test_a_library_that_cannot_be_downloaded_is_reported_in_words(browser, server):
     with browser.new_context() as context:
         page = context.new_page()
@@ -63,6 +67,7 @@ def test_a_library_that_cannot_be_downloaded_is_reported_in_words(browser, serve
         assert "Error" not in page.inner_text("body")
 
 
+@pytest.mark.thorough
 def test_a_chart_fits_its_place_and_the_full_screen_under_a_base_path(browser):
     def wait_for_width(test):
         one.page.wait_for_function(f"document.querySelector('.main-svg').clientWidth {test}")

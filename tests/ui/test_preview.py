@@ -39,6 +39,7 @@ def queries_of(scene, names=("per-v",)):
 
 @pytest.mark.parametrize("moved", [{"sigma": 0.3}, {"bins": 3}, {"v": 5}, {"rho": -0.5}], ids=str)
 @pytest.mark.parametrize("rest", [{}, {"scale": 2.0, "style": "cdf", "present": True, "logit": 2}])
+@pytest.mark.slow
 def test_a_preview_is_the_figure_that_the_page_will_draw(moved, rest):
     model = random_model(n=12, k=3)
     figures = ask(queries_of(scene_of(model, seed=4, **rest), FOLLOWING), **moved)
