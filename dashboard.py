@@ -12,8 +12,10 @@ def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     plot.prepare()
     from maxk_core.ui import own_models, shell, state
+    from maxk_core.ui.browser import preview
     from maxk_core.ui.text import errors_shown, plain
 
+    preview.give_way()
     page = st.navigation(shell.menu(), position="top")
     shell.navigate(page)
     problems = state.synchronise(page.title)

@@ -69,6 +69,7 @@ async def view(
         str(element)
         for element in elements
         if element.HasField("exception") or element.alert.format in (Alert.ERROR, Alert.WARNING)
+        if "presum" not in element.alert.body  # an estimator's own warning is a result
     ]
     return elements
 

@@ -31,6 +31,7 @@ function liftToolbar(plot) {
   plot.querySelector(".modebar-container").style.top = `${-TOOLBAR_PIXELS}px`;
 }
 
+// deno-lint-ignore no-unused-vars -- pages that inline this script call it
 function showFitted(box, figure, config) {
   const plot = box.appendChild(document.createElement("div"));
   let width;

@@ -3,6 +3,7 @@
 import gc
 import gzip
 import json
+import threading
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
@@ -123,3 +124,17 @@ def test_a_preview_on_loopback_is_marked_so_that_streamlit_does_not_compress_it(
         headers = {"Host": host, "Accept-Encoding": "gzip"}
         request = Request(f"{server.url}/preview", b'{"charts": {}}', headers)
         assert fetch(request).headers["Content-Encoding"] == encoding
+
+
+def test_a_page_waits_for_a_preview_under_way_but_not_for_long(monkeypatch):
+    slept = []
+    monkeypatch.setattr(preview.time, "sleep", slept.append)
+    preview.give_way()
+    with preview._awaited:
+        preview.give_way()  # gives up
+    assert slept == []
+    monkeypatch.setattr(preview, "MOST_SECONDS", 60)
+    preview._awaited.acquire()
+    threading.Timer(0.2, preview._awaited.release).start()
+    preview.give_way()
+    assert (len(slept), preview._awaited.locked()) == (1, False)

@@ -18,7 +18,7 @@ const stage = chart.appendChild(document.createElement("div"));
 const plot = stage.appendChild(document.createElement("div"));
 makeRoom(stage);
 
-async function unpacked(base64) {
+function unpacked(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
