@@ -18,6 +18,7 @@ def main() -> None:
         for name, link in PICTURES.items():
             page.goto(server.url + link)
             settle(page)
+            assert not page.get_by_text("Compute it").count(), link
             page.screenshot(path=ASSETS / "pictures" / f"{name}.png")
             print(f"assets/pictures/{name}.png")
 
