@@ -68,9 +68,10 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     for path, model in zip(paths, [k2.with_noise(0.01), k2], strict=True):
         path.parent.mkdir()
         path.write_bytes(as_npz(modules("tok pos ask k v o head", model)))
-    one = visitor("/models?tab=upload").upload(paths)
+    # A list of options closes when the page scrolls, so the whole form is kept on the screen.
+    one = visitor("/models?tab=upload", viewport={"width": 1280, "height": 1800}).upload(paths)
     assert len(one.errors) == 2
-    one.page.get_by_role("combobox", name="Q: queries").press_sequentially("ask")
+    one.page.get_by_role("combobox", name="Q: queries").click()
     one.page.get_by_role("option", name="ask.weight (32, 32)").click()
     transpose = one.page.locator("[class*=st-key-transpose-Q] label")
     transpose.click()  # wrongly
