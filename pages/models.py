@@ -28,7 +28,7 @@ def zoo() -> None:
     with waiting.working(slot):
         for name, entry in ZOO.items():
             model = zoo_model(name)
-            truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0)
+            truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0, rare=state.settings().rare)
             rows[f"**{name}**"] = {
                 "About": f"{entry.about} ({entry.recipe})",
                 "k, n, d": f"{model.k}, {model.n}, {model.d}",
@@ -37,9 +37,11 @@ def zoo() -> None:
             }
     slot.table(pd.DataFrame(rows).T.astype(str))
     st.caption(
-        f"Accuracy is without noise, from {ZOO_SAMPLES:,} samples; the Overview can seek out a "
-        "model's rare failures. `maxk train --zoo NAME -o FILE` remakes a model."
+        f"Accuracy is without noise, from {ZOO_SAMPLES:,} samples. "
+        "`maxk train --zoo NAME -o FILE` remakes a model."
     )
+    about = "Importance sampling narrows a nearly perfect model's interval. It takes about 20 s."
+    controls.bound(st.toggle, "rare", "Seek out rare failures", help=about)
     model_files.downloads()
 
 
