@@ -62,6 +62,7 @@ def asks_before_leaving(one):
     return one.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
 
 
+@pytest.mark.thorough
 def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     k2 = mk.load_model("k2", attn_scale=1 / math.sqrt(32))
     paths = [tmp_path / folder / "run.npz" for folder in "ab"]
@@ -79,6 +80,7 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     assert one.errors == []
 
     one.page.get_by_text("Assign the tensors of").click()
+    one.wait()  # a click while the form slides open can miss its box
     transpose.click()
     one.click("Read with these names")
     assert "does not pick the maximum" not in one.text
