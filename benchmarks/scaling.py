@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
+from maxk_core.algebra import kernels, sorting
 from maxk_core.drawing import theme
 from maxk_core.exports.files import export
 from maxk_core.paths import ASSETS
@@ -41,8 +43,26 @@ def peak_megabytes(n: int, k: int, b: int, method: str) -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
 
+def both_sorts() -> None:
+    """Each way to sort the pairs, whichever this processor would choose."""
+    model = random_model(BASE["n"], BASE["k"])
+
+    def estimate(b: int, sort: object) -> None:
+        with patch.object(kernels, "quickest_sort", lambda _: sort):
+            mk.estimate(model, b)
+
+    for b in 20, 30, 50, 100:
+        sorts = np.ndarray.sort, sorting.sort_in_short_rows
+        jobs = {sort.__name__: partial(estimate, b, sort) for sort in sorts}
+        seconds = median_seconds({"base": partial(mk.estimate, model, BASE["b"]), **jobs}, 3)
+        allowed = seconds.pop("base") * bound(**{**BASE, "b": b}) / bound(**BASE)
+        said = [f"{name} {t:.2f} s, {t / allowed:.2f} x the bound" for name, t in seconds.items()]
+        print(f"b={b}: {'; '.join(said)}; chosen: {sorting.quickest_sort(b).__name__}")
+
+
 def main() -> None:
     threadpool_limits(1)
+    both_sorts()
     for case in (640, 10, 10, "paper"), (64, 10, 100, "paper"), (640, 10, 10, "refined"):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             peak = fresh.submit(peak_megabytes, *case).result()
