@@ -4,7 +4,6 @@ The rates were set by hand from timings on a 2020s server core, and nothing rema
 their order of magnitude matters. An estimator forecasts its own time.
 """
 
-from maxk_core.estimators.estimator import Estimator
 from maxk_core.model.weights import Model
 
 _LOGIT = 2e-8
@@ -18,17 +17,8 @@ def noise_seconds(model: Model) -> float:
     return weights * (_WEIGHT + 3 * _MULTIPLY_ADD * model.n)
 
 
-def samples_seconds(n: int, samples: int) -> float:
+def truth_seconds(n: int, samples: int) -> float:
     return 1.4 * samples * n * (_LOGIT + _MULTIPLY_ADD * n)
-
-
-def truth_seconds(model: Model, samples: int) -> float:
-    return samples_seconds(model.n, samples)
-
-
-def row_seconds(model: Model, bins: int, method: Estimator, samples: int) -> float:
-    """One estimate and its truth."""
-    return method.seconds(model.n, model.k, bins) + truth_seconds(model, samples)
 
 
 def training_seconds(k: int, n: int, d: int, steps: int) -> float:

@@ -40,3 +40,8 @@ def interval(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> tuple[F
     mean, variance, weight = (np.asarray(x, dtype=float) for x in (mean, variance, weight))
     low, high = _lower(mean, variance, weight), 1 - _lower(1 - mean, variance, weight)
     return np.where(weight > 0, low, mean), np.where(weight > 0, np.maximum(high, mean), mean)
+
+
+def interval_of(samples: Floats) -> tuple[float, float]:
+    low, high = interval(samples.mean(), samples.var(ddof=1) / len(samples), 1 / (len(samples) + 1))
+    return float(low), float(high)

@@ -103,7 +103,7 @@ def summarise_warnings(rows: Sequence[Row]) -> list[str]:
 
 def sweep_seconds(model: Model, cells: Sequence[Cell], samples: int) -> float:
     estimates = sum(cell.method.seconds(model.n, model.k, cell.bins) for cell in cells)
-    truths = len({cell.variant for cell in cells}) * cost.truth_seconds(model, samples)
+    truths = len({cell.variant for cell in cells}) * cost.truth_seconds(model.n, samples)
     return (estimates + truths) / ticks.CORES
 
 

@@ -1,37 +1,32 @@
 """Section 3.3's distributions: attention scores, and shares of attention."""
 
-from maxk_core.charts.intermediates import node_chart, or_its_own
+from maxk_core.charts.intermediates import node_chart
 
 ATTENTION = {
-    name: node_chart(chart_name, name, title, reading, "last")
-    for chart_name, name, title, reading in (
-        (
-            "score-max",
-            "attn_presoft_max",
-            "Score of the maximum",
-            "A higher score draws more attention; each bin holds 1/b of the inputs.",
-        ),
-        (
-            "score-other",
-            "attn_presoft_other",
-            "Score of another token",
-            "The further this lies below the maximum's score, the less attention is lost.",
-        ),
-        (
-            "attention-max",
-            "attn_prob_max_given_last",
-            "Attention on the maximum",
-            "Near 1 the model looks only at the maximum; the left tail is where it looks away.",
-        ),
-        (
-            "attention-other",
-            "attn_prob_other_given_last",
-            "Attention on another token",
-            "Near 0 a token is ignored; the right tail is where it rivals the maximum.",
-        ),
-    )
+    "attn_presoft_max": node_chart(
+        "score-max",
+        "attn_presoft_max",
+        "Score of the maximum",
+        "A higher score draws more attention; each bin holds 1/b of the inputs.",
+    ),
+    "attn_presoft_other": node_chart(
+        "score-other",
+        "attn_presoft_other",
+        "Score of another token",
+        "The further this lies below the maximum's score, the less attention is lost.",
+    ),
+    "attn_prob_max_given_last": node_chart(
+        "attention-max",
+        "attn_prob_max_given_last",
+        "Attention on the maximum",
+        "Near 1 the model looks only at the maximum; the left tail is where it looks away.",
+        predicted="attn_prob_max",
+    ),
+    "attn_prob_other_given_last": node_chart(
+        "attention-other",
+        "attn_prob_other_given_last",
+        "Attention on another token",
+        "Near 0 a token is ignored; the right tail is where it rivals the maximum.",
+    ),
 }
-ATTENTION["attn_prob_max_given_last"] = or_its_own(
-    ATTENTION["attn_prob_max_given_last"], "attn_prob_max"
-)
 CHARTS = tuple(ATTENTION.values())

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
-from typing import Any
 
 import pandas as pd
 
@@ -28,13 +28,12 @@ class Chart:
     name: str
     title: str
     reading: str  # one plain sentence on how to read it, true at every setting
-    # Sentences in the table's attrs["warnings"] are shown wherever the chart is.
     table: Callable[[Scene], pd.DataFrame | Growing]
     figure: Callable[[pd.DataFrame, Scene], Figure]
     uses: tuple[str, ...]  # the settings that it depends on
     seconds: Callable[[Scene], float] = lambda scene: 0.0
     # Settings that it sets for itself, so that its caption and command state what was drawn.
-    overrides: Callable[[Scene], Mapping[str, object]] = field(default=lambda scene: {})
+    overrides: Callable[[Scene], Mapping[str, object]] = lambda scene: {}
     follows: bool = False  # whether a page redraws it while a slider is still moving
     # A reading of this very view, where one sentence cannot fit them all.
     tells: Callable[[pd.DataFrame, Scene], str] | None = None
@@ -60,6 +59,12 @@ class Chart:
             for fraction, table in tables:  # noqa: B007
                 ticks.tick(fraction)
         return table
+
+
+def warned(table: pd.DataFrame, warnings: Iterable[str]) -> pd.DataFrame:
+    """The table, with sentences that are shown wherever its chart is."""
+    table.attrs["warnings"] = list(warnings)
+    return table
 
 
 def idle_without_noise(scene: Scene) -> tuple[str, ...]:
@@ -90,16 +95,5 @@ def as_traced(scene: Scene) -> dict[str, object]:
     return {"method": scene.traced_method, "samples": scene.histogram_samples}
 
 
-def traced_chart(
-    name: str,
-    title: str,
-    reading: str,
-    table: Callable[[Scene], pd.DataFrame],
-    figure: Callable[[pd.DataFrame, Scene], Figure],
-    uses: tuple[str, ...],
-    **more: Any,
-) -> Chart:
-    """A chart of the note's intermediates. `more` is `follows`, `tells` or `idle`."""
-    return Chart(
-        name, title, reading, table, figure, uses, lambda s: s.trace_seconds, as_traced, **more
-    )
+# A chart of the note's intermediates.
+traced_chart = partial(Chart, seconds=lambda scene: scene.trace_seconds, overrides=as_traced)

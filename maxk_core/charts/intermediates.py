@@ -1,11 +1,18 @@
 """What the charts of the argument's distributions share: each lies over its sampled truth."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, Growing, idle_for_node, method_colours, traced_chart
+from maxk_core.charts.chart import (
+    CORE,
+    Chart,
+    as_traced,
+    idle_for_node,
+    method_colours,
+    traced_chart,
+)
 from maxk_core.drawing.distribution import Weighted, distribution_table, prediction_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.theme import Figure
@@ -40,25 +47,6 @@ def _idle_axis(name: str) -> tuple[str, ...]:
     return () if NODES[name].kind == "probability" else ("axis",)
 
 
-def node_chart(chart_name: str, name: str, title: str, reading: str, *uses: str) -> Chart:
-    return traced_chart(
-        chart_name,
-        title,
-        reading,
-        lambda scene: node_table(name, scene),
-        lambda table, scene: distribution_figure(table, node_title(name, scene)),
-        (*DRAWN, *uses),
-        follows=True,
-        idle=lambda scene: _idle_axis(name),
-    )
-
-
-def _shows_its_own(scene: Scene, chart: Chart) -> bool:
-    """Whether a chart from `or_its_own` draws the method's prediction, which mixes last tokens."""
-    s = scene.settings
-    return bool(s.method.distributions) and (s.last is None or "last" not in chart.uses)
-
-
 def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) -> Weighted:
     assert method.distributions
     with method.blamed():
@@ -66,30 +54,38 @@ def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) ->
         return Weighted(np.ravel(points), np.ravel(weights))
 
 
-def or_its_own(chart: Chart, name: str) -> Chart:
-    """The chart of a node that a method without bins may predict in its own way."""
+def node_chart(name: str, node: str, title: str, reading: str, predicted: str = "") -> Chart:
+    """`predicted` names what a method without bins may show in its place, over all last tokens."""
+    per = NODES[node].per
 
-    def table(scene: Scene) -> pd.DataFrame | Growing:
-        if not _shows_its_own(scene, chart):
-            return chart.table(scene)
+    def is_its_own(scene: Scene) -> bool:
         s = scene.settings
-        found = remembered(_predicted, bulky=True)(scene.model, s.bins, scene.v, s.method, name)
-        return prediction_table(found, scene.samples(name), s, NODES[name].kind)
+        return bool(predicted and s.method.distributions) and (s.last is None or per != "last")
+
+    def table(scene: Scene) -> pd.DataFrame:
+        if not is_its_own(scene):
+            return node_table(node, scene)
+        s = scene.settings
+        own = remembered(_predicted, bulky=True)(scene.model, s.bins, scene.v, s.method, predicted)
+        return prediction_table(own, scene.samples(predicted), s, NODES[node].kind)
 
     def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
-        if not _shows_its_own(scene, chart):
-            return chart.figure(rows, scene)
-        [(label, colour)] = method_colours([scene.settings.method]).items()
-        return distribution_figure(rows, node_title(name, scene), name=label, colour=colour)
+        [(method, colour)] = method_colours([scene.settings.method]).items()
+        look: dict[str, Any] = {"name": method, "colour": colour} if is_its_own(scene) else {}
+        return distribution_figure(rows, node_title(node, scene), **look)
 
-    def overrides(scene: Scene) -> dict[str, object]:
-        own = {"method": scene.settings.method} if _shows_its_own(scene, chart) else {}
-        return {**chart.overrides(scene), **own}
-
-    def seconds(scene: Scene) -> float:
-        return scene.estimate_seconds if _shows_its_own(scene, chart) else chart.seconds(scene)
-
-    return replace(chart, table=table, figure=figure, overrides=overrides, seconds=seconds)
+    return Chart(
+        name,
+        title,
+        reading,
+        table,
+        figure,
+        DRAWN if per == "v" else (*DRAWN, per),
+        lambda scene: scene.estimate_seconds if is_its_own(scene) else scene.trace_seconds,
+        lambda s: as_traced(s) | ({"method": s.settings.method} if is_its_own(s) else {}),
+        follows=True,
+        idle=lambda scene: _idle_axis(node),
+    )
 
 
 NODE = traced_chart(

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.charts.chart import CORE, traced_chart
-from maxk_core.charts.intermediates import OVERLAY, node_chart, node_table, or_its_own
+from maxk_core.charts.intermediates import OVERLAY, node_chart, node_table
 from maxk_core.drawing import theme
-from maxk_core.drawing.histogram import distribution_figure, distribution_table
+from maxk_core.drawing.distribution import distribution_table
+from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, faded
 from maxk_core.scene.scene import Scene
@@ -29,12 +30,8 @@ def _logits_table(scene: Scene) -> pd.DataFrame:
 
 
 def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    logit, role, means = (
-        table["logit"].to_numpy(),
-        table["role"].to_numpy(),
-        table.iloc[:, 5:].to_numpy(),
-    )
-    low, high = table["truth_low"].to_numpy(), table["truth_high"].to_numpy()
+    logit, role = table["logit"].to_numpy(), table["role"].to_numpy()
+    low, high, means = table["truth_low"], table["truth_high"], table.iloc[:, 5:].to_numpy()
     span = theme.bars(
         "Truth, full range",
         logit,
@@ -48,7 +45,7 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     teeth = np.tile([0, -0.3, 0.3, 0], means.shape[1])
     x, y = logit[role == "other", None] + teeth, means[role == "other"].repeat(4, axis=1)
     combs = theme.segments(*x.T), theme.segments(*y.T)
-    traces = [span, theme.line("Bin means", *combs, ESTIMATE, line={"width": 1.3})]
+    traces = [span, theme.line("Bin means", *combs, ESTIMATE, width=1.3)]
     rivals = ", ".join(map(str, logit[role == "rival"]))
     for which, name, colour, marker in (
         ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
@@ -79,15 +76,13 @@ def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return side_by_side(panels, 450, columns=2)
 
 
-LOGIT = node_chart("logit", "logits", "One logit", OVERLAY, "logit")
-OUTPUT = or_its_own(
-    node_chart(
-        "output",
-        "output",
-        "Probability of the right answer",
-        "Its mean is the soft accuracy for this v; mistakes are in the left tail.",
-    ),
+LOGIT = node_chart("logit", "logits", "One logit", OVERLAY)
+OUTPUT = node_chart(
     "output",
+    "output",
+    "Probability of the right answer",
+    "Its mean is the soft accuracy for this v; mistakes are in the left tail.",
+    predicted="output",
 )
 LOGITS = traced_chart(
     "logits",

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, idle_if_exact
-from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.scales import Scale
+from maxk_core.charts.chart import CORE, Chart, idle_if_exact, warned
+from maxk_core.drawing import theme
+from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
 from maxk_core.model.inputs import max_probabilities, possible_maxima
 from maxk_core.scene.scene import Scene
@@ -21,44 +21,32 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
     total = np.abs(error).sum()
     share = error / total if total > 1e-12 else 0.0
     table = table.assign(estimate=estimate, error=error, error_share=share)
-    table.attrs["warnings"] = scene.estimate.warnings
-    return table
+    return warned(table, scene.estimate.warnings)
 
 
-def per_v_scale(table: pd.DataFrame, scene: Scene) -> Scale:
+def per_v_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
     chance, truth = table["probability"].to_numpy(), table["truth"].to_numpy()
-    return Scale.choose(scene.settings.axis, truth[chance >= 0.01 * chance.max()], crowd=0.8)
+    return AccuracyScale.choose(scene.settings.axis, truth[chance >= 0.01 * chance.max()], 0.8)
 
 
 def accuracy_traces(
-    table: pd.DataFrame, scale: Scale, names: tuple[str, str], colours: tuple[str, str]
+    table: pd.DataFrame, scale: AccuracyScale, names: tuple[str, str], colours: tuple[str, str]
 ) -> list[Trace]:
     """The truth with its interval, then the estimate. Improbable v recede."""
     v, chance = table["v"].to_numpy(), table["probability"].to_numpy()
     weight = (chance / chance.max()) ** 0.25
     marker = {"opacity": theme.listed(0.45 + 0.55 * weight), "size": theme.listed(4 + 5 * weight)}
-    traces = [theme.band(None, v, scale(table["low"]), scale(table["high"]), colours[0])]
-    for column, name, colour in zip(("truth", "estimate"), names, colours, strict=True):
-        traces.append(
-            theme.markers(
-                name,
-                v,
-                scale(table[column]),
-                colour,
-                marker=marker,
-                hovertext=[numerals.probability(p) for p in table[column]],
-                hovertemplate="%{hovertext}",
-            )
-        )
-    return traces
+    style = {"marker": marker, "hovertemplate": "%{hovertext}"}
+    truth = scale.marks(names[0], v, table["truth"], colours[0], **style)
+    estimate = scale.marks(names[1], v, table["estimate"], colours[1], **style)
+    return [scale.band(v, table, colours[0]), truth, estimate]
 
 
-def accuracy_axes(table: pd.DataFrame, scale: Scale) -> dict[str, object]:
+def accuracy_axes(table: pd.DataFrame, scale: AccuracyScale) -> dict[str, object]:
     """A_v above and P(v) below, on one axis of v."""
-    drawn = scale([table[column].to_numpy() for column in ("estimate", "low", "high")])
     title, across = "Soft accuracy A<sub>v</sub>", [table["v"].min() - 1, table["v"].max() + 1]
     fits: dict[str, Any] = {"ticklabeloverflow": "allow"}  # spares Plotly measuring each label
-    y_axis = scale.axis(title, drawn, domain=[0.34, 1], **fits)
+    y_axis = scale.spanning(table, title, domain=[0.34, 1], **fits)
     if not scale.linear:
         y_axis["title"]["text"] = f"{title}<br>(log-odds axis)"
     return {
@@ -77,23 +65,13 @@ def probability_bars(name: str, table: pd.DataFrame, colour: str = NEUTRAL) -> T
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = per_v_scale(table, scene)
     names = "Truth" if scene.truth.exact else "Truth, with 95% band", "Estimate"
-    traces = [
-        *accuracy_traces(table, scale, names, (TRUTH, ESTIMATE)),
-        probability_bars("P(v)", table),
-        theme.bars(
-            "Share of the error",
-            table["v"],
-            table["error_share"],
-            ACCENT,
-            yaxis="y2",
-            width=0.4,
-            customdata=theme.listed(table["probability"]),
-            hovertemplate="%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>",
-        ),
-    ]
-    return theme.figure(
-        traces, 360, shapes=[theme.highlight(scene.v)], **accuracy_axes(table, scale)
-    )
+    traces = accuracy_traces(table, scale, names, (TRUTH, ESTIMATE))
+    errors = theme.bars("Share of the error", table["v"], table["error_share"], ACCENT, width=0.4)
+    hover = "%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>"
+    errors.update(yaxis="y2", customdata=theme.listed(table["probability"]), hovertemplate=hover)
+    traces += [probability_bars("P(v)", table), errors]
+    axes = accuracy_axes(table, scale)
+    return theme.figure(traces, 360, shapes=[theme.highlight(scene.v)], **axes)
 
 
 def _maxima_table(scene: Scene) -> pd.DataFrame:

@@ -17,7 +17,8 @@ from maxk_core.analysis.sandbox import (
 from maxk_core.arrays import Floats
 from maxk_core.charts.chart import Chart
 from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.histogram import distribution_figure, distribution_table
+from maxk_core.drawing.distribution import distribution_table
+from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, Figure, Trace
 from maxk_core.errors import MaxKError
@@ -55,20 +56,11 @@ def _steps_table(scene: Scene) -> pd.DataFrame:
     (b, rows), value = done.points.shape, done.points.ravel()
     column, row = np.divmod(np.arange(value.size), rows)
     rank = value.argsort(kind="stable").argsort()
-    second = (
-        {} if done.y is None or rows != b or scene.settings.op == "mixture" else {"y": done.y[row]}
-    )
-    table = pd.DataFrame(
-        {
-            "column": column,
-            "row": row,
-            "x": done.x[column],
-            **second,
-            "value": value,
-            "rank": rank,
-            "bin": rank // rows,
-            "bin_mean": done.result[rank // rows],
-        }
+    paired = done.y is not None and rows == b and scene.settings.op != "mixture"
+    table = pd.DataFrame({"column": column, "row": row, "x": done.x[column]})
+    table = table.assign(y=np.asarray(done.y)[row]) if paired else table
+    table = table.assign(
+        value=value, rank=rank, bin=rank // rows, bin_mean=done.result[rank // rows]
     )
     return table[rank % -(-value.size // _MOST_POINTS) == 0]
 
@@ -82,21 +74,14 @@ def _ticks(title: str, places: Any, values: Any) -> dict[str, Any]:
     return theme.axis(title, tickvals=[*marks.values()][::-1], ticktext=[*marks][::-1], **fixed)
 
 
-def _grid_axes(table: pd.DataFrame, op: str, x: Floats, y: Floats) -> dict[str, Any]:
-    across, down = np.unique(x, return_index=True), np.unique(y, return_index=True)
+def _grid_axes(table: pd.DataFrame, op: str, x: Floats, y: Floats) -> tuple[Any, Any]:
+    (across, columns), (down, rows) = (np.unique(side, return_index=True) for side in (x, y))
     if "y" in table:
-        names = ("one partial sum", "the other") if op == "copies" else ("X", "Y")
-        return {
-            "xaxis": _ticks(
-                f"Bin means of {names[0]}", across[0], table["x"].to_numpy()[across[1]]
-            ),
-            "yaxis": _ticks(f"Bin means of {names[1]}", down[0], table["y"].to_numpy()[down[1]]),
-        }
-    lists = ["X", "Y"] if op == "mixture" else ["e<sup>X</sup>"]
-    return {
-        "xaxis": _ticks("Bin", across[0], table["column"].to_numpy()[across[1]] + 1),
-        "yaxis": _ticks("List", down[0], lists),
-    }
+        one, other = ("one partial sum", "the other") if op == "copies" else ("X", "Y")
+        xaxis = _ticks(f"Bin means of {one}", across, table["x"].to_numpy()[columns])
+        return xaxis, _ticks(f"Bin means of {other}", down, table["y"].to_numpy()[rows])
+    xaxis = _ticks("Bin", across, table["column"].to_numpy()[columns] + 1)
+    return xaxis, _ticks("List", down, ["X", "Y"] if op == "mixture" else ["e<sup>X</sup>"])
 
 
 class _Stage(NamedTuple):
@@ -121,10 +106,8 @@ def _stages(table: pd.DataFrame, b: int, op: str) -> list[_Stage]:
 
     count, rank = b * rows, table["rank"].to_numpy()
     grid = (table["column"].to_numpy() + 0.5) / b, (table["row"].to_numpy() + 0.5) / rows
-    bins, up = (
-        ((np.arange(b) + 0.5) / b, np.arange(b) + 1),
-        _ticks(OPERATIONS[op], height(marks), marks),
-    )
+    bins = (np.arange(b) + 0.5) / b, np.arange(b) + 1
+    up = _ticks(OPERATIONS[op], height(marks), marks)
     if b <= LABELLED_BINS:
         # Along one curve their values would overprint, so they line up in columns.
         x, y = (group + 0.5) / b, (rank % rows + 0.5) / rows
@@ -136,7 +119,7 @@ def _stages(table: pd.DataFrame, b: int, op: str) -> list[_Stage]:
         by_rank = _ticks(f"The {count:,} values, sorted", ends, ["1", f"{count:,}"])
     striped = [NEUTRAL if i % 2 else ESTIMATE for i in group]
     return [
-        _Stage(*grid, value, **_grid_axes(table, op, *grid)),
+        _Stage(*grid, value, *_grid_axes(table, op, *grid)),
         _Stage(x, y, value, by_rank, order),
         _Stage(x, y, value, _ticks(f"{b} groups of {rows}", *bins), order, striped),
         _Stage((group + 0.5) / b, height(mean), mean, _ticks(f"The {b} bin means", *bins), up),
@@ -157,8 +140,7 @@ def _points(stage: _Stage, b: int) -> Trace:
         text=[text if fits and i in places else "" for i, text in enumerate(texts)],
         textposition="top center",
         textfont={} if b < LABELLED_BINS else {"size": 12},
-        hovertext=texts,
-        hoverinfo="text",
+        hover=texts,
         cliponaxis=False,
     )
 
@@ -167,11 +149,7 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     b = scene.settings.bins
     stages = _stages(table, b, scene.settings.op)
     frames: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "layout": {"xaxis": one.xaxis, "yaxis": one.yaxis},
-            "data": [_points(one, b)],
-        }
+        dict(name=name, layout={"xaxis": one.xaxis, "yaxis": one.yaxis}, data=[_points(one, b)])
         for name, one in zip(STAGES, stages, strict=True)
     ]
     plays = {"▶ Play": list(STAGES)} | {name.capitalize(): [name] for name in STAGES}

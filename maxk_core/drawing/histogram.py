@@ -7,7 +7,6 @@ import pandas as pd
 
 from maxk_core.arrays import Floats
 from maxk_core.drawing import theme
-from maxk_core.drawing.distribution import distribution_table as distribution_table
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure, Trace, faded
 
@@ -26,7 +25,7 @@ def _by_series(table: pd.DataFrame) -> dict[str, Columns]:
 
 
 def step_line(name: str | None, x: Floats, y: Floats, colour: str, **stroke: Any) -> Trace:
-    return theme.line(name, np.r_[x[0], x], np.r_[0, y], colour, line={"shape": "hv", **stroke})
+    return theme.line(name, np.r_[x[0], x], np.r_[0, y], colour, shape="hv", **stroke)
 
 
 def _filled(name: str, part: Columns, fill: str, **stroke: Any) -> Trace:
@@ -36,7 +35,7 @@ def _filled(name: str, part: Columns, fill: str, **stroke: Any) -> Trace:
 def _stems(name: str | None, part: Columns, colour: str, width: float) -> Trace:
     x, y = part["x"], part["y"]
     ends = theme.segments(x, x), theme.segments(0 * y, y)
-    return theme.line(name, *ends, colour, line={"width": width})
+    return theme.line(name, *ends, colour, width=width)
 
 
 def _stem_heads(stem: Columns, span: float, colour: str) -> Trace:
@@ -47,19 +46,10 @@ def _stem_heads(stem: Columns, span: float, colour: str) -> Trace:
         if (np.abs(x[labelled] - x[i]) > _LABEL_GAP * span).all():
             labelled.append(i)
     text = [f"{100 * mass:.3g}%" for mass in stem["mass"]]
-    return theme.markers(
-        None,
-        x,
-        y,
-        colour,
-        mode="markers+text",
-        marker={"size": 8 if len(x) <= 30 else 4},
-        text=[one if i in labelled else "" for i, one in enumerate(text)],
-        textposition="top center",
-        hovertext=text,
-        hoverinfo="text",
-        cliponaxis=False,
-    )
+    shown = [one if i in labelled else "" for i, one in enumerate(text)]
+    above = {"mode": "markers+text", "textposition": "top center", "cliponaxis": False}
+    size = 8 if len(x) <= 30 else 4
+    return theme.markers(None, x, y, colour, size=size, text=shown, hover=text, **above)
 
 
 def distribution_traces(
@@ -67,7 +57,7 @@ def distribution_traces(
 ) -> list[Trace]:
     parts = _by_series(table)
     truth = parts["truth"]
-    broad = theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), line={"width": 5})
+    broad = theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), width=5)
     if curve := parts.get("predicted cdf"):
         return [broad, theme.line(name, curve["x"], curve["y"], colour)]
     if estimate := parts.get("estimate"):
@@ -93,7 +83,7 @@ def distribution_traces(
         traces.append(_stems(None if bar else name, stem, colour, 1.5 if is_fine else 2.5))
         traces.append(_stem_heads(stem, np.ptp(table["x"].to_numpy()), colour))
     if mean := parts.get("mean"):
-        marks = {"marker": {"size": 4 if is_fine else 8}, "cliponaxis": False, "hoverinfo": "name"}
+        marks = {"size": 4 if is_fine else 8, "cliponaxis": False, "hoverinfo": "name"}
         traces.append(theme.markers("Bin mean", mean["x"], mean["y"], colour, **marks))
     return traces
 
@@ -111,14 +101,8 @@ def distribution_axes(table: pd.DataFrame, title: str) -> tuple[dict[str, Any], 
     return x_axis, theme.axis(height, range=[0, 1.15 * table["y"].max()], nticks=5)
 
 
-def distribution_figure(
-    table: pd.DataFrame,
-    title: str,
-    height: int = 305,
-    *,
-    name: str = "Estimate",
-    colour: str = ESTIMATE,
-) -> Figure:
+def distribution_figure(table: pd.DataFrame, title: str, height: int = 305, **look: str) -> Figure:
+    """`look` is the estimate's `name` and `colour`."""
     x_axis, y_axis = distribution_axes(table, title)
     notes = []
     if "≈ 1" in x_axis.get("ticktext", ()):
@@ -127,5 +111,5 @@ def distribution_figure(
         text = "≈ 1 gathers all above 1−10<sup>−14</sup>"
         notes.append(theme.note(text, 1, 1, font={"size": 12}, yshift=4, **where))
         y_axis["range"][1] *= 1.16
-    traces = distribution_traces(table, name, colour)
+    traces = distribution_traces(table, **look)
     return theme.figure(traces, height, xaxis=x_axis, yaxis=y_axis, annotations=notes)

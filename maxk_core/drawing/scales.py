@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ class Scale:
     name: str = "linear"
 
     @classmethod
-    def choose(cls, setting: str, values: ArrayLike, crowd: float = 0.3) -> "Scale":
+    def choose(cls, setting: str, values: ArrayLike, crowd: float = 0.3) -> Self:
         """With "auto", log-odds once more than `crowd` of the values sit at an edge."""
         if setting != "auto":
             return cls(setting)

@@ -25,6 +25,7 @@ NEUTRAL = "#8A8F98"
 CLEAR = "rgba(0,0,0,0)"
 SYMBOLS = {ESTIMATE: "diamond", REFINED: "square", PROVED: "hourglass", ACCENT: "triangle-up"}
 PERCENT = ".6~%"  # a tick format; whole percents would repeat on a short axis
+OUTSIDE = {"textposition": "outside", "constraintext": "none"}  # for the text of bars
 FONT_SIZE = 14
 # Margins grow to fit their labels, but each time they do Plotly draws the chart again.
 MARGIN = {"l": 80, "r": 16, "t": 32, "b": 62}
@@ -51,6 +52,12 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
         "exponentformat": "power",
         **options,
     }
+
+
+def rows_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, Any]:
+    """Rows 0, 1, 2, … from the top."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels)}
+    return axis(title, range=[len(labels) - 0.5, -0.5], showgrid=False, **ticks, **options)
 
 
 def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
@@ -84,38 +91,41 @@ def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
 
 
 def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Trace) -> Trace:
-    """A series without a name stays out of the legend."""
+    """A series without a name stays out of the legend. `hover` is each point's own text."""
     base = {"type": kind, "name": name or "", "showlegend": name is not None}
+    if "hover" in options:
+        base |= {"hovertext": options.pop("hover"), "hoverinfo": "text"}
     return {**base, "x": listed(x), "y": listed(y), **options}
 
 
 def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
-    """A colour brings its shape from `SYMBOLS`. The truth is a circle."""
-    marker = {
-        "color": colour,
-        "symbol": SYMBOLS.get(colour, "circle"),
-        "size": 8,
-        "line": {"width": 0},
-        **options.pop("marker", {}),
-    }
+    """A colour brings its shape from `SYMBOLS`. The truth is a circle. It takes a `size`."""
+    marker = {"color": colour, "symbol": SYMBOLS.get(colour, "circle"), "line": {"width": 0}}
+    marker |= {"size": options.pop("size", 8), **options.pop("marker", {})}
     style = {"mode": "markers", "marker": marker, "line": {"color": colour, "width": 2}}
     return _series("scatter", name, x, y, {**style, **options})
 
 
 def line(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
-    stroke = {"color": colour, "width": 2, **options.pop("line", {})}
-    return _series(
-        "scatter", name, x, y, {"mode": "lines", "line": stroke, "hoverinfo": "skip", **options}
-    )
+    """It takes a `width`, a `dash` and a `shape`."""
+    own = {key: options.pop(key) for key in ("width", "dash", "shape") if key in options}
+    stroke = {"color": colour, "width": 2, **own, **options.pop("line", {})}
+    style = {"mode": "lines", "line": stroke, "hoverinfo": "skip"}
+    return _series("scatter", name, x, y, {**style, **options})
+
+
+def rule(name: str | None, x: float, rows: int, colour: str = NEUTRAL, width: float = 1) -> Trace:
+    """A dotted line down a `rows_axis`."""
+    return line(name, [x, x], [rows - 0.5, -0.5], colour, dash="dot", width=width)
 
 
 def bars(name: str | None, x: ArrayLike, y: ArrayLike, colour: Any, /, **options: Any) -> Trace:
     return _series("bar", name, x, y, {"marker": {"color": colour}, **options})
 
 
-def band(name: str | None, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Trace:
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Trace:
     xs, ys = listed(x) + listed(x)[::-1], listed(high) + listed(low)[::-1]
-    return line(name, xs, ys, CLEAR, fill="toself", fillcolor=faded(colour, 0.2))
+    return line(None, xs, ys, CLEAR, fill="toself", fillcolor=faded(colour, 0.2))
 
 
 def blocks(
@@ -129,14 +139,9 @@ def blocks(
     return line(name, xs.ravel(), ys.ravel(), CLEAR, fill="toself", fillcolor=fill, **options)
 
 
-def whiskers(centre: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> dict[str, Any]:
-    return {
-        "array": listed(np.subtract(high, centre)),
-        "arrayminus": listed(np.subtract(centre, low)),
-        "color": colour,
-        "thickness": 1.2,
-        "width": 0,
-    }
+def whiskers(mid: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **style: float) -> Trace:
+    reach = {"array": listed(np.subtract(high, mid)), "arrayminus": listed(np.subtract(mid, low))}
+    return {**reach, "color": colour, "thickness": 1.2, "width": 0, **style}
 
 
 def segments(*ends: ArrayLike) -> list[Any]:
@@ -150,11 +155,5 @@ def note(text: str, x: Any, y: Any, **options: Any) -> dict[str, Any]:
 
 def highlight(x: float) -> dict[str, Any]:
     """A soft column behind the chosen token."""
-    box = {"x0": x - 0.5, "x1": x + 0.5, "y0": 0, "y1": 1, "yref": "paper"}
-    return {
-        "type": "rect",
-        **box,
-        "fillcolor": faded(NEUTRAL, 0.25),
-        "line": {"width": 0},
-        "layer": "below",
-    }
+    box = {"type": "rect", "x0": x - 0.5, "x1": x + 0.5, "y0": 0, "y1": 1, "yref": "paper"}
+    return {**box, "fillcolor": faded(NEUTRAL, 0.25), "line": {"width": 0}, "layer": "below"}

@@ -9,6 +9,10 @@ from maxk_core.drawing import narrow, numerals, ranges, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace
 
 
+def end(name: str, table: pd.DataFrame, row: int, colour: str) -> Trace:
+    return theme.markers(name, [table["value"].iloc[row]], [row], colour, size=13)
+
+
 def waterfall(
     table: pd.DataFrame, title: str, ends: Sequence[Trace], rows: int | None = None
 ) -> Figure:
@@ -16,15 +20,8 @@ def waterfall(
     value, change = table["value"].to_numpy(), table["change"].to_numpy()
     rows = rows or len(table)
     row = np.arange(rows)
-    traces = [
-        theme.line(
-            None,
-            theme.segments(value[row[:-1]], value[row[:-1]]),
-            theme.segments(row[:-1], row[1:]),
-            NEUTRAL,
-            line={"width": 1},
-        )
-    ]
+    links = theme.segments(value[row[:-1]], value[row[:-1]]), theme.segments(row[:-1], row[1:])
+    traces = [theme.line(None, *links, NEUTRAL, width=1)]
     for colour, moved in (ACCENT, change[row] < 0), (NEUTRAL, change[row] > 0):
         at = row[moved]
         base = theme.listed(value[at] - change[at])
@@ -36,15 +33,8 @@ def waterfall(
         numerals.probability(p, decimals) + (f"  ({numerals.points(step)})" if 0 < i < rows else "")
         for i, (p, step) in enumerate(zip(value, change, strict=True))
     ]
-    by_row = {"tickvals": list(range(len(table))), "range": [len(table) - 0.5, -0.5]}
-    labels = [
-        f"{step}<br><b>{text}</b>" for step, text in zip(table["step"], readings, strict=True)
-    ]
-    zoom = ranges.readable(value.min(), value.max())
-    figure = theme.figure(
-        [*traces, *ends],
-        100 + 42 * len(table),
-        xaxis=theme.axis(title, **{"nticks": 6, **zoom}),
-        yaxis=theme.axis("Step", ticktext=labels, showgrid=False, **by_row),
-    )
+    labels = [f"{step}<br><b>{readings[i]}</b>" for i, step in enumerate(table["step"])]
+    across = theme.axis(title, **{"nticks": 6, **ranges.readable(value.min(), value.max())})
+    down = theme.rows_axis("Step", labels)
+    figure = theme.figure([*traces, *ends], 100 + 42 * len(table), xaxis=across, yaxis=down)
     return narrow.when_narrow(figure, data=[{"visible": False}])  # or it would cross the labels

@@ -6,17 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from maxk_core import limits
 from maxk_core.analysis.sweep_rows import read_rows, text_of
 from maxk_core.analysis.sweeps import KEY
 from maxk_core.atomic import as_path
-from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.chart import Chart, method_colours, warned
 from maxk_core.drawing import theme
-from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
+from maxk_core.drawing.accuracy import AccuracyScale
+from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
 from maxk_core.scene.scene import Scene
@@ -96,41 +95,33 @@ def _style(colour: str, place: int) -> dict[str, Any]:
 
 
 def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
-    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
-    ends = np.array([drawn.min(), drawn.max()])
-    traces = [theme.line("y = x", ends, ends, TRUTH, line={"width": 1.5})]
-    for name, colour, place, rows in _series(table, "bins"):
-        x, y = scale(rows["truth"]), scale(rows["estimate"])
-        bars = theme.whiskers(x, scale(rows["low"]), scale(rows["high"]), theme.faded(NEUTRAL, 0.5))
-        traces.append(
-            theme.markers(name, x, y, colour, marker=_marker(colour, place), error_x=bars)
-        )
-    axes = (scale.axis(f"{which} soft accuracy", drawn) for which in ("True", "Estimated"))
-    return theme.figure(traces, 430, xaxis=next(axes), yaxis=next(axes))
+    scale, series = (
+        AccuracyScale.choose(scene.settings.axis, table["truth"], 0.8),
+        _series(table, "bins"),
+    )
+    dots = [scale.dots(name, rows, hue, marker=_marker(hue, i)) for name, hue, i, rows in series]
+    return scale.scatter(table, dots)
 
 
 def _trend(across: str, by: str, table: pd.DataFrame, scene: Scene) -> Figure:
     numbers = ["estimate", "truth", "low", "high"]
     means = table.groupby(["method", by, across], as_index=False)[numbers].mean()
-    scale, traces = Scale.choose(scene.settings.axis, means["truth"], crowd=0.5), []
+    scale, traces = AccuracyScale.choose(scene.settings.axis, means["truth"], crowd=0.5), []
     truths = table.drop_duplicates(["sigma", "seed", across])
     several = across == "bins" and table["sigma"].nunique() > 1  # the truth depends on σ, not on b
     for place, (_, rows) in enumerate(truths.groupby("sigma") if several else [(0, truths)]):
-        mean, name = (
-            rows.groupby(across)[numbers].mean(),
-            "Truth" + f", σ = {rows['sigma'].iloc[0]:g}" * several,
-        )
-        style = _style(TRUTH, place)
-        traces.append(theme.band(None, mean.index, scale(mean["low"]), scale(mean["high"]), TRUTH))
+        mean, style = rows.groupby(across)[numbers].mean(), _style(TRUTH, place)
+        name = "Truth" + f", σ = {rows['sigma'].iloc[0]:g}" * several
+        traces.append(scale.band(mean.index, mean))
         traces.append(theme.markers(name, mean.index, scale(mean["truth"]), TRUTH, **style))
     for name, colour, place, rows in _series(means, by):
         style = _style(colour, place)
         traces.append(theme.markers(name, rows[across], scale(rows["estimate"]), colour, **style))
     counts = sorted(table["bins"].unique().tolist())
     log = {"type": "log", "tickvals": counts[:: -(-len(counts) // 8)]} if across == "bins" else {}
-    y_axis = scale.axis("Soft accuracy", scale(means[numbers].to_numpy()))
-    return theme.figure(traces, 420, xaxis=theme.axis(_AXES[across], **log), yaxis=y_axis)
+    return theme.figure(
+        traces, 420, xaxis=theme.axis(_AXES[across], **log), yaxis=scale.spanning(means)
+    )
 
 
 _CHARTS: dict[str, tuple[str, str, Callable[[pd.DataFrame, Scene], Figure]]] = {
@@ -156,15 +147,6 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
     uneven = name != "scatter" and seeds.nunique() > 1
     table = table.reset_index(drop=True)
     table.attrs["facts"] = _facts(table)
-    table.attrs["warnings"] = [
-        "The sweep is unfinished: its means are over different seeds."
-    ] * uneven
-    return Chart(
-        name,
-        title,
-        reading,
-        lambda scene: table,
-        figure,
-        ("axis", *chosen),
-        idle=lambda scene: chosen,
-    )
+    warned(table, ["The sweep is unfinished: its means are over different seeds."] * uneven)
+    uses = "axis", *chosen
+    return Chart(name, title, reading, lambda scene: table, figure, uses, idle=lambda scene: chosen)

@@ -1,6 +1,6 @@
 """Settings joined to their model, with the results that charts ask for, each computed once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -106,14 +106,19 @@ class Scene:
     def true_logits(self) -> observed.TrueLogits:
         return observed.true_logits(self.model, self._given())
 
+    def seconds(self, methods: Iterable[Estimator] = (), samples: int = 0) -> float:
+        """Roughly how long these estimates take, with a truth of so many samples."""
+        n, k, b = self.loaded.n, self.loaded.k, self.settings.bins
+        return sum(one.seconds(n, k, b) for one in methods) + cost.truth_seconds(n, samples)
+
     @property
     def estimate_seconds(self) -> float:
-        return self.settings.estimator.seconds(self.loaded.n, self.loaded.k, self.settings.bins)
+        return self.seconds([self.settings.estimator])
 
     @property
     def overview_seconds(self) -> float:
-        truth = cost.truth_seconds(self.loaded, self.settings.samples)
-        return self.estimate_seconds + truth + self.settings.rare * rare_seconds(self.loaded)
+        s = self.settings
+        return self.seconds([s.estimator], s.samples) + s.rare * rare_seconds(self.loaded)
 
     @property
     def trace_seconds(self) -> float:

@@ -11,7 +11,7 @@ from maxk_core.analysis.anomaly import random_input
 from maxk_core.analysis.closing_in import SAMPLING, ruled_out
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.failures import worst_inputs
-from maxk_core.analysis.intervals import Z95, interval
+from maxk_core.analysis.intervals import Z95, interval_of
 from maxk_core.arrays import Floats
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import SCATTER
@@ -82,11 +82,10 @@ def _drawn(table: pd.DataFrame, scene: Scene) -> Facts:
 def _probability(node: str) -> Callable[[pd.DataFrame, Scene], Facts]:
     def measure(table: pd.DataFrame, scene: Scene) -> Facts:
         means, values = scene.means(node), scene.samples(node)
-        sampled = interval(values.mean(), values.var() / len(values), 1 / (len(values) + 1))
         return {
             **_drawn(table, scene),
             "estimate": means.mean(),
-            "truth": [float(end) for end in sampled],
+            "truth": interval_of(values),
             "low_bins": int((means < 0.5).sum()),
             "low_samples": (values < 0.5).mean(),
         }

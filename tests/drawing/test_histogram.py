@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from maxk_core.analysis.compare import bin_samples
-from maxk_core.drawing.histogram import distribution_figure, distribution_table
+from maxk_core.drawing.distribution import distribution_table
+from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.scene.settings import Settings
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from maxk_core.analysis.blame import ENOUGH, blame_given, blame_overall, blame_seconds
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.chart import Chart, idle_without_noise
-from maxk_core.charts.debugger.common import idle_overall, points_axis, rows_axis, uncrossed
+from maxk_core.charts.debugger.common import errors_figure, idle_overall
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, faded
 from maxk_core.estimators.note.nodes import NODES
@@ -31,10 +31,8 @@ def verdict(table: pd.DataFrame) -> str:
     output, causes = table.iloc[-1], table[table["role"] == "cause"]
     error = numerals.points(output["gain"], signed=False)
     if causes.empty:
-        margin = numerals.points(output["margin"], signed=False)
-        return (
-            f"The estimate is within sampling error ({margin}) of the truth: no step is to blame."
-        )
+        noise = numerals.points(output["margin"], signed=False)
+        return f"The estimate is within sampling error ({noise}) of the truth: no step is to blame."
     cause, side = causes.iloc[0], "high" if output["estimate"] > output["truth"] else "low"
     start = f"The estimate is {error} too {side}, and"
     if cause["node"] == output["node"]:
@@ -59,31 +57,19 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         if len(rows := ranked[ranked["role"] == role]):
             at = rows.index
             hover = [f"{labels[i]} patched: {numerals.probability(rows['patched'][i])}" for i in at]
-            traces.append(
-                theme.bars(
-                    name,
-                    gain[at],
-                    at,
-                    colour,
-                    orientation="h",
-                    width=0.8,
-                    error_x=theme.whiskers(0, -margin[at], margin[at], NEUTRAL),
-                    customdata=rows[["node", "best_v"]].to_numpy().tolist(),
-                    hovertext=hover,
-                    hoverinfo="text",
-                )
-            )
-    whole, ends = [100 * table["gain"].iloc[-1]] * 2, [-0.5, len(table) - 0.5]
-    traces.append(theme.line("The whole error", whole, ends, TRUTH, line={"dash": "dot"}))
+            bars = theme.bars(name, gain[at], at, colour, orientation="h", width=0.8, hover=hover)
+            bars["error_x"] = theme.whiskers(0, -margin[at], margin[at], NEUTRAL)
+            traces.append(bars | {"customdata": rows[["node", "best_v"]].to_numpy().tolist()})
+    traces.append(theme.rule("The whole error", 100 * table["gain"].iloc[-1], len(table), TRUTH, 2))
     given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
-    figure = theme.figure(
-        traces,
-        450,
-        xaxis=points_axis(f"Error removed, {given} (pt)", gain, margin),
-        yaxis=rows_axis("Step that is patched", labels, tickfont={"size": 12}),
-        hovermode="y",  # so that a click anywhere in a row counts
-    )
-    return uncrossed(figure)
+    down = theme.rows_axis("Step that is patched", labels, tickfont={"size": 12})
+    # With this hover mode, a click anywhere in a row counts.
+    return errors_figure(traces, 450, f"Error removed, {given} (pt)", yaxis=down, hovermode="y")
+
+
+def _seconds(scene: Scene) -> float:
+    model, s = scene.loaded, scene.settings
+    return blame_seconds(model.n, model.k, s.bins, s.estimator, one_v=s.scope == "v")
 
 
 BLAME = Chart(
@@ -95,13 +81,7 @@ BLAME = Chart(
     _table,
     _figure,
     (*MODEL, *(name for name in METHOD if name != "patch"), "scope", "v"),
-    lambda scene: blame_seconds(
-        scene.loaded.n,
-        scene.loaded.k,
-        scene.settings.bins,
-        scene.settings.estimator,
-        one_v=scene.settings.scope == "v",
-    ),
+    _seconds,
     lambda scene: {"method": scene.traced_method, "patch": ()},
     idle=lambda scene: (*idle_without_noise(scene), *idle_overall(scene)),
 )

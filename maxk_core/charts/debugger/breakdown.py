@@ -5,11 +5,12 @@ import pandas as pd
 
 from maxk_core.analysis.breakdown import SAMPLED_STEPS, SAMPLES, breakdown_seconds, error_breakdown
 from maxk_core.analysis.intervals import Z95
-from maxk_core.charts.chart import CORE, Chart, method_colours
+from maxk_core.charts.chart import CORE, Chart, method_colours, warned
 from maxk_core.charts.debugger.common import idle_overall
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
-from maxk_core.drawing.waterfall import waterfall
+from maxk_core.drawing.waterfall import end, waterfall
+from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER
 from maxk_core.scene.scene import Scene
 
@@ -19,8 +20,7 @@ def _table(scene: Scene) -> pd.DataFrame:
     v = scene.v if s.scope == "v" else None
     table = error_breakdown(scene.model, s.bins, s.estimator, v, seed=s.seed)
     # Warnings need every v, so only a method that can warn pays for that.
-    table.attrs["warnings"] = scene.estimate.warnings if s.estimator.warnings else []
-    return table
+    return warned(table, scene.estimate.warnings if s.estimator.warnings else ())
 
 
 def _seconds(scene: Scene) -> float:
@@ -29,42 +29,27 @@ def _seconds(scene: Scene) -> float:
     return breakdown_seconds(scene.loaded, s.bins, s.estimator, one_v=one_v) + warning
 
 
-def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    method = scene.settings.estimator
+def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estimator) -> Figure:
+    """The first rows are `sampled`. A method that is not the note's lands after `paper`."""
     explained = len(table) - (method.argument is None)
-    value, sampled = table["value"].to_numpy(), table.iloc[: len(SAMPLED_STEPS)]
-    centre, reach = sampled["value"], Z95 * sampled["stderr"]
-    bounds = theme.whiskers(
-        centre, np.maximum(centre - reach, 0), np.minimum(centre + reach, 1), TRUTH
-    )
-    big = {"size": 13}
+    centre, reach = table["value"][:sampled], Z95 * table["stderr"][:sampled]
+    low, high = np.clip([centre - reach, centre + reach], 0, 1)
+    bounds = theme.whiskers(centre, low, high, TRUTH, width=5, thickness=2)
     ends = [
-        theme.markers(
-            None,
-            centre,
-            sampled.index,
-            TRUTH,
-            marker={"size": 1},
-            error_x={**bounds, "width": 5, "thickness": 2},
-            hoverinfo="skip",
-        ),
-        theme.markers("Truth", value[:1], [0], TRUTH, marker=big),
-        theme.markers(
-            (method if method.argument else PAPER).name,
-            [value[explained - 1]],
-            [explained - 1],
-            ESTIMATE,
-            marker=big,
-        ),
-        theme.line(
-            None, [value[0]] * 2, [0, len(table) - 0.5], TRUTH, line={"width": 1, "dash": "dot"}
-        ),
+        theme.markers(None, centre, centre.index, TRUTH, size=1, error_x=bounds, hoverinfo="skip"),
+        end("Truth", table, 0, TRUTH),
+        end((method if method.argument else PAPER).name, table, explained - 1, ESTIMATE),
+        theme.line(None, [centre[0]] * 2, [0, len(table) - 0.5], TRUTH, width=1, dash="dot"),
     ]
     if explained < len(table):
         colour = method_colours([PAPER, method])[method.name]
-        ends.append(theme.markers(method.name, value[-1:], [explained], colour, marker=big))
-    given = f" given v = {scene.v}" if scene.settings.scope == "v" else ""
-    return waterfall(table, f"Soft accuracy{given}", ends, explained)
+        ends.append(end(method.name, table, explained, colour))
+    return waterfall(table, title, ends, explained)
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    title = "Soft accuracy" + f" given v = {scene.v}" * (scene.settings.scope == "v")
+    return from_the_truth(table, title, len(SAMPLED_STEPS), scene.settings.estimator)
 
 
 BREAKDOWN = Chart(

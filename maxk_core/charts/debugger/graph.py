@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples, distance
-from maxk_core.analysis.intervals import interval
+from maxk_core.analysis.intervals import interval_of
 from maxk_core.charts.chart import CORE, traced_chart
 from maxk_core.charts.debugger import graph_boxes as boxes
 from maxk_core.charts.debugger import graph_layout as layout
@@ -26,13 +26,9 @@ def _table(scene: Scene) -> pd.DataFrame:
     parts = []
     for name, node in NODES.items():
         means, samples = scene.means(name), scene.samples(name)
-        truth, apart = (
-            bin_samples(samples, len(means), node.kind),
-            distance(means, samples, node.kind),
-        )
-        parts += [
-            (name, i, *pair, apart) for i, pair in enumerate(zip(means, truth, strict=True), 1)
-        ]
+        truth = bin_samples(samples, len(means), node.kind)
+        apart = distance(means, samples, node.kind)
+        parts += [(name, i + 1, means[i], truth[i], apart) for i in range(len(means))]
     return pd.DataFrame(parts, columns=["node", "bin", "estimate", "truth", "distance"])
 
 
@@ -65,8 +61,7 @@ def _outcome(scene: Scene) -> list[str]:
     """A_v, before and after any patches, and its truth."""
     outputs, after = scene.samples("output"), scene.trace.value
     before, truth = scene.but(patch=()).trace.value, outputs.mean()
-    low, high = interval(truth, outputs.var(ddof=1) / len(outputs), 1 / (len(outputs) + 1))
-    span = numerals.between(float(low), float(high), numerals.digits(truth))
+    span = numerals.between(*interval_of(outputs), numerals.digits(truth))
     lines = [f"Estimate A<sub>v</sub> = <b>{numerals.probability(before)}</b>"]
     if scene.settings.patch:
         gain = abs(before - truth) - abs(after - truth)
@@ -99,11 +94,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     edges = [_edges(presumed=False), _edges(presumed=True)]
     band = {"type": "path", "line": {"width": 1, "color": faded(NEUTRAL, 0.2)}, "layer": "below"}
     tints = {stage: faded(NEUTRAL, 0.02 if stage % 2 else 0.11) for stage in STAGES}
-    key = {
-        "bgcolor": theme.CLEAR,
-        "itemclick": False,
-        "itemdoubleclick": False,
-    }
+    key = {"bgcolor": theme.CLEAR, "itemclick": False, "itemdoubleclick": False}
     figure = theme.figure(
         [*edges, *boxes.traces(table, scene.settings, boxes.WIDE)],
         _HEIGHT,

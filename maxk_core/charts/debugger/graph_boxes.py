@@ -53,10 +53,8 @@ def _bars(part: Part, action: str, hover: Sequence[str], marker: dict[str, Any])
     """Bars, since shapes cannot be clicked."""
     (x0, y0), (x1, y1) = (np.transpose([part.point(one, t, t) for one in NODES]) for t in (0, 1))
     place = {"base": theme.listed(x0), "width": theme.listed(y1 - y0), "orientation": "h"}
-    clicks = {"customdata": [[name, action] for name in NODES], "hovertext": list(hover)}
-    return theme.bars(
-        None, x1 - x0, (y0 + y1) / 2, CLEAR, marker=marker, hoverinfo="text", **place, **clicks
-    )
+    clicks = {"customdata": [[name, action] for name in NODES], "hover": list(hover)}
+    return theme.bars(None, x1 - x0, (y0 + y1) / 2, CLEAR, marker=marker, **place, **clicks)
 
 
 def _miniatures(table: pd.DataFrame, column: str, part: Part) -> tuple[list[Any], list[Any]]:
@@ -80,23 +78,19 @@ def traces(table: pd.DataFrame, s: Settings, look: Look) -> list[Trace]:
     apart = table.groupby("node", sort=False)["distance"].first().tolist()
     patched = np.isin(list(NODES), s.patch)
     shades = [faded(ACCENT, 0.6 * min(far / FAR, 1)) for far in apart]
-    names = {
-        "color": theme.listed(np.where(patched, faded(TRUTH, 0.3), shades)),
-        "line": {
-            "color": theme.listed(np.where(patched, TRUTH, NEUTRAL)),
-            "width": theme.listed(np.where(patched, 3, 1)),
-        },
+    border = {
+        "color": np.where(patched, TRUTH, NEUTRAL).tolist(),
+        "width": (1 + 2 * patched).tolist(),
     }
-    details = {
-        "color": [faded(NEUTRAL, 0.3) if name == s.node else CLEAR for name in NODES],
-        "line": {"color": NEUTRAL, "width": 1},
-    }
+    names = {"color": np.where(patched, faded(TRUTH, 0.3), shades).tolist(), "line": border}
+    fills = [faded(NEUTRAL, 0.3) if name == s.node else CLEAR for name in NODES]
+    details = {"color": fills, "line": {"color": NEUTRAL, "width": 1}}
     patching = np.where(patched, "Patched: click to undo", "Click to replace by the truth")
     opening = [f"Distance from the truth {far:.2f}: click for the detail" for far in apart]
     truth, estimate = (_miniatures(table, side, look.detail) for side in ("truth", "estimate"))
     return [
-        theme.line(small("Truth"), *truth, faded(TRUTH, 0.65), line={"width": 4}),
-        theme.line(small("Estimate"), *estimate, ESTIMATE, line={"width": 1.5}),
+        theme.line(small("Truth"), *truth, faded(TRUTH, 0.65), width=4),
+        theme.line(small("Estimate"), *estimate, ESTIMATE, width=1.5),
         _key("Far from the truth", faded(ACCENT, 0.6), NEUTRAL),
         _key("Patched", faded(TRUTH, 0.3), TRUTH),
         _bars(look.detail, OPEN, opening, details),

@@ -64,18 +64,12 @@ def _joint_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     truth, grid = table[table["series"] == "truth"], table[table["series"] == "grid"]
     r = table["correlation"].iloc[0]
     found = "– (one side is constant)" if r == "" else f"<b>{r:+.2f}</b>"
-    dots, size = {"size": 4, "opacity": 0.35}, {"size": 6 if len(grid) <= 400 else 3}
-    traces = [
-        theme.markers(
-            f"Truth, correlation {found}",
-            truth["x"],
-            truth["y"],
-            TRUTH,
-            marker=dots,
-            hoverinfo="skip",
-        ),
-        theme.markers("Presumed", grid["x"], grid["y"], ESTIMATE, marker=size, hoverinfo="skip"),
-    ]
+    cloud = theme.markers(f"Truth, correlation {found}", truth["x"], truth["y"], TRUTH, size=4)
+    cloud["marker"]["opacity"] = 0.35
+    dots = theme.markers(
+        "Presumed", grid["x"], grid["y"], ESTIMATE, size=3 if len(grid) > 400 else 6
+    )
+    traces = [trace | {"hoverinfo": "skip"} for trace in (cloud, dots)]
     x_axis, y_axis = (
         Scale(table[f"{axis}_axis"].iloc[0]).axis(title, table[axis])
         for axis, (_, _, title) in zip("xy", _joint_sides(scene), strict=True)

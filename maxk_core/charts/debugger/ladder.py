@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from maxk_core.analysis import cost
 from maxk_core.analysis.intervals import Z95
 from maxk_core.analysis.ladder import RUNGS, ladder, ladder_seconds
-from maxk_core.charts.chart import Chart, method_colours
-from maxk_core.charts.debugger.common import points_axis, rows_axis, uncrossed
+from maxk_core.charts.chart import Chart, method_colours, warned
+from maxk_core.charts.debugger.common import errors_figure
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import NEUTRAL, Figure, faded
 from maxk_core.estimators.methods import PAPER, REFINED
@@ -27,8 +26,7 @@ def _table(scene: Scene) -> pd.DataFrame:
     margin = max(truth.high - truth.value, truth.value - truth.low)
     rows += [(one.method, one.value - truth.value, margin) for one in estimates]
     table = pd.DataFrame(rows, columns=["row", "error", "margin"])
-    table.attrs["warnings"] = [warning for one in estimates for warning in one.warnings]
-    return table
+    return warned(table, (warning for one in estimates for warning in one.warnings))
 
 
 def best_rung(table: pd.DataFrame) -> str:
@@ -56,7 +54,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ]
 
     def measured(at: pd.Index) -> dict[str, object]:
-        whiskers = theme.whiskers(0, -margin[at], margin[at], NEUTRAL) | {"width": 4}
+        whiskers = theme.whiskers(0, -margin[at], margin[at], NEUTRAL, width=4)
         return {"error_x": whiskers, "hoverinfo": "skip"}
 
     at, fill = table.index[: len(RUNGS)], faded(NEUTRAL, 0.5)
@@ -65,22 +63,9 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     for name, colour in method_colours(_METHODS).items():
         at = table.index[table["row"] == name]
         label = f"{name}, b = {scene.settings.bins}"
-        traces.append(
-            theme.markers(label, error[at], at, colour, marker={"size": 13}, **measured(at))
-        )
-    figure = theme.figure(
-        traces,
-        400,
-        xaxis=points_axis("Estimate minus truth (pt)", error, margin),
-        yaxis=rows_axis("Conditioned on, or method", labels),
-    )
-    return uncrossed(figure)
-
-
-def _seconds(scene: Scene) -> float:
-    model, s = scene.loaded, scene.settings
-    estimates = sum(method.seconds(model.n, model.k, s.bins) for method in _METHODS)
-    return ladder_seconds(model.n, model.k) + estimates + cost.truth_seconds(model, s.samples)
+        traces.append(theme.markers(label, error[at], at, colour, size=13, **measured(at)))
+    down = theme.rows_axis("Conditioned on, or method", labels)
+    return errors_figure(traces, 400, "Estimate minus truth (pt)", yaxis=down)
 
 
 LADDER = Chart(
@@ -92,7 +77,7 @@ LADDER = Chart(
     _table,
     _figure,
     (*MODEL, "bins", "samples"),
-    _seconds,
+    lambda s: ladder_seconds(s.loaded.n, s.loaded.k) + s.seconds(_METHODS, s.settings.samples),
     lambda scene: {
         "samples": max(scene.settings.samples, _LEAST_SAMPLES),
         **defaults(*CHOICES, "rare"),

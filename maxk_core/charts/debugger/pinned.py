@@ -5,7 +5,7 @@ import html
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, as_traced, idle_for_node
+from maxk_core.charts.chart import CORE, Chart, as_traced, idle_for_node, warned
 from maxk_core.charts.debugger.sides import described, differences, sides
 from maxk_core.charts.intermediates import node_table, node_title
 from maxk_core.charts.overview import (
@@ -45,13 +45,8 @@ def _same_truth(scene: Scene) -> bool:
 def _per_v_table(scene: Scene) -> pd.DataFrame:
     both = sides(scene)
     tables = [per_v_table(one).assign(side=side) for side, one in both.items()]
-    table = pd.concat(tables, ignore_index=True)
-    table.attrs["warnings"] = [
-        f"{side.capitalize()}: {warning}"
-        for side, one in both.items()
-        for warning in one.estimate.warnings
-    ]
-    return table
+    said = (f"{side.title()}: {x}" for side, one in both.items() for x in one.estimate.warnings)
+    return warned(pd.concat(tables, ignore_index=True), said)
 
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -77,28 +72,12 @@ def _node_table(scene: Scene) -> pd.DataFrame:
 def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = []
     for side, (true_colour, colour) in _COLOURS.items():
-        truth, estimate = (
-            table.loc[(table["side"] == side) & (table["series"] == series), ["x", "y"]]
-            .to_numpy()
-            .T
-            for series in ("truth", "estimate")
-        )
-        names = _names(scene, side, of_node=True)
+        rows, names = table[table["side"] == side], _names(scene, side, of_node=True)
         if side == "now" or not _same_truth(scene):
-            traces.append(
-                theme.line(
-                    names[0], truth[0], truth[1], theme.faded(true_colour, 0.5), line={"width": 5}
-                )
-            )
-        traces.append(
-            step_line(
-                names[1],
-                estimate[0],
-                estimate[1],
-                colour,
-                dash="solid" if side == "now" else "dash",
-            )
-        )
+            x, y = rows.loc[rows["series"] == "truth", ["x", "y"]].to_numpy().T
+            traces.append(theme.line(names[0], x, y, theme.faded(true_colour, 0.5), width=5))
+        x, y = rows.loc[rows["series"] == "estimate", ["x", "y"]].to_numpy().T
+        traces.append(step_line(names[1], x, y, colour, dash="solid" if side == "now" else "dash"))
     name = scene.settings.node
     titles = {f"{node_title(name, one)}, given v = {one.v}" for one in sides(scene).values()}
     title = titles.pop() if len(titles) == 1 else NODES[name].label  # the legend says the rest
@@ -110,12 +89,8 @@ def _both_as_traced(scene: Scene) -> dict[str, object]:
     """Where `paper` stands in for the pinned method, it must not inherit the other's choices."""
     if (method := scene.settings.pin_method) is None or method.argument:
         return as_traced(scene)
-    own = {
-        name: getattr(scene.pinned.settings, name)
-        for name in CHOICES
-        if name in scene.settings.changed()
-    }
-    pins = {f"pin_{name}": value for name, value in own.items()}
+    changed = set(CHOICES) & set(scene.settings.changed())
+    pins = {f"pin_{name}": getattr(scene.pinned.settings, name) for name in changed}
     return {**as_traced(scene), **pins, "pin_method": scene.pinned.traced_method}
 
 

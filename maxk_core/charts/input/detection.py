@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import anomaly, cost
+from maxk_core.analysis import anomaly
 from maxk_core.analysis.detection import BASELINES, INPUTS, KNOWLEDGE, detection_table
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input.one_input import spelled
@@ -78,25 +78,17 @@ def _table(scene: Scene) -> pd.DataFrame:
 
 def _panel(table: pd.DataFrame, lowest: float) -> Figure:
     tasks = list(dict.fromkeys(table["task"]))
-    span = [len(tasks) - 0.5, -0.5]
-    traces = [theme.line(None, [0.5, 0.5], span, NEUTRAL, line={"dash": "dot", "width": 1})]
+    traces = [theme.rule(None, 0.5, len(tasks))]
     for i, (name, colour) in enumerate(_COLOURS.items()):
         rows = table[table["score"] == name]
         x, y = rows["auroc"], np.arange(len(tasks)) + 0.2 * (i - 1.5)
-        style = {
-            "marker": {"size": 10},
-            "error_x": theme.whiskers(x, rows["low"], rows["high"], colour),
-            "hovertemplate": f"{name}: %{{x:.3f}}<extra></extra>",
-        }
+        whiskers = theme.whiskers(x, rows["low"], rows["high"], colour)
+        style = {"error_x": whiskers, "hovertemplate": f"{name}: %{{x:.3f}}<extra></extra>"}
         label = f"{name} (baseline)" if name in BASELINES else name
-        traces.append(theme.markers(label, x, y, colour, **style))
+        traces.append(theme.markers(label, x, y, colour, size=10, **style))
     names = ["<br>".join(textwrap.wrap(task, 15)) for task in tasks]
-    by_task = {"tickvals": list(range(len(tasks))), "ticktext": names, "range": span}
-    return theme.figure(
-        traces,
-        xaxis=theme.axis("AUROC (0.5 is a coin flip)", range=[lowest, 1.03]),
-        yaxis=theme.axis("An odd input…", showgrid=False, **by_task),
-    )
+    across = theme.axis("AUROC (0.5 is a coin flip)", range=[lowest, 1.03])
+    return theme.figure(traces, xaxis=across, yaxis=theme.rows_axis("An odd input…", names))
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -104,11 +96,6 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     figures = [_panel(table[table["knows"] == knows], lowest) for knows in KNOWLEDGE]
     height, titles = 170 + 70 * table["task"].nunique(), [f"All are told {k}" for k in KNOWLEDGE]
     return panels.side_by_side(figures, height, titles=titles, share_y=True)
-
-
-def _seconds(scene: Scene) -> float:
-    model = scene.loaded
-    return scene.estimate_seconds + cost.truth_seconds(model, 1500 * (model.n - model.k + 1))
 
 
 _AS_SCORED = {"method": "paper", "samples": INPUTS, **defaults(*CHOICES)}
@@ -120,7 +107,7 @@ DETECT = Chart(
     _table,
     _figure,
     (*MODEL, "bins", "method", "samples", "token", "suspects"),
-    _seconds,
+    lambda s: s.seconds([s.settings.estimator], 1500 * (s.loaded.n - s.loaded.k + 1)),
     lambda scene: _AS_SCORED,
 )
 _TRIGGER = {"model": "trigger", "scale": None, "token": TRIGGER_TOKEN, "suspects": None}

@@ -12,7 +12,7 @@ from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, faded
-from maxk_core.drawing.waterfall import waterfall
+from maxk_core.drawing.waterfall import end, waterfall
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
@@ -64,45 +64,26 @@ def _outputs_table(scene: Scene) -> pd.DataFrame:
 
 def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -> Figure:
     is_max, p = table["token"] == tokens_of(scene).max(), table["probability"]
-    bars = theme.bars(
-        None,
-        table.index,
-        p,
-        [TRUTH if top else faded(NEUTRAL, 0.7) for top in is_max],
-        text=[f"{value:.3f}" if value >= 5e-4 else "" for value in p],
-        textposition="outside",
-        constraintext="none",
-        hovertext=[
-            f"{t}: {numerals.probability(x)}" for t, x in zip(table["token"], p, strict=True)
-        ],
-        hoverinfo="text",
-    )
-    ticks = [
-        f"<b>{t}</b><br>max" if top else str(t)
-        for t, top in zip(table["token"], is_max, strict=True)
-    ]
+    colours = [TRUTH if top else faded(NEUTRAL, 0.7) for top in is_max]
+    hover = [f"{t}: {numerals.probability(p[i])}" for i, t in enumerate(table["token"])]
+    text = [f"{value:.3f}" if value >= 5e-4 else "" for value in p]
+    bars = theme.bars(None, table.index, p, colours, text=text, hover=hover, **theme.OUTSIDE)
+    ticks = [f"<b>{t}</b><br>max" if is_max[i] else str(t) for i, t in enumerate(table["token"])]
     # A long input labels only the tokens that matter; the rest are in the hover text.
     labelled = table.index[is_max | (p >= 0.05) | (len(table) <= _LABELLED)]
+    marks = {"tickvals": theme.listed(labelled), "ticktext": [ticks[i] for i in labelled]}
     return theme.figure(
         [bars],
         230,
-        xaxis=theme.axis(
-            x_title,
-            tickvals=theme.listed(labelled),
-            ticktext=[ticks[i] for i in labelled],
-            tickangle=0,
-        ),
+        xaxis=theme.axis(x_title, tickangle=0, **marks),
         yaxis=theme.axis(y_title, range=[0, 1.2], tickvals=[0, 0.5, 1]),
         margin={"l": 10, "r": 10, "t": 6, "b": 10},
     )
 
 
 def _chain_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    value, big = table["value"].to_numpy(), {"size": 13}
-    ends = [
-        theme.markers("Overall estimate", value[:1], [0], ESTIMATE, marker=big),
-        theme.markers("Real output", value[-1:], [len(table) - 1], TRUTH, marker=big),
-    ]
+    first = end("Overall estimate", table, 0, ESTIMATE)
+    ends = [first, end("Real output", table, len(table) - 1, TRUTH)]
     figure = waterfall(table, "Probability of the right answer", ends)
     figure["layout"]["yaxis"]["title"]["text"] = "Revealed"
     return figure
@@ -112,18 +93,14 @@ def _attention_place_table(scene: Scene) -> pd.DataFrame:
     table = node_table("attn_prob_max", scene.but(v=predicted_max(scene)))
     axis, tokens = table["axis"].iloc[0], tokens_of(scene)[None]
     x = Scale(axis)(anomaly.attention_on(scene.model, tokens, tokens.max(axis=1)))
-    this = pd.DataFrame(
-        {"series": "this input", "x": x, "width": 0.0, "y": 0.0, "mass": 0.0, "axis": axis}
-    )
+    this = pd.DataFrame(dict(series="this input", x=x, width=0.0, y=0.0, mass=0.0, axis=axis))
     return pd.concat([table, this], ignore_index=True)
 
 
 def _attention_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     figure = distribution_figure(table, "Attention on the max", 320)
     x, height = table["x"].iloc[-1], figure["layout"]["yaxis"]["range"]
-    figure["data"].append(
-        theme.line("This input", [x, x], height, ACCENT, line={"width": 3, "dash": "dash"})
-    )
+    figure["data"].append(theme.line("This input", [x, x], height, ACCENT, width=3, dash="dash"))
     return figure
 
 
@@ -143,23 +120,10 @@ def _logits_place_table(scene: Scene) -> pd.DataFrame:
 
 def _logits_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     x, low, high = table["logit"], table["lowest_bin"], table["highest_bin"]
-    traces = [
-        theme.bars(
-            "Predicted bins",
-            x,
-            high - low,
-            faded(ESTIMATE, 0.45),
-            base=theme.listed(low),
-            hoverinfo="skip",
-        ),
-        theme.markers("This input", x, table["this_input"], ACCENT, marker={"size": 7}),
-    ]
-    return theme.figure(
-        traces,
-        320,
-        xaxis=theme.axis("Answer ℓ", showgrid=False),
-        yaxis=theme.axis("Logit − predicted mean"),
-    )
+    bars = theme.bars("Predicted bins", x, high - low, faded(ESTIMATE, 0.45), hoverinfo="skip")
+    this = theme.markers("This input", x, table["this_input"], ACCENT, size=7)
+    across, up = theme.axis("Answer ℓ", showgrid=False), theme.axis("Logit − predicted mean")
+    return theme.figure([bars | {"base": theme.listed(low)}, this], 320, xaxis=across, yaxis=up)
 
 
 ATTENTION = Chart(

@@ -6,8 +6,8 @@ import pandas as pd
 from maxk_core.analysis.series import sensitivity
 from maxk_core.analysis.sweeps import Cell
 from maxk_core.charts.chart import CORE, Chart, Growing, idle_without_noise
-from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.scales import Scale
+from maxk_core.drawing import theme
+from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
 from maxk_core.model.variant import Edit
 from maxk_core.model.weights import MATRICES
@@ -35,15 +35,9 @@ def _singular_table(scene: Scene) -> pd.DataFrame:
 def _singular_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     values, traces = table["singular_value"], []
     for cut, rows in table.groupby("cut"):
-        traces.append(
-            theme.markers(
-                ("Cut" if cut else "Kept") if table["cut"].any() else None,
-                rows["rank"],
-                rows["singular_value"],
-                ACCENT if cut else NEUTRAL,
-                hovertemplate="%{x}: %{y:.4g}<extra></extra>",
-            )
-        )
+        name = ("Cut" if cut else "Kept") if table["cut"].any() else None
+        dots = theme.markers(name, rows["rank"], rows["singular_value"], ACCENT if cut else NEUTRAL)
+        traces.append(dots | {"hovertemplate": "%{x}: %{y:.4g}<extra></extra>"})
     title = f"Singular value of {scene.settings.matrix}"
     if values.iloc[0]:
         decades = [np.floor(np.log10(values.min() / 1.2)), np.ceil(np.log10(values.max() * 1.2))]
@@ -62,35 +56,15 @@ def _sensitivity_table(scene: Scene) -> Growing:
 
 
 def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale, x = Scale.choose(scene.settings.axis, table["truth"], crowd=0.6), np.arange(len(table))
-    low, truth, high = (scale(table[name]) for name in ("low", "truth", "high"))
-    bounds = {"error_y": {**theme.whiskers(truth, low, high, TRUTH), "width": 4}}
-    traces = [
-        theme.markers(
-            name,
-            x + shift,
-            scale(table[name.lower()]),
-            colour,
-            marker={"size": 11},
-            hovertext=[numerals.probability(p) for p in table[name.lower()]],
-            hoverinfo="text+name",
-            **more,
-        )
-        for name, colour, shift, more in (
-            ("Truth", TRUTH, -0.1, bounds),
-            ("Estimate", ESTIMATE, 0.1, {}),
-        )
-    ]
-    names = ["none", *MATRICES, "all"]
-    x_axis = theme.axis(
-        f"Weights that get noise of σ = {scene.settings.sigma:g}",
-        tickvals=list(range(len(names))),
-        ticktext=names,
-        range=[-0.5, len(names) - 0.5],
-        showgrid=False,
-    )
-    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
-    return theme.figure(traces, xaxis=x_axis, yaxis=scale.axis("Soft accuracy", drawn))
+    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.6)
+    x, style = np.arange(len(table)), {"size": 11, "hoverinfo": "text+name"}
+    whiskers = scale.whiskers(table, TRUTH, width=4)
+    truth = scale.marks("Truth", x - 0.1, table["truth"], TRUTH, error_y=whiskers, **style)
+    estimate = scale.marks("Estimate", x + 0.1, table["estimate"], ESTIMATE, **style)
+    title = f"Weights that get noise of σ = {scene.settings.sigma:g}"
+    x_axis = theme.rows_axis(title, ["none", *MATRICES, "all"])
+    x_axis["range"].reverse()
+    return theme.figure([truth, estimate], xaxis=x_axis, yaxis=scale.spanning(table))
 
 
 SINGULAR = Chart(

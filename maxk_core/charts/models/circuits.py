@@ -15,7 +15,7 @@ _CELL_SECONDS = 5e-6  # to send and draw
 _LAST, _ANSWER = "Last token", "Answer ℓ"
 
 
-def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Chart:
+def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Chart:
     unit = "Score" if "QK" in name else "Logit"
 
     def table(scene: Scene) -> pd.DataFrame:
@@ -49,15 +49,9 @@ def _heatmap(name: str, title: str, rows: str, columns: str, reading: str) -> Ch
     def seconds(scene: Scene) -> float:
         return _CELL_SECONDS * scene.loaded.n * (scene.loaded.k if "P" in name else scene.loaded.n)
 
+    title = f"{name}: {about}"
     return Chart(
-        name.lower(),
-        f"{name}: {title}",
-        reading,
-        table,
-        figure,
-        MODEL,
-        seconds,
-        idle=idle_without_noise,
+        name.lower(), title, reading, table, figure, MODEL, seconds, idle=idle_without_noise
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.cost import row_seconds, samples_seconds, training_seconds
+from maxk_core.analysis.cost import training_seconds, truth_seconds
 from maxk_core.analysis.intervals import Z95
 from maxk_core.analysis.series import along_series, along_steps
 from maxk_core.analysis.sweeps import Cell
@@ -34,24 +34,13 @@ def curve_table(run: Iterable[Snapshot]) -> pd.DataFrame:
 def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     step, accuracy, reach = table["step"], table["accuracy"], Z95 * table["stderr"]
     loss = np.maximum(table["loss"], 1e-9)
-    traces = [
-        theme.line(None, step, loss, NEUTRAL, hoverinfo="x+y"),
-        {
-            **theme.band(
-                None, step, (accuracy - reach).clip(0), (accuracy + reach).clip(upper=1), TRUTH
-            ),
-            "yaxis": "y2",
-        },
-        theme.line(None, step, accuracy, TRUTH, yaxis="y2", hoverinfo="x+y"),
-    ]
+    band = theme.band(step, (accuracy - reach).clip(0), (accuracy + reach).clip(upper=1), TRUTH)
+    above = theme.line(None, step, loss, NEUTRAL, hoverinfo="x+y")
+    below = theme.line(None, step, accuracy, TRUTH, yaxis="y2", hoverinfo="x+y")
+    whole = [0, max(scene.settings.steps, 1)]
     return theme.figure(
-        traces,
-        xaxis=theme.axis(
-            "Training step",
-            anchor="y2",
-            exponentformat="none",
-            range=[0, max(scene.settings.steps, 1)],
-        ),
+        [above, band | {"yaxis": "y2"}, below],
+        xaxis=theme.axis("Training step", anchor="y2", exponentformat="none", range=whole),
         yaxis=theme.axis("Loss", type="log", nticks=5, tickformat="~g", domain=[0.55, 1]),
         yaxis2=theme.axis("Soft accuracy", range=[0, 1.03], domain=[0, 0.45]),
     )
@@ -74,7 +63,7 @@ def _training_seconds(scene: Scene) -> float:
 def rows_seconds(s: Settings) -> float:
     """The estimate and the truth at each snapshot."""
     snapshots = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
-    return snapshots * (s.estimator.seconds(s.n, s.k, s.bins) + samples_seconds(s.n, s.samples))
+    return snapshots * (s.estimator.seconds(s.n, s.k, s.bins) + truth_seconds(s.n, s.samples))
 
 
 def _series_table(scene: Scene) -> Growing:
@@ -92,11 +81,6 @@ def _series_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     figure = trend_figure(table, scene, "place", "Checkpoint, in the order given", 380)
     figure["layout"]["xaxis"]["tickvals"] = theme.listed(table["place"])[:: -(-len(table) // 10)]
     return figure
-
-
-def _series_seconds(scene: Scene) -> float:
-    s = scene.settings
-    return sum(row_seconds(scene.load(name), s.bins, s.estimator, s.samples) for name in s.series)
 
 
 CURVE = Chart(
@@ -125,6 +109,6 @@ SERIES = Chart(
     _series_table,
     _series_figure,
     ("series", "seed", *METHOD, "samples", "axis"),
-    _series_seconds,
+    lambda s: sum(s.but(model=name, rare=False).overview_seconds for name in s.settings.series),
 )
 CHARTS = (CURVE, TRACKING, SERIES)

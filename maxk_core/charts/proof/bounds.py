@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import cost
 from maxk_core.analysis.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.chart import Chart, method_colours
@@ -40,13 +39,8 @@ def bounds_so_far(scene: Scene) -> Growing:
 
 
 def _seconds(scene: Scene) -> float:
-    model, s = scene.loaded, scene.settings
-    estimates = sum(method.seconds(model.n, model.k, s.bins) for method in methods(scene))
-    return (
-        1.25 * proof_seconds(model, s.cells)
-        + estimates
-        + cost.truth_seconds(model, sum(SAMPLE_COUNTS))
-    )
+    beside = scene.seconds(methods(scene), sum(SAMPLE_COUNTS))
+    return 1.25 * proof_seconds(scene.loaded, scene.settings.cells) + beside
 
 
 def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> list[Trace]:
@@ -55,52 +49,34 @@ def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> l
         f"{row['size']:,} cells: accuracy {' to '.join(outward(row['low'], row['high']))}"
         for row in steps.to_dict("records")
     ]
-    style = {
-        "mode": "lines+markers",
-        "marker": {"size": 6},
-        "hovertext": hover,
-        "hoverinfo": "text",
-    }
+    style = {"mode": "lines+markers", "size": 6, "hover": hover}
     final = [loss(last["low"]), loss.at_least(last["high"])]
+    dotted = theme.segments(across[:1] * 2, across[1:] * 2), theme.segments(final, final)
     return [
-        theme.band(None, x, loss.at_least(steps["high"]), loss(steps["low"]), PROVED),
+        theme.band(x, loss.at_least(steps["high"]), loss(steps["low"]), PROVED),
         theme.markers("Proved bounds", x, loss(steps["low"]), PROVED, **style),
         theme.markers(None, x, loss.at_least(steps["high"]), PROVED, **style),
-        theme.line(
-            "Tightest so far",
-            theme.segments(across[:1] * 2, across[1:] * 2),
-            theme.segments(final, final),
-            PROVED,
-            line={"dash": "dot", "width": 1.2},
-        ),
+        theme.line("Tightest so far", *dotted, PROVED, dash="dot", width=1.2),
     ]
 
 
 def _sampling_trace(rows: pd.DataFrame, loss: LossAxis) -> Trace:
     y, exact = loss(rows["value"]), (rows["low"] == rows["high"]).all()
-    return theme.markers(
-        "Every input" if exact else "Sampling, with 95% interval",
-        rows["seconds"],
-        y,
-        TRUTH,
-        error_y=theme.whiskers(y, loss(rows["high"]), loss(rows["low"]), TRUTH),
-        hovertext=[
-            f"{row['size']:,} inputs: accuracy {numerals.probability(row['value'])}"
-            for row in rows.to_dict("records")
-        ],
-        hoverinfo="text",
-    )
+    name = "Every input" if exact else "Sampling, with 95% interval"
+    whiskers = theme.whiskers(y, loss(rows["high"]), loss(rows["low"]), TRUTH)
+    hover = [
+        f"{row['size']:,} inputs: accuracy {numerals.probability(row['value'])}"
+        for row in rows.to_dict("records")
+    ]
+    return theme.markers(name, rows["seconds"], y, TRUTH, error_y=whiskers, hover=hover)
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     table = table.assign(seconds=np.maximum(table["seconds"], _SHORTEST))
     steps, estimates, sampled = (table[table["kind"] == k] for k in (PROOF, ESTIMATE, SAMPLING))
     steps = steps.iloc[min(1, len(steps) - 1) :]  # the first says only that it lies from 0 to 1
-    shown = [
-        *steps.iloc[-1][["low", "high"]],
-        *estimates["value"],
-        *sampled["value"],
-        *sampled["low"],
+    shown = np.r_[
+        steps[["low", "high"]].iloc[-1], estimates["value"], sampled["value"], sampled["low"]
     ]
     loss = LossAxis.around(shown, below=3, above=10)
     times = pd.concat([steps, estimates, sampled])["seconds"]
@@ -109,12 +85,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     colours = method_colours(methods(scene))
     for row in estimates.to_dict("records"):
         name, value = row["name"], row["value"]
-        hover = {
-            "hovertext": f"{name}: accuracy {numerals.probability(value)}",
-            "hoverinfo": "text",
-        }
-        point = [row["seconds"]], loss([value])
-        traces.append(theme.markers(name, *point, colours[name], marker={"size": 12}, **hover))
+        hover, x = f"{name}: accuracy {numerals.probability(value)}", [row["seconds"]]
+        traces.append(theme.markers(name, x, loss([value]), colours[name], size=12, hover=hover))
     x_axis = theme.axis(
         "Computing time on one core (s)",
         type="log",

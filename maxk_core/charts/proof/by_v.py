@@ -3,16 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import cost
 from maxk_core.analysis.closing_in import history
 from maxk_core.analysis.rare import rare_seconds
 from maxk_core.analysis.truth import ground_truth
-from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours
+from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours, warned
 from maxk_core.charts.overview import V_TITLE, probability_bars
 from maxk_core.charts.proof.bounds import idle_for_argmax
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import theme
-from maxk_core.drawing.theme import NEUTRAL, PROVED, TRUTH, Figure
+from maxk_core.drawing.theme import PROVED, TRUTH, Figure
 from maxk_core.estimators.proof import outward, proof_seconds
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
@@ -32,9 +31,7 @@ def _bounds_table(scene: Scene) -> pd.DataFrame:
     table = history(scene.model, s.cells, s.metric).proof.per_v
     if s.metric != "soft":
         return table
-    table = table.assign(estimate=scene.estimate.per_v["estimate"])
-    table.attrs["warnings"] = scene.estimate.warnings
-    return table
+    return warned(table.assign(estimate=scene.estimate.per_v["estimate"]), scene.estimate.warnings)
 
 
 def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -45,23 +42,15 @@ def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         f"v = {row['v']}: accuracy {' to '.join(outward(row['low'], row['high']))}"
         for row in table.to_dict("records")
     ]
-    ends = {"marker": {"size": 5}, "hovertext": hover, "hoverinfo": "text"}
+    spans = theme.segments(v, v), theme.segments(least, most)
     traces = [
-        theme.line(
-            None,
-            theme.segments(v, v),
-            theme.segments(least, most),
-            theme.faded(PROVED, 0.6),
-            line={"width": 3},
-        ),
-        theme.markers("Proved bounds", v, most, PROVED, **ends),
-        theme.markers(None, v, least, PROVED, **ends),
+        theme.line(None, *spans, theme.faded(PROVED, 0.6), width=3),
+        theme.markers("Proved bounds", v, most, PROVED, size=5, hover=hover),
+        theme.markers(None, v, least, PROVED, size=5, hover=hover),
     ]
     if "estimate" in table:
         colour = method_colours([method])[method.name]
-        traces.append(
-            theme.markers(method.name, v, loss(table["estimate"]), colour, marker={"size": 6})
-        )
+        traces.append(theme.markers(method.name, v, loss(table["estimate"]), colour, size=6))
     y_axis = loss.axis(scene.settings.metric, domain=[0.24, 1])
     return theme.figure(
         [*traces, probability_bars("P(v)", table)],
@@ -84,15 +73,13 @@ def _share_table(scene: Scene) -> pd.DataFrame:
 
 def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     v, share, exact = table["v"], table["loss_share"], not table["stderr"].any()
-    bars = theme.blocks(
-        "Share of the inputs", v, 0.85, table["probability"], theme.faded(NEUTRAL, 0.5)
-    )
+    bars = probability_bars("Share of the inputs", table) | {"yaxis": "y"}
     circles = theme.markers(
         "Share of the loss" + ", with 95% interval" * (not exact),
         v,
         share,
         TRUTH,
-        marker={"size": 6},
+        size=6,
         error_y=theme.whiskers(share, table["share_low"], table["share_high"], TRUTH),
         customdata=theme.listed(table["probability"]),
         hovertemplate="v = %{x}: %{customdata:.2~%} of inputs, %{y:.1%} of the loss<extra></extra>",
@@ -133,9 +120,7 @@ LOSS_SHARE = Chart(
     _share_table,
     _share_figure,
     (*MODEL, "samples", "metric"),
-    lambda scene: (
-        rare_seconds(scene.loaded) + 2 * cost.truth_seconds(scene.loaded, scene.settings.samples)
-    ),
+    lambda scene: rare_seconds(scene.loaded) + scene.seconds(samples=2 * scene.settings.samples),
     tells=_share_reading,
     idle=idle_if_exact,
 )

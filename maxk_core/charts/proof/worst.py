@@ -26,12 +26,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     count, k = tokens.shape
     rows, positions = np.meshgrid(np.arange(count), np.arange(k), indexing="ij")
     is_max, attended = (tokens == table[[name]].to_numpy() for name in ("v", "attended"))
-    hover = np.array(
-        [
-            f"The maximum is {r['v']}; the model answers {r['answer']}"
-            for r in table.to_dict("records")
-        ]
-    )
+    said = "The maximum is {v}; the model answers {answer}"
+    hover = np.array([said.format_map(row) for row in table.to_dict("records")])
     kinds = {
         "The maximum": (is_max, TRUTH),
         "Gets the most attention": (attended & ~is_max, ACCENT),
@@ -48,27 +44,20 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
             text=theme.listed(tokens[which].astype(str)),
             textfont={"size": 13 if tokens.max() < 100 else 11},
             customdata=theme.listed(table["tokens"].to_numpy()[rows[which]]),
-            hovertext=theme.listed(hover[rows[which]]),
-            hoverinfo="text",
+            hover=theme.listed(hover[rows[which]]),
         )
         for name, (which, colour) in kinds.items()
         if which.any()
+    ]
+    labels = [
+        numerals.probability(p) if p >= 0.99 else numerals.distinct(p)[0] for p in table["output"]
     ]
     plain = {"showgrid": False, "showline": False}
     return theme.figure(
         traces,
         max(theme.MARGIN["t"] + theme.MARGIN["b"] + 28 * count, 300),
         xaxis=theme.axis("Position, from 0", range=[-0.5, k - 0.5], dtick=1 + k // 24, **plain),
-        yaxis=theme.axis(
-            "Probability on the maximum",
-            range=[count - 0.5, -0.5],
-            tickvals=list(range(count)),
-            ticktext=[
-                numerals.distinct(output)[0] if output < 0.99 else numerals.probability(output)
-                for output in table["output"]
-            ],
-            **plain,
-        ),
+        yaxis=theme.rows_axis("Probability on the maximum", labels, showline=False),
         meta={"min_width": 90 + _TOKEN_PIXELS * k},
     )
 

@@ -2,15 +2,14 @@
 
 import pandas as pd
 
-from maxk_core.analysis import cost
 from maxk_core.analysis.surprise import blurring
 from maxk_core.analysis.trends import Growing
-from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.chart import Chart, method_colours, warned
 from maxk_core.charts.models import circuits
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.surprise.totals import LABELS
 from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
+from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.estimators.methods import PAPER, REFINED
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -46,11 +45,9 @@ def _accuracy_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     here = table[x == s.bits].iloc[0]
     name = f"{here['accuracy']:.3f}, for {here['bits']:,.0f} bits in all"
     traces = [
-        theme.band(None, x, table["low"], table["high"], TRUTH),
+        theme.band(x, table["low"], table["high"], TRUTH),
         theme.line(None, x, table["accuracy"], TRUTH),
-        theme.markers(
-            name, [s.bits], [here["accuracy"]], TRUTH, marker={"size": 14}, cliponaxis=False
-        ),
+        theme.markers(name, [s.bits], [here["accuracy"]], TRUTH, size=14, cliponaxis=False),
     ]
     return theme.figure(
         traces,
@@ -69,50 +66,32 @@ def _estimates_table(scene: Scene) -> Growing:
             found = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
         rows.append(found.assign(reading=reading))
         table = pd.concat(rows, ignore_index=True)[["reading", *found]]
-        table.attrs["warnings"] = [
+        warnings = [
             f"{name} warns that {count} of these {done * _DRAWS} models break its presumptions."
             for name, count in table.groupby("by")["warned"].sum().items()
             if count
         ]
-        yield done / len(got.accounts), table
+        yield done / len(got.accounts), warned(table, warnings)
 
 
 def _estimates_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     readings, claim = list(dict.fromkeys(table["reading"])), claims.claim_of(scene)
-    span = [len(readings) - 0.5, -0.5]
-    traces = [theme.line("The claim", [claim] * 2, span, NEUTRAL, line={"dash": "dot", "width": 1})]
+    traces = [theme.rule("The claim", claim, len(readings))]
     for i, (name, colour) in enumerate({"truth": TRUTH, **method_colours(_METHODS)}.items()):
         rows = table[table["by"] == name]
         y, value = rows["reading"].map(readings.index) + 0.25 * (i - 1), rows["accuracy"]
         whiskers = theme.whiskers(value, rows["low"], rows["high"], colour)
         hover = [numerals.probability(p) for p in value]
-        style = {
-            "error_x": whiskers,
-            "hovertext": hover,
-            "hoverinfo": "text",
-            "marker": {"size": 11},
-        }
+        label = "Truth" if name == "truth" else name
         traces.append(
-            theme.markers("Truth" if name == "truth" else name, value, y, colour, **style)
+            theme.markers(label, value, y, colour, size=11, error_x=whiskers, hover=hover)
         )
     ends = min(table["low"].min(), claim), max(table["high"].max(), claim)
     pad = max(0.08 * (ends[1] - ends[0]), 1e-4)
-    by_row = {"tickvals": list(range(len(readings))), "ticktext": [LABELS[r] for r in readings]}
-    return theme.figure(
-        traces,
-        300,
-        xaxis=theme.axis(
-            f"Mean accuracy of {_DRAWS} blurred models", range=[ends[0] - pad, ends[1] + pad]
-        ),
-        yaxis=theme.axis("Reading", range=span, showgrid=False, **by_row),
-    )
-
-
-def _estimates_seconds(scene: Scene) -> float:
-    """Beyond the search."""
-    s, model = scene.settings, scene.loaded
-    each = sum(method.seconds(model.n, model.k, s.bins) for method in _METHODS)
-    return 3 * _DRAWS * (each + cost.truth_seconds(model, s.samples))
+    span = [ends[0] - pad, ends[1] + pad]
+    across = theme.axis(f"Mean accuracy of {_DRAWS} blurred models", range=span)
+    down = theme.rows_axis("Reading", [LABELS[reading] for reading in readings])
+    return theme.figure(traces, 300, xaxis=across, yaxis=down)
 
 
 BLUR = Chart(
@@ -132,7 +111,7 @@ ACCURACY = Chart(
     _accuracy_table,
     _accuracy_figure,
     _BLUR,
-    lambda scene: cost.truth_seconds(scene.loaded, len(_SLIDER) * blurring.SAMPLES) / 2,
+    lambda scene: scene.seconds(samples=len(_SLIDER) * blurring.SAMPLES) / 2,
     follows=True,
 )
 ESTIMATES = Chart(
@@ -143,6 +122,6 @@ ESTIMATES = Chart(
     _estimates_table,
     _estimates_figure,
     (*claims.CLAIM, "bins", "samples"),
-    _estimates_seconds,
+    lambda scene: 3 * _DRAWS * scene.seconds(_METHODS, scene.settings.samples),  # after the search
     claims.with_claim,
 )

@@ -42,11 +42,9 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             for row in rows.to_dict("records")
         ]
         under = {"fill": "tozeroy", "fillcolor": faded(NEUTRAL, 0.15)} if name == BUDGET else {}
-        style = {"mode": "lines+markers", "hovertext": hover, "hoverinfo": "text", **under}
+        style = {"mode": "lines+markers", "hover": hover, **under}
         x, colour = scale(rows["claim"]), _COLOURS[str(name)]
-        traces.append(
-            theme.markers(LABELS[str(name)], x, rows["bits"], colour, marker={"size": 10}, **style)
-        )
+        traces.append(theme.markers(LABELS[str(name)], x, rows["bits"], colour, size=10, **style))
     shown = sorted({chosen, *claims.usual_claims(scene.model)})
     places, at = scale(shown), float(scale(chosen))
     # The chosen claim's label wins over one that it would touch.
@@ -83,18 +81,9 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             f"{row['numbers']:,} numbers at {row['bits_each']:.2f} bits each"
             for row in rows.to_dict("records")
         ]
+        style = {"orientation": "h", "text": texts, "hover": hover, **theme.OUTSIDE}
         bars = theme.bars(
-            None,
-            rows["bits"],
-            rows["block"],
-            _COLOURS[str(name)],
-            orientation="h",
-            text=texts,
-            textposition="outside",
-            constraintext="none",
-            cliponaxis=False,
-            hovertext=hover,
-            hoverinfo="text",
+            None, rows["bits"], rows["block"], _COLOURS[str(name)], cliponaxis=False, **style
         )
         title = f"Bits, to claim {claims.claim_of(scene):.6g}"
         figures[LABELS[str(name)]] = theme.figure(

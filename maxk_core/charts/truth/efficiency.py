@@ -1,10 +1,8 @@
 """Error against computing time, for the methods and for plain sampling."""
 
-import math
-
+import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import cost
 from maxk_core.analysis.efficiency import DRAWS, REFERENCE_SAMPLES, SAMPLING, contenders, efficiency
 from maxk_core.charts.chart import Chart, Growing, method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
@@ -25,7 +23,7 @@ def _table(scene: Scene) -> Growing:
 def _seconds(scene: Scene) -> float:
     model, s = scene.loaded, scene.settings
     methods = sum(one.seconds(model.n, model.k, b) for one, b in contenders(s.bins, s.estimator))
-    return DRAWS * (methods + cost.truth_seconds(model, REFERENCE_SAMPLES)) / ticks.CORES
+    return DRAWS * (methods + scene.seconds(samples=REFERENCE_SAMPLES)) / ticks.CORES
 
 
 def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
@@ -41,43 +39,23 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     for method, colour in {SAMPLING: TRUTH, **method_colours(one for one, _ in race)}.items():
         rows = table[table["method"] == method]
         text = [f"{size:,}" if method == SAMPLING else f"b={size}" for size in rows["size"]]
+        worth = map(numerals.count, rows["equivalent_samples"])
+        hover = [f"{label}: as good as {n} samples" for label, n in zip(text, worth, strict=True)]
+        name, place = method if method != SAMPLING else "Plain sampling", _LABEL_PLACES.get(colour)
+        x, y = 1000 * rows["seconds"], 100 * rows["rms_error"]
+        style = {"mode": "lines+markers+text", "text": text, "textposition": place or "top center"}
         traces.append(
-            theme.markers(
-                "Plain sampling" if method == SAMPLING else method,
-                1000 * rows["seconds"],
-                100 * rows["rms_error"],
-                colour,
-                mode="lines+markers+text",
-                marker={"size": 10},
-                text=text,
-                textposition=_LABEL_PLACES.get(colour, "top center"),
-                cliponaxis=False,
-                hovertext=[
-                    f"{label}: as good as {numerals.count(n)} samples"
-                    for label, n in zip(text, rows["equivalent_samples"], strict=True)
-                ],
-                hoverinfo="text",
-            )
+            theme.markers(name, x, y, colour, size=10, cliponaxis=False, hover=hover, **style)
         )
+    span = [1000 * table["seconds"].min(), 1000 * table["seconds"].max()]
     if floor := 100 * table["truth_stderr"].iloc[0]:
-        span = [1000 * table["seconds"].min(), 1000 * table["seconds"].max()]
         traces.append(
-            theme.line(
-                "Smallest measurable", span, [floor] * 2, NEUTRAL, line={"dash": "dot", "width": 1}
-            )
+            theme.line("Smallest measurable", span, [floor] * 2, NEUTRAL, dash="dot", width=1)
         )
-    times = [
-        math.log10(1000 * table["seconds"].min()) - 0.3,
-        math.log10(1000 * table["seconds"].max()) + 0.45,
-    ]
-    figure = theme.figure(
-        traces,
-        400,
-        xaxis=theme.axis(
-            "Computing time on one core (ms)", type="log", dtick=1, tickformat="~g", range=times
-        ),
-        yaxis=theme.axis("Root-mean-square error (pt)", type="log", dtick=1, tickformat="~g"),
-    )
+    log, times = {"type": "log", "dtick": 1, "tickformat": "~g"}, np.log10(span) + np.r_[-0.3, 0.45]
+    across = theme.axis("Computing time on one core (ms)", range=theme.listed(times), **log)
+    up = theme.axis("Root-mean-square error (pt)", **log)
+    figure = theme.figure(traces, 400, xaxis=across, yaxis=up)
     # A phone has room to label only the end of each line.
     ends = [{"text": [""] * (len(t["text"]) - 1) + t["text"][-1:]} for t in traces if "text" in t]
     ends[0]["textposition"] = "bottom left"

@@ -10,13 +10,14 @@ from maxk_core.analysis.sweeps import Cell
 from maxk_core.charts.chart import method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
+from maxk_core.drawing.accuracy import AccuracyScale
+from maxk_core.drawing.theme import Figure, Trace
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import AS_PUBLISHED, PAPER, REFINED
 from maxk_core.scene.scene import Scene
 
 _FIT = "Least-squares fit"
+_HOVER = "seed {seed}<br>estimate {estimate:.5f}<br>truth {truth:.5f}"
 
 
 def second_method(scene: Scene) -> Estimator:
@@ -35,44 +36,20 @@ def _cells(scene: Scene) -> list[Cell]:
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
-    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
-    ends = np.array([drawn.min(), drawn.max()])
-    traces = [theme.line("y = x", ends, ends, TRUTH, line={"width": 1.5})]
+    scale, traces = AccuracyScale.choose(scene.settings.axis, table["truth"], 0.8), list[Trace]()
     for method, rows in table.groupby("method", sort=False):
         colour = method_colours(_methods(scene))[str(method)]
         x, y, summary = scale(rows["truth"]), scale(rows["estimate"]), agreement(rows)
         if summary.correlation is not None and not scale.is_constant(x):
-            span = np.array([x.min(), x.max()])
-            fit = np.polynomial.Polynomial.fit(x, y, 1)
+            span, fit = np.array([x.min(), x.max()]), np.polynomial.Polynomial.fit(x, y, 1)
             name = None if any(trace["name"] == _FIT for trace in traces) else _FIT
-            traces.append(
-                theme.line(name, span, fit(span), colour, line={"dash": "dash", "width": 1.5})
-            )
-        traces.append(
-            theme.markers(
-                f"{method}: mean |error| {numerals.points(summary.mean_abs_error, signed=False)}",
-                x,
-                y,
-                colour,
-                marker={"size": 6 if colour == theme.REFINED else 8, "opacity": 0.85},
-                error_x=theme.whiskers(
-                    x, scale(rows["low"]), scale(rows["high"]), theme.faded(NEUTRAL, 0.5)
-                ),
-                customdata=[[seed, method] for seed in theme.listed(rows["seed"])],
-                hovertext=[
-                    f"seed {row.seed}<br>estimate {row.estimate:.5f}<br>truth {row.truth:.5f}"
-                    for row in rows.itertuples()
-                ],
-                hoverinfo="text",
-            )
-        )
-    return theme.figure(
-        traces,
-        430,
-        xaxis=scale.axis("True soft accuracy", drawn),
-        yaxis=scale.axis("Estimated soft accuracy", drawn),
-    )
+            traces.append(theme.line(name, span, fit(span), colour, dash="dash", width=1.5))
+        label = f"{method}: mean |error| {numerals.points(summary.mean_abs_error, signed=False)}"
+        marker = {"size": 6 if colour == theme.REFINED else 8, "opacity": 0.85}
+        hover = [_HOVER.format_map(row) for row in rows.to_dict("records")]
+        draws = [[seed, method] for seed in theme.listed(rows["seed"])]
+        traces.append(scale.dots(label, rows, colour, marker=marker, hover=hover, customdata=draws))
+    return scale.scatter(table, traces)
 
 
 SCATTER = sweep_chart(

@@ -12,9 +12,9 @@ from maxk_core.analysis.sweeps import Cell, sweep_seconds
 from maxk_core.analysis.trends import has_limit, sweep_to_the_limit
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
-from maxk_core.drawing import numerals, theme
+from maxk_core.drawing import theme
+from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, Trace
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
@@ -31,57 +31,34 @@ def _bins_cells(scene: Scene) -> list[Cell]:
     return [Cell(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
 
 
-def _draw_traces(rows: pd.DataFrame, scale: Scale, span: list[float]) -> list[Trace]:
+def _draw_traces(rows: pd.DataFrame, scale: AccuracyScale, span: list[float]) -> list[Trace]:
     if rows.empty:
         return []
     finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
-    low, truth, high = (scale(rows[name].iloc[[0, 0]]) for name in ("low", "truth", "high"))
-    reach = Z95 * limit["estimate_stderr"]
-    centre, *bounds = (
-        scale(np.clip(limit["estimate"] + side * reach, 0, 1)) for side in (0, -1, 1)
-    )
+    value, reach, level = limit["estimate"], Z95 * limit["estimate_stderr"], rows.iloc[[0, 0]]
+    low, high = scale(np.clip([value - reach, value + reach], 0, 1))
+    whiskers, name = theme.whiskers(scale(value), low, high, ACCENT), "Infinitely many bins"
+    joined = {"mode": "lines+markers", "size": 7, "hovertemplate": "b = %{x}: %{hovertext}"}
+    at = [_INFINITY_AT] * len(limit)
     return [
-        theme.band(None, span, low, high, TRUTH),
-        theme.line("Truth", span, truth, TRUTH),
-        theme.markers(
-            "Estimate",
-            finite["bins"],
-            scale(finite["estimate"]),
-            ESTIMATE,
-            mode="lines+markers",
-            marker={"size": 7},
-            hovertext=[numerals.probability(p) for p in finite["estimate"]],
-            hovertemplate="b = %{x}: %{hovertext}",
-        ),
-        theme.markers(
-            "Infinitely many bins" if len(limit) else None,
-            [_INFINITY_AT] * len(limit),
-            centre,
-            ACCENT,
-            marker={"size": 10},
-            error_y=theme.whiskers(centre, bounds[0], bounds[1], ACCENT),
-            hovertext=[numerals.probability(p) for p in limit["estimate"]],
-            hoverinfo="text",
-        ),
+        scale.band(span, level),
+        theme.line("Truth", span, scale(level["truth"]), TRUTH),
+        scale.marks("Estimate", finite["bins"], finite["estimate"], ESTIMATE, **joined),
+        scale.marks(name if at else None, at, value, ACCENT, size=10, error_y=whiskers),
     ]
 
 
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     """One panel a draw, so that estimate and truth keep their colours."""
-    scale = Scale.choose(scene.settings.axis, table["truth"], crowd=0.8)
+    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.8)
     to_infinity = has_limit(scene.settings.estimator)
     marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if to_infinity else {40: "40"})}
     span = [0.7, 1.6 * max(marks)]
     ticks: dict[str, Any] = {"tickvals": [*marks], "ticktext": [*marks.values()], "tickangle": 0}
     across = theme.axis("Bins b", type="log", range=theme.listed(np.log10(span)), **ticks)
-    up = scale.axis("Soft accuracy", scale(table[["estimate", "low", "high"]].to_numpy()))
-    panels = [
-        {
-            "data": _draw_traces(table[table["seed"] == seed], scale, span),
-            "layout": {"xaxis": across, "yaxis": up},
-        }
-        for seed in range(DRAWS)
-    ]
+    axes = {"xaxis": across, "yaxis": scale.spanning(table)}
+    drawn = (_draw_traces(table[table["seed"] == seed], scale, span) for seed in range(DRAWS))
+    panels = [{"data": traces, "layout": axes} for traces in drawn]
     return side_by_side(panels, 420, titles=[f"seed {i}" for i in range(DRAWS)], share_y=True)
 
 
@@ -99,19 +76,14 @@ def _sigma_cells(scene: Scene) -> list[Cell]:
 
 def trend_figure(table: pd.DataFrame, scene: Scene, column: str, title: str, height: int) -> Figure:
     """Estimate and truth from a sweep's rows, against one column."""
-    scale, x = Scale.choose(scene.settings.axis, table["truth"], crowd=0.5), table[column]
-    traces = [theme.band(None, x, scale(table["low"]), scale(table["high"]), TRUTH)]
-    for name, colour in ("Truth", TRUTH), ("Estimate", ESTIMATE):
-        values = table[name.lower()]
-        hover = {
-            "hovertext": [numerals.probability(p) for p in values],
-            "hovertemplate": "%{x}: %{hovertext}",
-        }
-        traces.append(theme.markers(name, x, scale(values), colour, mode="lines+markers", **hover))
-    drawn = scale(table[["estimate", "low", "high"]].to_numpy())
-    return theme.figure(
-        traces, height, xaxis=theme.axis(title), yaxis=scale.axis("Soft accuracy", drawn)
-    )
+    scale, x = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.5), table[column]
+    style = {"mode": "lines+markers", "hovertemplate": "%{x}: %{hovertext}"}
+    # The truth is the broader, so that it shows where the estimate lies on it.
+    broad = {"size": 12, "line": {"color": TRUTH, "width": 4}}
+    truth = scale.marks("Truth", x, table["truth"], TRUTH, **style, **broad)
+    estimate = scale.marks("Estimate", x, table["estimate"], ESTIMATE, **style)
+    traces = [scale.band(x, table), truth, estimate]
+    return theme.figure(traces, height, xaxis=theme.axis(title), yaxis=scale.spanning(table))
 
 
 BINS = Chart(

@@ -33,7 +33,7 @@ _awaited = threading.Lock()  # held while an idle server makes a preview
 
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:
-    sampling = cost.truth_seconds(scene.clean, scene.settings.samples)
+    sampling = scene.seconds(samples=scene.settings.samples)
     return max(chart.seconds(scene), sampling) + cost.noise_seconds(scene.clean) <= MOST_SECONDS
 
 

@@ -1,0 +1,43 @@
+"""Estimate beside truth, from a table with the columns estimate, truth, low and high."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.scales import Scale
+from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure, Trace
+
+
+class AccuracyScale(Scale):
+    def spanning(self, table: pd.DataFrame, title: str = "Soft accuracy", **options: Any) -> Any:
+        return self.axis(title, self(table[["estimate", "low", "high"]]), **options)
+
+    def band(self, x: ArrayLike, table: pd.DataFrame, colour: str = TRUTH) -> Trace:
+        return theme.band(x, self(table["low"]), self(table["high"]), colour)
+
+    def whiskers(self, table: pd.DataFrame, colour: str, **style: float) -> dict[str, Any]:
+        truth, low, high = self(table[["truth", "low", "high"]]).T
+        return theme.whiskers(truth, low, high, colour, **style)
+
+    def marks(
+        self, name: str | None, x: ArrayLike, p: pd.Series, colour: str, **style: Any
+    ) -> Trace:
+        """Each tells its probability when pointed at."""
+        hover = [numerals.probability(one) for one in p]
+        return theme.markers(name, x, self(p), colour, hover=hover, **style)
+
+    def dots(self, name: str, table: pd.DataFrame, colour: str, **style: Any) -> Trace:
+        """For `scatter`: the estimate against the truth, with the truth's interval."""
+        x, y = self(table[["truth", "estimate"]]).T
+        whiskers = self.whiskers(table, theme.faded(NEUTRAL, 0.5))
+        return theme.markers(name, x, y, colour, error_x=whiskers, **style)
+
+    def scatter(self, table: pd.DataFrame, traces: Sequence[Trace]) -> Figure:
+        drawn = self(table[["estimate", "low", "high"]])
+        ends = [drawn.min(), drawn.max()]
+        x, y = (self.spanning(table, f"{which} soft accuracy") for which in ("True", "Estimated"))
+        diagonal = theme.line("y = x", ends, ends, TRUTH, width=1.5)
+        return theme.figure([diagonal, *traces], 430, xaxis=x, yaxis=y)
