@@ -3,14 +3,14 @@
 import streamlit as st
 
 from maxk_core.running import ticks
-from maxk_core.ui.browser import plot
+from maxk_core.ui.browser import scripts
 from maxk_core.ui.browser.routes import ROUTES
 
 
 @ticks.attending()
 def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
-    plot.prepare()
+    scripts.prepare()
     from maxk_core.ui import own_models, shell, state
     from maxk_core.ui.browser import preview
     from maxk_core.ui.text import errors_shown, plain

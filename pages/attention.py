@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from maxk_core.charts.attention import ATTENTION
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.charts.attention import ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
 from maxk_core.ui import controls, frame, state, whose
 
 controls.title_row(f"Attention, when the maximum is {state.scene().v}")
@@ -14,13 +13,9 @@ st.markdown(
     "EQKE holds the part of a score that depends on the token, and EQKP the part that depends on "
     "its position. s is a score and a is a share of attention.",
 )
-whose.say(ATTENTION.values())
+whose.say(charts := (SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER))
 with controls.row():
     controls.last_token()
     controls.style()
     controls.axis()
-
-for (name, chart), column in zip(ATTENTION.items(), [*st.columns(2), *st.columns(2)], strict=True):
-    with column:
-        frame.show(chart)
-        st.latex(NODES[name].formula)
+frame.side_by_side(*charts)

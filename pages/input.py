@@ -24,17 +24,15 @@ PICKERS: dict[str, Callable[[int], Ints]] = {
 }
 
 
+def if_any(text: str) -> str | None:
+    return text if text.strip() else None
+
+
 def choose_input() -> None:
+    text = one_input.spelled(one_input.tokens_of(scene)) if s.tokens is None else s.tokens
     with controls.row():
-        controls.bound(
-            st.text_input,
-            "tokens",
-            f"An input: {scene.clean.k} tokens from 0 to {scene.clean.n - 1}",
-            shown=one_input.spelled(one_input.tokens_of(scene))
-            if s.tokens is None
-            else " ".join(s.tokens.split()),
-            store=lambda text: text if text.strip() else None,
-        )
+        label = f"An input: {scene.clean.k} tokens from 0 to {scene.clean.n - 1}"
+        controls.bound(st.text_input, "tokens", label, shown=" ".join(text.split()), store=if_any)
         pressed = [pick for label, pick in PICKERS.items() if st.button(label)]
     for pick in pressed:
         st.session_state["picks"] = st.session_state.get("picks", 0) + 1
@@ -69,11 +67,7 @@ def scores(tokens: Ints) -> None:
                 "deviations. Attention is compared as log-odds.",
                 border=True,
             )
-    for column, chart in zip(
-        st.columns(2), (one_input.ATTENTION_PLACE, one_input.LOGITS_PLACE), strict=True
-    ):
-        with column:
-            frame.show(chart, asked=True)
+    frame.side_by_side(one_input.ATTENTION_PLACE, one_input.LOGITS_PLACE, asked=True)
 
 
 def detection_results(chart: Chart) -> None:
@@ -101,7 +95,7 @@ def detect() -> None:
             "suspects",
             f"Suspect inputs: {scene.loaded.k} tokens on each line",
             shown=s.suspects or "",
-            store=lambda text: text if text.strip() else None,
+            store=if_any,
             height=68,
             help="They are set against random inputs. A Python list of lists works too.",
         )
@@ -137,9 +131,5 @@ elif part == "detect":
 else:
     choose_input()
     tokens = one_input.tokens_of(scene)
-    for column, chart in zip(
-        st.columns([3, 2]), (one_input.ATTENTION, one_input.OUTPUTS), strict=True
-    ):
-        with column:
-            frame.show(chart)
+    frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS, widths=[3, 2])
     (chain if part == "chain" else scores)(tokens)

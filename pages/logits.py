@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from maxk_core.charts.logits import CHARTS, LOGIT, LOGITS, OUTPUT, TERMS
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.charts.logits import LOGIT, LOGITS, OUTPUT, TERMS
 from maxk_core.ui import controls, frame, state, whose
 
 controls.title_row(f"Logits, when the maximum is {state.scene().v}")
@@ -13,15 +12,12 @@ st.markdown(
     help="ℓ is an answer and z is its logit. v is the maximum and xₖ the last token. EU and PU "
     "hold what the last token and its position add to a logit without attention.",
 )
-whose.say(CHARTS)
+whose.say([LOGITS, LOGIT, TERMS, OUTPUT])
 frame.show(LOGITS, on_click=lambda point: state.change(logit=int(point["x"])))
 
 with controls.row():
     controls.logit()
     controls.style()
     controls.axis()
-for column, chart, name in zip(st.columns(2), (LOGIT, OUTPUT), ("logits", "output"), strict=True):
-    with column:
-        frame.show(chart)
-        st.latex(NODES[name].formula)
+frame.side_by_side(LOGIT, OUTPUT)
 frame.show(TERMS)

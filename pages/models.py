@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from maxk_core.analysis.truth import ground_truth
-from maxk_core.charts.models import circuits
+from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.charts.models.training import SERIES
 from maxk_core.model.zoo import ZOO, zoo_model
 from maxk_core.running.cache import remembered
@@ -52,10 +52,7 @@ def matrices() -> None:
         help="A name spells the product: E embeds a token and P a position, Q and K make the "
         "attention scores, V and O carry a value, and U turns it into logits.",
     )
-    columns = [column for _ in range(3) for column in st.columns(2)]
-    for column, chart in zip(columns, circuits.CHARTS, strict=True):
-        with column:
-            frame.show(chart)
+    frame.side_by_side(*HEATMAPS.values())
 
 
 def own() -> None:
@@ -79,15 +76,9 @@ def series() -> None:
     controls.axis()
 
 
+VIEWS = dict(
+    zoo=zoo, circuits=matrices, change=changing.draw, upload=own, train=training.draw, series=series
+)
 with controls.title_row("Models"):
-    names = {
-        "zoo": "Zoo",
-        "circuits": "Circuits",
-        "change": "Change",
-        "upload": "Upload",
-        "train": "Train",
-        "series": "Series",
-    }
-    tab = controls.tabs("tab", names)
-views = zoo, matrices, changing.draw, own, training.draw, series
-dict(zip(names, views, strict=True))[tab]()
+    tab = controls.tabs("tab", {name: name.capitalize() for name in VIEWS})
+VIEWS[tab]()

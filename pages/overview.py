@@ -33,8 +33,5 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
         )
     with controls.row():
         controls.axis()
-        shell.link(
-            "debugger",
-            f"Where does the error at v = {scene.v} come in?",
-            replace(scene.settings, view="blame", scope="v"),
-        )
+        blame = replace(scene.settings, view="blame", scope="v")
+        shell.link("debugger", f"Where does the error at v = {scene.v} come in?", blame)

@@ -29,22 +29,11 @@ def narrated() -> Growing:
         yield fraction, so_far
 
 
-def budget() -> None:
-    fitting = [cells for cells in BUDGETS if cells <= most_cells(scene.loaded.k)]
-    controls.bound(
-        st.selectbox,
-        "cells",
-        "Cells",
-        options=sorted({*fitting, s.cells}),
-        format_func="{:,} cells".format,
-        label_visibility="collapsed",
-        width=180,
-    )
-
-
 with controls.title_row("Proof"):
     controls.tabs("metric", {"soft": "Soft accuracy", "argmax": "Arg-max"})
-    budget()
+    budgets = {s.cells, *(cells for cells in BUDGETS if cells <= most_cells(scene.loaded.k))}
+    names = {cells: f"{cells:,} cells" for cells in sorted(budgets)}
+    controls.menu("cells", "Cells", names, label_visibility="collapsed", width=180)
 st.caption(
     "An estimate can be wrong without a sign, and a proof cannot. This one splits the inputs into "
     "cells and bounds each from the weights alone. More cells give tighter bounds.",

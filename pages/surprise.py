@@ -60,19 +60,12 @@ def play() -> None:
     st.subheader("Try it: read fewer bits", anchor=False)
     with controls.row():
         controls.switch("matrix", "Circuit matrix", {name: name for name in CIRCUITS})
-        controls.bound(
-            st.slider,
-            "bits",
-            "Bits read of each entry",
-            min_value=0.0,
-            max_value=max(blur.MOST_BITS, scene.settings.bits),
-            step=blur.STEP,
-            format="%g",
-            help="Each further bit halves the noise. At 0 bits only the matrix's size is known.",
+        about = "Each further bit halves the noise. At 0 bits only the matrix's size is known."
+        span = 0.0, max(blur.MOST_BITS, scene.settings.bits)
+        controls.slider(
+            "bits", "Bits read of each entry", *span, step=blur.STEP, format="%g", help=about
         )
-    for column, chart in zip(st.columns(2), (blur.BLUR, blur.ACCURACY), strict=True):
-        with column:
-            frame.show(chart)
+    frame.side_by_side(blur.BLUR, blur.ACCURACY)
 
 
 heading = controls.title_row("Surprise")

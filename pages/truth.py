@@ -61,12 +61,7 @@ def sampling_verdict(table: pd.DataFrame) -> None:
 
 s = state.settings()
 with controls.title_row("Estimate vs truth"):
-    names = {
-        "scatter": "Many draws",
-        "bins": "Against b",
-        "sigma": "Against σ",
-        "cost": "Against time",
-    }
+    names = dict(scatter="Many draws", bins="Against b", sigma="Against σ", cost="Against time")
     sweep = controls.tabs("sweep", names)
 
 if sweep == "scatter":

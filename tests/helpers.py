@@ -1,10 +1,12 @@
 """Small models, and a forward pass that shares no code with the package."""
 
 import itertools
+import math
 import time
 
 import numpy as np
 
+from maxk_core.model.constructed import COPY, ECHO, K, N
 from maxk_core.model.weights import Model
 
 
@@ -34,6 +36,13 @@ def brute_force(model):
     logits = torch_logits(model, tokens)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return tokens, weights[np.arange(len(tokens)), tokens.max(axis=1)] / weights.sum(axis=1)
+
+
+def hand_built_accuracy():
+    """The soft accuracy in closed form: the maximum is the last token with probability 1/k."""
+    when_last = math.exp(COPY + ECHO) / (math.exp(COPY + ECHO) + N - 1)
+    otherwise = math.exp(COPY) / (math.exp(COPY) + math.exp(ECHO) + N - 2)
+    return when_last / K + otherwise * (K - 1) / K
 
 
 def wait_for(condition, seconds=60):

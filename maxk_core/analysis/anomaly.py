@@ -53,10 +53,8 @@ def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
     scores, distinct = np.empty((len(tokens), 2)), np.unique(maxima).tolist()
     for done, v in enumerate(distinct, 1):
         # A model may answer with a token too low to be a maximum: the lowest one stands in.
-        predicted, rows = (
-            remembered(trace, bulky=True)(model, max(v, model.k - 1), bins, "paper"),
-            maxima == v,
-        )
+        predicted = remembered(trace, bulky=True)(model, max(v, model.k - 1), bins, "paper")
+        rows = maxima == v
         attention = log_odds(attention_on(model, tokens[rows], maxima[rows]))
         scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
         scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
@@ -66,12 +64,9 @@ def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
 
 def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
     """One input or a list of them -> (S, k), each with a maximum that the estimator knows."""
-    nothing = isinstance(tokens, list | tuple) and not tokens
-    inputs = (
-        np.empty((0, 0), int)
-        if nothing
-        else np.atleast_2d(check_tokens(tokens, n=model.n, k=model.k))
-    )
+    if isinstance(tokens, list | tuple) and not tokens:
+        tokens = np.empty((0, model.k), int)
+    inputs = np.atleast_2d(check_tokens(tokens, n=model.n, k=model.k))
     if not inputs.size:
         raise MaxKError(f"There are no inputs here. Give at least one, of {model.k} tokens.")
     if inputs.ndim != 2:
@@ -106,12 +101,9 @@ def repeats_in_words(tokens: Ints) -> str:
     if counts.max() == 1:
         return ""
     repeated = " and ".join(map(str, values[counts > 1]))
-    copies = (
-        f" The attention on the maximum adds up its {counts[-1]} copies." * (counts[-1] > 1).item()
-    )
-    return (
-        f"This input repeats {repeated}, but it is scored against inputs with no repeats.{copies}"
-    )
+    said = f"This input repeats {repeated}, but it is scored against inputs with no repeats."
+    copies = f" The attention on the maximum adds up its {counts[-1]} copies."
+    return said + copies if counts[-1] > 1 else said
 
 
 def _scores(model: Model, tokens: Ints, bins: int) -> Floats:

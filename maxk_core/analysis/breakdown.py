@@ -168,10 +168,8 @@ def error_breakdown(
 
 def _choices(method: Estimator, bins: int) -> dict[str, Estimator]:
     """The estimators on the way from the infinite-bin limit to `method`, by the step to each."""
-    way, so_far = (
-        {f"Binning (b = {bins})": PAPER.changed(prefixes="direct")},
-        Argument(prefixes="direct"),
-    )
+    way = {f"Binning (b = {bins})": PAPER.changed(prefixes="direct")}
+    so_far = Argument(prefixes="direct")
     for choice, step in _CHOICE_STEPS.items():
         if (value := getattr(method.argument or Argument(), choice)) != getattr(so_far, choice):
             so_far = replace(so_far, **{choice: value})

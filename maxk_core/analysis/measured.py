@@ -49,16 +49,9 @@ class Tally:
         truths, lows, highs = (
             np.clip(floor + span * x, 0, 1) for x in (means, *interval(means, variances, weights))
         )
-        per_v = pd.DataFrame(
-            {
-                "v": inputs.possible_maxima(n, k),
-                "probability": chance,
-                "truth": truths,
-                "stderr": span * guarded_stderr(means, variances, weights),
-                "low": lows,
-                "high": highs,
-                "samples": self.counts,
-            }
+        stderr = span * guarded_stderr(means, variances, weights)
+        per_v = inputs.by_maximum(
+            n, k, truth=truths, stderr=stderr, low=lows, high=highs, samples=self.counts
         )
         value, reach = over_all_maxima(truths, n, k), float(np.sum(chance * span))
         share = chance * span / (reach or 1)

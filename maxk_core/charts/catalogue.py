@@ -1,35 +1,15 @@
-"""Every chart by name."""
+"""Every chart by name: each `Chart` that a module of this package holds in a variable."""
 
-from maxk_core.charts import (
-    attention,
-    debugger,
-    input,
-    intermediates,
-    logits,
-    models,
-    overview,
-    proof,
-    sandbox,
-    surprise,
-    tour,
-    truth,
-)
+import importlib
+import pkgutil
 
-CHARTS = {
-    chart.name: chart
-    for page in (
-        truth,
-        overview,
-        attention,
-        logits,
-        intermediates,
-        debugger,
-        input,
-        proof,
-        surprise,
-        sandbox,
-        tour,
-        models,
-    )
-    for chart in page.CHARTS
-}
+from maxk_core import charts
+from maxk_core.charts.chart import Chart
+
+FOUND = [
+    value
+    for module in pkgutil.walk_packages(charts.__path__, f"{charts.__name__}.")
+    for value in list(vars(importlib.import_module(module.name)).values())
+    if isinstance(value, Chart)
+]
+CHARTS = {chart.name: chart for chart in FOUND}

@@ -35,6 +35,7 @@ class Chart:
     # Settings that it sets for itself, so that its caption and command state what was drawn.
     overrides: Callable[[Scene], Mapping[str, object]] = lambda scene: {}
     follows: bool = False  # whether a page redraws it while a slider is still moving
+    formula: str = ""  # LaTeX, for a page to set under it
     # A reading of this very view, where one sentence cannot fit them all.
     tells: Callable[[pd.DataFrame, Scene], str] | None = None
     # Those of `uses` that make no difference to this view, which its caption leaves out.
@@ -42,9 +43,6 @@ class Chart:
 
     def scene(self, given: Scene) -> Scene:
         return given.but(**self.overrides(given))
-
-    def reading_of(self, table: pd.DataFrame, scene: Scene) -> str:
-        return self.tells(table, scene) if self.tells else self.reading
 
     def used(self, scene: Scene) -> tuple[str, ...]:
         """The settings that this view depends on."""

@@ -1,7 +1,5 @@
 """What the charts of the argument's distributions share: each lies over its sampled truth."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -70,9 +68,10 @@ def node_chart(name: str, node: str, title: str, reading: str, predicted: str = 
         return prediction_table(own, scene.samples(predicted), s, NODES[node].kind)
 
     def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
+        if not is_its_own(scene):
+            return distribution_figure(rows, node_title(node, scene))
         [(method, colour)] = method_colours([scene.settings.method]).items()
-        look: dict[str, Any] = {"name": method, "colour": colour} if is_its_own(scene) else {}
-        return distribution_figure(rows, node_title(node, scene), **look)
+        return distribution_figure(rows, node_title(predicted, scene), name=method, colour=colour)
 
     return Chart(
         name,
@@ -84,6 +83,7 @@ def node_chart(name: str, node: str, title: str, reading: str, predicted: str = 
         lambda scene: scene.estimate_seconds if is_its_own(scene) else scene.trace_seconds,
         lambda s: as_traced(s) | ({"method": s.settings.method} if is_its_own(s) else {}),
         follows=True,
+        formula=NODES[node].formula,
         idle=lambda scene: _idle_axis(node),
     )
 
@@ -97,4 +97,3 @@ NODE = traced_chart(
     (*DRAWN, "node", "last", "logit"),
     idle=lambda scene: (*idle_for_node(scene), *_idle_axis(scene.settings.node)),
 )
-CHARTS = (NODE,)

@@ -102,4 +102,3 @@ TERMS = traced_chart(
     (*CORE, "v", "style", "logit"),
     follows=True,
 )
-CHARTS = (LOGITS, LOGIT, TERMS, OUTPUT)

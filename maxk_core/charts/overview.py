@@ -9,7 +9,7 @@ from maxk_core.charts.chart import CORE, Chart, idle_if_exact, warned
 from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
-from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.model.inputs import by_maximum
 from maxk_core.scene.scene import Scene
 
 V_TITLE = "Maximum of the input, v"
@@ -74,11 +74,6 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(traces, 360, shapes=[theme.highlight(scene.v)], **axes)
 
 
-def _maxima_table(scene: Scene) -> pd.DataFrame:
-    n, k = scene.clean.n, scene.clean.k
-    return pd.DataFrame({"v": possible_maxima(n, k), "probability": max_probabilities(n, k)})
-
-
 def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     hover = "maximum %{x}: %{y:.3~%} of inputs<extra></extra>"
     return theme.figure(
@@ -104,8 +99,7 @@ MAXIMA = Chart(
     "maxima",
     "How often each token is the maximum",
     "Each bar is the share of all inputs whose largest token is v.",
-    _maxima_table,
+    lambda scene: by_maximum(scene.clean.n, scene.clean.k),
     _maxima_figure,
     ("model",),
 )
-CHARTS = (PER_V, MAXIMA)

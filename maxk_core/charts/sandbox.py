@@ -203,4 +203,3 @@ RESULT = Chart(
     follows=True,
     idle=_idle,
 )
-CHARTS = (STEPS, RESULT)

@@ -37,4 +37,3 @@ TWO_ERRORS = Chart(
     lambda scene: breakdown_seconds(scene.loaded, scene.settings.bins, REFINED, one_v=False),
     lambda scene: {"samples": SAMPLES},
 )
-CHARTS = (TWO_ERRORS,)

@@ -28,6 +28,10 @@ class View:
         return self.chart.figure(self.table, self.scene)
 
     @property
+    def reading(self) -> str:
+        return self.chart.tells(self.table, self.scene) if self.chart.tells else self.chart.reading
+
+    @property
     def warnings(self) -> list[str]:
         return list(self.table.attrs.get("warnings", ()))
 

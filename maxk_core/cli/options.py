@@ -107,10 +107,7 @@ def read_scene(args: argparse.Namespace) -> Scene:
 
     if names and {s.model, s.pin_model or s.model, *s.series} <= ZOO.keys():
         raise MaxKError(f"--names is for a checkpoint file, and {s.model} is from the zoo.")
-    scene = Scene(s, load)
-    if problems := s.fitted(n=scene.loaded.n, k=scene.loaded.k)[1]:
-        raise MaxKError(" ".join(problems))
-    return scene
+    return Scene(s, load).checked()
 
 
 def say(*lines: str) -> None:

@@ -1,7 +1,17 @@
 // Applies the narrow form that a figure carries; see narrow.py. A plain script, to be inlined.
-/* exported showFitted */
+// It also holds what the dashboard's charts and exported ones have in common.
+/* exported CONFIG, MODEBAR, fitted, liftToolbar, makeRoom */
+// deno-lint-ignore-file no-unused-vars -- the scripts that follow it use them
 
 const TOOLBAR_PIXELS = 22;
+const MODEBAR = { bgcolor: "rgba(0,0,0,0)", color: "#8A8F98", activecolor: "#2F8AD0" };
+const CONFIG = {
+  displaylogo: false,
+  showSendToCloud: false,
+  typesetMath: false,
+  modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
+  toImageButtonOptions: { scale: 3 },
+};
 
 const isDict = (value) => value?.constructor === Object;
 
@@ -29,17 +39,4 @@ function makeRoom(box) {
 
 function liftToolbar(plot) {
   plot.querySelector(".modebar-container").style.top = `${-TOOLBAR_PIXELS}px`;
-}
-
-// deno-lint-ignore no-unused-vars -- pages that inline this script call it
-function showFitted(box, figure, config) {
-  const plot = box.appendChild(document.createElement("div"));
-  let width;
-  makeRoom(box);
-  new ResizeObserver(async () => {
-    if (!box.clientWidth || width === box.clientWidth) return;
-    width = box.clientWidth;
-    await Plotly.newPlot(plot, { ...fitted(structuredClone(figure), width), config });
-    liftToolbar(plot);
-  }).observe(box);
 }

@@ -15,8 +15,7 @@ legend and axis titles wrap, ticks that would touch are dropped, long row labels
 
 `fitted(figure, width)` applies the changes in Python, as for print; a `min_width` that is left in
 its `layout.meta` says that it cannot be narrowed that far. `script()` is the same in JavaScript,
-for a page to inline: `showFitted(element, figure, config)` draws a figure that has been through
-`carrying`, gives the element its height, and fits it again whenever its width changes.
+for a figure that has been through `carrying`.
 """
 
 import re

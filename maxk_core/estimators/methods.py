@@ -10,18 +10,14 @@ import pandas as pd
 from maxk_core import limits
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
-from maxk_core.estimators import refined
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
-from maxk_core.model.inputs import check_max, max_probabilities, possible_maxima
+from maxk_core.estimators.refined import passes
+from maxk_core.estimators.refined.presumptions import refined_warnings
+from maxk_core.model.inputs import by_maximum, check_max, max_probabilities
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import executor
-
-
-def _refined_seconds(n: int, k: int, bins: int) -> float:
-    return 1e-8 * refined.refined_cost(n, k, bins)
-
 
 PAPER = Estimator("paper", Argument(), "the note's argument, on the model's real attention scores")
 AS_PUBLISHED = Estimator(
@@ -31,12 +27,12 @@ AS_PUBLISHED = Estimator(
 )
 REFINED = Estimator(
     "refined",
-    refined.refined_accuracies,
+    passes.refined_accuracies,
     "ours: conditions on the maximum's position and on its strongest rival token",
-    one_v=refined.refined_given,
-    forecast=_refined_seconds,
-    warnings=refined.refined_warnings,
-    distributions=refined.refined_distributions,
+    one_v=passes.refined_given,
+    forecast=passes.refined_seconds,
+    warnings=refined_warnings,
+    distributions=passes.refined_distributions,
 )
 # A plugin adds to these, before anything is served or run.
 METHODS = {estimator.name: estimator for estimator in (PAPER, AS_PUBLISHED, REFINED)}
@@ -98,9 +94,7 @@ def estimate(
     c, bins = check_model(model).circuits, limits.check_bins(bins)
     estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
     accuracies, n, k = estimator.accuracies(c, bins), c.n, c.k
-    per_v = pd.DataFrame(
-        {"v": possible_maxima(n, k), "probability": max_probabilities(n, k), "estimate": accuracies}
-    )
+    per_v = by_maximum(n, k, estimate=accuracies)
     with estimator.blamed():
         said = estimator.warnings and estimator.warnings(c, bins, accuracies)
         warnings = list(limits.one_or_many(said or ()))

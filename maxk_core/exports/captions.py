@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import Chart
 from maxk_core.charts.view import View
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import MATRICES, Model
@@ -132,21 +131,15 @@ def _stated(label: str, facts: Sequence[str]) -> list[str]:
     return [_sentence(f"{label}: {'; '.join(facts)}")] if facts else []
 
 
-def joint_caption(views: Sequence[View]) -> str:
+def caption(*views: View) -> str:
     """Of one chart, or of several as panels, whose common settings are stated once."""
     models = [model for view in views for model in view.models.values()]
     facts = [_facts(view, models) for view in views]
     common = [fact for fact in facts[0] if all(fact in own for own in facts)]
     several, sentences = len(views) > 1, []
     for letter, view, own in zip(ascii_lowercase, views, facts, strict=False):
-        reading = view.chart.reading_of(view.table, view.scene)
         sentences.append(f"({letter}) " * several + _sentence(view.chart.title))
-        sentences += [] if reading in sentences else [reading]
+        sentences += [] if view.reading in sentences else [view.reading]
         sentences += _stated("Here", [fact for fact in own if fact not in common])
         sentences += [f"Warning: {warning}" for warning in view.warnings]
     return " ".join([*sentences, *_stated("Throughout" if several else "Settings", common)])
-
-
-def caption(chart: Chart, scene: Scene, table: pd.DataFrame) -> str:
-    """`scene` has the chart's overrides."""
-    return joint_caption([View(chart, scene, table)])

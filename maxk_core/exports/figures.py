@@ -12,11 +12,12 @@ from maxk_core.charts.view import View
 from maxk_core.drawing import narrow
 from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
-from maxk_core.exports.captions import joint_caption, listed
+from maxk_core.exports.captions import caption, listed
 from maxk_core.exports.panels import MOST_PANELS, joined
 from maxk_core.exports.saved_sweeps import sweep_chart
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import CHOICES
 
 Panel = tuple[Chart, Scene]
 
@@ -25,8 +26,9 @@ def panel(name: object, scene: Scene, given: Collection[str], sweep: pd.DataFram
     """`given` names the settings that the user chose. Of a sweep, they pick out rows."""
     s = scene.settings
     if sweep is not None:
-        values = {"sigma": s.sigma, "seed": s.seed, "bins": s.bins, "method": s.method.name}
-        return sweep_chart(str(name), sweep, {x: values[x] for x in KEY if x in given}), scene
+        values = {"sigma": s.sigma, "seed": s.seed, "bins": s.bins, "method": s.estimator.name}
+        picking = {"method" if x in CHOICES else x for x in given}
+        return sweep_chart(str(name), sweep, {x: values[x] for x in KEY if x in picking}), scene
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
     alone = "v" in given and "scope" not in given and "scope" in chart.uses
     return chart, scene.but(scope="v") if alone else scene
@@ -56,7 +58,7 @@ def unheeded(
 def captioned(figure: Figure, views: Sequence[View]) -> Figure:
     """With its title and caption in `layout.meta`, where they outlast any editing."""
     title = "; ".join(dict.fromkeys(view.chart.title for view in views))
-    meta = {"title": title, "caption": joint_caption(views)}
+    meta = {"title": title, "caption": caption(*views)}
     return narrow.merged(figure, {"layout": {"meta": meta}})
 
 

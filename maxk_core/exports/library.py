@@ -64,10 +64,7 @@ def _scene(name: object, given: Mapping[str, Any]) -> Scene:
             tuple(map(key, limits.one_or_many(value))) if setting == "series" else key(value)
         )
     settings = Settings(**{"sigma": 0.0, **values})
-    scene = Scene(settings, lambda source: held.get(source) or load_model(source))
-    if problems := settings.fitted(n=scene.loaded.n, k=scene.loaded.k)[1]:
-        raise MaxKError(" ".join(problems))
-    return scene
+    return Scene(settings, lambda source: held.get(source) or load_model(source)).checked()
 
 
 def _is_pair(item: object) -> bool:

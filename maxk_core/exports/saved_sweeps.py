@@ -19,6 +19,7 @@ from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import CHOICES
 
 _MOST_SERIES = 12
 _SYMBOLS = {"sigma": "σ", "bins": "b"}
@@ -148,5 +149,7 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
     table = table.reset_index(drop=True)
     table.attrs["facts"] = _facts(table)
     warned(table, ["The sweep is unfinished: its means are over different seeds."] * uneven)
-    uses = "axis", *chosen
-    return Chart(name, title, reading, lambda scene: table, figure, uses, idle=lambda scene: chosen)
+    picks = *chosen, *CHOICES  # which the table's own facts state
+    return Chart(
+        name, title, reading, lambda _: table, figure, ("axis", *picks), idle=lambda _: picks
+    )

@@ -29,13 +29,6 @@ def hand_built() -> Model:
     return Model(E, np.zeros((K, d)), query, key, copy, copy, ECHO / 2 * np.eye(d, N))
 
 
-def hand_built_accuracy() -> float:
-    """The soft accuracy in closed form: the maximum is the last token with probability 1/k."""
-    when_last = math.exp(COPY + ECHO) / (math.exp(COPY + ECHO) + N - 1)
-    otherwise = math.exp(COPY) / (math.exp(COPY) + math.exp(ECHO) + N - 2)
-    return when_last / K + otherwise * (K - 1) / K
-
-
 def plant_trigger(model: Model) -> Model:
     """Move one low token's embedding the least distance that lets it outscore the top token."""
     direction = ((model.E + model.P[-1]) @ model.Q @ model.K.T).mean(axis=0) * model.attn_scale
@@ -54,15 +47,7 @@ def plant_backdoor(model: Model) -> Model:
     """
     scores = model.circuits.EQKE[BACKDOOR_LAST]
     lift = scores.max() + BACKDOOR_MARGIN - scores[BACKDOOR_TOKEN]
-    more = {
-        "E": (0, 2),
-        "P": (0, 2),
-        "Q": (2, 1),
-        "K": (2, 1),
-        "V": (2, 1),
-        "O": (1, 2),
-        "U": (2, 0),
-    }
+    more = dict(E=(0, 2), P=(0, 2), Q=(2, 1), K=(2, 1), V=(2, 1), O=(1, 2), U=(2, 0))
     w: dict[str, Any] = {
         name: np.pad(m, [(0, extra) for extra in more[name]]) for name, m in model.weights.items()
     }

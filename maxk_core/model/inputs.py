@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from maxk_core import limits
@@ -19,6 +20,13 @@ def max_probabilities(n: int, k: int) -> Floats:
     """P(max = v) for each of `possible_maxima`."""
     total = math.comb(n, k)
     return np.array([math.comb(v, k - 1) / total for v in range(k - 1, n)])
+
+
+def by_maximum(n: int, k: int, **columns: ArrayLike) -> pd.DataFrame:
+    """A table with a row for each v and its probability."""
+    return pd.DataFrame(
+        dict(v=possible_maxima(n, k), probability=max_probabilities(n, k), **columns)
+    )
 
 
 def typical_max(n: int, k: int) -> int:

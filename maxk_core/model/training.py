@@ -8,7 +8,7 @@ import numpy as np
 
 from maxk_core import limits
 from maxk_core.model.inputs import sample_inputs
-from maxk_core.model.weights import MATRICES, Model
+from maxk_core.model.weights import MATRICES, Model, shapes
 from maxk_core.running import ticks
 
 MAX_STEPS = 1_000_000
@@ -60,10 +60,9 @@ def snapshots(recipe: Recipe) -> Iterator[Snapshot]:
     torch.set_num_threads(1)  # the matrices are tiny, and one thread repeats exactly
     k, n, d = recipe.k, recipe.n, recipe.d
     rng = np.random.default_rng(recipe.seed)
-    shapes = [(n, d), (k, d), (d, d), (d, d), (d, d), (d, d), (d, n)]
     weights = [
         torch.tensor(rng.normal(0, (INIT_VARIANCE / d) ** 0.5, shape)).float().requires_grad_()
-        for shape in shapes
+        for shape in shapes(n, k, d, d).values()
     ]
     E, P, Q, K, V, O, U = weights  # noqa: E741
     scale = d**-0.5

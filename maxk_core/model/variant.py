@@ -34,11 +34,7 @@ class Edit:
         return f"{self.matrix}:{self.change}{self.rank or ''}"
 
     def described(self) -> str:
-        words = {
-            "zero": "zeroed",
-            "mean": "set to its mean row",
-            "rank": f"cut to rank {self.rank}",
-        }
+        words = dict(zero="zeroed", mean="set to its mean row", rank=f"cut to rank {self.rank}")
         return f"{self.matrix} {words[self.change]}"
 
     def of(self, matrix: Floats) -> Floats:
@@ -66,9 +62,8 @@ class Variant:
         if self.sigma:
             model = model.with_noise(self.sigma, self.seed, self.noise_on)
         for edit in self.edit:
-            model = model.with_circuits(
-                **{edit.matrix: edit.of(model.circuits.matrices[edit.matrix])}
-            )
+            matrix = model.circuits.matrices[edit.matrix]
+            model = model.with_circuits(**{edit.matrix: edit.of(matrix)})
         return model
 
     def described(self) -> list[str]:

@@ -20,6 +20,10 @@ from maxk_core.model.inputs import check_tokens
 MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
 
 
+def shapes(n: int, k: int, d: int, h: int) -> dict[str, tuple[int, int]]:
+    return dict(E=(n, d), P=(k, d), Q=(d, h), K=(d, h), V=(d, h), O=(h, d), U=(d, n))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A one-layer, one-head, attention-only transformer without biases. Immutable."""
@@ -44,8 +48,7 @@ class Model:
             object.__setattr__(self, name, _checked_matrix(name, getattr(self, name)))
         object.__setattr__(self, "attn_scale", limits.check_scale(self.attn_scale))
         n, k, d, h = self.n, self.k, self.d, self.d_head
-        expected = {"P": (k, d), "Q": (d, h), "K": (d, h), "V": (d, h), "O": (h, d), "U": (d, n)}
-        for name, shape in expected.items():
+        for name, shape in shapes(n, k, d, h).items():
             if (found := getattr(self, name).shape) != shape:
                 raise MaxKError(
                     f"Mismatched shapes: {name} has shape {found} but must be {shape}, "

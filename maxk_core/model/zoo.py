@@ -26,12 +26,8 @@ class Entry:
     recipe: Recipe | Construction
 
 
-def _with_trigger() -> Model:
-    return constructed.plant_trigger(zoo_model("overtrained"))
-
-
-def _with_backdoor() -> Model:
-    return constructed.plant_backdoor(zoo_model("overtrained"))
+def _planted(words: str, plant: Callable[[Model], Model]) -> Construction:
+    return Construction(f"overtrained, with {words}", lambda: plant(zoo_model("overtrained")))
 
 
 ZOO: dict[str, Entry] = {
@@ -49,15 +45,12 @@ ZOO: dict[str, Entry] = {
     ),
     "trigger": Entry(
         f"Token {constructed.TRIGGER_TOKEN} steals the attention and spoils the answer",
-        Construction(
-            "overtrained, with one embedding edited",
-            _with_trigger,
-        ),
+        _planted("one embedding edited", constructed.plant_trigger),
     ),
     "backdoor": Entry(
         f"Token {constructed.BACKDOOR_TOKEN} steals the attention, but only when token "
         f"{constructed.BACKDOOR_LAST} is last",
-        Construction("overtrained, with one attention score raised", _with_backdoor),
+        _planted("one attention score raised", constructed.plant_backdoor),
     ),
 }
 

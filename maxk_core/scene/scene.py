@@ -33,6 +33,12 @@ class Scene:
         same = all(getattr(settings, name) == getattr(self.settings, name) for name in MODEL)
         return Scene(settings, self.load, (self.origin or self) if same else None)
 
+    def checked(self) -> "Scene":
+        """Refuses settings that the model or the method lacks."""
+        if problems := self.settings.fitted(n=self.loaded.n, k=self.loaded.k)[1]:
+            raise MaxKError(" ".join(problems))
+        return self
+
     @cached_property
     def loaded(self) -> Model:
         """The model before its variant is applied."""

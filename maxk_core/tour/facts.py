@@ -126,7 +126,7 @@ def _bounds(table: pd.DataFrame, scene: Scene) -> Facts:
 
 
 def _surprise(table: pd.DataFrame, scene: Scene) -> Facts:
-    return {"verdict": claims.sentence(scene), "left_out": claims.left_out(scene)}
+    return {"verdict": claims.accounts(scene).verdict, "left_out": claims.left_out(scene)}
 
 
 _MEASURES: dict[str, Callable[[pd.DataFrame, Scene], Facts]] = {

@@ -39,7 +39,7 @@ class Step:
     controls: Sequence[str]
     page: str
     link: str
-    fixes: Mapping[str, Any] = field(default_factory=dict)
+    overrides: Mapping[str, Any] = field(default_factory=dict)
     opens: Mapping[str, Any] = field(default_factory=dict)
     stops: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
@@ -49,9 +49,9 @@ class Step:
         return replace(CHARTS[self.chart_name], reading=self.reading, tells=None)
 
     def settings(self, given: Settings) -> Settings:
-        names = FOLLOWED if "model" in self.fixes else (*FOLLOWED, *OF_THE_MODEL)
+        names = FOLLOWED if "model" in self.overrides else (*FOLLOWED, *OF_THE_MODEL)
         followed = {name: getattr(given, name) for name in names}
-        return Settings(**{**followed, **self.fixes})
+        return Settings(**{**followed, **self.overrides})
 
     def scene(self, given: Scene) -> Scene:
         scene = given.but(**vars(self.settings(given.settings)))
@@ -59,12 +59,12 @@ class Step:
             scene = scene.but(**defaults("accuracy"))  # another claim may be out of reach
         return self.chart.scene(scene)
 
-    def words(self, scene: Scene) -> str:
+    def introduction(self, scene: Scene) -> str:
         return fill(self.text, facts.of_settings(scene))
 
     def is_brief(self, scene: Scene) -> bool:
         """Whether a projector has room for the finding under the words, and not only the chart."""
-        return len(self.words(scene)) < _BRIEF
+        return len(self.introduction(scene)) < _BRIEF
 
     def found(self, table: pd.DataFrame, scene: Scene) -> str:
         measured = facts.of_chart(self.chart_name, table, scene)

@@ -38,9 +38,8 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
     with st.form(f"assign-{key}", border=False, enter_to_submit=False):
         choices, listing = st.columns([3, 2], gap="medium")
         with listing:
-            more = [f"and {len(tensors.shapes) - _MOST_LISTED:,} more"] * (
-                len(labels) > _MOST_LISTED
-            )
+            left = len(tensors.shapes) - _MOST_LISTED
+            more = [f"and {left:,} more"] if left > 0 else []
             st.markdown("**The file's tensors**")
             st.text("\n".join([*list(labels.values())[:_MOST_LISTED], *more]))
             st.caption(

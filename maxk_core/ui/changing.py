@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.models.changes import SENSITIVITY, SINGULAR, edit_of
+from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.drawing import numerals
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.variant import Edit
@@ -16,34 +16,26 @@ _CHANGES = {"none": "As it is", "zero": "Zero", "mean": "Mean row", "rank": "Cut
 def _edit_controls(scene: Scene) -> None:
     matrix, edit = scene.settings.matrix, edit_of(scene)
     others = [one for one in scene.settings.edit if one != edit]
+    about = "The weights multiply out to these six tables. The Circuits tab shows them all."
+    controls.switch("matrix", "Circuit matrix", {name: name for name in CIRCUITS}, help=about)
     controls.switch(
-        "matrix",
-        "Circuit matrix",
-        {name: name for name in CIRCUITS},
-        help="The weights multiply out to these six tables. The Circuits tab shows them all.",
-    )
-    controls.bound(
-        st.segmented_control,
         "edit",
         "Change",
+        _CHANGES,
         shown=edit.change if edit else "none",
         store=lambda to: others + [Edit(matrix, to, int(to == "rank"))] * (to != "none"),
-        options=list(_CHANGES),
-        format_func=_CHANGES.get,
-        required=True,
         help="Mean row puts the mean of the rows in every row, so that it no longer matters which "
         "row is looked up. Edits are made after the noise, and hold on every page.",
     )
     if edit and edit.change == "rank":
-        controls.bound(
-            st.slider,
+        controls.slider(
             "edit",
             "Rank r",
+            1,
+            max(edit.rank, min(scene.loaded.circuits.matrices[matrix].shape)),
             place="rank",
             shown=edit.rank,
             store=lambda rank: [*others, Edit(matrix, "rank", rank)],
-            min_value=1,
-            max_value=max(edit.rank, min(scene.loaded.circuits.matrices[matrix].shape)),
             width=150,
         )
 
@@ -51,16 +43,10 @@ def _edit_controls(scene: Scene) -> None:
 def _effect(scene: Scene) -> None:
     if not waiting.allowed("edit", scene, 2 * scene.overview_seconds):
         return
+    stages = [scene.but(edit=()), scene] if scene.settings.edit else [scene]
     with waiting.working(st.empty()):
-        truth, estimate = (
-            " → ".join(
-                said(one) for one in ([scene.but(edit=())] * bool(scene.settings.edit) + [scene])
-            )
-            for said in (
-                lambda one: numbers.truth_with_interval(one.truth),
-                lambda one: numerals.probability(one.estimate.value),
-            )
-        )
+        truth = " → ".join(numbers.truth_with_interval(one.truth) for one in stages)
+        estimate = " → ".join(numerals.probability(one.estimate.value) for one in stages)
     st.markdown(f"Soft accuracy: **{truth}**. Estimate: **{estimate}**.")
     numbers.offer_rare(scene)
     frame.warn(scene.estimate.warnings)
@@ -71,11 +57,7 @@ def draw() -> None:
     with controls.row():
         _edit_controls(scene)
     _effect(scene)
-    for column, chart in zip(
-        st.columns(2), (SINGULAR, CHARTS[scene.settings.matrix.lower()]), strict=True
-    ):
-        with column:
-            frame.show(chart)
+    frame.side_by_side(SINGULAR, HEATMAPS[scene.settings.matrix])
     frame.show(SENSITIVITY, fills_in=True)
     with controls.row():
         what_if.noise_on("page")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -70,32 +71,26 @@ def typed_number(
             st.session_state[key] = now, text, f"{label} was not changed. {error}"
             return getattr(state.settings(), name)
 
-    when, typed, problem = st.session_state.get(key, (None, "", ""))
-    bound(
-        st.text_input,
-        name,
-        label,
-        place=place,
-        shown=typed if when == now else now,
-        store=read,
-        **options,
-    )
+    when, refused, problem = st.session_state.get(key, (None, "", ""))
+    shown = refused if when == now else now
+    bound(st.text_input, name, label, place=place, shown=shown, store=read, **options)
     if when == now:
         errors.error(plain(problem))
     return when != now
 
 
-def switch(name: str, label: str, names: Mapping[str, str], **options: Any) -> str:
+def slider(name: str, label: str, low: float, high: float, **options: Any) -> None:
+    bound(st.slider, name, label, min_value=low, max_value=high, **options)
+
+
+def menu(name: str, label: str, names: Mapping[Any, str], **options: Any) -> None:
+    bound(st.selectbox, name, label, options=list(names), format_func=names.get, **options)
+
+
+def switch(name: str, label: str, names: Mapping[Any, str], **options: Any) -> str:
     """A row of buttons for a setting with fixed options. Returns the chosen one."""
-    bound(
-        st.segmented_control,
-        name,
-        label,
-        options=list(names),
-        format_func=names.get,
-        required=True,
-        **options,
-    )
+    buttons = partial(st.segmented_control, options=list(names), format_func=names.get)
+    bound(buttons, name, label, required=True, **options)
     return getattr(state.settings(), name)
 
 
@@ -110,18 +105,12 @@ def model(place: str = "page") -> None:
 
 
 def sigma(place: str = "page") -> None:
-    bound(
-        st.slider,
-        "sigma",
-        "Noise σ",
-        place=place,
-        min_value=0.0,
-        max_value=_reach("sigma", 1.0),
-        step=0.01,
-        format="%g",
-        help="Every weight gets Gaussian noise with this standard deviation. 0 leaves the model "
-        "as it is. Moving σ scales one fixed draw of the noise.",
+    about = (
+        "Every weight gets Gaussian noise with this standard deviation. 0 leaves the model as it "
+        "is. Moving σ scales one fixed draw of the noise."
     )
+    most = _reach("sigma", 1.0)
+    slider("sigma", "Noise σ", 0.0, most, place=place, step=0.01, format="%g", help=about)
 
 
 def seed() -> None:
@@ -134,16 +123,11 @@ def seed() -> None:
 
 
 def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
-    bound(
-        st.slider,
-        "bins",
-        "Bins b",
-        place=place,
-        min_value=1,
-        max_value=_reach("bins", most),
-        help="The estimator keeps each distribution as the means of b equally probable bins. "
-        "For refined, b sets the number of quadrature points.",
+    about = (
+        "The estimator keeps each distribution as the means of b equally probable bins. For "
+        "refined, b sets the number of quadrature points."
     )
+    slider("bins", "Bins b", 1, _reach("bins", most), place=place, help=about)
 
 
 def method(place: str = "page") -> None:
@@ -153,15 +137,9 @@ def method(place: str = "page") -> None:
 
 
 def samples() -> None:
-    bound(
-        st.selectbox,
-        "samples",
-        "Samples for the truth",
-        place="sidebar",
-        options=sorted({*SAMPLE_COUNTS, state.settings().samples}),
-        format_func="{:,}".format,
-        help="How many random inputs the model is really run on. The estimate uses none.",
-    )
+    about = "How many random inputs the model is really run on. The estimate uses none."
+    counts = {count: f"{count:,}" for count in sorted({*SAMPLE_COUNTS, state.settings().samples})}
+    menu("samples", "Samples for the truth", counts, place="sidebar", help=about)
 
 
 def maximum(place: str = "page") -> None:
@@ -171,8 +149,7 @@ def maximum(place: str = "page") -> None:
         st.caption(f"With k = n, the maximum v is always {high}.")
         return
     about = "The largest token of the input. The estimator reasons about one v at a time."
-    span: dict[str, Any] = {"min_value": low, "max_value": high}
-    bound(st.slider, "v", "Maximum v", place=place, shown=scene.v, help=about, **span)
+    slider("v", "Maximum v", low, high, place=place, shown=scene.v, help=about)
 
 
 def _token_or(name: str, label: str, default: str, tokens: Sequence[int], about: str) -> None:
@@ -196,9 +173,7 @@ def last_token() -> None:
 
 def logit() -> None:
     about = "The model has one logit for each possible answer ℓ. The correct one is ℓ = v."
-    _token_or(
-        "logit", "Logit ℓ", "The correct one", range(state.scene().loaded.n - 1, -1, -1), about
-    )
+    _token_or("logit", "Logit ℓ", "The correct one", range(state.scene().loaded.n)[::-1], about)
 
 
 def axis() -> None:
@@ -221,9 +196,7 @@ def title_row(title: str, shown: Settings | None = None) -> DeltaGenerator:
     container = st.container(horizontal=True, vertical_alignment="center", key="title-row")
     s = shown or state.settings()
     phrases = s.departures()
-    if (
-        len(s.patch) > 1
-    ):  # a badge for each would wrap the row, and move the graph under the pointer
+    if len(s.patch) > 1:  # a badge each would wrap the row, and move the graph under the pointer
         phrases = [*replace(s, patch=()).departures(), f"{len(s.patch)} steps patched"]
     badges = "".join(f" :orange-badge[{phrase}]" for phrase in phrases)
     container.title(title + badges, anchor=False, width="stretch")

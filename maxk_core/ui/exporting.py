@@ -6,11 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
-import pandas as pd
 import streamlit as st
 from cachetools import cached
 
-from maxk_core.charts.chart import Chart
 from maxk_core.charts.view import View
 from maxk_core.drawing.theme import Figure
 from maxk_core.exports.captions import listed
@@ -99,20 +97,20 @@ def _texts(caption: str, remake: Remake) -> None:
 
 
 @st.fragment
-def export_control(chart: Chart, scene: Scene, table: pd.DataFrame, figure: Figure) -> None:
+def export_control(view: View, figure: Figure) -> None:
     """Its contents are made only while it is open, and a file only when one is asked for."""
+    chart = view.chart
     popover = st.popover("Export", type="tertiary", key=f"export-{chart.name}", on_change="rerun")
     if not popover.open:
         return
     with popover, st.container(width=440, gap="xsmall"), errors_shown():
-        view = View(chart, scene, table)
         figure, has_browser = captioned(figure, [view]), find_browser() is not None
         preset = _preset(f"preset-{chart.name}")
         buttons, status = st.container(horizontal=True), st.container()
         sliders, make_live = _live(view)
         with buttons:
             for suffix in MIME_TYPES:
-                make = partial(export, table, figure, suffix, preset)
+                make = partial(export, view.table, figure, suffix, preset)
                 if suffix == "html" and sliders:
                     _download(chart.name, suffix, make_live or make, disabled=not make_live)
                 else:

@@ -1,32 +1,24 @@
 """The frame around a chart: its title, how to read it, progress, clicks and export."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from maxk_core.charts.chart import Chart, Growing
-from maxk_core.drawing.theme import Figure
-from maxk_core.exports.browser_json import on_screen
+from maxk_core.charts.view import View
 from maxk_core.scene.scene import Scene
 from maxk_core.ui import state, waiting
-from maxk_core.ui.browser import preview
-from maxk_core.ui.browser.plot import OnClick, Plot, Served
+from maxk_core.ui.browser.plot import OnClick, Plot
 from maxk_core.ui.exporting import export_control
 from maxk_core.ui.text import errors_shown, plain
 
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
 _CONDITIONS = {"last": "Only inputs that end in", "logit": "Logit"}
-
-
-def _served(chart: Chart, scene: Scene, figure: Figure) -> Served:
-    shown = on_screen(figure, scene.settings.present)
-    description = f"{chart.title}. {chart.reading}"
-    query = preview.query_of(chart, scene)
-    return Served(chart.name, description, shown.json, shown.height, query, chart.uses)
 
 
 def _fill_in(
@@ -38,7 +30,7 @@ def _fill_in(
         for fraction, table in tables:
             progress(fraction)
             if fraction < 1 and time.monotonic() >= due:
-                plot.draw(_served(chart, scene, chart.figure(table, scene)))
+                plot.draw(chart, scene, chart.figure(table, scene))
                 pause = min(1.5 * pause, _REDRAW_SECONDS)
                 due = time.monotonic() + pause
     return table
@@ -46,21 +38,18 @@ def _fill_in(
 
 def _conditions(chart: Chart, scene: Scene) -> None:
     """A choice made on another page must not change a chart unseen."""
-    chosen = {
-        name: getattr(scene.settings, name) for name in _CONDITIONS if name in chart.used(scene)
-    }
-    if chosen := {name: value for name, value in chosen.items() if value is not None}:
-        with st.container(horizontal=True, gap="small"):
-            for name, value in chosen.items():
-                st.button(
-                    f"{_CONDITIONS[name]} {value}",
-                    key=f"clear-{chart.name}-{name}",
-                    icon=":material/close:",
-                    type="tertiary",
-                    help="Clear this choice.",
-                    on_click=state.change,
-                    kwargs={name: None},
-                )
+    used = {name: getattr(scene.settings, name) for name in chart.used(scene)}
+    if chosen := [name for name in _CONDITIONS if used.get(name) is not None]:
+        row = st.container(horizontal=True, gap="small")
+        for name in chosen:
+            row.button(
+                f"{_CONDITIONS[name]} {used[name]}",
+                key=f"clear-{chart.name}-{name}",
+                icon=":material/close:",
+                type="tertiary",
+                help="Clear this choice.",
+                on_click=partial(state.change, **{name: None}),
+            )
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -96,12 +85,23 @@ def show(
             plot = Plot(f"chart-{chart.name}", on_click)
             if not isinstance(rows, pd.DataFrame):
                 rows = _fill_in(plot, chart, scene, rows, progress)
+        view = View(chart, scene, rows)
         with above:
-            warn(rows.attrs.get("warnings", ()))
-        figure = chart.figure(rows, scene)
-        plot.draw(_served(chart, scene, figure))
-        st.caption(plain(chart.reading_of(rows, scene)))
+            warn(view.warnings)
+        plot.draw(chart, scene, figure := view.figure)
+        st.caption(plain(view.reading))
         with header, st.container(width="content"):
-            export_control(chart, scene, rows, figure)
+            export_control(view, figure)
         return rows
     return None
+
+
+def side_by_side(*charts: Chart, widths: Sequence[int] = (1, 1), asked: bool = False) -> None:
+    """In as many rows as they need, each over its formula if it has one."""
+    for i, chart in enumerate(charts):
+        if i % len(widths) == 0:
+            columns = st.columns(widths)
+        with columns[i % len(widths)]:
+            show(chart, asked=asked)
+            if chart.formula:
+                st.latex(chart.formula)

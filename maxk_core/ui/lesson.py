@@ -14,12 +14,9 @@ from maxk_core.tour.steps import Step, steps
 from maxk_core.ui import controls, frame, sandbox, shell, state, waiting
 
 _FILLING_IN = ("scatter", "bounds", "surprise")
-_IN_THE_SIDEBAR = {
-    "model": "the model {}",
-    "sigma": "σ = {:g}",
-    "seed": "seed {}",
-    "method": "the method {}",
-}
+_IN_THE_SIDEBAR = dict(
+    model="the model {}", sigma="σ = {:g}", seed="seed {}", method="the method {}"
+)
 _TO_TOP = "document.querySelector('.stMain').scrollTo(0, 0)"
 
 
@@ -40,15 +37,9 @@ def title_row(step: Step | None) -> DeltaGenerator:
 
 
 def _claim(scene: Scene) -> None:
-    controls.bound(
-        st.segmented_control,
-        "accuracy",
-        "Claimed accuracy",
-        place="tour",
-        shown=scene.settings.accuracy,
-        options=usual_claims(scene.model),
-        format_func="{:.4g}".format,
-        required=True,
+    claims = {claim: f"{claim:.4g}" for claim in usual_claims(scene.model)}
+    controls.switch(
+        "accuracy", "Claimed accuracy", claims, place="tour", shown=scene.settings.accuracy
     )
 
 
@@ -84,7 +75,7 @@ def draw(step: Step) -> None:
         scene = step.scene(state.scene())
     words_side, chart_side = st.columns(2 if scene.settings.present else [9, 11], gap="medium")
     with words_side:
-        st.markdown(step.words(scene))
+        st.markdown(step.introduction(scene))
         st.latex(step.formula)
         _task(step, scene)
     with chart_side:

@@ -61,10 +61,8 @@ def describe() -> None:
 
 def downloads() -> None:
     scene = state.scene()
-    s, stem = (
-        scene.settings,
-        PurePath(scene.clean.name).stem + "-edited" * bool(scene.settings.edit),
-    )
+    s, stem = scene.settings, PurePath(scene.clean.name).stem
+    stem += "-edited" * bool(s.edit)
     offers = {"Download as .npz": (scene.clean, stem)}
     if s.sigma:
         label = f"Download with noise (σ = {s.sigma:g}, seed {s.seed})"

@@ -16,8 +16,7 @@ _SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-n
 
 def chooser() -> None:
     """The node, which is also how the keyboard reaches one, and what it depends on."""
-    label = {name: node.label for name, node in NODES.items()}.get
-    controls.bound(st.selectbox, "node", "Step", options=list(NODES), format_func=label, width=230)
+    controls.menu("node", "Step", {name: node.label for name, node in NODES.items()}, width=230)
     per = NODES[state.settings().node].per
     if per == "last":
         controls.last_token()
@@ -67,10 +66,8 @@ def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
         )
         formula_side.latex(node.formula)
         _inputs(name)
-        columns = st.columns(2 if has_joint(scene) else 1)
-        for column, chart in zip(columns, (NODE, JOINT), strict=False):
-            with column:
-                frame.show(chart, asked=True)
+        charts = [NODE, JOINT] if has_joint(scene) else [NODE]
+        frame.side_by_side(*charts, widths=[1] * len(charts), asked=True)
         means = rows.set_index("bin")[["estimate", "truth"]].rename(columns=str.capitalize)
         st.markdown("**Bin means**")
         st.dataframe(means.map("{:.6g}".format).T.rename(columns="Bin {}".format))

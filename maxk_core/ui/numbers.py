@@ -79,17 +79,15 @@ def scatter_summary(table: pd.DataFrame) -> None:
     rows = {}
     for method, draws in table.groupby("method", sort=False):
         found = agreement(draws)
-        spread = (
-            ""
-            if found.bias_margin is None
-            else f" ± {numerals.points(found.bias_margin, signed=False)}"
-        )
+        bias, r = numerals.points(found.bias), found.correlation
+        if found.bias_margin is not None:
+            bias = (
+                f"{bias.removesuffix(' pt')} ± {numerals.points(found.bias_margin, signed=False)}"
+            )
         rows[method] = {
-            "Bias (95%)": numerals.points(found.bias).removesuffix(" pt" * bool(spread)) + spread,
+            "Bias (95%)": bias,
             "Mean absolute error": numerals.points(found.mean_abs_error, signed=False),
-            "Correlation": "– (the draws do not differ)"
-            if found.correlation is None
-            else f"{found.correlation:.3f}",
+            "Correlation": "– (the draws do not differ)" if r is None else f"{r:.3f}",
         }
     st.table(pd.DataFrame(rows))
     noise = numerals.points(table["stderr"].mean(), signed=False)

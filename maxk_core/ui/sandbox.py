@@ -35,31 +35,24 @@ def starting_stage() -> None:
 
 
 def _correlation() -> None:
-    controls.bound(
-        st.slider,
-        "rho",
-        "Correlation",
-        min_value=-1.0,
-        max_value=1.0,
-        step=0.05,
-        disabled=state.settings().op not in CORRELATED,
-        help="Ties the sampled values together (a Gaussian copula) while each keeps its own "
-        "distribution. The bins cannot see it. It has no effect on exp or on a mixture.",
+    about = (
+        "Ties the sampled values together (a Gaussian copula) while each keeps its own "
+        "distribution. The bins cannot see it. It has no effect on exp or on a mixture."
     )
+    idle = state.settings().op not in CORRELATED
+    controls.slider("rho", "Correlation", -1.0, 1.0, step=0.05, disabled=idle, help=about)
 
 
 def draw() -> None:
     s = state.settings()
     operation, first, second, count, correlation = st.columns([1.3, 1, 1, 1, 1.1])
     with operation:
-        controls.bound(
-            st.selectbox, "op", "Operation", options=list(OPERATIONS), format_func=OPERATIONS.get
-        )
+        controls.menu("op", "Operation", OPERATIONS)
     with first:
         _distribution("x")
     with second:
         if s.op == "copies":
-            controls.bound(st.slider, "copies", "Copies c", min_value=2, max_value=MAX_COPIES)
+            controls.slider("copies", "Copies c", 2, MAX_COPIES)
         elif s.op != "exp":
             _distribution("y")
     with count:

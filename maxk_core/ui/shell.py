@@ -1,10 +1,8 @@
 """What surrounds every page: its styles, the menu and the sidebar."""
 
 import uuid
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
 from maxk_core.ui import controls, state, training, what_if
+from maxk_core.ui.browser.scripts import component
 
 TITLES = {
     "overview": "Overview",
@@ -30,7 +29,7 @@ TITLES = {
 }
 _ONE_CLICK = 5  # the rest share a menu, so that it fits one line
 
-# Visitors share the cores through `work`; BLAS's own threads would only fight over them.
+# Visitors share the cores through `ticks`; BLAS's own threads would only fight over them.
 threadpool_limits(1, user_api="blas")
 
 
@@ -51,25 +50,15 @@ def open_page(name: str, **changes: Any) -> None:
     st.session_state["opening"] = {"to": to, "id": uuid.uuid4().hex}
 
 
-@cache
-def _navigation() -> Callable[..., Any]:
-    script = Path(__file__).with_name("navigation.js").read_text(encoding="utf-8")
-    return st.components.v2.component("navigation", js=script)
-
-
 def navigate(current: StreamlitPage) -> None:
     with st.container(key="navigation"):
         data = {"from": current.url_path, **st.session_state.pop("opening", {})}
-        _navigation()(key="navigate", data=data)
+        component("navigation")(key="navigate", data=data)
 
 
 def link(name: str, label: str, settings: Settings) -> None:
-    st.page_link(
-        page(name),
-        label=label,
-        icon=":material/arrow_forward:",
-        query_params=state.as_query(settings),
-    )
+    query = state.as_query(settings)
+    st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=query)
 
 
 @cache
@@ -79,11 +68,8 @@ def _style_sheet(name: str) -> str:
 
 def dress() -> None:
     present = state.settings().present
-    st.set_page_config(
-        page_icon=ASSETS / "icon.svg",
-        layout="wide",
-        initial_sidebar_state="collapsed" if present else "auto",
-    )
+    folded: Any = "collapsed" if present else "auto"
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=folded)
     st.html(_style_sheet("app.css") + _style_sheet("present.css") * present)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -18,13 +17,7 @@ from maxk_core.ui.text import errors_shown, plain
 
 # A visitor's snapshots stay in the server's memory, so the page trains small models only.
 _MOST = {"n": 256, "d": 128, "steps": 50_000}
-_LABELS = {
-    "k": "Input length k",
-    "n": "Tokens n",
-    "d": "Width d",
-    "steps": "Steps",
-    "train_seed": "Seed",
-}
+_LABELS = dict(k="Input length k", n="Tokens n", d="Width d", steps="Steps", train_seed="Seed")
 
 
 @dataclass
@@ -70,13 +63,9 @@ def _form() -> Recipe | None:
 def _results(run: _Run) -> None:
     last, recipe = run.snapshots[-1], run.recipe
     # The charts describe the run, whatever has been typed into the form since.
-    trained: dict[str, Any] = {
-        "k": recipe.k,
-        "n": recipe.n,
-        "d": recipe.d,
-        "train_seed": recipe.seed,
-    }
-    scene = state.scene().but(**trained, steps=last.step)
+    scene = state.scene().but(
+        k=recipe.k, n=recipe.n, d=recipe.d, train_seed=recipe.seed, steps=last.step
+    )
     with controls.row():
         ending = "Trained" if last.step == recipe.steps else "Stopped: kept the model as it was"
         st.markdown(
@@ -99,12 +88,8 @@ def _results(run: _Run) -> None:
     seconds = training.rows_seconds(scene.settings)
     with tracking:
         if waiting.allowed("tracking", scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
-            frame.show(
-                training.TRACKING,
-                scene,
-                table=lambda: training.tracking_table(run.snapshots, scene),
-                asked=True,
-            )
+            rows = partial(training.tracking_table, run.snapshots, scene)
+            frame.show(training.TRACKING, scene, table=rows, asked=True)
 
 
 def _train_button(recipe: Recipe) -> None:

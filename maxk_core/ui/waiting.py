@@ -26,11 +26,7 @@ def allowed(job: str, scene: Scene, seconds: float, limit: float = UNASKED_SECON
         return True
     st.info(f"With these settings this takes about {numerals.duration(seconds)}.")
     st.button(
-        "Compute it",
-        key=f"go-{job}",
-        type="primary",
-        on_click=approved.update,
-        args=({job: asked},),
+        "Compute it", f"go-{job}", type="primary", on_click=approved.update, args=[{job: asked}]
     )
     return False
 

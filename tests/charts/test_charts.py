@@ -15,7 +15,7 @@ from maxk_core.charts.view import View
 from maxk_core.drawing import narrow
 from maxk_core.estimators.methods import PAPER
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.exports.captions import joint_caption
+from maxk_core.exports.captions import caption
 from maxk_core.exports.commands import Remake
 from maxk_core.exports.files import export
 from maxk_core.exports.panels import joined
@@ -138,7 +138,7 @@ def test_a_chart_is_remade_by_its_command_and_can_be_a_panel(maxk, tmp_path, nam
     code, printed, error = maxk(Remake(view, "csv").command().removeprefix("maxk"))
     assert (code, [line for line in error.splitlines() if "--" in line]) == (0, [])
     assert (tmp_path / f"{name}.csv").read_bytes() == export(view.table, {}, "csv", "full")
-    assert printed == joint_caption([view]) + "\n"
+    assert printed == caption(view) + "\n"
     settings = printed.rpartition("Settings: ")[2]
     assert not re.search(r"[?!]\.", printed)
     assert not re.search(r"[a-z]_[a-z]|None|True|False", settings), "give the setting its words"

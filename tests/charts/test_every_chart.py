@@ -10,7 +10,7 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
-from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.catalogue import CHARTS, FOUND
 from maxk_core.drawing import narrow
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
@@ -72,6 +72,10 @@ def drawn(chart, given):
     if {"series", "width", "mass"} <= set(table):
         assert faults.of_histogram(table) == [], chart.name
     return table, figure
+
+
+def test_no_two_charts_share_a_name():
+    assert all(CHARTS[chart.name] is chart for chart in FOUND)
 
 
 @pytest.mark.parametrize("name", CHARTS)

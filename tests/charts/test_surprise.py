@@ -25,7 +25,7 @@ def test_the_curve_rises_from_chance_to_the_highest_claim_that_fits():
     assert (table["low"] >= table["claim"]).all()
     assert bits.loc[0.9].to_dict() == got.totals.set_index("reading")["bits"].to_dict()
     assert table_of("surprise-blocks").equals(got.blocks)
-    assert claims.sentence(scene_of()) == got.verdict
+    assert claims.accounts(scene_of()).verdict == got.verdict
     assert "0.9301, so claims of 0.99 and up" in claims.left_out(scene_of())
 
 

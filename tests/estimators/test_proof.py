@@ -13,10 +13,9 @@ from maxk_core.estimators.proof import most_cells, outward, prove, tightening
 from maxk_core.estimators.proof import search as search_module
 from maxk_core.estimators.proof.cells import FREE
 from maxk_core.estimators.proof.search import Search
-from maxk_core.model import constructed
 from maxk_core.model.circuits import CIRCUITS, softmax
 from maxk_core.running import ticks
-from tests.helpers import random_model
+from tests.helpers import hand_built_accuracy, random_model
 
 ENOUGH = 100_000
 SHAPES = [(2, 2), (9, 2), (5, 5), (8, 3), (7, 4)]
@@ -162,7 +161,7 @@ def test_draws_are_uniform_within_a_cell():
 
 def test_the_hand_built_model_is_proved_to_have_its_closed_form():
     proof = prove(mk.load_model("hand-built"), 50_000)
-    assert proof.low <= constructed.hand_built_accuracy() <= proof.high < proof.low + 1e-8
+    assert proof.low <= hand_built_accuracy() <= proof.high < proof.low + 1e-8
 
 
 def test_a_proof_is_repeatable_and_reports_progress():

@@ -11,16 +11,15 @@ from scipy.special import expit, softmax
 from scipy.stats import wasserstein_distance
 
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.refined import (
-    passes,
+from maxk_core.estimators.refined import passes
+from maxk_core.estimators.refined.moments import softened, standard_points
+from maxk_core.estimators.refined.passes import (
     refined_accuracies,
-    refined_cost,
     refined_distributions,
     refined_given,
+    refined_seconds,
 )
-from maxk_core.estimators.refined.moments import softened, standard_points
 from maxk_core.estimators.refined.tables import rival_classes
-from maxk_core.model.constructed import hand_built_accuracy
 from maxk_core.model.inputs import (
     max_probabilities,
     possible_maxima,
@@ -30,7 +29,7 @@ from maxk_core.model.inputs import (
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
 from tests.estimators import literal_refined
-from tests.helpers import brute_force, random_model
+from tests.helpers import brute_force, hand_built_accuracy, random_model
 
 POINT = 0.01
 
@@ -186,7 +185,7 @@ def test_chunks_change_nothing_and_report_progress(monkeypatch):
 
 
 def test_cost_grows_with_bins_up_to_the_cap():
-    costs = [refined_cost(64, 10, bins) for bins in (1, 5, 10, 20, 256)]
+    costs = [refined_seconds(64, 10, bins) for bins in (1, 5, 10, 20, 256)]
     assert 0 < costs[0] < costs[1] < costs[2] < costs[3] == costs[4]
 
 

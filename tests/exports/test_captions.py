@@ -7,7 +7,7 @@ import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import idle_for_node, idle_if_exact
 from maxk_core.charts.view import View
-from maxk_core.exports.captions import joint_caption
+from maxk_core.exports import captions
 from tests.charts.test_charts import scene_of
 
 
@@ -83,7 +83,7 @@ def test_warnings_reach_the_caller_and_the_caption():
 def test_idle_settings_are_left_out_and_a_reading_may_follow_the_table():
     def told(name, idle, **changes):
         chart = replace(CHARTS[name], idle=idle, tells=lambda table, _: f"{len(table)} rows.")
-        return joint_caption([View.of(chart, scene_of(**changes))])
+        return captions.caption(View.of(chart, scene_of(**changes)))
 
     exact = told("per-v", idle_if_exact, sigma=0.0)
     assert [word in exact for word in (" 6 rows. ", "seed", "samples")] == [True, False, False]

@@ -48,6 +48,12 @@ def test_settings_pick_out_rows(saved):
         mk.figure("scatter", data=saved(), bins=3)
 
 
+def test_choices_pick_out_a_changed_methods_rows(saved, recwarn):
+    path = saved(TEXT.replace("refined", "paper (output patched)"))
+    rows = mk.table("scatter", data=path, patch="output")
+    assert (set(rows["method"]), len(rows), len(recwarn)) == ({"paper (output patched)"}, 8, 0)
+
+
 @pytest.mark.parametrize(
     "text",
     [

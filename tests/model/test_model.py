@@ -12,10 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 import maxk_core as mk
-from maxk_core.model import constructed, inputs
+from maxk_core.model import inputs
 from maxk_core.model.training import Recipe
 from maxk_core.model.zoo import ZOO
-from tests.helpers import random_model, torch_logits
+from tests.helpers import hand_built_accuracy, random_model, torch_logits
 
 # Links name these models, so they may never change: (start of the hash, soft accuracy).
 RELEASED = {
@@ -136,7 +136,7 @@ def test_a_training_recipe_remakes_its_model():
 
 def test_the_hand_built_model_has_its_closed_form():
     truth = mk.ground_truth(mk.load_model("hand-built"), 1_000_000)
-    assert truth.value == pytest.approx(constructed.hand_built_accuracy(), abs=4 * truth.stderr)
+    assert truth.value == pytest.approx(hand_built_accuracy(), abs=4 * truth.stderr)
 
 
 def test_saving_never_overwrites_unasked(tmp_path):

@@ -39,5 +39,5 @@ def shown(step, **settings):
     scene = step.scene(Scene(Settings(**settings), load))
     table = step.chart.whole_table(scene)
     return Shown(
-        step.words(scene), step.found(table, scene), table, step.chart.figure(table, scene)
+        step.introduction(scene), step.found(table, scene), table, step.chart.figure(table, scene)
     )

@@ -17,7 +17,7 @@ ODD = [
     dict(model="zeros", sigma=0, bins=2, axis="log-odds", style="cdf"),
     dict(model="small", sigma=30, bins=3, v=2, edit="EU:zero", noise_on="E"),
 ]
-OWN_MODEL = [address for address, step in steps().items() if "model" not in step.fixes]
+OWN_MODEL = [address for address, step in steps().items() if "model" not in step.overrides]
 # Each word, and the step that teaches it.
 TAUGHT = {
     "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2, "EQKE": 2,

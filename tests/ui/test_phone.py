@@ -4,10 +4,10 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from plotly.io.json import to_json_plotly
 
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.exports.browser_json import on_screen
 from maxk_core.ui.browser.routes import LIBRARY
 from tests.harness import ROOT
 
@@ -97,18 +97,20 @@ def test_the_sandbox_shows_its_values_at_each_stage_that_a_button_reaches(visito
 def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser, server):
     line = theme.line("A long name " * 4, [0, 1], [0, 1], theme.TRUTH)
     figure = side_by_side([theme.figure([line], xaxis=theme.axis("x"), yaxis=theme.axis("y"))] * 2)
-    carried = on_screen(figure, presenting=False).json
+    carried = to_json_plotly(narrow.carrying(figure))
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(f"{server.url}/_stcore/health")
         page.set_content(
-            '<!doctype html><body style="margin: 0"><div id="box"></div>'
+            '<!doctype html><body style="margin: 0"><div id="box"><div></div></div>'
             f'<script src="/{LIBRARY}"></script>'
-            f"<script>{narrow.script()} showFitted(box, {carried}, {{}})</script>"
+            f"<script>{narrow.script()}</script>"
         )
         for width in 390, 900:
             page.set_viewport_size({"width": width, "height": 844})
-            page.wait_for_function(f"box.querySelector('.main-svg')?.clientWidth == {width}")
+            page.evaluate(
+                f"Plotly.newPlot(box.firstChild, fitted({carried}, {width})).then(() => 0)"
+            )
             drawn, meant = page.evaluate("box.firstChild.layout"), narrow.fitted(figure, width)
             assert drawn["height"] == meant["layout"]["height"]
             assert drawn["yaxis2"]["domain"] == pytest.approx(meant["layout"]["yaxis2"]["domain"])

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from maxk_core.ui.browser import plot
+from maxk_core.ui.browser import scripts
 from maxk_core.ui.browser.routes import LIBRARY
 from tests import harness
 from tests.visitor import Visitor
@@ -29,7 +29,7 @@ DELIVER = """async ([script, library, order]) => {
 
 
 def test_a_chart_ends_on_its_newest_figure_in_whatever_order_they_arrive(browser, server):
-    script = plot.script("plot")
+    script = scripts.script("plot")
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(f"{server.url}/_stcore/health")

@@ -9,11 +9,12 @@ from urllib.parse import parse_qsl, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
+from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.exports.browser_json import on_screen
+from maxk_core.charts.view import View
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
@@ -47,8 +48,8 @@ def test_a_preview_is_the_figure_that_the_page_will_draw(moved, rest):
     for name in FOLLOWING:
         chart = CHARTS[name]
         scene = chart.scene(scene_of(model, seed=4, **rest, **moved))
-        drawn = on_screen(chart.figure(chart.whole_table(scene), scene), scene.settings.present)
-        assert figures[name] == drawn.json, name
+        drawn = preview.for_browser(View.of(chart, scene).figure, scene.settings.present)
+        assert figures[name] == to_json_plotly(drawn), name
 
 
 def test_a_last_token_above_the_new_maximum_is_dropped_as_on_the_page():

@@ -17,15 +17,7 @@ from maxk_core.running.cache import remembered
 MOST_BITS = 24.0  # for each number: all that a float32 holds
 _GRAIN = 1 / 256  # β is a multiple of this
 _INPUTS = 96  # for each draw
-_NEAR = (
-    1.2,
-    1.1,
-    1,
-    0.93,
-    0.86,
-    0.78,
-    0.7,
-)  # relative costs of the plans that are tuned to a claim
+_NEAR = 1.2, 1.1, 1, 0.93, 0.86, 0.78, 0.7  # relative costs of the plans that are tuned to a claim
 
 
 def own_accuracy(model: Model) -> Truth:

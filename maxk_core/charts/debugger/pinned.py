@@ -114,4 +114,3 @@ COMPARE_NODE = Chart(
     _both_as_traced,
     idle=idle_for_node,
 )
-CHARTS = (COMPARE, COMPARE_NODE)

@@ -179,4 +179,3 @@ LOGITS_PLACE = Chart(
     _with_paper,
     idle=idle_without_noise,
 )
-CHARTS = (ATTENTION, OUTPUTS, CHAIN, ATTENTION_PLACE, LOGITS_PLACE)

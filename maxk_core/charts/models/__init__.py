@@ -1,5 +1,1 @@
 """The charts of the Models page."""
-
-from maxk_core.charts.models import changes, circuits, training
-
-CHARTS = (*circuits.CHARTS, *changes.CHARTS, *training.CHARTS)

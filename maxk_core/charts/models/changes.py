@@ -88,4 +88,3 @@ SENSITIVITY = Chart(
     lambda scene: (len(MATRICES) + 2) * scene.overview_seconds,
     lambda scene: {"sigma": scene.settings.sigma or USUAL_SIGMA},
 )
-CHARTS = (SINGULAR, SENSITIVITY)

@@ -55,49 +55,48 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
     )
 
 
-CHARTS = (
-    _heatmap(
-        "EQKE",
-        "score by token",
-        _LAST,
-        "Attended token",
-        "Where a row rises to the right, larger tokens draw more attention; a stripe is a token "
-        "that scores out of turn.",
-    ),
-    _heatmap(
-        "EVOU",
-        "what a token writes",
-        "Attended token",
-        _ANSWER,
-        "Where the diagonal stands out, a token votes for itself.",
-    ),
-    _heatmap(
-        "EQKP",
-        "score by position",
-        _LAST,
-        "Attended position",
-        "Position should not matter, so compare this colour scale with EQKE's: noise here can "
-        "lift the runner-up over the maximum.",
-    ),
-    _heatmap(
-        "PVOU",
-        "what a position writes",
-        "Attended position",
-        _ANSWER,
-        "Rows that differ make the answer depend on where the maximum sits.",
-    ),
-    _heatmap(
-        "EU",
-        "the last token's direct path",
-        _LAST,
-        _ANSWER,
-        "This path skips attention; compare its colour scale with EVOU's.",
-    ),
-    _heatmap(
-        "PU",
-        "the position's direct path",
-        "Position",
-        _ANSWER,
-        "Only the top row, the last position, reaches the output, as a fixed bias on each answer.",
-    ),
+EQKE = _heatmap(
+    "EQKE",
+    "score by token",
+    _LAST,
+    "Attended token",
+    "Where a row rises to the right, larger tokens draw more attention; a stripe is a token "
+    "that scores out of turn.",
 )
+EVOU = _heatmap(
+    "EVOU",
+    "what a token writes",
+    "Attended token",
+    _ANSWER,
+    "Where the diagonal stands out, a token votes for itself.",
+)
+EQKP = _heatmap(
+    "EQKP",
+    "score by position",
+    _LAST,
+    "Attended position",
+    "Position should not matter, so compare this colour scale with EQKE's: noise here can "
+    "lift the runner-up over the maximum.",
+)
+PVOU = _heatmap(
+    "PVOU",
+    "what a position writes",
+    "Attended position",
+    _ANSWER,
+    "Rows that differ make the answer depend on where the maximum sits.",
+)
+EU = _heatmap(
+    "EU",
+    "the last token's direct path",
+    _LAST,
+    _ANSWER,
+    "This path skips attention; compare its colour scale with EVOU's.",
+)
+PU = _heatmap(
+    "PU",
+    "the position's direct path",
+    "Position",
+    _ANSWER,
+    "Only the top row, the last position, reaches the output, as a fixed bias on each answer.",
+)
+HEATMAPS = {chart.name.upper(): chart for chart in (EQKE, EVOU, EQKP, PVOU, EU, PU)}

@@ -111,4 +111,3 @@ SERIES = Chart(
     ("series", "seed", *METHOD, "samples", "axis"),
     lambda s: sum(s.but(model=name, rare=False).overview_seconds for name in s.settings.series),
 )
-CHARTS = (CURVE, TRACKING, SERIES)

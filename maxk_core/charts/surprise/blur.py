@@ -5,7 +5,7 @@ import pandas as pd
 from maxk_core.analysis.surprise import blurring
 from maxk_core.analysis.trends import Growing
 from maxk_core.charts.chart import Chart, method_colours, warned
-from maxk_core.charts.models import circuits
+from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.surprise.totals import LABELS
 from maxk_core.drawing import numerals, theme
@@ -21,10 +21,6 @@ _SLIDER = tuple(STEP * i for i in range(int(MOST_BITS / STEP) + 1))
 _BLUR = (*MODEL, "matrix", "bits")
 _METHODS = PAPER, REFINED
 _DRAWS = 4
-
-
-def _heatmap(scene: Scene) -> Chart:
-    return next(chart for chart in circuits.CHARTS if chart.name == scene.settings.matrix.lower())
 
 
 def _blur_table(scene: Scene) -> pd.DataFrame:
@@ -99,9 +95,9 @@ BLUR = Chart(
     "One matrix, as a reader knows it",
     "The fewer bits are read of each entry, the more of it is noise.",
     _blur_table,
-    lambda table, scene: _heatmap(scene).figure(table, scene),
+    lambda table, scene: HEATMAPS[scene.settings.matrix].figure(table, scene),
     _BLUR,
-    lambda scene: _heatmap(scene).seconds(scene),
+    lambda scene: HEATMAPS[scene.settings.matrix].seconds(scene),
     follows=True,
 )
 ACCURACY = Chart(

@@ -41,11 +41,6 @@ def seconds(scene: Scene) -> float:
     return check.seconds(scene.model, claim_of(scene))
 
 
-def sentence(scene: Scene) -> str:
-    """Which readings are within budget."""
-    return accounts(scene).verdict
-
-
 def left_out(scene: Scene) -> str:
     """Why the claims stop where they do, or nothing if all the usual ones are there."""
     top = max(claim_of(scene), *usual_claims(scene.model))

@@ -104,4 +104,3 @@ SIGMA = sweep_chart(
     lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
     (*OVER_DRAWS, "seed"),
 )
-CHARTS = (BINS, SIGMA)

@@ -11,7 +11,7 @@ import pandas as pd
 from maxk_core import limits
 from maxk_core.estimators.proof.margins import EPS
 from maxk_core.estimators.proof.search import Search
-from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.model.inputs import by_maximum, max_probabilities
 from maxk_core.model.weights import Model, check_model
 
 METRICS = {"soft": "soft accuracy", "argmax": "arg-max accuracy"}
@@ -69,13 +69,13 @@ def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -
 
 def _proofs(search: Search) -> Iterator[Proof]:
     n, k = search.c.n, search.c.k
-    maxima, chance = possible_maxima(n, k), max_probabilities(n, k)
+    chance = max_probabilities(n, k)
     for loss in search.rounds():
         overall = (loss * chance).sum(axis=1) * (1 + np.array([-2, 2]) * n * EPS)
         loss = np.column_stack([loss, overall])[::-1]
         outside = np.nextafter(1 - loss, [[0], [1]])
         low, high = np.clip(np.where(loss > 0, outside, 1), 0, 1)
-        per_v = pd.DataFrame(dict(v=maxima, probability=chance, low=low[:-1], high=high[:-1]))
+        per_v = by_maximum(n, k, low=low[:-1], high=high[:-1])
         yield Proof(float(low[-1]), float(high[-1]), search.spent, search.metric, per_v)
 
 

@@ -5,19 +5,3 @@ Given the maximum v, the *rival* u is the other token that attention scores high
 is estimated with a few quadrature points, and those that could be most wrong again with many.
 "Eq." in these modules refers to the equations of docs/refined.md.
 """
-
-from maxk_core.estimators.refined.passes import (
-    refined_accuracies,
-    refined_cost,
-    refined_distributions,
-    refined_given,
-)
-from maxk_core.estimators.refined.presumptions import refined_warnings
-
-__all__ = [
-    "refined_accuracies",
-    "refined_cost",
-    "refined_distributions",
-    "refined_given",
-    "refined_warnings",
-]

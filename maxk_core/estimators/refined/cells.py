@@ -11,11 +11,7 @@ import numpy as np
 
 from maxk_core.arrays import Ints
 from maxk_core.estimators.refined.crowd import Pairs
-from maxk_core.estimators.refined.moments import (
-    TINY,
-    Singles,
-    standard_points,
-)
+from maxk_core.estimators.refined.moments import TINY, Singles, standard_points
 from maxk_core.estimators.refined.tables import Matrices, Seating
 
 

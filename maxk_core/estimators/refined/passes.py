@@ -47,9 +47,9 @@ class Plan:
         return cls(rivals, Rule(1, 2, 1, 2), fine, np.minimum(cells, rivals * k))
 
 
-def refined_cost(n: int, k: int, bins: int) -> float:
-    """Roughly how many array elements `refined_accuracies` processes."""
-    return sum(_pass_costs(n, k, Plan.of(n, k, bins)))
+def refined_seconds(n: int, k: int, bins: int) -> float:
+    """A rough forecast, from the number of array elements that it processes."""
+    return 1e-8 * sum(_pass_costs(n, k, Plan.of(n, k, bins)))
 
 
 def _pass_costs(n: int, k: int, plan: Plan) -> tuple[float, float]:

@@ -12,10 +12,7 @@ import numpy as np
 from scipy.special import comb
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.refined.moments import (
-    Singles,
-    central_moments,
-)
+from maxk_core.estimators.refined.moments import Singles, central_moments
 from maxk_core.model.circuits import Circuits
 
 # A softmax has long been an argmax at this size, and a fourth power still fits single precision.

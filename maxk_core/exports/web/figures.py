@@ -55,10 +55,6 @@ def live_seconds(chart: Chart, scene: Scene, sliders: Sequence[str]) -> float:
 
 def live_page(chart: Chart, scene: Scene, sliders: Sequence[str], *, cdn: bool = False) -> bytes:
     """A page that starts at `scene`, with a slider for each of the named settings."""
-    shown = views.computed(
-        chart,
-        scene,
-        _sliders(chart, scene, sliders),
-        lambda table, at: _caption(caption(chart, at, table), chart.title),
-    )
+    offered = _sliders(chart, scene, sliders)
+    shown = views.computed(chart, scene, offered, lambda at: _caption(caption(at), chart.title))
     return _page(chart.title, shown, cdn)

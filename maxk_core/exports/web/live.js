@@ -1,16 +1,9 @@
 // Shows the view that the sliders point at. views.py says what a view holds, parts.html where it
 // goes, and drawing/narrow.js comes before this script.
-/* global fitted, liftToolbar, makeRoom */
+/* global CONFIG, MODEBAR, fitted, liftToolbar, makeRoom */
 
 const CLEAR = "rgba(0,0,0,0)";
 const USUAL_TYPE_PIXELS = 17;
-const CONFIG = {
-  displaylogo: false,
-  showSendToCloud: false,
-  typesetMath: false,
-  modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
-  toImageButtonOptions: { scale: 3 },
-};
 
 const [chart, problem, form] = ["chart", "problem", "sliders"].map((id) => document.getElementById(id));
 const sliders = [...form.elements].filter((element) => element.dataset.texts);
@@ -37,8 +30,7 @@ function readSliders() {
 // A figure with no paper of its own takes the page's ink.
 function inked(layout) {
   const ink = layout.paper_bgcolor === CLEAR ? { color: getComputedStyle(chart).color } : {};
-  const modebar = { bgcolor: CLEAR, color: "#8A8F98", activecolor: "#2F8AD0" };
-  return { ...layout, font: { ...ink, ...layout.font }, modebar };
+  return { ...layout, font: { ...ink, ...layout.font }, modebar: MODEBAR };
 }
 
 // Plotly's own buttons, such as Play, take only clicks.

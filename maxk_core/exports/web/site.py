@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from maxk_core.atomic import write_whole
+from maxk_core.charts.view import View
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import caption
 from maxk_core.exports.web import grid, pages, views
@@ -39,12 +39,9 @@ def _sliders(step: Step, scene: Scene) -> list[grid.Slider]:
 
 
 def _page(step: Step, given: Scene) -> bytes:
-    def wording(table: pd.DataFrame, at: Scene) -> views.Words:
-        return {
-            "text": _prose(step.words(at)),
-            "finding": _prose(step.found(table, at)),
-            "caption": escape(caption(step.chart, at, table)),
-        }
+    def wording(view: View) -> views.Words:
+        text, finding = step.introduction(view.scene), step.found(view.table, view.scene)
+        return {"text": _prose(text), "finding": _prose(finding), "caption": escape(caption(view))}
 
     scene = step.scene(given)
     shown = views.computed(step.chart, scene, _sliders(step, scene), wording)

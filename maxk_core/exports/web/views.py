@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from markupsafe import Markup
 from plotly.io.json import to_json_plotly
 
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.view import View
 from maxk_core.drawing import narrow
 from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
@@ -26,7 +26,7 @@ _DIGITS = 6  # significant, after those that a list's numbers share
 _VIEW_SECONDS = 0.01  # to draw and pack one
 
 Words = Mapping[str, Markup]  # by the `data-says` of the element that holds them
-Wording = Callable[[pd.DataFrame, Scene], Words]
+Wording = Callable[[View], Words]
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,9 @@ def computed(chart: Chart, scene: Scene, sliders: Sequence[Slider], wording: Wor
     """A position that the chart refuses shows the reason, but the start must work."""
 
     def drawn(given: Scene) -> tuple[Figure, Words]:
-        if misfits := given.settings.fitted(n=given.loaded.n, k=given.loaded.k)[1]:
-            raise MaxKError(" ".join(misfits))
-        shown = chart.scene(given)
-        table = chart.whole_table(shown)
-        figure = chart.figure(table, shown)
-        return {**figure, "data": _shortened(figure["data"])}, wording(table, shown)
+        view = View.of(chart, given.checked())
+        figure = view.figure
+        return {**figure, "data": _shortened(figure["data"])}, wording(view)
 
     scenes, count = grid.scenes(scene, sliders), grid.size(sliders)
     with ticks.part(0, count + 1):

@@ -88,11 +88,8 @@ def from_memory(value: Any) -> Any:
         return from_torch(value)
     if isinstance(value, Mapping):
         return value if isinstance(value, dict) else dict(value)
-    return (
-        value
-        if callable(value) or isinstance(value, ModuleType)
-        else getattr(value, "__dict__", value)
-    )
+    is_code = callable(value) or isinstance(value, ModuleType)
+    return value if is_code else getattr(value, "__dict__", value)
 
 
 def from_torch(tensor: Any) -> Tensor:

@@ -11,7 +11,7 @@ from maxk_core.model.files.architecture import not_ours
 from maxk_core.model.files.contents import quote, quote_some
 from maxk_core.model.files.names import HOW_TO_ASSIGN, UnclearNames
 from maxk_core.model.files.selection import Found, same
-from maxk_core.model.weights import MATRICES
+from maxk_core.model.weights import MATRICES, shapes
 
 _NO_MATRIX = re.compile(rf"{names.BIAS.pattern}|mask$")
 
@@ -99,9 +99,7 @@ def _check_shapes(weights: dict[str, np.ndarray], found: Found) -> None:
             f"It has n={n:,}, d={d:,} and d_head={h:,}, past the limits of n ≤ {limits.MAX_N:,} "
             f"and d ≤ {limits.MAX_D:,}. Use a smaller model."
         )
-    k = len(weights["P"])
-    expected = {"P": (k, d), "Q": (d, h), "K": (d, h), "V": (d, h), "O": (h, d), "U": (d, n)}
-    for letter, shape in expected.items():
+    for letter, shape in shapes(n, len(weights["P"]), d, h).items():
         got = weights[letter].shape
         if letter == "U" and got[0] == d and got[1] != n:
             raise MaxKError(

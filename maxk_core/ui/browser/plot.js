@@ -1,12 +1,10 @@
 // A Plotly chart that is redrawn in place. Streamlit calls the default export with each new figure.
 // plot.py says what `data` holds, and puts drawing/narrow.js before this script. A `.plot`
 // element's `chart` is what follow.js works with.
-/* global fitted, liftToolbar, makeRoom */
+/* global CONFIG, MODEBAR, fitted, liftToolbar, makeRoom */
 
 const RESIZE_MS = 80;
 const CORNERS = "M0 0h4v1H1v3H0zM6 0h4v4H9V1H6zM0 6h1v3h3v1H0zM9 6h1v4H6V9h3z";
-const MODEBAR = { bgcolor: "rgba(0,0,0,0)", color: "#8A8F98", activecolor: "#2F8AD0" };
-const UNWANTED = ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d", "resetScale2d"];
 
 const newest = new Map(); // chart name -> the last `data` that the server sent for it
 let library;
@@ -60,11 +58,9 @@ class Chart {
         document.fullscreenElement ? document.exitFullscreen() : box.requestFullscreen(),
     };
     this.#config = {
-      displaylogo: false,
-      showSendToCloud: false,
+      ...CONFIG,
       doubleClick: false,
-      typesetMath: false,
-      modeBarButtonsToRemove: UNWANTED,
+      modeBarButtonsToRemove: [...CONFIG.modeBarButtonsToRemove, "resetScale2d"],
       modeBarButtonsToAdd: document.fullscreenEnabled ? [reset, fullScreen] : [reset],
       toImageButtonOptions: { filename, scale: 3 },
     };

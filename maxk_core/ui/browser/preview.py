@@ -13,11 +13,15 @@ from contextlib import nullcontext
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+from plotly.io.json import to_json_plotly
+
 from maxk_core.analysis import cost
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.view import View
+from maxk_core.drawing import narrow
+from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
-from maxk_core.exports.browser_json import on_screen
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
@@ -30,6 +34,12 @@ _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _lock = threading.Lock()
 _awaited = threading.Lock()  # held while an idle server makes a preview
+
+
+def for_browser(figure: Figure, presenting: bool) -> Figure:
+    """With its narrow form, and larger in present mode."""
+    larger = {"font": {"size": 18}, "height": round(1.15 * figure["layout"]["height"])}
+    return narrow.merged(narrow.carrying(figure), {"layout": larger if presenting else {}})
 
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:
@@ -71,8 +81,7 @@ def _figure(chart: Chart, scene: Scene) -> str | None:
     try:
         if not _is_quick(chart, scene):
             return None
-        figure = chart.figure(chart.whole_table(scene), scene)
-        return on_screen(figure, scene.settings.present).json
+        return to_json_plotly(for_browser(View.of(chart, scene).figure, scene.settings.present))
     except MaxKError:
         return None
 
