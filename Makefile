@@ -1,16 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-MARKS = not thorough
 
-.PHONY: run test test-all quick lint pytest bench pictures
+.PHONY: run test quick lint pytest bench pictures
 
 run: .venv/run.installed
 	$(BIN)/python -m maxk_core $(ARGS)
 
 test: lint pytest
-
-test-all: MARKS =
-test-all: test
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .
@@ -26,7 +22,7 @@ pytest: .venv/test.installed
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(BIN)/playwright install chromium \
 		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "$(MARKS)" $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.speed

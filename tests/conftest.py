@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 from contextlib import ExitStack
@@ -9,17 +10,31 @@ from threadpoolctl import threadpool_limits
 
 from maxk_core.cli import main
 from maxk_core.exports.renderer import find_browser
+from maxk_core.running import ticks
 from tests import harness
 
-threadpool_limits(1)  # the test workers already fill the cores
+# The test workers already fill the cores. Servers and commands that a test starts use them all.
+threadpool_limits(1)
+ticks.CORES = 1
+_JOINS = {"test_pinned": "charts", "test_docs": "exports"}
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Two workers start on the dashboard's tests, and a third computes while they wait.
+
+    Any other folder stays with one worker, since its tests share cached results.
+    """
+    browsing = sorted({item.path for item in items if item.path.parent.name == "ui"})
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
             item.add_marker("slow")
-    # The dashboard's tests are the slowest. Starting with them lets the workers end together.
-    items.sort(key=lambda item: item.path.parent.name != "ui")
+        group = item.path.parent.name
+        if item.path in browsing:
+            group += str(browsing.index(item.path) % 2)
+        item.add_marker(pytest.mark.xdist_group(_JOINS.get(item.path.stem, group)))
+    items.sort(key=lambda item: item.path not in browsing)
+    gc.freeze()  # or every full collection walks through torch
 
 
 @pytest.fixture(scope="session")

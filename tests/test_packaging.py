@@ -40,14 +40,15 @@ def test_the_wheel_installs_one_package_and_a_working_command(installed, tmp_pat
     assert json.loads(printed)["truth"] > 0.999
 
 
-@pytest.mark.thorough
-def test_the_wheel_serves_on_loopback_from_any_folder(installed, tmp_path, browser):
+def test_the_wheel_serves_any_first_link_on_loopback_from_any_folder(installed, tmp_path, browser):
     _, maxk, env = installed
     with harness.serve([maxk], cwd=tmp_path, env=env) as server, browser.new_context() as context:
         sockets = psutil.Process(server.pid).net_connections()
         assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
         one = Visitor(context.new_page(), server.url).open("/tour?step=2")
         assert "The model is a few tables" in one.text
+        # Left to itself, Streamlit would run a first link's page alone, with no sidebar.
+        assert "Noise σ" in one.sidebar.inner_text()
         assert one.outside_requests == []
 
 

@@ -132,4 +132,11 @@ class Visitor:
     def download(self, label):
         with self.page.expect_download(timeout=90_000) as started:
             self.page.get_by_role("button", name=label).first.click()
-        return started.value.path().read_bytes()
+        data = started.value.path().read_bytes()
+        self.wait()
+        return data
+
+    def export_text(self, tab):
+        body = self.page.get_by_test_id("stPopoverBody")
+        body.get_by_role("tab", name=tab).click()
+        return body.locator("code").filter(visible=True).inner_text()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 
+import loky
 import pandas as pd
 import psutil
 import pytest
@@ -15,7 +16,6 @@ import maxk_core as mk
 from maxk_core.analysis.sweep_file import open_sweep
 from maxk_core.analysis.sweeps import evaluate, grid, run_cells
 from maxk_core.model.variant import Variant
-from maxk_core.running import ticks
 from tests.harness import ROOT
 from tests.helpers import random_model, wait_for
 
@@ -117,10 +117,9 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(ticks.CORES == 1, reason="one core needs no workers")
+@pytest.mark.skipif(loky.cpu_count() == 1, reason="one core needs no workers")
 @pytest.mark.parametrize("victim", ["command", "worker"])
-@pytest.mark.thorough
-def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
+def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, victim):
     path, seeds = tmp_path / "s.csv", range(40)
     with sweep_under_way(path, "0-39") as process:
         children = psutil.Process(process.pid).children()
@@ -131,7 +130,7 @@ def test_a_killed_process_costs_no_row_and_leaves_no_worker(tmp_path, victim):
         ).kill()
         code = process.wait(60)
     if victim == "command":
-        code = subprocess.run(process.args, cwd=ROOT, timeout=60).returncode
+        code = maxk(f"sweep k2 --seeds 0-39 -o {path.name}")[0]
     assert code == 0
     expected = in_order(mk.sweep(mk.load_model("k2"), seeds=seeds))
     pd.testing.assert_frame_equal(in_order(pd.read_csv(path))[expected.columns], expected)
@@ -155,7 +154,6 @@ def test_any_executor_gives_the_same_rows():
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_a_dask_cluster_gives_the_same_rows(maxk):
     from distributed import LocalCluster
 

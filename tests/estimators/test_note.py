@@ -18,6 +18,7 @@ from tests.helpers import random_model
 
 
 def test_the_reference_values_are_met(reference):
+    truths = {}  # rows that differ only in b share theirs
     for row in pd.read_csv(reference / "expected.csv").itertuples():
         model = mk.load_model(reference / "checkpoints" / row.checkpoint)
         model, tolerance = model.with_noise(row.sigma, row.seed), 1e-3 if row.sigma else 1e-5
@@ -25,7 +26,8 @@ def test_the_reference_values_are_met(reference):
             assert mk.estimate(model, row.bins, method).value == pytest.approx(
                 expected, abs=tolerance
             )
-        truth = mk.ground_truth(model, 200_000)
+        truth = truths.get(model.fingerprint) or mk.ground_truth(model, 200_000)
+        truths[model.fingerprint] = truth
         assert abs(truth.value - row.truth) <= 4 * math.hypot(truth.stderr, row.truth_stderr)
 
 

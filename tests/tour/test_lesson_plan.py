@@ -36,7 +36,6 @@ def test_the_correlation_moves_the_truth_and_not_the_bins():
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_more_bins_start_too_high_and_mostly_end_too_low():
     draws = [LINKS["More bins"].but(seed=seed) for seed in range(5)]
     assert all(one.but(bins=BIN_COUNTS[0]).estimate.value > one.truth.high for one in draws)

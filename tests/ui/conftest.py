@@ -30,7 +30,10 @@ def new_tab(browser, options):
 
 @pytest.fixture
 def visitor(browser, server, idle_tabs):
-    """Makes visitors, each with a session and a browser profile that nobody else is using."""
+    """Makes visitors, each with a session and a browser profile that nobody else is using.
+
+    One without a link has not come to the dashboard yet.
+    """
     visitors = []
 
     def arrive(link="/", *, viewport=DESKTOP, color_scheme="light", **options):
@@ -39,7 +42,7 @@ def visitor(browser, server, idle_tabs):
         page.set_viewport_size(viewport)
         page.emulate_media(color_scheme=color_scheme)
         visitors.append((Visitor(page, server.url), idle))
-        return visitors[-1][0].open(link)
+        return visitors[-1][0].open(link) if link else visitors[-1][0]
 
     yield arrive
     for one, idle in visitors:

@@ -49,7 +49,6 @@ def test_from_the_blame_to_a_patch(visitor):
     assert "pt closer" in one.text
 
 
-@pytest.mark.thorough
 def test_the_breakdown_and_a_pinned_comparison(visitor):
     one = visitor("/debugger?view=breakdown&scope=v")
     assert re.search(r"raises the estimate most \(by [\d.]+ pt\)", one.text)

@@ -6,12 +6,14 @@ import subprocess
 import sys
 
 import pytest
+from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from tests import harness
 from tests.conftest import without_browser
 from tests.helpers import wait_for
+from tests.ui.conftest import new_tab
 from tests.visitor import Visitor
 
 NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
@@ -27,18 +29,25 @@ EMBEDDING = '<iframe src="/maxk/attention?model=k5&embed=true" width="1100" heig
 
 
 @pytest.fixture(scope="module")
-def hosted(tmp_path_factory):
-    """The proxy's address. The server behind it offers a folder of models and a plugin."""
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("hosting")
+
+
+@pytest.fixture(scope="module")
+def hosted(folder):
+    """The proxy's address. The server offers models and a plugin, and has no browser."""
     if not (nginx := shutil.which("nginx") or shutil.which("/usr/sbin/nginx")):
         without_browser("hosting needs nginx")
-    folder, port = tmp_path_factory.mktemp("hosting"), harness.free_port()
+    port = harness.free_port()
     (folder / "models").mkdir()
     mk.save_model(mk.load_model("k5"), folder / "models" / "ours.npz")
     (folder / "half.py").write_text(PLUGIN)
     (folder / "post.html").write_text(EMBEDDING)
     flags = ["--models", str(folder / "models"), "--plugin", str(folder / "half.py")]
     command = [sys.executable, "-m", "maxk_core", *flags, "--server.baseUrlPath=maxk"]
-    with harness.serve(command, path="/maxk") as server:
+    with harness.serve(
+        command, path="/maxk", env={"BROWSER_PATH": str(folder / "chromium")}
+    ) as server:
         manual = (harness.ROOT / "docs" / "serving.md").read_text("utf-8")
         location = re.search("```nginx\n(.*?)```", manual, re.S)[1].replace(
             "8501", str(server.port)
@@ -52,27 +61,68 @@ def hosted(tmp_path_factory):
                 proxy.terminate()
 
 
-def test_pages_previews_links_a_shared_model_and_a_plugin_work_behind_a_proxy(browser, hosted):
-    with browser.new_context() as context:
-        one = Visitor(context.new_page(), f"{hosted}/maxk")
-        one.open("/truth?model=ours.npz&method=half&draws=2&axis=linear")
-        half, paper = (t for t in one.traces("scatter") if t.get("customdata"))
-        assert (half["y"], paper["name"][:5]) == (pytest.approx([0.5, 0.5]), "paper")
-        one.click_point("scatter", paper["x"][1], paper["y"][1])
-        expected = mk.estimate(mk.load_model("k5").with_noise(0.1, 1)).value
-        assert one.numbers[0] == numerals.probability(expected)
-        with one.page.expect_response(lambda r: r.url == f"{hosted}/maxk/preview" and r.ok):
-            one.hold("sidebar-sigma", 60)
-        assert (one.errors, one.outside_requests) == ([], [])
+@pytest.fixture(scope="module")
+def tab(browser):
+    """That of a visitor from another machine."""
+    page = new_tab(browser, {"extra_http_headers": {"X-Forwarded-For": "192.0.2.1"}})
+    yield page
+    page.context.close()
 
 
-def test_a_page_works_inside_an_iframe(browser, hosted):
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(f"{hosted}/post.html")
-        inside = page.frame_locator("iframe")
-        inside.get_by_text("Density").first.wait_for()
-        inside.get_by_text("CDF", exact=True).click()
-        inside.get_by_text("Cumulative share").first.wait_for()
-        assert re.search("style=cdf", page.frames[1].url)
-        assert "embed=true" in page.frames[1].url
+@pytest.fixture
+def one(tab, hosted):
+    yield (visitor := Visitor(tab, f"{hosted}/maxk"))
+    visitor.leave()
+
+
+def test_pages_previews_links_a_shared_model_and_a_plugin_work_behind_a_proxy(one):
+    one.open("/truth?model=ours.npz&method=half&draws=2&axis=linear")
+    half, paper = (t for t in one.traces("scatter") if t.get("customdata"))
+    assert (half["y"], paper["name"][:5]) == (pytest.approx([0.5, 0.5]), "paper")
+    one.click_point("scatter", paper["x"][1], paper["y"][1])
+    expected = mk.estimate(mk.load_model("k5").with_noise(0.1, 1)).value
+    assert one.numbers[0] == numerals.probability(expected)
+    with one.page.expect_response(lambda r: r.url == f"{one.url}/preview" and r.ok):
+        one.hold("sidebar-sigma", 60)
+    assert (one.errors, one.outside_requests) == ([], [])
+
+
+def test_a_page_works_inside_an_iframe(one, hosted):
+    one.page.goto(f"{hosted}/post.html")
+    inside = one.page.frame_locator("iframe")
+    inside.get_by_text("Density").first.wait_for()
+    inside.get_by_text("CDF", exact=True).click()
+    inside.get_by_text("Cumulative share").first.wait_for()
+    assert re.search("style=cdf", one.page.frames[1].url)
+    assert "embed=true" in one.page.frames[1].url
+
+
+def test_a_shared_folder_is_offered_by_name(one, folder):
+    paths = [folder / "models" / name for name in ("class.npz", "other.npz")]
+    for path in paths:
+        mk.save_model(mk.load_model("k2"), path)
+    (folder / "models" / "bad.pt").touch()
+    one.open("/models?tab=upload&model=class.npz")
+    assert "class.npz\nShape: k = 2" in one.text
+    assert "'bad.pt'. The file is empty" in one.text
+
+    for path in paths:
+        path.unlink()
+    assert "other.npz no longer opens" in one.choose("sidebar-model", "other.npz").text
+
+
+def test_without_a_working_browser_the_page_says_so_and_the_rest_exports(one, folder):
+    one.open("/?model=k2").click("Export")
+    assert one.page.get_by_text("need Chrome or Chromium").is_visible()
+    assert one.page.get_by_role("button", name="PDF").is_disabled()
+    assert b"Soft accuracy for each maximum</h1>" in one.download("HTML")
+    assert one.export_text("Command").startswith(
+        "maxk figure per-v "
+    )  # and no path of the server's
+
+    (folder / "chromium").write_text("#!/bin/sh\nexit 1\n")
+    (folder / "chromium").chmod(0o755)
+    assert b'type="range"' in one.click("bins").download("HTML")
+    assert "--live bins" in one.export_text("Command")
+    one.page.get_by_role("button", name="PDF").click()
+    expect(one.page.get_by_text("Check that Chrome")).to_be_visible(timeout=60_000)

@@ -1,17 +1,29 @@
-"""A visitor's own models, and a shared folder's, in a real browser."""
+"""A visitor's own models, in a real browser."""
 
 import math
 from dataclasses import replace
 
-import pytest
-
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from maxk_core.model.files import read_model
-from tests import harness
 from tests.helpers import random_model
 from tests.model.saving import as_npz, modules
-from tests.visitor import Visitor
+
+PAGES = {
+    "Overview": "Predicting accuracy",
+    "Tour": "Too many inputs",
+    "Attention": "Attention, when",
+    "Logits": "Logits, when",
+    "Estimate vs truth": "Estimate vs truth",
+    "Debugger": "Debugger",
+    "One input": "One input",
+    "Proof": "Proof",
+    "Models": "Models",
+}
+FITS_A_PHONE = """() => {
+    const main = document.querySelector('[data-testid="stMain"]');
+    return main.clientWidth > 350 && main.scrollWidth == main.clientWidth;
+}"""
 
 
 def test_the_authors_checkpoints_upload(reference, visitor):
@@ -23,11 +35,11 @@ def test_the_authors_checkpoints_upload(reference, visitor):
     assert one.go_to("Overview").numbers[0] == "0.99992"
 
 
-def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
+def test_an_upload_is_for_its_visitor_alone(visitor, tmp_path):
     model = replace(random_model(n=12, k=4, d_head=3), metadata={"by": "<i>me</i> **too**"})
     path = tmp_path / "**bold** <u>:smile:.bin"
     mk.save_model(model, path)
-    one = visitor("/models?tab=upload&draws=3&pin_bins=2&view=compare").upload(path)
+    one = visitor("/models?tab=upload&pin_bins=2&view=compare").upload(path)
     assert path.name in one.text
     assert "<i>me</i> **too**" in one.text
 
@@ -36,11 +48,9 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     assert "Attention scale: 2 (set by you)" in one.type("page-scale", "2").text
     noised = model.with_scale(2).with_noise(0.01)
     assert read_model(one.download("Download with noise"), "m").fingerprint == noised.fingerprint
-    assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
-    for title in "Tour", "Attention", "Logits", "Estimate vs truth", "One input", "Debugger":
-        assert one.go_to(title).main.locator(".js-plotly-plot").count() >= 1
-        assert one.errors == []
+    assert one.go_to("Debugger").errors == []
     assert path.name in one.text
+    assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
 
     two = visitor(one.page.url)
     assert "which you do not have" in two.text
@@ -58,11 +68,27 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     assert one.click("Dismiss").errors == []
 
 
+def test_every_page_shows_an_upload_near_its_top_with_the_sidebar_and_fits_a_phone(
+    visitor, tmp_path
+):
+    mk.save_model(mk.load_model("hand-built"), tmp_path / "mine.npz")
+    one = visitor("/models?tab=upload&draws=3&cells=20000").upload(tmp_path / "mine.npz")
+    one.nudge("sidebar-sigma").click("Change")
+    for title, heading in PAGES.items():
+        assert heading in one.go_to(title).text
+        assert ("Noise σ" in one.sidebar.inner_text(), one.errors) == (True, [])
+        assert one.query["model"].startswith("mine.npz")
+        assert one.main.locator(".js-plotly-plot").first.bounding_box()["y"] < 500, title
+        one.page.set_viewport_size({"width": 375, "height": 700})
+        one.page.wait_for_function(FITS_A_PHONE)
+        one.page.set_viewport_size({"width": 1280, "height": 720})
+        one.page.get_by_test_id("stTopNavSection").filter(visible=True).first.wait_for()
+
+
 def asks_before_leaving(one):
     return one.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
 
 
-@pytest.mark.thorough
 def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     k2 = mk.load_model("k2", attn_scale=1 / math.sqrt(32))
     paths = [tmp_path / folder / "run.npz" for folder in "ab"]
@@ -87,27 +113,3 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     assert "there is one head" in one.text
     assert one.query["model"] == f"run.npz~{k2.fingerprint[:6]}"
     assert f"run.npz, run~{k2.fingerprint[:6]}.npz" in one.text
-
-
-@pytest.fixture
-def guest(browser, tmp_path):
-    """A visitor to a server that shares `tmp_path`."""
-    with (
-        harness.serve(env={"MAXK_MODELS": str(tmp_path)}) as server,
-        browser.new_context() as context,
-    ):
-        yield Visitor(context.new_page(), server.url)
-
-
-@pytest.mark.thorough
-def test_a_shared_folder_is_offered_by_name(guest, tmp_path):
-    for name in "class.npz", "other.npz":
-        mk.save_model(mk.load_model("k2"), tmp_path / name)
-    (tmp_path / "bad.pt").touch()
-    guest.open("/models?tab=upload&model=class.npz")
-    assert "class.npz\nShape: k = 2" in guest.text
-    assert "'bad.pt'. The file is empty" in guest.text
-
-    for name in "class.npz", "other.npz":
-        (tmp_path / name).unlink()
-    assert "other.npz no longer opens" in guest.choose("sidebar-model", "other.npz").text

@@ -27,12 +27,10 @@ def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
     assert "noise σ = 0.11" in one.main.locator("h1").inner_text()
     one.click("CDF").choose("page-last", "51")
     assert "when the maximum is 52" in one.text
-    two = visitor(one.page.url)
-    assert two.query == one.query
-    assert two.traces("attention-max") == one.traces("attention-max")
-    assert two.go_to("Overview").numbers[:2] == expected(0.11, 11)
-    assert two.selected == ["Auto"]
+    view = one.query, one.traces("attention-max")
+    assert (one.open(one.page.url).query, one.traces("attention-max")) == view  # in a new session
     assert "last" not in one.go_to("Debugger").click("Only inputs that end in 51").query
+    assert (one.go_to("Overview").numbers[:2], one.selected) == (expected(0.11, 11), ["Auto"])
 
 
 def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
@@ -76,7 +74,6 @@ def test_the_scatter_opens_a_draw(visitor):
     assert one.numbers[:2] == [numerals.probability(paper[axis][3]) for axis in "yx"]
 
 
-@pytest.mark.thorough
 def test_the_scatter_takes_the_notes_settings(visitor):
     one = visitor("/truth?draws=2&sigma=0.2")
     first = one.plot("scatter").element_handle()
@@ -107,7 +104,6 @@ def test_back_returns_each_view_as_it_was_left(visitor):
         assert (one.wait().page.url, one.numbers) == (url, numbers)
 
 
-@pytest.mark.thorough
 def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
     one = visitor("/truth?draws=1000")
     assert "this takes about" in one.text

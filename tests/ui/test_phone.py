@@ -4,7 +4,6 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from plotly.io.json import to_json_plotly
 
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.panels import side_by_side
@@ -53,7 +52,8 @@ FAULTS = """() => {
 
 @pytest.mark.parametrize("link", LINKS)
 def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
-    one = visitor(link, **PHONE)
+    # The layout of 45 estimates, up to b=40, does not need them to be slow ones.
+    one = visitor(link + "&model=hand-built" * ("sweep=bins" in link), **PHONE)
     assert one.main.locator(".js-plotly-plot").count() >= 1
     assert one.page.locator(".st-key-notices [role=alert]").count() == 0
     assert one.errors == []
@@ -94,28 +94,27 @@ def test_the_sandbox_shows_its_values_at_each_stage_that_a_button_reaches(visito
     assert one.page.evaluate(FAULTS) == []
 
 
-def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(browser, server):
+def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(visitor, server):
     line = theme.line("A long name " * 4, [0, 1], [0, 1], theme.TRUTH)
     figure = side_by_side([theme.figure([line], xaxis=theme.axis("x"), yaxis=theme.axis("y"))] * 2)
-    carried = to_json_plotly(narrow.carrying(figure))
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(f"{server.url}/_stcore/health")
-        page.set_content(
-            '<!doctype html><body style="margin: 0"><div id="box"><div></div></div>'
-            f'<script src="/{LIBRARY}"></script>'
-            f"<script>{narrow.script()}</script>"
-        )
-        for width in 390, 900:
-            page.set_viewport_size({"width": width, "height": 844})
-            page.evaluate(
-                f"Plotly.newPlot(box.firstChild, fitted({carried}, {width})).then(() => 0)"
-            )
-            drawn, meant = page.evaluate("box.firstChild.layout"), narrow.fitted(figure, width)
-            assert drawn["height"] == meant["layout"]["height"]
-            assert drawn["yaxis2"]["domain"] == pytest.approx(meant["layout"]["yaxis2"]["domain"])
-            assert page.evaluate(FAULTS) == []
-        # Squeezed without its narrow form, it has the faults that these tests look for.
-        page.evaluate("Plotly.relayout(box.firstChild, {width: 200}).then(() => null)")
-        found = " ".join(page.evaluate(FAULTS))
-        assert ("lies on" in found, "px wide" in found) == (True, True)
+    page = visitor(None).page
+    page.goto(f"{server.url}/_stcore/health")
+    page.set_content(
+        '<!doctype html><body style="margin: 0"><div><div id="plot"></div></div>'
+        f'<script src="/{LIBRARY}"></script><script>{narrow.script()}</script>'
+    )
+    draw = """async ([figure, width]) => {
+        await Plotly.newPlot(plot, {...fitted(figure, width), config: {displayModeBar: false}});
+        return plot.layout;
+    }"""
+    for width in 390, 900:
+        drawn = page.evaluate(draw, [narrow.carrying(figure), width])
+        meant = narrow.fitted(figure, width)["layout"]
+        assert drawn["height"] == meant["height"]
+        assert drawn["yaxis2"]["domain"] == pytest.approx(meant["yaxis2"]["domain"])
+        assert page.evaluate(FAULTS) == []
+    # Squeezed without its narrow form, it has the faults that these tests look for.
+    squeezed = {"width": 200, "xaxis.title.text": "x" * 30}
+    page.evaluate("changes => Plotly.relayout(plot, changes).then(() => null)", squeezed)
+    found = " ".join(page.evaluate(FAULTS))
+    assert ("lies on" in found, "px wide" in found) == (True, True)

@@ -2,12 +2,8 @@
 
 import itertools
 
-import pytest
-
 from maxk_core.ui.browser import scripts
 from maxk_core.ui.browser.routes import LIBRARY
-from tests import harness
-from tests.visitor import Visitor
 
 # Calls a fresh copy of the script as Streamlit would, and gives the height of what it draws.
 # Figure 0 is of a run that was overtaken, figure 1 mounts the chart, and figure 2 is relayed.
@@ -28,16 +24,13 @@ DELIVER = """async ([script, library, order]) => {
 }"""
 
 
-def test_a_chart_ends_on_its_newest_figure_in_whatever_order_they_arrive(browser, server):
-    script = scripts.script("plot")
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(f"{server.url}/_stcore/health")
-        for order in itertools.permutations(range(3)):
-            assert page.evaluate(DELIVER, [script, f"/{LIBRARY}", order]) == 2, order
+def test_a_chart_ends_on_its_newest_figure_in_whatever_order_they_arrive(visitor, server):
+    script, page = scripts.script("plot"), visitor(None).page
+    page.goto(f"{server.url}/_stcore/health")
+    for order in itertools.permutations(range(3)):
+        assert page.evaluate(DELIVER, [script, f"/{LIBRARY}", order]) == 2, order
 
 
-@pytest.mark.thorough
 def test_resetting_the_axes_goes_back_to_those_of_the_figure_on_show(visitor):
     def height():
         return one.wait().plot("score-max").evaluate("plot => plot._fullLayout.yaxis.range[1]")
@@ -57,32 +50,24 @@ def test_resetting_the_axes_goes_back_to_those_of_the_figure_on_show(visitor):
     assert height() == own
 
 
-@pytest.mark.thorough
-def test_a_library_that_cannot_be_downloaded_is_reported_in_words(browser, server):
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.route("**/plotly-*.js", lambda route: route.abort())
-        page.goto(server.url)
-        page.get_by_text("This chart could not be downloaded").wait_for()
-        assert "Error" not in page.inner_text("body")
+def test_a_library_that_cannot_be_downloaded_is_reported_in_words(visitor, server):
+    page = visitor(None).page
+    page.route("**/plotly-*.js", lambda route: route.abort())
+    page.goto(server.url)
+    page.get_by_text("This chart could not be downloaded").wait_for()
+    assert "Error" not in page.inner_text("body")
 
 
-@pytest.mark.thorough
-def test_a_chart_fits_its_place_and_the_full_screen_under_a_base_path(browser):
+def test_a_chart_fits_its_place_and_the_full_screen(visitor):
     def wait_for_width(test):
         one.page.wait_for_function(f"document.querySelector('.main-svg').clientWidth {test}")
 
-    command = [*harness.DASHBOARD, "--server.baseUrlPath=class/room"]
-    with harness.serve(command, path="/class/room") as server, browser.new_context() as context:
-        one = Visitor(context.new_page(), server.url)
-        one.open("/attention")
-        with one.page.expect_response(lambda r: r.url == f"{server.url}/preview" and r.ok):
-            one.nudge("sidebar-sigma")
-        one.plot("score-max").hover()
-        one.plot("score-max").get_by_label("Full screen").click()
-        wait_for_width("> 1000")
-        one.plot("score-max").get_by_label("Full screen").click()
-        wait_for_width("< 500")
-        one.page.set_viewport_size({"width": 1700, "height": 720})
-        wait_for_width("> 600")
-        assert "Score of the maximum" in one.main.get_by_role("figure").first.aria_snapshot()
+    one = visitor("/attention")
+    one.plot("score-max").hover()
+    one.plot("score-max").get_by_label("Full screen").click()
+    wait_for_width("> 1000")
+    one.plot("score-max").get_by_label("Full screen").click()
+    wait_for_width("< 500")
+    one.page.set_viewport_size({"width": 1700, "height": 720})
+    wait_for_width("> 600")
+    assert "Score of the maximum" in one.main.get_by_role("figure").first.aria_snapshot()

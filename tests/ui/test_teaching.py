@@ -1,13 +1,10 @@
 """The tour, the sandbox and presenting, in a real browser."""
 
-import pytest
-
 from maxk_core.tour.steps import steps
 
 PHONE = {"width": 390, "height": 844}
 
 
-@pytest.mark.thorough
 def test_the_whole_tour_by_keyboard(visitor):
     one = visitor("/?bins=3&samples=1000&model=untrained").click(
         "New here? Take the ten-minute tour"
@@ -60,7 +57,6 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     assert "'1,5' is ambiguous" in one.type("typed-x", "1,5; 2,5").errors[0]
 
 
-@pytest.mark.thorough
 def test_presenting_enlarges_the_type_and_folds_the_sidebar(visitor):
     def state(who):
         size = who.main.locator("h1").evaluate("h => parseFloat(getComputedStyle(h).fontSize)")
@@ -70,4 +66,4 @@ def test_presenting_enlarges_the_type_and_folds_the_sidebar(visitor):
     normal = state(one)
     large = state(one.click("Present"))
     assert (large[0] > normal[0], normal[1], large[1]) == (True, True, False)
-    assert state(visitor(one.page.url)) == large
+    assert state(one.open(one.page.url)) == large
