@@ -84,8 +84,5 @@ def block_size(n: int) -> int:
 
 def accuracies(c: Circuits, tokens: Ints) -> dict[str, Floats]:
     """By metric: the probability on each input's maximum, and whether that is the top answer."""
-    soft = c.correct_probability(tokens)
-    right = soft > 0.5
-    if len(unsure := tokens[~right]):
-        right[~right] = c.logits(unsure).argmax(axis=1) == unsure.max(axis=1)
-    return {"soft": soft, "argmax": right.astype(float)}
+    soft, answers = c.outcomes(tokens)
+    return {"soft": soft, "argmax": (answers == tokens.max(axis=1)).astype(float)}

@@ -96,10 +96,8 @@ def _style(colour: str, place: int) -> dict[str, Any]:
 
 
 def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale, series = (
-        AccuracyScale.choose(scene.settings.axis, table["truth"], 0.8),
-        _series(table, "bins"),
-    )
+    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.8)
+    series = _series(table, "bins")
     dots = [scale.dots(name, rows, hue, marker=_marker(hue, i)) for name, hue, i, rows in series]
     return scale.scatter(table, dots)
 

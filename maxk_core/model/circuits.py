@@ -75,12 +75,19 @@ class Circuits:
         logits += self.EU[tokens[:, -1]]
         return logits
 
-    def correct_probability(self, tokens: Ints) -> Floats:
-        """(S, k) tokens -> (S,) probability that the model gives to each input's maximum."""
+    def outcomes(self, tokens: Ints) -> tuple[Floats, Ints]:
+        """(S, k) tokens -> (S,) probability of each input's maximum, and (S,) top answers."""
         rows = max(1, 2**15 // self.n)  # keeps the logits in cache
-        result = np.empty(len(tokens))
+        maxima, soft = tokens.max(axis=1), np.empty(len(tokens))
+        answers = np.empty_like(maxima)
         for start in range(0, len(tokens), rows):
-            chunk = tokens[start : start + rows]
-            output = softmax(self.logits(chunk))
-            result[start : start + rows] = output[np.arange(len(chunk)), chunk.max(axis=1)]
-        return result
+            some = slice(start, start + rows)
+            logits = self.logits(tokens[some])
+            each, answers[some] = np.arange(len(logits)), logits.argmax(axis=1)
+            logits -= logits[each, answers[some]][:, None]
+            weights = np.exp(logits, out=logits)
+            soft[some] = weights[each, maxima[some]] / (weights @ np.ones(self.n))
+        return soft, answers
+
+    def correct_probability(self, tokens: Ints) -> Floats:
+        return self.outcomes(tokens)[0]

@@ -4,11 +4,12 @@
 const AHEAD = [1, -1, 2, -2];
 const REST_MS = 150; // before fetching ahead
 const EXPIRY_MS = 2000; // after this long at rest, only what the page itself has sent is shown
+const RECEDE_MS = 400; // before the words beside a preview recede
 const MOST_FIGURES = 100;
 
 const figures = new Map(); // chart and query -> figure, or null where the server offers none
 const moved = new Map(); // setting -> the slider that the visitor has just moved
-let fetching, resting, expiry;
+let fetching, resting, expiry, receding;
 
 // The slider that has the focus. A widget's key is its place and its setting, as in sidebar-sigma.
 function focusedSlider() {
@@ -66,13 +67,20 @@ async function fetchAhead(turn) {
   }
 }
 
+// Restyling the page would hold up the drawing, and the page's own run often comes in time.
+function setPreviewing(isOn) {
+  const { classList } = document.body;
+  if (isOn) return (receding ??= setTimeout(() => classList.add("previewing"), RECEDE_MS));
+  receding = clearTimeout(receding);
+  classList.remove("previewing");
+}
+
 async function follow() {
   const now = views();
   for (const view of now) {
     if (!isMissing(view)) view.chart.show(view.figure ?? view.chart.served.figure);
   }
-  const previewing = now.some(({ chart }) => chart.figure !== chart.served.figure);
-  document.body.classList.toggle("previewing", previewing);
+  setPreviewing(now.some(({ chart }) => chart.figure !== chart.served.figure));
   clearTimeout(resting);
   resting = setTimeout(() => fetchAhead(resting), REST_MS);
 
@@ -92,7 +100,7 @@ async function follow() {
 
 function forgetMoves() {
   moved.clear();
-  if (document.body.classList.contains("previewing")) follow();
+  if (receding) follow();
 }
 
 function expireSoon() {

@@ -45,9 +45,7 @@ class Plot:
             "description": f"{chart.title}. {chart.reading}",  # for screen readers
             "figure": to_json_plotly(figure),
             "height": (height := figure["layout"]["height"]),
-            "query": preview.query_of(
-                chart, scene
-            ),  # for follow.js, with the settings that it uses
+            "query": preview.query_of(chart, scene),  # for follow.js
             "uses": chart.uses,
             "library": LIBRARY,
             "server": _SERVER,

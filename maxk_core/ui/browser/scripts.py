@@ -1,4 +1,4 @@
-"""The scripts beside this file, as Streamlit components. It imports nothing slow to load."""
+"""The scripts beside this file, as Streamlit components."""
 
 from collections.abc import Callable
 from functools import cache
