@@ -4,18 +4,17 @@ import streamlit as st
 
 from maxk_core.running import ticks
 from maxk_core.ui.browser import scripts
-from maxk_core.ui.browser.routes import ROUTES
+from maxk_core.ui.browser.routes import ROUTES, give_way
 
 
 @ticks.attending()
 def main() -> None:
+    give_way()
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     scripts.prepare()
     from maxk_core.ui import own_models, shell, state
-    from maxk_core.ui.browser import preview
     from maxk_core.ui.text import errors_shown, plain
 
-    preview.give_way()
     page = st.navigation(shell.menu(), position="top")
     shell.navigate(page)
     problems = state.synchronise(page.title)

@@ -1,10 +1,13 @@
+import timeit
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import maxk_core as mk
 from maxk_core.algebra import kernels
-from maxk_core.algebra.sorting import SHORT, sort_in_short_rows
+from maxk_core.algebra.sorting import SHORT, quickest_sort, sort_in_short_rows
 from maxk_core.limits import MAX_BINS
 
 
@@ -25,6 +28,13 @@ def test_short_rows_sort_any_points_and_numpys_quicksort_never_gets_a_long_one(b
     sort_in_short_rows(points.view(Watched))
     assert_array_equal(points, expected)
     assert max(lengths) <= SHORT
+
+
+def test_the_quicker_sort_wins_the_race(monkeypatch):
+    for seconds, winner in ((1, 3), np.ndarray.sort), ((3, 1), sort_in_short_rows):
+        monkeypatch.setattr(timeit, "repeat", Mock(side_effect=[[t] for t in seconds]))
+        assert quickest_sort.__wrapped__(100) is winner
+    assert quickest_sort.__wrapped__(16) is np.ndarray.sort  # with no race
 
 
 def test_an_estimate_is_the_same_whichever_sort_wins(monkeypatch):

@@ -18,7 +18,7 @@ from maxk_core.charts.view import View
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
-from maxk_core.ui.browser import preview
+from maxk_core.ui.browser import preview, routes
 from maxk_core.ui.browser.routes import LIBRARY
 from tests.helpers import random_model
 
@@ -129,13 +129,13 @@ def test_a_preview_on_loopback_is_marked_so_that_streamlit_does_not_compress_it(
 
 def test_a_page_waits_for_a_preview_under_way_but_not_for_long(monkeypatch):
     slept = []
-    monkeypatch.setattr(preview.time, "sleep", slept.append)
-    preview.give_way()
-    with preview._awaited:
-        preview.give_way()  # gives up
+    monkeypatch.setattr(routes.time, "sleep", slept.append)
+    routes.give_way()
+    with routes.AWAITED:
+        routes.give_way()  # gives up
     assert slept == []
-    monkeypatch.setattr(preview, "MOST_SECONDS", 60)
-    preview._awaited.acquire()
-    threading.Timer(0.2, preview._awaited.release).start()
-    preview.give_way()
-    assert (len(slept), preview._awaited.locked()) == (1, False)
+    monkeypatch.setattr(routes, "MOST_SECONDS", 60)
+    routes.AWAITED.acquire()
+    threading.Timer(0.2, routes.AWAITED.release).start()
+    routes.give_way()
+    assert (len(slept), routes.AWAITED.locked()) == (1, False)

@@ -7,7 +7,6 @@ pages drawn from those weights were sent, and that lapses when the weights are d
 import json
 import secrets
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from urllib.parse import parse_qsl, urlencode
@@ -26,14 +25,11 @@ from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings, parse
-
-MOST_SECONDS = 0.3
-_DRAWING_SECONDS = 0.05
+from maxk_core.ui.browser.routes import AWAITED, MOST_SECONDS
 
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _lock = threading.Lock()
-_awaited = threading.Lock()  # held while an idle server makes a preview
 
 
 def for_browser(figure: Figure, presenting: bool) -> Figure:
@@ -107,15 +103,5 @@ def answer(body: bytes) -> dict[str, str | None] | None:
         if others >= (1 if ahead else max(ticks.CORES, 2)):
             return None
         scenes = zip(map(CHARTS.__getitem__, asked), _scenes(asked.values()), strict=True)
-        with _awaited if not (ahead or others) else nullcontext():
+        with AWAITED if not (ahead or others) else nullcontext():
             return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
-
-
-def give_way() -> None:
-    """Before a page runs: let a preview that someone awaits reach its chart first.
-
-    The run would slow it down here, and then keep the browser too busy to draw it.
-    """
-    if _awaited.locked() and _awaited.acquire(timeout=MOST_SECONDS):
-        _awaited.release()
-        time.sleep(_DRAWING_SECONDS)
