@@ -59,9 +59,10 @@ def test_intervals_cover_on_the_notes_model(reference):
 
 def test_intervals_cover_when_most_runs_see_no_failure(monkeypatch):
     def fails_rarely(self, tokens):
-        return 1.0 - ((tokens[:, 0] == 1) & (tokens[:, 1] == 2) & (tokens[:, 2] < 18))
+        fails = (tokens[:, 0] == 1) & (tokens[:, 1] == 2) & (tokens[:, 2] < 18)
+        return 1.0 - fails, tokens.max(axis=1) - fails
 
-    monkeypatch.setattr(Circuits, "correct_probability", fails_rarely)
+    monkeypatch.setattr(Circuits, "outcomes", fails_rarely)
     assert coverage(random_model(n=64, k=4), 1 - 16 / (64 * 63 * 62)) >= 0.93
 
 
