@@ -15,9 +15,10 @@ def main() -> None:
     from maxk_core.ui import own_models, shell, state
     from maxk_core.ui.text import errors_shown, plain
 
+    # The settings go first: a page announced without them gets two entries in the history.
+    problems = state.synchronise()
     page = st.navigation(shell.menu(), position="top")
     shell.navigate(page)
-    problems = state.synchronise(page.title)
     shell.dress()
     shell.sidebar()
     with st.container(key="notices"):

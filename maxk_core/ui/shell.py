@@ -51,6 +51,7 @@ def open_page(name: str, **changes: Any) -> None:
 
 
 def navigate(current: StreamlitPage) -> None:
+    st.session_state["page"] = current.title
     with st.container(key="navigation"):
         data = {"from": current.url_path, **st.session_state.pop("opening", {})}
         component("navigation")(key="navigate", data=data)

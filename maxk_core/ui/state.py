@@ -44,7 +44,7 @@ def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
     return found, problems
 
 
-def synchronise(page: str) -> list[str]:
+def synchronise() -> list[str]:
     """Settle this run's settings from the controls or the URL. Returns what had to be ignored."""
     session, problems = st.session_state, list[str]()
     query = {k: v for k, v in st.query_params.to_dict().items() if not k.startswith(_NOT_OURS)}
@@ -56,7 +56,6 @@ def synchronise(page: str) -> list[str]:
 
     model = own_models.load(settings().model)
     session["settings"], misfits = settings().fitted(n=model.n, k=model.k)
-    session["page"] = page
     session["scene"] = Scene(settings(), own_models.load)
     before, session["query"] = session.get("query", query), as_query(settings())
     # Back may have overtaken the last run's write, so a change is written even if it came by URL.

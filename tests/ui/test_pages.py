@@ -1,11 +1,15 @@
 """Moving controls and following links, in a real browser."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from tests.harness import ROOT
+from tests.ui.conftest import DESKTOP, new_tab
+from tests.visitor import Visitor
 
 
 def expected(sigma, bins):
@@ -27,10 +31,12 @@ def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
     assert "noise σ = 0.11" in one.main.locator("h1").inner_text()
     one.click("CDF").choose("page-last", "51")
     assert "when the maximum is 52" in one.text
-    view = one.query, one.traces("attention-max")
-    assert (one.open(one.page.url).query, one.traces("attention-max")) == view  # in a new session
+    two = visitor(one.page.url)
+    assert two.query == one.query
+    assert two.traces("attention-max") == one.traces("attention-max")
+    assert two.go_to("Overview").numbers[:2] == expected(0.11, 11)
+    assert two.selected == ["Auto"]
     assert "last" not in one.go_to("Debugger").click("Only inputs that end in 51").query
-    assert (one.go_to("Overview").numbers[:2], one.selected) == (expected(0.11, 11), ["Auto"])
 
 
 def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
@@ -90,7 +96,7 @@ def test_back_returns_each_view_as_it_was_left(visitor):
     for move in (
         lambda: one.click_point("scatter", refined["x"][2], refined["y"][2]),
         lambda: one.nudge("sidebar-bins"),
-        lambda: one.click("New here? Take the ten-minute tour"),
+        lambda: one.click("New here? Take the ten-minute tour").click("Next").back(),
         lambda: one.go_to("Attention"),
     ):
         left.append((one.page.url, one.main.locator("h1").inner_text(), one.numbers))
@@ -102,6 +108,25 @@ def test_back_returns_each_view_as_it_was_left(visitor):
             heading, use_inner_text=True, timeout=60_000
         )
         assert (one.wait().page.url, one.numbers) == (url, numbers)
+
+
+def test_a_menu_click_is_one_step_of_the_history_on_a_slow_connection(browser, server):
+    def slowly(socket):
+        def forward(message):
+            time.sleep(pause)
+            socket.send(message)
+
+        socket.connect_to_server().on_message(forward)
+
+    tab, pause = new_tab(browser, {"viewport": DESKTOP}), 0
+    with tab.context:
+        tab.route_web_socket("**/stream", slowly)
+        one = Visitor(tab, server.url).open("/tour?model=k2")
+        left, pause = tab.url, 0.03
+        one.go_to("Overview", wait=False)
+        tab.wait_for_url(left.replace("/tour", "/"))
+        pause = 0
+        assert one.back().page.url == left
 
 
 def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
