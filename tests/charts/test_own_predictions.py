@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
+from maxk_core.charts.attention import ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.logits import LOGIT, LOGITS, OUTPUT, TERMS
 from maxk_core.drawing.distribution import Weighted, prediction_table
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
@@ -17,7 +19,7 @@ def scene_of(**changes):
 
 @pytest.mark.parametrize(("last", "own"), [(None, {"attention-max", "output"}), (5, {"output"})])
 def test_a_charts_method_is_the_one_that_it_draws(last, own):
-    for chart in (one for one in CHARTS.values() if one.formula or one.name.startswith("logit")):
+    for chart in SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER, LOGITS, LOGIT, TERMS, OUTPUT:
         scene = chart.scene(scene_of(last=last, samples=500))
         names = [trace["name"] for trace in chart.figure(chart.whole_table(scene), scene)["data"]]
         assert scene.settings.method.name == ("refined" if chart.name in own else "paper")

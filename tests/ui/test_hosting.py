@@ -25,7 +25,10 @@ http {{
 }}"""
 PLUGIN = """import maxk_core as mk
 half = mk.Estimator("half", lambda c, bins: [0.5] * (c.n - c.k + 1))"""
-EMBEDDING = '<iframe src="/maxk/attention?model=k5&embed=true" width="1100" height="700"></iframe>'
+BASE = "/class/maxk"  # two levels, which the routes must count right
+EMBEDDING = (
+    f'<iframe src="{BASE}/attention?model=k5&embed=true" width="1100" height="700"></iframe>'
+)
 
 
 @pytest.fixture(scope="module")
@@ -44,18 +47,17 @@ def hosted(folder):
     (folder / "half.py").write_text(PLUGIN)
     (folder / "post.html").write_text(EMBEDDING)
     flags = ["--models", str(folder / "models"), "--plugin", str(folder / "half.py")]
-    command = [sys.executable, "-m", "maxk_core", *flags, "--server.baseUrlPath=maxk"]
+    command = [sys.executable, "-m", "maxk_core", *flags, f"--server.baseUrlPath={BASE[1:]}"]
     with harness.serve(
-        command, path="/maxk", env={"BROWSER_PATH": str(folder / "chromium")}
+        command, path=BASE, env={"BROWSER_PATH": str(folder / "chromium")}
     ) as server:
         manual = (harness.ROOT / "docs" / "serving.md").read_text("utf-8")
-        location = re.search("```nginx\n(.*?)```", manual, re.S)[1].replace(
-            "8501", str(server.port)
-        )
+        recipe = re.search("```nginx\n(.*?)```", manual, re.S)[1]
+        location = recipe.replace("8501", str(server.port)).replace("/maxk", BASE)
         (folder / "nginx.conf").write_text(NGINX.format(port=port, location=location))
         with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
             try:
-                wait_for(lambda: harness.answers(port, "/maxk"))
+                wait_for(lambda: harness.answers(port, BASE))
                 yield f"http://127.0.0.1:{port}"
             finally:
                 proxy.terminate()
@@ -71,7 +73,7 @@ def tab(browser):
 
 @pytest.fixture
 def one(tab, hosted):
-    yield (visitor := Visitor(tab, f"{hosted}/maxk"))
+    yield (visitor := Visitor(tab, hosted + BASE))
     visitor.leave()
 
 
@@ -116,9 +118,8 @@ def test_without_a_working_browser_the_page_says_so_and_the_rest_exports(one, fo
     assert one.page.get_by_text("need Chrome or Chromium").is_visible()
     assert one.page.get_by_role("button", name="PDF").is_disabled()
     assert b"Soft accuracy for each maximum</h1>" in one.download("HTML")
-    assert one.export_text("Command").startswith(
-        "maxk figure per-v "
-    )  # and no path of the server's
+    command = one.export_text("Command")
+    assert command.startswith("maxk figure per-v ")  # and no path of the server's
 
     (folder / "chromium").write_text("#!/bin/sh\nexit 1\n")
     (folder / "chromium").chmod(0o755)

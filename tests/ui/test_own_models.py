@@ -35,11 +35,11 @@ def test_the_authors_checkpoints_upload(reference, visitor):
     assert one.go_to("Overview").numbers[0] == "0.99992"
 
 
-def test_an_upload_is_for_its_visitor_alone(visitor, tmp_path):
+def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     model = replace(random_model(n=12, k=4, d_head=3), metadata={"by": "<i>me</i> **too**"})
     path = tmp_path / "**bold** <u>:smile:.bin"
     mk.save_model(model, path)
-    one = visitor("/models?tab=upload&pin_bins=2&view=compare").upload(path)
+    one = visitor("/models?tab=upload&draws=3&pin_bins=2&view=compare").upload(path)
     assert path.name in one.text
     assert "<i>me</i> **too**" in one.text
 
@@ -48,9 +48,11 @@ def test_an_upload_is_for_its_visitor_alone(visitor, tmp_path):
     assert "Attention scale: 2 (set by you)" in one.type("page-scale", "2").text
     noised = model.with_scale(2).with_noise(0.01)
     assert read_model(one.download("Download with noise"), "m").fingerprint == noised.fingerprint
-    assert one.go_to("Debugger").errors == []
-    assert path.name in one.text
     assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
+    for title in "Tour", "Attention", "Logits", "Estimate vs truth", "One input", "Debugger":
+        assert one.go_to(title).main.locator(".js-plotly-plot").count() >= 1
+        assert one.errors == []
+    assert path.name in one.text
 
     two = visitor(one.page.url)
     assert "which you do not have" in two.text

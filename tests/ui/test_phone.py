@@ -52,8 +52,7 @@ FAULTS = """() => {
 
 @pytest.mark.parametrize("link", LINKS)
 def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
-    # The layout of 45 estimates, up to b=40, does not need them to be slow ones.
-    one = visitor(link + "&model=hand-built" * ("sweep=bins" in link), **PHONE)
+    one = visitor(link, **PHONE)
     assert one.main.locator(".js-plotly-plot").count() >= 1
     assert one.page.locator(".st-key-notices [role=alert]").count() == 0
     assert one.errors == []
