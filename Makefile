@@ -19,8 +19,8 @@ quick: .venv/test.installed
 	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 pytest: .venv/test.installed
-	@command -v chromium || command -v chromium-browser || command -v google-chrome \
-		|| $(BIN)/playwright install chromium \
+	@command -v chromium-headless-shell || command -v chromium || command -v chromium-browser \
+		|| command -v google-chrome || $(BIN)/playwright install chromium \
 		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
 	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 

@@ -9,7 +9,7 @@ import numpy as np
 import maxk_core as mk
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.inputs import max_probabilities, possible_maxima, sample_given_max
-from maxk_core.model.weights import MATRICES
+from maxk_core.model.weights import MATRICES, shapes
 
 Rng = np.random.Generator
 
@@ -92,8 +92,7 @@ def _random(_: mk.Model, rng: Rng) -> mk.Model:
     n, d = int(_between(rng, 3, 100)), _pick(rng, [4, 8, 32])
     k = min(n, _pick(rng, [2, 3, 4, 6, 10, 16]))
     std = _between(rng, 0.4, 3) / d**0.4
-    shapes = [(n, d), (k, d), (d, d), (d, d), (d, d), (d, d), (d, n)]
-    E, P, Q, K, V, O, U = (std * rng.standard_normal(shape) for shape in shapes)  # noqa: E741
+    E, P, Q, K, V, O, U = (std * rng.standard_normal(s) for s in shapes(n, k, d, d).values())  # noqa: E741
     return mk.Model(E, P, Q, K, V, O, U, attn_scale=d**-0.5)
 
 

@@ -18,6 +18,7 @@ from benchmarks.timing import median_seconds
 from maxk_core.algebra import kernels, sorting
 from maxk_core.drawing import theme
 from maxk_core.exports.files import export
+from maxk_core.model.weights import shapes
 from maxk_core.paths import ASSETS
 
 BASE = {"n": 64, "k": 10, "b": 10}
@@ -27,7 +28,7 @@ VARIED = {"n": (32, 64, 128, 256, 640), "k": (2, 4, 10, 20, 40), "b": (3, 10, 30
 def random_model(n: int, k: int, d: int = 32) -> mk.Model:
     rng = np.random.default_rng(0)
     E, P, Q, K, V, O, U = (  # noqa: E741
-        rng.normal(0, 0.3, shape) for shape in [(n, d), (k, d), *[(d, d)] * 4, (d, n)]
+        rng.normal(0, 0.3, shape) for shape in shapes(n, k, d, d).values()
     )
     return mk.Model(E, P, Q, K, V, O, U, d**-0.5)
 

@@ -13,7 +13,8 @@ st.markdown(
     "EQKE holds the part of a score that depends on the token, and EQKP the part that depends on "
     "its position. s is a score and a is a share of attention.",
 )
-whose.say(charts := (SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER))
+charts = SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER
+whose.say(charts)
 with controls.row():
     controls.last_token()
     controls.style()

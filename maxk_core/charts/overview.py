@@ -57,9 +57,11 @@ def accuracy_axes(table: pd.DataFrame, scale: AccuracyScale) -> dict[str, object
     }
 
 
-def probability_bars(name: str, table: pd.DataFrame, colour: str = NEUTRAL) -> Trace:
+def probability_bars(
+    name: str, table: pd.DataFrame, colour: str = NEUTRAL, yaxis: str = "y2"
+) -> Trace:
     fill = theme.faded(colour, 0.5)
-    return theme.blocks(name, table["v"], 0.85, table["probability"], fill, yaxis="y2")
+    return theme.blocks(name, table["v"], 0.85, table["probability"], fill, yaxis=yaxis)
 
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:

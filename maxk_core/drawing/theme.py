@@ -54,10 +54,15 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     }
 
 
+def labelled_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, Any]:
+    """A label at each of 0, 1, 2, …"""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels)}
+    return axis(title, showgrid=False, **{"range": [-0.5, len(labels) - 0.5], **ticks, **options})
+
+
 def rows_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, Any]:
     """Rows 0, 1, 2, … from the top."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels)}
-    return axis(title, range=[len(labels) - 0.5, -0.5], showgrid=False, **ticks, **options)
+    return labelled_axis(title, labels, range=[len(labels) - 0.5, -0.5], **options)
 
 
 def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:

@@ -1,6 +1,7 @@
 """A plan counts only if it reaches the claim on draws that had no part in choosing it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,25 +67,35 @@ def seconds(model: Model, claim: float) -> float:
     return usual * max(size * (4 + size) / 5, 0.5)
 
 
-def _fresh_losses(
-    reading: Reading, plan: Plan, rng: np.random.Generator, draws: int = 0, stderr: float = 0
-) -> Floats:
-    """The mean loss of each of some new blurred models.
-
-    A check fixes the `draws` beforehand, so that their mean is unbiased. A rehearsal takes as
-    many as this `stderr` needs.
-    """
+def _fresh_losses(reading: Reading, plan: Plan, rng: np.random.Generator) -> Iterator[Floats]:
+    """The mean loss of each new blurred model so far, a few more each time."""
     losses, step = np.empty(0), draws_at_once(reading.model, 16)
     while True:
         losses = np.append(losses, Trial(reading, plan, step, INPUTS, rng).losses(plan).mean(1))
-        needed = draws or np.clip(losses.var() / stderr**2, _FEWEST_DRAWS, _MOST_DRAWS)
-        ticks.tick(min(len(losses) / needed, 1))
-        if len(losses) >= needed:
-            return losses
+        yield losses
 
 
 def _stderr(losses: Floats) -> float:
     return float(losses.std(ddof=1)) / math.sqrt(len(losses))
+
+
+def _rehearse(reading: Reading, plan: Plan, stderr: float, rng: np.random.Generator) -> Floats:
+    """As many draws as it takes to reach this standard error."""
+    for losses in _fresh_losses(reading, plan, rng):
+        needed = np.clip(losses.var() / stderr**2, _FEWEST_DRAWS, _MOST_DRAWS)
+        ticks.tick(min(len(losses) / needed, 1))
+        if len(losses) >= needed:
+            break
+    return losses
+
+
+def _check(reading: Reading, plan: Plan, draws: int, rng: np.random.Generator) -> Floats:
+    """A number of draws that was fixed beforehand, so that their mean is unbiased."""
+    for losses in _fresh_losses(reading, plan, rng):
+        ticks.tick(min(len(losses) / draws, 1))
+        if len(losses) >= draws:
+            break
+    return losses
 
 
 def bounds(losses: Floats, attempt: int = 0) -> tuple[float, float]:
@@ -113,7 +124,7 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
     with ticks.part(0, 3):
         plan = search.cheapest(allowed - 4 * stderr)
     with ticks.part(1, 3):
-        losses = _fresh_losses(reading, plan, rng, stderr=stderr)
+        losses = _rehearse(reading, plan, stderr, rng)
     draws = len(losses)
     for attempt in range(1, _CHECKS + 1):
         reach = 1 - losses.mean() - bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
@@ -122,7 +133,7 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
             odds = room / claim / 3 ** (attempt - 2)
             plan = joined(plan, search.cheapest((own + odds) / (1 + odds)))
         with ticks.part(2, 3):
-            losses = _fresh_losses(reading, plan, rng, draws)
+            losses = _check(reading, plan, draws, rng)
         low, high = bounds(losses, attempt)
         if low >= claim:
             return Account(

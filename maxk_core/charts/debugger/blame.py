@@ -63,8 +63,9 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces.append(theme.rule("The whole error", 100 * table["gain"].iloc[-1], len(table), TRUTH, 2))
     given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
     down = theme.rows_axis("Step that is patched", labels, tickfont={"size": 12})
+    title = f"Error removed, {given} (pt)"
     # With this hover mode, a click anywhere in a row counts.
-    return errors_figure(traces, 450, f"Error removed, {given} (pt)", yaxis=down, hovermode="y")
+    return errors_figure(traces, gain, margin, title, height=450, yaxis=down, hovermode="y")
 
 
 def _seconds(scene: Scene) -> float:

@@ -65,7 +65,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         label = f"{name}, b = {scene.settings.bins}"
         traces.append(theme.markers(label, error[at], at, colour, size=13, **measured(at)))
     down = theme.rows_axis("Conditioned on, or method", labels)
-    return errors_figure(traces, 400, "Estimate minus truth (pt)", yaxis=down)
+    return errors_figure(traces, error, margin, "Estimate minus truth (pt)", height=400, yaxis=down)
 
 
 LADDER = Chart(

@@ -62,8 +62,7 @@ def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     truth = scale.marks("Truth", x - 0.1, table["truth"], TRUTH, error_y=whiskers, **style)
     estimate = scale.marks("Estimate", x + 0.1, table["estimate"], ESTIMATE, **style)
     title = f"Weights that get noise of σ = {scene.settings.sigma:g}"
-    x_axis = theme.rows_axis(title, ["none", *MATRICES, "all"])
-    x_axis["range"].reverse()
+    x_axis = theme.labelled_axis(title, ["none", *MATRICES, "all"])
     return theme.figure([truth, estimate], xaxis=x_axis, yaxis=scale.spanning(table))
 
 

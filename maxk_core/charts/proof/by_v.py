@@ -73,7 +73,7 @@ def _share_table(scene: Scene) -> pd.DataFrame:
 
 def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     v, share, exact = table["v"], table["loss_share"], not table["stderr"].any()
-    bars = probability_bars("Share of the inputs", table) | {"yaxis": "y"}
+    bars = probability_bars("Share of the inputs", table, yaxis="y")
     circles = theme.markers(
         "Share of the loss" + ", with 95% interval" * (not exact),
         v,

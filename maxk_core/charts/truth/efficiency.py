@@ -41,9 +41,10 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         text = [f"{size:,}" if method == SAMPLING else f"b={size}" for size in rows["size"]]
         worth = map(numerals.count, rows["equivalent_samples"])
         hover = [f"{label}: as good as {n} samples" for label, n in zip(text, worth, strict=True)]
-        name, place = method if method != SAMPLING else "Plain sampling", _LABEL_PLACES.get(colour)
+        name = "Plain sampling" if method == SAMPLING else method
+        place = _LABEL_PLACES.get(colour, "top center")
         x, y = 1000 * rows["seconds"], 100 * rows["rms_error"]
-        style = {"mode": "lines+markers+text", "text": text, "textposition": place or "top center"}
+        style = {"mode": "lines+markers+text", "text": text, "textposition": place}
         traces.append(
             theme.markers(name, x, y, colour, size=10, cliponaxis=False, hover=hover, **style)
         )
@@ -52,7 +53,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         traces.append(
             theme.line("Smallest measurable", span, [floor] * 2, NEUTRAL, dash="dot", width=1)
         )
-    log, times = {"type": "log", "dtick": 1, "tickformat": "~g"}, np.log10(span) + np.r_[-0.3, 0.45]
+    log = {"type": "log", "dtick": 1, "tickformat": "~g"}
+    times = np.log10(span) + np.r_[-0.3, 0.45]  # with room for the labels
     across = theme.axis("Computing time on one core (ms)", range=theme.listed(times), **log)
     up = theme.axis("Root-mean-square error (pt)", **log)
     figure = theme.figure(traces, 400, xaxis=across, yaxis=up)

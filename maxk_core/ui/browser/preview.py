@@ -27,6 +27,8 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings, parse
 from maxk_core.ui.browser.routes import AWAITED, MOST_SECONDS
 
+PRESENTING_FONT = 18
+
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _lock = threading.Lock()
@@ -34,7 +36,7 @@ _lock = threading.Lock()
 
 def for_browser(figure: Figure, presenting: bool) -> Figure:
     """With its narrow form, and larger in present mode."""
-    larger = {"font": {"size": 18}, "height": round(1.15 * figure["layout"]["height"])}
+    larger = {"font": {"size": PRESENTING_FONT}, "height": round(1.15 * figure["layout"]["height"])}
     return narrow.merged(narrow.carrying(figure), {"layout": larger if presenting else {}})
 
 
