@@ -1,22 +1,26 @@
 """Time against n, k and b, drawn to assets/pictures/scaling.png; and peak memory."""
 
 import math
+import os
 import resource
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
 from maxk_core.algebra import kernels, sorting
 from maxk_core.drawing import theme
+from maxk_core.estimators import methods
 from maxk_core.exports.files import export
 from maxk_core.model.weights import shapes
 from maxk_core.paths import ASSETS
@@ -44,6 +48,17 @@ def peak_megabytes(n: int, k: int, b: int, method: str) -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
 
+def growth_on_a_shared_core(limited: bool) -> float:
+    """n=640 against n=64, with BLAS's threads on one core, as two hyperthreads nearly are."""
+    for thread in Path("/proc/self/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {min(os.sched_getaffinity(0))})
+    with nullcontext() if limited else patch.object(methods, "one_blas_thread", nullcontext):
+        jobs = {str(n): partial(mk.estimate, random_model(n, BASE["k"])) for n in (64, 640)}
+        # A pause lets a woken thread go back to sleep, so that each size pays for its own.
+        seconds = median_seconds({"pause": partial(time.sleep, 0.3), **jobs}, 3)
+    return seconds["640"] / seconds["64"]
+
+
 def both_sorts() -> None:
     """Each way to sort the pairs, whichever this processor would choose."""
     model = random_model(BASE["n"], BASE["k"])
@@ -62,8 +77,11 @@ def both_sorts() -> None:
 
 
 def main() -> None:
-    threadpool_limits(1)
     both_sorts()
+    for limited in (True, False) if sys.platform == "linux" else ():
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            growth = fresh.submit(growth_on_a_shared_core, limited).result()
+        print(f"n=640 on a shared core, BLAS {limited=}: {growth:.0f} x n=64")
     for case in (640, 10, 10, "paper"), (64, 10, 100, "paper"), (640, 10, 10, "refined"):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             peak = fresh.submit(peak_megabytes, *case).result()

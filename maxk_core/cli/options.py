@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from maxk_core.atomic import as_path
@@ -22,6 +21,7 @@ from maxk_core.model.variant import VARIANT
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO
 from maxk_core.running import ticks
+from maxk_core.running.threads import one_blas_thread
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, Settings, parse
@@ -139,8 +139,7 @@ def running() -> Iterator[None]:
             bar.update(min(fraction, 1) - bar.n)
 
     try:
-        # The matrix products are too small to share out among threads.
-        with threadpool_limits(1, user_api="blas"), ticks.watching(draw):
+        with one_blas_thread(), ticks.watching(draw):
             yield
     finally:
         for bar in bars:

@@ -18,6 +18,7 @@ from maxk_core.estimators.refined.presumptions import refined_warnings
 from maxk_core.model.inputs import by_maximum, check_max, max_probabilities
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import executor
+from maxk_core.running.threads import one_blas_thread
 
 PAPER = Estimator("paper", Argument(), "the note's argument, on the model's real attention scores")
 AS_PUBLISHED = Estimator(
@@ -93,12 +94,13 @@ def estimate(
     """
     c, bins = check_model(model).circuits, limits.check_bins(bins)
     estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
-    accuracies, n, k = estimator.accuracies(c, bins), c.n, c.k
-    per_v = by_maximum(n, k, estimate=accuracies)
-    with estimator.blamed():
-        said = estimator.warnings and estimator.warnings(c, bins, accuracies)
-        warnings = list(limits.one_or_many(said or ()))
-    return Estimate(over_all_maxima(accuracies, n, k), per_v, estimator.name, bins, warnings)
+    with one_blas_thread():
+        accuracies = estimator.accuracies(c, bins)
+        with estimator.blamed():
+            said = estimator.warnings and estimator.warnings(c, bins, accuracies)
+            warnings = list(limits.one_or_many(said or ()))
+    per_v = by_maximum(c.n, c.k, estimate=accuracies)
+    return Estimate(over_all_maxima(accuracies, c.n, c.k), per_v, estimator.name, bins, warnings)
 
 
 def trace(

@@ -13,6 +13,7 @@ from maxk_core.estimators.proof.margins import EPS
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.inputs import by_maximum, max_probabilities
 from maxk_core.model.weights import Model, check_model
+from maxk_core.running.threads import one_blas_thread
 
 METRICS = {"soft": "soft accuracy", "argmax": "arg-max accuracy"}
 DEFAULT_CELLS = 300_000
@@ -84,5 +85,6 @@ def prove(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Pro
 
     No input is sampled, and rounding is allowed for. More `cells` give tighter bounds.
     """
-    *_, proof = tightening(model, cells, metric)
+    with one_blas_thread():
+        *_, proof = tightening(model, cells, metric)
     return proof
