@@ -16,7 +16,7 @@ from tests import harness
 # The test workers already fill the cores. Servers and commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
-_JOINS = {"test_pinned": "charts", "test_docs": "exports"}
+_JOINS = {"test_pinned": "charts", "test_docs": "exports", "test_teaching": "ui1"}  # to even out
 
 
 @pytest.hookimpl(tryfirst=True)

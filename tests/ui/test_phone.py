@@ -54,7 +54,9 @@ FAULTS = """() => {
 def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
     one = visitor(link, **PHONE)
     assert one.main.locator(".js-plotly-plot").count() >= 1
-    assert one.page.locator(".st-key-notices [role=alert]").count() == 0
+    warnings = one.page.get_by_test_id("stAlertContentWarning").all_inner_texts()
+    # Step 9's model has a backdoor, which refined should warn of.
+    assert [text[:23] for text in warnings] == ["The estimate may be off"] * ("step=9" in link)
     assert one.errors == []
     assert one.page.evaluate(FAULTS) == []
 
