@@ -9,6 +9,7 @@ import numpy as np
 import maxk_core as mk
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.inputs import max_probabilities, possible_maxima, sample_given_max
+from maxk_core.model.variant import Edit
 from maxk_core.model.weights import MATRICES, shapes
 
 Rng = np.random.Generator
@@ -38,9 +39,9 @@ def _times(model: mk.Model, rng: Rng, factor: float) -> mk.Model:
 
 def _low_rank(model: mk.Model, rng: Rng) -> mk.Model:
     name = _pick(rng, ["EVOU", "EVOU", *CIRCUITS[:-1]])
-    left, values, right = np.linalg.svd(model.circuits.matrices[name], full_matrices=False)
-    rank = int(_between(rng, 1, min(len(values), model.d)))
-    return model.with_circuits(**{name: left[:, :rank] * values[:rank] @ right[:rank]})
+    matrix = model.circuits.matrices[name]
+    rank = int(_between(rng, 1, min(*matrix.shape, model.d)))
+    return model.with_circuits(**{name: Edit(name, "rank", rank).of(matrix)})
 
 
 def _pair_backdoor(model: mk.Model, rng: Rng) -> mk.Model:

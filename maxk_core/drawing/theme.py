@@ -114,8 +114,7 @@ def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **opti
 def line(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
     """It takes a `width`, a `dash` and a `shape`."""
     own = {key: options.pop(key) for key in ("width", "dash", "shape") if key in options}
-    stroke = {"color": colour, "width": 2, **own, **options.pop("line", {})}
-    style = {"mode": "lines", "line": stroke, "hoverinfo": "skip"}
+    style = {"mode": "lines", "line": dict(color=colour, width=2) | own, "hoverinfo": "skip"}
     return _series("scatter", name, x, y, {**style, **options})
 
 

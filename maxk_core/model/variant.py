@@ -34,8 +34,8 @@ class Edit:
         return f"{self.matrix}:{self.change}{self.rank or ''}"
 
     def described(self) -> str:
-        words = dict(zero="zeroed", mean="set to its mean row", rank=f"cut to rank {self.rank}")
-        return f"{self.matrix} {words[self.change]}"
+        done = dict(zero="zeroed", mean="set to its mean row", rank=f"cut to rank {self.rank}")
+        return f"{self.matrix} {done[self.change]}"
 
     def of(self, matrix: Floats) -> Floats:
         if self.change == "mean":

@@ -13,11 +13,11 @@ from maxk_core.paths import ASSETS
 
 @dataclass(frozen=True)
 class Construction:
-    words: str
+    description: str
     build: Callable[[], Model]
 
     def __str__(self) -> str:
-        return self.words
+        return self.description
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Entry:
     recipe: Recipe | Construction
 
 
-def _planted(words: str, plant: Callable[[Model], Model]) -> Construction:
-    return Construction(f"overtrained, with {words}", lambda: plant(zoo_model("overtrained")))
+def _planted(flaw: str, plant: Callable[[Model], Model]) -> Construction:
+    return Construction(f"overtrained, with {flaw}", lambda: plant(zoo_model("overtrained")))
 
 
 ZOO: dict[str, Entry] = {

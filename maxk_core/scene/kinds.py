@@ -51,9 +51,9 @@ def choice(options: Collection[str], about: str, default: str | None = None) -> 
 
 
 def flag(default: bool, about: str) -> Any:
-    words = "0", "1", "false", "true"
+    spellings = "0", "1", "false", "true"
     return setting(
-        default, lambda x: limits.one_of("It", str(x).lower(), words) in words[1::2], about
+        default, lambda x: limits.one_of("It", str(x).lower(), spellings) in spellings[1::2], about
     )
 
 
@@ -79,12 +79,12 @@ def names(default: tuple[str, ...], about: str) -> Any:
     return setting(default, parse, about)
 
 
-def said(words: str | Callable[[Any], str], kind: Any) -> Any:
-    """A setting with its words for a caption: a format, or a function of its value.
+def said(phrase: str | Callable[[Any], str], kind: Any) -> Any:
+    """A setting with its phrase for a caption: a format, or a function of its value.
 
-    "" suits one that the picture itself shows. Without words, a caption says "name = value".
+    "" suits one that the picture itself shows. Without a phrase, a caption says "name = value".
     """
-    say = words.format if isinstance(words, str) else words
+    say = phrase.format if isinstance(phrase, str) else phrase
     return field(default=kind.default, metadata={**kind.metadata, "said": say})
 
 

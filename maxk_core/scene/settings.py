@@ -251,9 +251,9 @@ def read(name: str, value: object) -> Any:
 def parse(texts: Mapping[str, object]) -> tuple[Settings, list[str]]:
     """Settings from text, with a message for each value that had to be left at its default."""
     values, problems = {}, []
-    for name, typed in texts.items():
+    for name, given in texts.items():
         try:
-            values[name] = read(name, typed)
+            values[name] = read(name, given)
         except MaxKError as error:
             problems.append(str(error))
     return Settings(**values), problems

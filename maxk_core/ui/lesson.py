@@ -62,8 +62,8 @@ def _say_what_is_fixed(step: Step) -> None:
     """Or the sidebar would seem to describe the chart."""
     given, shown = state.settings(), step.settings(state.settings())
     fixed = [
-        words.format(getattr(shown, name))
-        for name, words in _IN_THE_SIDEBAR.items()
+        phrase.format(getattr(shown, name))
+        for name, phrase in _IN_THE_SIDEBAR.items()
         if name in step.chart.uses and getattr(given, name) != getattr(shown, name)
     ]
     if fixed:

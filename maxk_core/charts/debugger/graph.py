@@ -44,7 +44,7 @@ def _edges(presumed: bool) -> Trace:
     heads = {"symbol": "arrow", "angleref": "previous", "size": sizes, "opacity": 1}
     heads["line"] = {"width": 0}
     stroke = {"width": 1.6, "dash": "3px,2px"} if presumed else {"width": 1.2}
-    return theme.line(small(name), x, y, colour, mode="lines+markers", line=stroke, marker=heads)
+    return theme.line(small(name), x, y, colour, mode="lines+markers", marker=heads, **stroke)
 
 
 def _given(scene: Scene) -> list[str]:

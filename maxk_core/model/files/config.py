@@ -126,6 +126,6 @@ def assumptions(configs: Configs, k: int, n: int) -> list[str]:
         ("d_vocab",): f"the tokens are the numbers 0 to {n - 1}, with no special tokens",
         ("normalization_type", "attn_only"): "there is no LayerNorm without weights",
     }
-    assumed = [words for keys, words in unless.items() if stated.isdisjoint(keys)]
+    assumed = [default for keys, default in unless.items() if stated.isdisjoint(keys)]
     lead = "The config does not say" if stated - {"attn_scale"} else "No config was found"
     return [f"{lead}, so it is assumed that {'; '.join(assumed)}."] if assumed else []
