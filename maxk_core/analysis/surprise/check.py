@@ -1,8 +1,9 @@
 """A plan counts only if it reaches the claim on draws that had no part in choosing it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -67,35 +68,25 @@ def seconds(model: Model, claim: float) -> float:
     return usual * max(size * (4 + size) / 5, 0.5)
 
 
-def _fresh_losses(reading: Reading, plan: Plan, rng: np.random.Generator) -> Iterator[Floats]:
-    """The mean loss of each new blurred model so far, a few more each time."""
+def _fresh_losses(
+    reading: Reading, plan: Plan, rng: np.random.Generator, needed: Callable[[Floats], float]
+) -> Floats:
+    """The mean loss of each new blurred model, until there are as many as `needed` of them."""
     losses, step = np.empty(0), draws_at_once(reading.model, 16)
     while True:
         losses = np.append(losses, Trial(reading, plan, step, INPUTS, rng).losses(plan).mean(1))
-        yield losses
+        done = len(losses) / needed(losses)
+        ticks.tick(min(done, 1))
+        if done >= 1:
+            return losses
+
+
+def _draws_to_reach(stderr: float, losses: Floats) -> float:
+    return float(np.clip(losses.var() / stderr**2, _FEWEST_DRAWS, _MOST_DRAWS))
 
 
 def _stderr(losses: Floats) -> float:
     return float(losses.std(ddof=1)) / math.sqrt(len(losses))
-
-
-def _rehearse(reading: Reading, plan: Plan, stderr: float, rng: np.random.Generator) -> Floats:
-    """As many draws as it takes to reach this standard error."""
-    for losses in _fresh_losses(reading, plan, rng):
-        needed = np.clip(losses.var() / stderr**2, _FEWEST_DRAWS, _MOST_DRAWS)
-        ticks.tick(min(len(losses) / needed, 1))
-        if len(losses) >= needed:
-            break
-    return losses
-
-
-def _check(reading: Reading, plan: Plan, draws: int, rng: np.random.Generator) -> Floats:
-    """A number of draws that was fixed beforehand, so that their mean is unbiased."""
-    for losses in _fresh_losses(reading, plan, rng):
-        ticks.tick(min(len(losses) / draws, 1))
-        if len(losses) >= draws:
-            break
-    return losses
 
 
 def bounds(losses: Floats, attempt: int = 0) -> tuple[float, float]:
@@ -124,8 +115,8 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
     with ticks.part(0, 3):
         plan = search.cheapest(allowed - 4 * stderr)
     with ticks.part(1, 3):
-        losses = _rehearse(reading, plan, stderr, rng)
-    draws = len(losses)
+        losses = _fresh_losses(reading, plan, rng, partial(_draws_to_reach, stderr))
+    draws = len(losses)  # fixed by this rehearsal, so that each check's mean is unbiased
     for attempt in range(1, _CHECKS + 1):
         reach = 1 - losses.mean() - bounds(losses, attempt)[0] + _SPARE * _stderr(losses)
         plan = search.aimed(plan, losses.mean(), own + max(room - reach, room / 4))
@@ -133,7 +124,7 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
             odds = room / claim / 3 ** (attempt - 2)
             plan = joined(plan, search.cheapest((own + odds) / (1 + odds)))
         with ticks.part(2, 3):
-            losses = _check(reading, plan, draws, rng)
+            losses = _fresh_losses(reading, plan, rng, lambda _: draws)
         low, high = bounds(losses, attempt)
         if low >= claim:
             return Account(
