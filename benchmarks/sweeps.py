@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
-from maxk_core.analysis.sweeps import evaluate, grid
+from maxk_core.analysis.sweeps.grid import evaluate, grid
 from maxk_core.model.variant import Variant
 from maxk_core.running import ticks
 

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from maxk_core.charts.attention import ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
-from maxk_core.ui import controls, frame, state, whose
+from maxk_core.ui import controls, state
+from maxk_core.ui.results import frame, whose
 
 controls.title_row(f"Attention, when the maximum is {state.scene().v}")
 st.markdown(

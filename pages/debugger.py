@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from maxk_core.analysis.breakdown import largest_causes
+from maxk_core.analysis.debugging.breakdown import largest_causes
 from maxk_core.charts.debugger import sides
 from maxk_core.charts.debugger.blame import BLAME, verdict
 from maxk_core.charts.debugger.breakdown import BREAKDOWN
@@ -16,7 +16,8 @@ from maxk_core.charts.debugger.ladder import LADDER, best_rung
 from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_NODE
 from maxk_core.drawing import numerals
 from maxk_core.scene.settings import PINS
-from maxk_core.ui import controls, frame, node_detail, numbers, state
+from maxk_core.ui import controls, state
+from maxk_core.ui.results import frame, node_detail, numbers
 from maxk_core.ui.text import plain
 
 scene = state.scene()

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from maxk_core.analysis import anomaly
-from maxk_core.analysis.detection import FEWEST, INPUTS, MISTAKES
-from maxk_core.analysis.one_input import check_distinct
+from maxk_core.analysis.one_input import anomaly
+from maxk_core.analysis.one_input.chain import check_distinct
+from maxk_core.analysis.one_input.detection import FEWEST, INPUTS, MISTAKES
 from maxk_core.arrays import Ints
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input import detection, one_input
 from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
-from maxk_core.ui import controls, frame, state, waiting
+from maxk_core.ui import controls, state, waiting
+from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
 
 scene = state.scene()

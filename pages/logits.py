@@ -3,7 +3,8 @@
 import streamlit as st
 
 from maxk_core.charts.logits import LOGIT, LOGITS, OUTPUT, TERMS
-from maxk_core.ui import controls, frame, state, whose
+from maxk_core.ui import controls, state
+from maxk_core.ui.results import frame, whose
 
 controls.title_row(f"Logits, when the maximum is {state.scene().v}")
 st.markdown(

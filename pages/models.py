@@ -3,22 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from maxk_core.analysis.truth import ground_truth
+from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.charts.models.training import SERIES
 from maxk_core.model.zoo import ZOO, zoo_model
 from maxk_core.running.cache import remembered
-from maxk_core.ui import (
-    changing,
-    controls,
-    frame,
-    model_files,
-    numbers,
-    own_models,
-    state,
-    training,
-    waiting,
-)
+from maxk_core.ui import controls, own_models, state, waiting
+from maxk_core.ui.models import changing, model_files, training
+from maxk_core.ui.results import frame, numbers
 
 ZOO_SAMPLES = 100_000
 

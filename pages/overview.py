@@ -6,7 +6,8 @@ import streamlit as st
 
 from maxk_core.charts.overview import PER_V
 from maxk_core.drawing import numerals
-from maxk_core.ui import controls, frame, numbers, shell, state, waiting
+from maxk_core.ui import controls, shell, state, waiting
+from maxk_core.ui.results import frame, numbers
 
 scene = state.scene()
 with controls.title_row("Predicting accuracy from weights"):

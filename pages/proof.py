@@ -4,13 +4,14 @@ from typing import Any
 
 import streamlit as st
 
-from maxk_core.analysis.closing_in import ruled_out
-from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.proof.closing_in import ruled_out
+from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.proof.bounds import BOUNDS, bounds_so_far
 from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
 from maxk_core.charts.proof.worst import WORST_INPUTS
 from maxk_core.estimators.proof import most_cells
-from maxk_core.ui import controls, frame, shell, state
+from maxk_core.ui import controls, shell, state
+from maxk_core.ui.results import frame
 from maxk_core.ui.text import plain
 
 BUDGETS = (100_000, 300_000, 1_000_000, 2_000_000, 4_000_000, 10_000_000)

@@ -5,12 +5,13 @@ import streamlit as st
 from maxk_core.analysis.surprise import Surprise
 from maxk_core.analysis.surprise.check import check_claim
 from maxk_core.analysis.surprise.readings import READINGS
-from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.surprise import blur, claims, totals
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.scene.scene import Scene
-from maxk_core.ui import controls, frame, state, waiting
+from maxk_core.ui import controls, state, waiting
+from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
 
 session = st.session_state

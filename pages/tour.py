@@ -5,7 +5,8 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.tour.steps import steps
-from maxk_core.ui import controls, lesson, sandbox, state
+from maxk_core.ui import controls, state
+from maxk_core.ui.tour import lesson, sandbox
 
 addresses = [*steps(), "sandbox"]
 step = steps().get(state.settings().step)

@@ -10,7 +10,8 @@ from maxk_core.charts.truth.efficiency import against_sampling
 from maxk_core.charts.truth.scatter import second_method
 from maxk_core.drawing import numerals
 from maxk_core.scene.settings import CHOICES, defaults
-from maxk_core.ui import controls, frame, numbers, shell, state
+from maxk_core.ui import controls, shell, state
+from maxk_core.ui.results import frame, numbers
 
 NOTE = dict(
     defaults("model", "scale", "sigma", "noise_on", "edit", "bins", *CHOICES),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from maxk_core.analysis.intervals import TAIL
+from maxk_core.analysis.truth.intervals import TAIL
 from maxk_core.arrays import Floats
 
 RESOLVED = (1e-290, 1 - 1e-14)  # nearer to 0 or 1, a float64 holds mostly rounding

@@ -9,8 +9,8 @@ from itertools import cycle
 
 import pandas as pd
 
-from maxk_core.analysis.trends import Growing
-from maxk_core.analysis.truth import ENUMERATE_UP_TO
+from maxk_core.analysis.sweeps.trends import Growing
+from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator

@@ -2,7 +2,12 @@
 
 import pandas as pd
 
-from maxk_core.analysis.breakdown import SAMPLED_STEPS, SAMPLES, breakdown_seconds, error_breakdown
+from maxk_core.analysis.debugging.breakdown import (
+    SAMPLED_STEPS,
+    SAMPLES,
+    breakdown_seconds,
+    error_breakdown,
+)
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.debugger.breakdown import from_the_truth
 from maxk_core.estimators.methods import REFINED

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from maxk_core import limits
-from maxk_core.analysis.failures import MAX_COUNT, worst_inputs
+from maxk_core.analysis.proof.failures import MAX_COUNT, worst_inputs
 from maxk_core.cli import options
 from maxk_core.estimators.proof import DEFAULT_CELLS, METRICS, Proof, outward, tightening
 from maxk_core.scene.scene import Scene

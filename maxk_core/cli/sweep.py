@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
-from maxk_core.analysis.sweep_file import open_sweep
-from maxk_core.analysis.sweeps import MAX_CELLS, grid, run_cells
+from maxk_core.analysis.sweeps.grid import MAX_CELLS, grid, run_cells
+from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 import pandas as pd
 
 from maxk_core import limits
-from maxk_core.analysis.sweeps import KEY
+from maxk_core.analysis.sweeps.grid import KEY
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.view import View

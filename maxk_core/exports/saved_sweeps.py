@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from maxk_core import limits
-from maxk_core.analysis.sweep_rows import read_rows, text_of
-from maxk_core.analysis.sweeps import KEY
+from maxk_core.analysis.sweeps.grid import KEY
+from maxk_core.analysis.sweeps.sweep_rows import read_rows, text_of
 from maxk_core.atomic import as_path
 from maxk_core.charts.chart import Chart, method_colours, warned
 from maxk_core.drawing import theme

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from maxk_core.analysis import cost, observed
-from maxk_core.analysis.rare import rare_seconds
-from maxk_core.analysis.truth import Truth, ground_truth
+from maxk_core.analysis import cost
+from maxk_core.analysis.truth import observed
+from maxk_core.analysis.truth.ground_truth import Truth, ground_truth
+from maxk_core.analysis.truth.rare import rare_seconds
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import comb
 
-from maxk_core.analysis.anomaly import random_input
-from maxk_core.analysis.closing_in import SAMPLING, ruled_out
 from maxk_core.analysis.compare import agreement
-from maxk_core.analysis.failures import worst_inputs
-from maxk_core.analysis.intervals import Z95, interval_of
+from maxk_core.analysis.one_input.anomaly import random_input
+from maxk_core.analysis.proof.closing_in import SAMPLING, ruled_out
+from maxk_core.analysis.proof.failures import worst_inputs
+from maxk_core.analysis.truth.intervals import Z95, interval_of
 from maxk_core.arrays import Floats
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import SCATTER

@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
-from maxk_core.ui import controls, state, training, what_if
+from maxk_core.ui import controls, state, what_if
 from maxk_core.ui.browser.scripts import component
+from maxk_core.ui.models import training
 
 TITLES = {
     "overview": "Overview",

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import maxk_core as mk
 from maxk_core.algebra.distribution import Binning
-from maxk_core.analysis.blame import blame_given, blame_overall
+from maxk_core.analysis.debugging.blame import blame_given, blame_overall
 from maxk_core.charts.debugger.blame import verdict
 from maxk_core.estimators.methods import PAPER
 from maxk_core.estimators.note.argument import Argument

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis.breakdown import infinite_bin_limit, largest_causes
+from maxk_core.analysis.debugging.breakdown import infinite_bin_limit, largest_causes
 from maxk_core.estimators.methods import METHODS
 from tests.helpers import brute_force, random_model
 

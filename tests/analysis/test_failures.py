@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis import failures
-from maxk_core.analysis.failures import worst_inputs
+from maxk_core.analysis.proof import failures
+from maxk_core.analysis.proof.failures import worst_inputs
 from maxk_core.estimators.proof import prove
 from maxk_core.model.constructed import BACKDOOR_LAST, BACKDOOR_TOKEN, TRIGGER_TOKEN
 from tests.helpers import brute_force, random_model

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from maxk_core.analysis import ladder as module
-from maxk_core.analysis.ladder import ladder, ladder_seconds
+from maxk_core.analysis.debugging import ladder as module
+from maxk_core.analysis.debugging.ladder import ladder, ladder_seconds
 from maxk_core.errors import MaxKError
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks

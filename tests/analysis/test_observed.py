@@ -3,7 +3,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import maxk_core as mk
-from maxk_core.analysis import compare, observed
+from maxk_core.analysis import compare
+from maxk_core.analysis.truth import observed
 from maxk_core.estimators.note.forward import Forward
 from tests.helpers import random_model
 

@@ -5,10 +5,10 @@ from scipy.special import softmax
 from scipy.stats import mannwhitneyu
 
 import maxk_core as mk
-from maxk_core.analysis import anomaly
 from maxk_core.analysis.compare import log_odds
-from maxk_core.analysis.detection import KNOWLEDGE, MISTAKES, auroc, detection_table
-from maxk_core.analysis.one_input import folded
+from maxk_core.analysis.one_input import anomaly
+from maxk_core.analysis.one_input.chain import folded
+from maxk_core.analysis.one_input.detection import KNOWLEDGE, MISTAKES, auroc, detection_table
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.zoo import ZOO

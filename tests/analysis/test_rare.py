@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis import rare
-from maxk_core.analysis import truth as truth_module
+from maxk_core.analysis.truth import ground_truth as truth_module
+from maxk_core.analysis.truth import rare
 from maxk_core.estimators.proof.search import Search
 from tests.estimators.test_proof import accuracy_by_v, competent, every_input
 from tests.helpers import random_model

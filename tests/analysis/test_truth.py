@@ -5,8 +5,8 @@ from scipy.stats import beta
 
 import maxk_core as mk
 from maxk_core.analysis import compare
-from maxk_core.analysis import truth as truth_module
-from maxk_core.analysis.intervals import interval
+from maxk_core.analysis.truth import ground_truth as truth_module
+from maxk_core.analysis.truth.intervals import interval
 from maxk_core.model.circuits import Circuits
 from tests.helpers import brute_force, random_model
 

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis.sweeps import Cell
-from maxk_core.analysis.trends import sweep_to_the_limit
+from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.trends import sweep_to_the_limit
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.charts.view import View

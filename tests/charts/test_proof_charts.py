@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis import closing_in
-from maxk_core.analysis.closing_in import ruled_out, verdict
+from maxk_core.analysis.proof import closing_in
+from maxk_core.analysis.proof.closing_in import ruled_out, verdict
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.estimators.proof import Search, prove
 from maxk_core.scene.scene import Scene
@@ -98,7 +98,7 @@ def test_the_command_refuses_before_it_works(maxk, flags, cause):
 
 
 def test_the_estimate_command_gives_arg_max_accuracy_and_the_rare_loss(maxk, monkeypatch):
-    monkeypatch.setattr("maxk_core.analysis.rare.CELLS", 20_000)
+    monkeypatch.setattr("maxk_core.analysis.truth.rare.CELLS", 20_000)
     plain, rare = (json.loads(maxk(f"estimate k5 --seed 77 --json {x}")[1]) for x in ("", "--rare"))
     assert plain["low"] < rare["low"] < rare["high"] < plain["high"]
     assert plain["argmax_low"] < rare["argmax_low"] <= rare["argmax"] <= rare["argmax_high"]

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import maxk_core as mk
-from maxk_core.analysis.sweep_file import open_sweep
-from maxk_core.analysis.sweeps import evaluate, grid, run_cells
+from maxk_core.analysis.sweeps.grid import evaluate, grid, run_cells
+from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.model.variant import Variant
 from tests.harness import ROOT
 from tests.helpers import random_model, wait_for

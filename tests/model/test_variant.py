@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis.series import along_series, steps_of
-from maxk_core.analysis.sweeps import Cell
+from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.series import along_series, steps_of
 from maxk_core.estimators.methods import PAPER
 from maxk_core.model.variant import Edit, Variant
 from maxk_core.scene.settings import Settings

@@ -10,7 +10,7 @@ from maxk_core.analysis.surprise.check import INPUTS, bounds
 from maxk_core.analysis.surprise.readings import reading_of
 from maxk_core.analysis.surprise.search import MOST_BITS
 from maxk_core.analysis.surprise.trials import Trial, draws_at_once
-from maxk_core.analysis.truth import ground_truth, input_rng
+from maxk_core.analysis.truth.ground_truth import ground_truth, input_rng
 from maxk_core.arrays import Floats
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import estimate

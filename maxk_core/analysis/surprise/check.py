@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from maxk_core import limits
-from maxk_core.analysis.intervals import TAIL, Z95, interval
 from maxk_core.analysis.surprise.readings import Plan, Reading, reading_of
 from maxk_core.analysis.surprise.search import Search, joined, own_accuracy
 from maxk_core.analysis.surprise.trials import Trial, draws_at_once
-from maxk_core.analysis.truth import input_rng
+from maxk_core.analysis.truth.ground_truth import input_rng
+from maxk_core.analysis.truth.intervals import TAIL, Z95, interval
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model, check_model

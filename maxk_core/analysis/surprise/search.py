@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from maxk_core.analysis.surprise.channel import Depth
 from maxk_core.analysis.surprise.readings import Plan, reading_of
 from maxk_core.analysis.surprise.trials import Trial, draws_at_once
-from maxk_core.analysis.truth import Truth, ground_truth, input_rng
+from maxk_core.analysis.truth.ground_truth import Truth, ground_truth, input_rng
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from maxk_core.analysis.blame import ENOUGH, blame_given, blame_overall, blame_seconds
-from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.debugging.blame import ENOUGH, blame_given, blame_overall, blame_seconds
+from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.charts.debugger.common import errors_figure, idle_overall
 from maxk_core.drawing import numerals, theme

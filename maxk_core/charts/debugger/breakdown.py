@@ -3,8 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.breakdown import SAMPLED_STEPS, SAMPLES, breakdown_seconds, error_breakdown
-from maxk_core.analysis.intervals import Z95
+from maxk_core.analysis.debugging.breakdown import (
+    SAMPLED_STEPS,
+    SAMPLES,
+    breakdown_seconds,
+    error_breakdown,
+)
+from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import CORE, Chart, method_colours, warned
 from maxk_core.charts.debugger.common import idle_overall
 from maxk_core.drawing import theme

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples, distance
-from maxk_core.analysis.intervals import interval_of
+from maxk_core.analysis.truth.intervals import interval_of
 from maxk_core.charts.chart import CORE, traced_chart
 from maxk_core.charts.debugger import graph_boxes as boxes
 from maxk_core.charts.debugger import graph_layout as layout

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from maxk_core.analysis.intervals import Z95
-from maxk_core.analysis.ladder import RUNGS, ladder, ladder_seconds
+from maxk_core.analysis.debugging.ladder import RUNGS, ladder, ladder_seconds
+from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart, method_colours, warned
 from maxk_core.charts.debugger.common import errors_figure
 from maxk_core.drawing import numerals, theme

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import anomaly
-from maxk_core.analysis.detection import BASELINES, INPUTS, KNOWLEDGE, detection_table
+from maxk_core.analysis.one_input import anomaly
+from maxk_core.analysis.one_input.detection import BASELINES, INPUTS, KNOWLEDGE, detection_table
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input.one_input import spelled
 from maxk_core.drawing import panels, theme

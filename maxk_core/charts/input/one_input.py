@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import anomaly
-from maxk_core.analysis.one_input import explain_input, folded, forward
+from maxk_core.analysis.one_input import anomaly
+from maxk_core.analysis.one_input.chain import explain_input, folded, forward
 from maxk_core.arrays import Ints
 from maxk_core.charts.chart import Chart, as_traced, idle_without_noise
 from maxk_core.charts.intermediates import node_table

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.series import sensitivity
-from maxk_core.analysis.sweeps import Cell
+from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.series import sensitivity
 from maxk_core.charts.chart import CORE, Chart, Growing, idle_without_noise
 from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale

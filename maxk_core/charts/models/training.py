@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.cost import training_seconds, truth_seconds
-from maxk_core.analysis.intervals import Z95
-from maxk_core.analysis.series import along_series, along_steps
-from maxk_core.analysis.sweeps import Cell
+from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.series import along_series, along_steps
+from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart, Growing
 from maxk_core.charts.truth.trends import trend_figure
 from maxk_core.drawing import theme

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
-from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.proof.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
+from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import numerals, theme

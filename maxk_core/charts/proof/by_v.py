@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.closing_in import history
-from maxk_core.analysis.rare import rare_seconds
-from maxk_core.analysis.truth import ground_truth
+from maxk_core.analysis.proof.closing_in import history
+from maxk_core.analysis.truth.ground_truth import ground_truth
+from maxk_core.analysis.truth.rare import rare_seconds
 from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours, warned
 from maxk_core.charts.overview import V_TITLE, probability_bars
 from maxk_core.charts.proof.bounds import idle_for_argmax

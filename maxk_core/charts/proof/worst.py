@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis import failures
+from maxk_core.analysis.proof import failures
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from maxk_core.analysis.surprise import blurring
-from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.chart import Chart, method_colours, warned
 from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.charts.surprise import claims

@@ -5,7 +5,7 @@ import pandas as pd
 from maxk_core.analysis.surprise import surprise
 from maxk_core.analysis.surprise.readings import BUDGET
 from maxk_core.analysis.surprise.result import CAUTION
-from maxk_core.analysis.trends import Growing
+from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.surprise import claims
 from maxk_core.drawing import panels, theme

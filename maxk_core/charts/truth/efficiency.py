@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.efficiency import DRAWS, REFERENCE_SAMPLES, SAMPLING, contenders, efficiency
+from maxk_core.analysis.sweeps.efficiency import (
+    DRAWS,
+    REFERENCE_SAMPLES,
+    SAMPLING,
+    contenders,
+    efficiency,
+)
 from maxk_core.charts.chart import Chart, Growing, method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
 from maxk_core.drawing import narrow, numerals, theme

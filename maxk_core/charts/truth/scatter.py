@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import agreement
-from maxk_core.analysis.sweeps import Cell
+from maxk_core.analysis.sweeps.grid import Cell
 from maxk_core.charts.chart import method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme

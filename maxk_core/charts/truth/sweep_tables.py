@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from maxk_core.analysis.sweeps import Cell, sweep_seconds
-from maxk_core.analysis.trends import growing_sweep
+from maxk_core.analysis.sweeps.grid import Cell, sweep_seconds
+from maxk_core.analysis.sweeps.trends import growing_sweep
 from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.drawing.theme import Figure
 from maxk_core.scene.scene import Scene

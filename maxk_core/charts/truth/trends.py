@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.breakdown import limit_seconds
-from maxk_core.analysis.intervals import Z95
-from maxk_core.analysis.sweeps import Cell, sweep_seconds
-from maxk_core.analysis.trends import has_limit, sweep_to_the_limit
+from maxk_core.analysis.debugging.breakdown import limit_seconds
+from maxk_core.analysis.sweeps.grid import Cell, sweep_seconds
+from maxk_core.analysis.sweeps.trends import has_limit, sweep_to_the_limit
+from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import theme

@@ -1,0 +1,211 @@
+"""From the truth to the estimate, adding the note's presumptions one at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from maxk_core import limits
+from maxk_core.algebra.distribution import Distribution
+from maxk_core.algebra.draws import Draws
+from maxk_core.analysis.truth.ground_truth import input_rng
+from maxk_core.analysis.truth.intervals import Z95, guarded_stderr
+from maxk_core.arrays import Floats
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import PAPER, Method, cacheable, estimate
+from maxk_core.estimators.note import steps
+from maxk_core.estimators.note.argument import Argument
+from maxk_core.estimators.note.forward import Forward
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model import inputs
+from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
+
+SAMPLES = 60_000
+_BATCH = 1024  # samples that are shuffled together; one batch is one independent replicate
+_SMALLEST_BATCH = 64
+_SHUFFLED_LOGIT_SECONDS = 2.5e-7
+
+SAMPLED_STEPS = (
+    "Truth",
+    "Logits independent",
+    "A logit's terms independent",
+    "Attention independent of values",
+    "Softmax scores independent (b = ∞)",
+)
+_CAUSES = {
+    SAMPLED_STEPS[1]: "presuming that the logits are independent of each other",
+    SAMPLED_STEPS[2]: "presuming that a logit's terms are independent",
+    SAMPLED_STEPS[3]: "presuming that attention is independent of the values and of itself",
+    SAMPLED_STEPS[4]: "presuming that the attention scores are independent",
+    "Binning": "keeping only b bin means",
+    "Sums in a chain": "adding copies one at a time",
+    "Another rule for bins": "the other rule for bins",
+    "Cumulative prefixes": "building token prefixes cumulatively",
+    "Scale left out": "leaving out the attention scale",
+}
+# The step that each of an Argument's choices makes, where it differs from plain binning.
+_CHOICE_STEPS = {
+    "prefixes": "Cumulative prefixes (paper)",
+    "scaled": "Scale left out (as-published)",
+    "sums": "Sums in a chain",
+    "algebra": "Another rule for bins",
+    "patch": "Patched with the truth",
+}
+
+Batch = Callable[[Circuits, int, Draws], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    values: Floats  # one for each step
+    stderr: Floats
+    change_stderr: Floats  # of the difference from the step before
+
+
+def _limit(c: Circuits, v: int, draws: Draws) -> Floats:
+    """(1,): the whole argument on independent samples."""
+    return np.array([Argument(lambda size: draws).given(c, draws.size, v)])
+
+
+def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
+    """(5,): A_v under each of `SAMPLED_STEPS`, from one batch of inputs."""
+    tokens = inputs.sample_given_max(draws.rng, np.full(draws.size, v), c.k)
+    real, maxima = Forward(c, tokens, np.arange(c.n)), np.array([v])
+    logits, max_term, direct = real.all_logits, real.term(real.m), c.EU[real.last] + c.PU[-1]
+
+    def apart(samples: Floats) -> Distribution:
+        """(S, ...) real samples, cut loose from everything else about their inputs."""
+        return Distribution(np.ascontiguousarray(samples.T)[None], draws)
+
+    def accuracy(all_logits: Distribution) -> float:
+        return steps.output(all_logits, maxima).mean()[0]
+
+    leaves = next(steps.read_leaves(c, draws, maxima))
+    on_max, on_other = [apart(NODES[f"attn_prob_{who}"].observe(real)) for who in ("max", "other")]
+    binless_attention = steps.attention(c, leaves)
+    return np.array(
+        [
+            softmax(logits)[:, v].mean(),
+            accuracy(apart(logits)),
+            accuracy(apart(max_term) + apart(logits - max_term - direct) + apart(direct)),
+            accuracy(steps.logits(c, leaves, on_max, on_other)),
+            accuracy(steps.logits(c, leaves, *binless_attention)),
+        ]
+    )
+
+
+def _replicate(batch: Batch, model: Model, v: int | None, samples: int, seed: int) -> Sampled:
+    """Average `batch` over v. Samples within a batch are entangled, so errors come from between."""
+    n, k = model.n, model.k
+    maxima = inputs.possible_maxima(n, k) if v is None else np.array([v])
+    chance = inputs.max_probabilities(n, k) if v is None else np.ones(1)
+    counts = np.maximum(samples * chance, 2 * _SMALLEST_BATCH).astype(int)
+    rng, done = input_rng(seed, n, 0), 0
+    means, variances = [], []
+    for maximum, count in zip(maxima, counts, strict=True):
+        replicates, runs = max(2, count // _BATCH), []
+        for _ in range(replicates):
+            runs.append(batch(model.circuits, maximum, Draws(count // replicates, rng)))
+            done += count // replicates
+            ticks.tick(done / counts.sum())
+        both = np.stack([runs, np.diff(runs, prepend=np.array(runs)[:, :1])])  # values, changes
+        means.append(np.mean(runs, axis=0))
+        variances.append(both.var(axis=1, ddof=1) / replicates)
+    values = np.clip(chance @ np.array(means), 0, 1)
+    variance = np.tensordot(chance**2, np.array(variances), axes=1)
+    stderr, change_stderr = guarded_stderr(values, variance, (chance / counts).max())
+    change_stderr[0] = 0
+    return Sampled(values, stderr, change_stderr)
+
+
+@remembered
+def infinite_bin_limit(model: Model, seed: int) -> Sampled:
+    return _replicate(_limit, model, None, SAMPLES // 2, seed)
+
+
+@remembered
+def _sampled_steps(model: Model, v: int | None, samples: int, seed: int) -> Sampled:
+    return _replicate(_all_steps, model, v, samples, seed)
+
+
+def error_breakdown(
+    model: Model,
+    bins: int = 10,
+    method: Method = "paper",
+    v: int | None = None,
+    *,
+    samples: int = SAMPLES,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Columns step, value, change, stderr (of the value) and change_stderr.
+
+    The first row is the truth, the last is `method`'s estimate, and the changes add up to their
+    difference. A step's size depends on the steps before it. A method that is not the note's
+    argument presumes none of this: its row only says where it lands.
+    """
+    check_model(model)
+    bins, method = limits.check_bins(bins), cacheable(method)
+    if v is not None:
+        v = inputs.check_max(v, n=model.n, k=model.k)
+    sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))
+
+    exact = {step: _landed(model, bins, one, v) for step, one in _choices(method, bins).items()}
+    values, unsampled = np.append(sampled.values, list(exact.values())), np.zeros(len(exact))
+    return pd.DataFrame(
+        {
+            "step": [*SAMPLED_STEPS, *exact],
+            "value": values,
+            "change": np.diff(values, prepend=values[0]),
+            "stderr": np.append(sampled.stderr, unsampled),
+            "change_stderr": np.r_[sampled.change_stderr, sampled.stderr[-1], unsampled[1:]],
+        }
+    )
+
+
+def _choices(method: Estimator, bins: int) -> dict[str, Estimator]:
+    """The estimators on the way from the infinite-bin limit to `method`, by the step to each."""
+    way = {f"Binning (b = {bins})": PAPER.changed(prefixes="direct")}
+    so_far = Argument(prefixes="direct")
+    for choice, step in _CHOICE_STEPS.items():
+        if (value := getattr(method.argument or Argument(), choice)) != getattr(so_far, choice):
+            so_far = replace(so_far, **{choice: value})
+            way[step] = replace(PAPER if so_far == PAPER.argument else method, function=so_far)
+    return way if method.argument else {**way, method.name[0].upper() + method.name[1:]: method}
+
+
+@remembered
+def _landed(model: Model, bins: int, method: Estimator, v: int | None) -> float:
+    if v is None:
+        return remembered(estimate)(model, bins, method).value
+    return method.given(model.circuits, bins, v)
+
+
+def limit_seconds(model: Model) -> float:
+    return (SAMPLES + 128 * model.n) * model.n * _SHUFFLED_LOGIT_SECONDS / 4
+
+
+def breakdown_seconds(model: Model, bins: int, method: Estimator, *, one_v: bool) -> float:
+    n, k = model.n, model.k
+    sampled = (SAMPLES + (0 if one_v else 128 * n)) * n * _SHUFFLED_LOGIT_SECONDS
+    estimates = sum(one.seconds(n, k, bins) for one in _choices(method, bins).values())
+    return sampled + estimates / (n - k + 1 if one_v else 1)
+
+
+def largest_causes(table: pd.DataFrame) -> str:
+    """One sentence on the steps that push the estimate down and up the most."""
+    causes = {step.partition(" (")[0]: cause for step, cause in _CAUSES.items()}
+    rows = table.assign(cause=table["step"].str.partition(" (")[0].map(causes)).dropna()
+    clear = rows[rows["change"].abs() > np.maximum(Z95 * rows["change_stderr"], 1e-9)]
+    parts = []
+    for verb, sign in ("lowers", -1), ("raises", 1):
+        if len(pushes := clear[sign * clear["change"] > 0]):
+            cause, change = pushes[["cause", "change"]].iloc[pushes["change"].abs().argmax()]
+            parts.append(f"{cause} {verb} the estimate most (by {100 * abs(change):.2g} pt)")
+    if not parts:
+        return "No step moves the estimate by more than its sampling error."
+    sentence = ", and ".join(parts)
+    return f"{sentence[0].upper()}{sentence[1:]}."

@@ -1,0 +1,107 @@
+"""What is worth conditioning on: the error left when all else is replaced by its mean.
+
+A rung fixes some facts about the input, and puts the mean logits given those facts through the
+softmax. It is measured by sampling: draw an input, then many more that share its facts.
+"""
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis.truth.ground_truth import input_rng
+from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.refined.tables import Matrices, tokens_by_score
+from maxk_core.model import inputs
+from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+
+RUNGS = {
+    "v": (),
+    "v, last token": ("last",),
+    "v, position of v": ("position",),
+    "v, rival": ("rival",),
+    "v, rival, position of v": ("rival", "position"),
+}
+ALIKE = 32  # inputs in a group, which share the facts of a rung
+_BATCH = 64  # groups at a time
+
+
+def _batches(n: int) -> int:
+    return max(8, 96 * 64 // max(n, 64))
+
+
+def ladder_seconds(n: int, k: int) -> float:
+    """Roughly how long `ladder` takes on one core."""
+    each_input = 3e-7 + 6e-8 * k + 5e-10 * k * k + 1e-8 * n + 5e-11 * n * n
+    return len(RUNGS) * _batches(n) * _BATCH * ALIKE * each_input
+
+
+def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
+    """One row for each rung: `conditioned_on`, its `value`, `error` and the error's `stderr`.
+
+    The error is the value minus the truth. The rival is the one that `refined` conditions on:
+    the other token that attention scores highest, which in a clean model is the second largest.
+    """
+    c, rng = check_model(model).circuits, input_rng(seed, 0, 1)
+    maxima, chance = inputs.possible_maxima(c.n, c.k), inputs.max_probabilities(c.n, c.k)
+    token_at = tokens_by_score(Matrices.of(c).token_score, maxima)[0]
+    # A clean model's errors sit at improbable v, so those are drawn more often, and weigh less.
+    drawn = 0.8 * chance + 0.2 / len(chance)
+    rows = rng.choice(len(maxima), (_batches(c.n), _BATCH), p=drawn)
+    results = []
+    for row in rows:
+        ranks = [_alike(rng, maxima[row], c.k, facts) for facts in RUNGS.values()]
+        results.append([_outputs(c, token_at[row[:, None, None], group]) for group in ranks])
+        ticks.tick(len(results) / len(rows))
+
+    truths, values = np.concatenate(results, axis=-1).swapaxes(0, 1)  # (rungs, groups) each
+    weights = (chance / drawn)[rows.ravel()]
+    weights /= weights.sum()
+    # Taking each group's own truth from its value cancels most of the sampling error.
+    error = (values - truths) @ weights
+    stderr = np.linalg.norm((values - truths - error[:, None]) * weights, axis=1)
+    truth = truths.mean(axis=0) @ weights
+    value = np.clip(truth + error, 0, 1)
+    return pd.DataFrame(
+        {"conditioned_on": list(RUNGS), "value": value, "error": value - truth, "stderr": stderr}
+    )
+
+
+def _alike(rng: np.random.Generator, maxima: Ints, k: int, facts: tuple[str, ...]) -> Ints:
+    """(G,) maxima -> (G, ALIKE, k) inputs, each group sharing `facts`.
+
+    A token is written as its rank by score, so the rival is the largest after v.
+    """
+    first = np.repeat(inputs.sample_given_max(rng, maxima, k), ALIKE, axis=0)
+    v, row = np.repeat(maxima, ALIKE), np.arange(len(first))
+    if "rival" in facts:
+        others = inputs.sample_given_max(rng, np.sort(first)[:, -2], k - 1)
+    else:
+        others = inputs.sample_given_max(rng, v, k)
+        others = others[others != v[:, None]].reshape(len(v), k - 1)
+    m = first.argmax(axis=1) if "position" in facts else rng.integers(k, size=len(v))
+    if "last" in facts:
+        last = first[:, -1:]
+        m = np.where(last[:, 0] == v, k - 1, rng.integers(k - 1, size=len(v)))
+        # Exchanging two tokens' names keeps the rest uniform.
+        last = np.where(last == v[:, None], others[:, -1:], last)
+        others = np.where(others == last, others[:, -1:], others)
+        others[:, -1:] = last
+    ranks = np.empty_like(first)
+    ranks[np.arange(k) != m[:, None]] = others.ravel()
+    ranks[row, m] = v
+    return ranks.reshape(len(maxima), ALIKE, k)
+
+
+def _outputs(c: Circuits, tokens: Ints) -> tuple[Floats, Floats]:
+    """(G, ALIKE, k) inputs -> each group's mean output, and the output of its mean logits."""
+    G = len(tokens)
+    logits = c.logits(tokens.reshape(-1, c.k)).reshape(G, ALIKE, c.n)
+    v = tokens[:, 0].max(axis=1)
+
+    def output(parts: int) -> Floats:
+        means = logits.reshape(G, parts, -1, c.n).mean(axis=2)
+        return softmax(means)[np.arange(G), :, v].mean(axis=1)
+
+    # A mean of ALIKE inputs still varies. Its halves vary twice as much, which gives the bias.
+    return output(ALIKE), 2 * output(1) - output(2)

@@ -1,0 +1,1 @@
+"""The estimator applied to a single input: its chain of estimates, and anomaly scores."""

@@ -1,0 +1,158 @@
+"""How far an input falls from the bins predicted for its maximum. Ours, not the note's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from maxk_core.analysis.compare import log_odds
+from maxk_core.analysis.truth.ground_truth import input_rng
+from maxk_core.analysis.truth.intervals import interval
+from maxk_core.analysis.truth.observed import Given, inputs_given
+from maxk_core.arrays import Floats, Ints
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.methods import trace
+from maxk_core.limits import check_bins
+from maxk_core.model.circuits import softmax
+from maxk_core.model.inputs import check_tokens, sample_given_max, sample_inputs, typical_max
+from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
+
+SCORES = ("Attention |z|", "Logits mean z²")
+ORDINARY = 2000  # inputs that a score is ranked among
+SEARCHED = 200_000  # inputs tried in search of a mistake
+_SMALLEST_SPREAD = 1e-6  # bins that all agree still give a finite z
+
+
+@dataclass(frozen=True)
+class Ranked:
+    name: str
+    score: float
+    above: float  # the share of ordinary inputs with this maximum that score lower
+    low: float
+    high: float
+
+
+def z_scores(values: Floats, means: Floats) -> Floats:
+    """(S, ...) values against (..., b) bin means."""
+    return (values - means.mean(axis=-1)) / np.maximum(means.std(axis=-1), _SMALLEST_SPREAD)
+
+
+def attention_on(model: Model, tokens: Ints, v: Ints) -> Floats:
+    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, wherever and however often."""
+    attention = softmax(model.circuits.scores(tokens))
+    return np.minimum(attention.sum(axis=1, where=tokens == v[:, None]), 1)
+
+
+def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
+    """(S, k) inputs whose maxima are taken to be (S,) -> (S, 2), in the order of `SCORES`."""
+    if check_bins(bins) < 2:
+        raise MaxKError("One bin predicts no spread, so anomaly scores need b of 2 or more.")
+    scores, distinct = np.empty((len(tokens), 2)), np.unique(maxima).tolist()
+    for done, v in enumerate(distinct, 1):
+        # A model may answer with a token too low to be a maximum: the lowest one stands in.
+        predicted = remembered(trace, bulky=True)(model, max(v, model.k - 1), bins, "paper")
+        rows = maxima == v
+        attention = log_odds(attention_on(model, tokens[rows], maxima[rows]))
+        scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
+        scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
+        ticks.tick(done / len(distinct))
+    return scores
+
+
+def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
+    """One input or a list of them -> (S, k), each with a maximum that the estimator knows."""
+    if isinstance(tokens, list | tuple) and not tokens:
+        tokens = np.empty((0, model.k), int)
+    inputs = np.atleast_2d(check_tokens(tokens, n=model.n, k=model.k))
+    if not inputs.size:
+        raise MaxKError(f"There are no inputs here. Give at least one, of {model.k} tokens.")
+    if inputs.ndim != 2:
+        raise MaxKError(f"Give one input or a list of inputs, not an array of {inputs.shape}.")
+    if len(low := inputs[inputs.max(axis=1) < model.k - 1]):
+        raise MaxKError(
+            f"No input of {model.k} distinct tokens has maximum {low[0].max()}, so nothing is "
+            f"predicted for {' '.join(map(str, low[0]))}."
+        )
+    return inputs
+
+
+def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFrame:
+    """How far each input falls from what `paper` predicts for its maximum: one row an input.
+
+    `attention_z` is the |z| of the log-odds of the attention on the maximum, all its copies
+    together, and `logits_z2` the mean z² of the logits. `repeats` marks an input that repeats a
+    token, which no input of the estimator's does.
+    """
+    inputs = check_inputs(check_model(model), tokens)
+    maxima = inputs.max(axis=1)
+    attention, logits = scores_given(model, inputs, maxima, bins).T
+    repeats = (np.diff(np.sort(inputs), axis=1) == 0).any(axis=1)
+    return pd.DataFrame(
+        {"maximum": maxima, "repeats": repeats, "attention_z": attention, "logits_z2": logits}
+    )
+
+
+def repeats_in_words(tokens: Ints) -> str:
+    """What a repeated token means for one input's scores; nothing if there is none."""
+    values, counts = np.unique(tokens, return_counts=True)
+    if counts.max() == 1:
+        return ""
+    repeated = " and ".join(map(str, values[counts > 1]))
+    said = f"This input repeats {repeated}, but it is scored against inputs with no repeats."
+    copies = f" The attention on the maximum adds up its {counts[-1]} copies."
+    return said + copies if counts[-1] > 1 else said
+
+
+def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
+    return scores_given(model, tokens, tokens.max(axis=1), bins)
+
+
+def _ordinary(like: Ints, seed: int) -> Ints:
+    return inputs_given(Given(len(like), int(like.max()), None, ORDINARY, seed))
+
+
+def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> list[Ranked]:
+    """Ordinary inputs often fall outside the outer bin means, so a score is judged by sampling."""
+    scores = _scores(model, check_inputs(model, tokens), bins)[0]
+    ordinary = _scores(model, _ordinary(tokens, seed), bins)
+    above = (ordinary < scores - 1e-9).mean(axis=0)
+    low, high = interval(above, above * (1 - above) / ORDINARY, 1 / (ORDINARY + 1))
+    return [Ranked(*row) for row in zip(SCORES, scores, above, low, high, strict=True)]
+
+
+def random_input(model: Model, seed: int) -> Ints:
+    return sample_inputs(input_rng(seed), 1, n=model.n, k=model.k)[0]
+
+
+@remembered
+def close_call(model: Model) -> Ints:
+    """An input worth looking at: of a few whose two largest tokens are neighbours, the hardest.
+
+    It is judged under one fixed draw of noise, so that it stays put while σ moves.
+    """
+    v = typical_max(model.n, model.k)
+    tokens = sample_given_max(input_rng(0), np.full(20, v), model.k)
+    tokens[np.arange(len(tokens)), tokens.argsort()[:, -2]] = v - 1
+    judged = model if model.edited else model.with_noise(0.1)  # noise may not reach an edited one
+    return tokens[judged.circuits.correct_probability(tokens).argmin()]
+
+
+def unusual_input(model: Model, bins: int, seed: int) -> Ints:
+    """The input whose logits are least expected, among many with one random maximum."""
+    tokens = _ordinary(random_input(model, seed), seed)
+    return tokens[_scores(model, tokens, bins)[:, 1].argmax()]
+
+
+def wrong_input(model: Model, seed: int) -> Ints:
+    """An input whose most probable output is not its maximum."""
+    rng = input_rng(seed)
+    for tried in range(0, SEARCHED, ORDINARY):
+        tokens = sample_inputs(rng, ORDINARY, n=model.n, k=model.k)
+        wrong = tokens[model.logits(tokens).argmax(axis=1) != tokens.max(axis=1)]
+        if len(wrong):
+            return wrong[0]
+        ticks.tick(tried / SEARCHED)
+    raise MaxKError(f"The model got all of {SEARCHED:,} random inputs right. Raise σ to break it.")

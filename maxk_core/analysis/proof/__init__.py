@@ -1,0 +1,1 @@
+"""What proved bounds tell: which estimates they rule out, and which inputs fail."""

@@ -1,0 +1,67 @@
+"""Error against computing time, for each method and for plain sampling."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from maxk_core.analysis.truth.ground_truth import ground_truth, input_rng
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import METHODS, PAPER, REFINED, estimate
+from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.variant import Variant
+from maxk_core.model.weights import Model
+from maxk_core.running.executor import as_finished
+
+DRAWS = 10
+REFERENCE_SAMPLES = 400_000
+SAMPLE_COUNTS = (100, 1000, 10_000, 100_000)
+SAMPLING = "sampling"
+SMALLEST_ERROR = 1e-12  # below this, an error is rounding
+
+
+def contenders(bins: int, chosen: Estimator) -> tuple[tuple[Estimator, int], ...]:
+    """Each method at b bins, with a few other b to show the trend."""
+    trends = {PAPER: {1, 3, 20}, REFINED: {1}}
+    methods = dict.fromkeys([*METHODS.values(), chosen])
+    return tuple((one, b) for one in methods for b in sorted(trends.get(one, set()) | {bins}))
+
+
+def _measure(
+    model: Model, variant: Variant, race: tuple[tuple[Estimator, int], ...]
+) -> pd.DataFrame:
+    noisy, seed = variant.of(model), variant.seed
+    truth, rows = ground_truth(noisy, REFERENCE_SAMPLES, seed), []
+    for method, b in race:
+        start = time.thread_time()
+        error = estimate(noisy, b, method).value - truth.value
+        rows.append((method.name, b, time.thread_time() - start, error**2))
+    for count in SAMPLE_COUNTS:
+        start = time.thread_time()
+        tokens = sample_inputs(input_rng(seed), count, n=model.n, k=model.k)
+        noisy.circuits.correct_probability(tokens)
+        # The expected squared error is known, and steadier than what a few runs happen to give.
+        rows.append((SAMPLING, count, time.thread_time() - start, truth.variance / count))
+    table = pd.DataFrame(rows, columns=["method", "size", "seconds", "squared_error"])
+    return table.assign(variance=truth.variance, truth_variance=truth.stderr**2)
+
+
+def efficiency(
+    model: Model, variant: Variant, bins: int, method: Estimator
+) -> Iterator[pd.DataFrame]:
+    """The table so far, after each draw. `size` is b for a method and the count for sampling."""
+    measured, race = [], contenders(bins, method)
+    calls = [(model, replace(variant, seed=seed), race) for seed in range(DRAWS)]
+    for table in as_finished(_measure, calls):
+        measured.append(table)
+        mean = pd.concat(measured).groupby(["method", "size"], as_index=False).mean()
+        squared = np.maximum(mean["squared_error"], SMALLEST_ERROR**2)
+        yield mean[["method", "size"]].assign(
+            seconds=np.maximum(mean["seconds"], 1e-5),
+            rms_error=np.sqrt(squared),
+            equivalent_samples=mean["variance"] / squared,
+            truth_stderr=np.sqrt(mean["truth_variance"]),
+            draws=len(measured),
+        )

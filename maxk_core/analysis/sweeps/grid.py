@@ -1,0 +1,127 @@
+"""Estimate and truth over a grid of noise draws, bin counts and methods."""
+
+import itertools
+import math
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from copy import copy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from maxk_core import limits
+from maxk_core.analysis import cost
+from maxk_core.analysis.truth.ground_truth import ground_truth
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import Method, cacheable, check_method, estimate
+from maxk_core.model.variant import Variant
+from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+from maxk_core.running.cache import remembered
+from maxk_core.running.executor import as_finished
+
+MAX_CELLS = 1_000_000
+KEY = ("sigma", "seed", "bins", "method")  # the columns that say which cell a row is
+COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
+
+
+class Row(dict[str, Any]):
+    """`COLUMNS`, with the estimate's warnings beside them."""
+
+    warnings: Sequence[str] = ()
+
+
+class Cell(NamedTuple):
+    variant: Variant
+    bins: int
+    method: Estimator
+
+    @property
+    def key(self) -> tuple[float, int, int, str]:
+        return self.variant.sigma, self.variant.seed, self.bins, self.method.name
+
+
+def grid(
+    base: Variant,
+    sigmas: Iterable[float],
+    seeds: Iterable[int],
+    bins: Iterable[int],
+    methods: Iterable[Method],
+) -> list[Cell]:
+    """Every combination, checked, without repeats."""
+    checks: Any = limits.check_sigma, limits.check_seed, limits.check_bins, check_method
+    axes = [
+        dict.fromkeys(map(check, itertools.islice(limits.one_or_many(axis), MAX_CELLS + 1)))
+        for check, axis in zip(checks, (sigmas, seeds, bins, methods), strict=True)
+    ]
+    if not all(axes):
+        raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
+    if len({method.name for method in axes[-1]}) < len(axes[-1]):
+        raise MaxKError(
+            "Two different estimators have one name, so their rows would mix. Rename one."
+        )
+    axes[-1] = dict.fromkeys(map(cacheable, axes[-1]))
+    if math.prod(map(len, axes)) > MAX_CELLS:
+        raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
+    return [
+        Cell(replace(base, sigma=sigma, seed=seed), b, method)
+        for sigma, seed, b, method in itertools.product(*axes)
+    ]
+
+
+def evaluate(model: Model, samples: int, cell: Cell) -> Row:
+    """One row. A draw's seed also picks its inputs, so draws share no sampling error."""
+    varied = cell.variant.of(model)
+    estimated = estimate(varied, cell.bins, cell.method)
+    truth = remembered(ground_truth)(varied, samples, cell.variant.seed)
+    numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
+    row = Row(zip(COLUMNS, (*cell.key, *numbers), strict=True))
+    row.warnings = estimated.warnings
+    return row
+
+
+def run_cells(
+    model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
+) -> Generator[Row, None, None]:
+    with closing(as_finished(evaluate, ((model, samples, c) for c in cells), executor)) as rows:
+        yield from map(copy, rows)  # since the originals are cached
+
+
+def summarise_warnings(rows: Sequence[Row]) -> list[str]:
+    """For each method, how many rows warn, and the first of their warnings."""
+    found = []
+    for method in dict.fromkeys(row["method"] for row in rows if row.warnings):
+        own = [row for row in rows if row["method"] == method]
+        first, *rest = (row for row in own if row.warnings)
+        found.append(
+            f"{method} warns on {1 + len(rest)} of {len(own)} estimates. "
+            f"At σ = {first['sigma']:g}, seed {first['seed']}: {first.warnings[0]}"
+        )
+    return found
+
+
+def sweep_seconds(model: Model, cells: Sequence[Cell], samples: int) -> float:
+    estimates = sum(cell.method.seconds(model.n, model.k, cell.bins) for cell in cells)
+    truths = len({cell.variant for cell in cells}) * cost.truth_seconds(model.n, samples)
+    return (estimates + truths) / ticks.CORES
+
+
+def sweep(
+    model: Model,
+    sigmas: Iterable[float] = (0.1,),
+    seeds: Iterable[int] = (0,),
+    bins: Iterable[int] = (10,),
+    methods: Iterable[Method] = ("paper",),
+    *,
+    samples: int = 10_000,
+    executor: Executor | None = None,
+) -> Generator[Row, None, None]:
+    """Yield one row for each combination, as it finishes. By default every core is used."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise MaxKError(
+            f"executor must be a concurrent.futures.Executor, not {executor!r}. Leave it out to "
+            "use every core."
+        )
+    cells = grid(Variant(), sigmas, seeds, bins, methods)
+    return run_cells(check_model(model), cells, limits.check_samples(samples), executor)

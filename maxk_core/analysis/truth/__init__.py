@@ -1,0 +1,1 @@
+"""What the model really does, found by running it."""

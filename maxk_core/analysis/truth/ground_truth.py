@@ -1,0 +1,90 @@
+"""The model's real accuracy, by running it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxk_core import limits
+from maxk_core.analysis.truth.measured import Measured, Tally, accuracies, block_size, share_out
+from maxk_core.analysis.truth.rare import rare_tally
+from maxk_core.arrays import Ints
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.proof import METRICS
+from maxk_core.model import inputs
+from maxk_core.model.circuits import Circuits
+from maxk_core.model.weights import Model, check_model
+from maxk_core.running import ticks
+
+ENUMERATE_UP_TO = 50_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Truth(Measured):
+    """Soft accuracy."""
+
+    argmax: Measured  # how often the top answer is right; the lowest token wins a tie
+
+
+def input_rng(seed: int, *purpose: int) -> np.random.Generator:
+    """A stream of inputs that has nothing in common with the noise of the same seed."""
+    return np.random.default_rng([limits.check_seed(seed), 1, *purpose])
+
+
+def _allocate(n: int, k: int, samples: int) -> tuple[Ints, np.ndarray]:
+    """How many inputs each v gets, and whether those are all that it has."""
+    counts = share_out(samples, inputs.max_probabilities(n, k))
+    small = math.perm(n, k) <= max(samples, ENUMERATE_UP_TO)
+    exact = np.zeros(len(counts), dtype=bool)
+    for i, v in enumerate(range(k - 1, n)):
+        if (size := inputs.count_given_max(v, k)) <= int(counts[i]) or small:
+            counts[i], exact[i] = size, True
+    return counts, exact
+
+
+def _inputs(n: int, k: int, counts: Ints, exact: np.ndarray, seed: int) -> Iterator[Ints]:
+    maxima, rng = inputs.possible_maxima(n, k), input_rng(seed)
+    for v in maxima[exact]:
+        yield inputs.enumerate_given_max(v, k)
+    wanted = np.repeat(maxima[~exact].astype(np.int16), counts[~exact])
+    block = block_size(n)
+    for start in range(0, len(wanted), block):
+        yield inputs.sample_given_max(rng, wanted[start : start + block].astype(np.int64), k)
+
+
+def _plain_tallies(c: Circuits, counts: Ints, exact: np.ndarray, seed: int) -> list[Tally]:
+    sums, squares = np.zeros((2, len(METRICS), len(counts)))
+    done = 0
+    for tokens in _inputs(c.n, c.k, counts, exact, seed):
+        stratum = tokens.max(axis=1) - (c.k - 1)
+        for i, found in enumerate(accuracies(c, tokens).values()):
+            sums[i] += np.bincount(stratum, found, len(counts))
+            squares[i] += np.bincount(stratum, found**2, len(counts))
+        done += len(tokens)
+        ticks.tick(done / counts.sum())
+    return [Tally(counts, *moments, exact) for moments in zip(sums, squares, strict=True)]
+
+
+def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool = False) -> Truth:
+    """Soft accuracy overall and given each maximum v, with arg-max accuracy in `.argmax`.
+
+    The samples are shared out in proportion to P(v), and improbable v get extra ones so that
+    each has a truth of its own. With `rare`, they go where proved bounds leave the most in doubt,
+    which measures a tiny loss and takes a few seconds. Where there are few enough inputs, all of
+    them are run.
+    """
+    c, samples = check_model(model).circuits, limits.check_samples(samples)
+    if not isinstance(rare, bool | np.bool_):
+        raise MaxKError(f"rare must be True or False, not {rare!r}.")
+    counts, exact = _allocate(c.n, c.k, samples)
+    if rare and not exact.all():
+        rng = input_rng(seed)
+        tallies = []
+        for i, metric in enumerate(METRICS):
+            with ticks.part(i, len(METRICS)):
+                tallies.append(rare_tally(c, metric, samples, rng))
+    else:
+        tallies = _plain_tallies(c, counts, exact, seed)
+    soft, argmax = (tally.measured(c.n, c.k) for tally in tallies)
+    return Truth(**vars(soft), argmax=argmax)

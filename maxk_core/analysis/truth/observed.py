@@ -1,0 +1,59 @@
+"""The true samples of each quantity that the argument traces."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from maxk_core.analysis.truth.ground_truth import input_rng
+from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.note.forward import Forward
+from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model import inputs
+from maxk_core.model.circuits import softmax
+from maxk_core.model.weights import Model
+from maxk_core.running.cache import remembered
+
+_MOST_LOGITS = 2**22  # held at once, so it caps the samples behind a histogram
+
+
+class TrueLogits(NamedTuple):
+    spans: Floats  # (3, n): each logit's lowest, mean and highest sample
+    rivals: list[int]  # the two wrong answers that take the most probability
+
+
+def histogram_samples(model: Model, samples: int) -> int:
+    return min(samples, _MOST_LOGITS // max(model.n, 64))
+
+
+class Given(NamedTuple):
+    """Which inputs to observe: `size` of them with maximum v, ending in `last` if it is set."""
+
+    k: int
+    v: int
+    last: int | None
+    size: int
+    seed: int
+
+
+@partial(remembered, bulky=True)
+def inputs_given(given: Given) -> Ints:
+    k, v, last, size, seed = given
+    if last is None:
+        return inputs.sample_given_max(input_rng(seed, v), np.full(size, v), k)
+    return inputs.sample_given_last(input_rng(seed, v), size, v=v, last=last, k=k)
+
+
+@partial(remembered, bulky=True)
+def observe(model: Model, given: Given, per: str, logit: int, second: bool) -> dict[str, Floats]:
+    """(S,) samples of each node that is `per` the same thing. Row s of each is one input's."""
+    forward = Forward(model.circuits, inputs_given(given), np.array([logit]), second)
+    return {name: node.observe(forward).ravel() for name, node in NODES.items() if node.per == per}
+
+
+@remembered
+def true_logits(model: Model, given: Given) -> TrueLogits:
+    logits = model.logits(inputs_given(given))
+    order = np.argsort(-softmax(logits).sum(axis=0), kind="stable").tolist()
+    spans = np.stack([logits.min(axis=0), logits.mean(axis=0), logits.max(axis=0)])
+    return TrueLogits(spans, [logit for logit in order if logit != given.v][:2])

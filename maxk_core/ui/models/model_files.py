@@ -1,0 +1,73 @@
+"""Models in and out: upload, what was read, and download."""
+
+from functools import partial
+from pathlib import PurePath
+
+import streamlit as st
+
+from maxk_core.model.folder import shared_folder
+from maxk_core.model.native import to_npz
+from maxk_core.ui import controls, own_models, state
+from maxk_core.ui.models import uploading
+from maxk_core.ui.text import plain
+
+_LONGEST_METADATA = 2000
+
+
+def upload() -> None:
+    uploading.draw()
+    if len(mine := own_models.owned()) > 1:
+        st.text(f"Yours, in the Model list: {', '.join(model.name for model in mine.values())}")
+    if folder := shared_folder():
+        names, problems = folder.survey()
+        st.caption(f"Models from this server's shared folder in the Model list: {len(names)}.")
+        if problems:
+            listed = "".join(f"\n- {plain(problem)}" for problem in problems)
+            st.warning(f"Left out of the shared folder:\n{listed}")
+
+
+def describe() -> None:
+    """What the current model is, with the way to override its attention scale."""
+    scene = state.scene()
+    key, model = scene.settings.model, scene.clean
+    as_read = own_models.load(key)
+    with st.container(border=True):
+        st.markdown("**The model in use**")
+        lines = [
+            model.name,
+            f"Shape: k = {model.k}, n = {model.n}, d = {model.d}, d_head = {model.d_head}",
+            f"Read from: {model.source}",
+            f"Attention scale: {model.attn_scale:.5g} ({model.scale_source})",
+        ]
+        if model.metadata:
+            lines.append(f"Metadata: {str(dict(model.metadata))[:_LONGEST_METADATA]}")
+        st.text("\n".join(lines))
+        # An override has replaced the scale that the reader assumed.
+        stale = as_read.scale_source if scene.settings.scale is not None else None
+        if notes := [note for note in as_read.notes if not (stale and stale in note)]:
+            st.info("\n".join(f"- {plain(note)}" for note in notes))
+        with controls.row():
+            controls.typed_number(
+                "scale",
+                "Override the attention scale",
+                placeholder=f"{as_read.attn_scale:.5g}",
+                width=260,
+                help="It multiplies the attention scores: 1/√d_head in TransformerLens, and 1 in "
+                "the note's formulas. Empty the box to go back.",
+            )
+            if key in own_models.owned():
+                st.button("Remove this model", on_click=uploading.remove, args=(key,))
+        downloads()
+
+
+def downloads() -> None:
+    scene = state.scene()
+    s, stem = scene.settings, PurePath(scene.clean.name).stem
+    stem += "-edited" * bool(s.edit)
+    offers = {"Download as .npz": (scene.clean, stem)}
+    if s.sigma:
+        label = f"Download with noise (σ = {s.sigma:g}, seed {s.seed})"
+        offers[label] = scene.model, f"{stem}-sigma{s.sigma:g}-seed{s.seed}"
+    with controls.row():
+        for label, (model, name) in offers.items():
+            st.download_button(label, partial(to_npz, model), f"{name}.npz", on_click="ignore")

@@ -1,0 +1,113 @@
+"""Training in the page. Snapshots are kept as they come, so stopping loses almost nothing."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import streamlit as st
+
+from maxk_core.analysis import cost
+from maxk_core.charts.chart import Growing
+from maxk_core.charts.models import training
+from maxk_core.drawing import numerals
+from maxk_core.errors import MaxKError
+from maxk_core.model.native import to_npz
+from maxk_core.model.training import Recipe, Snapshot, snapshots
+from maxk_core.ui import controls, own_models, state, waiting
+from maxk_core.ui.results import frame
+from maxk_core.ui.text import errors_shown, plain
+
+# A visitor's snapshots stay in the server's memory, so the page trains small models only.
+_MOST = {"n": 256, "d": 128, "steps": 50_000}
+_LABELS = dict(k="Input length k", n="Tokens n", d="Width d", steps="Steps", train_seed="Seed")
+
+
+@dataclass
+class _Run:
+    recipe: Recipe
+    listed: bool = False
+    problem: str = ""  # why it could not be listed
+    snapshots: list[Snapshot] = field(default_factory=list)
+
+    def go(self) -> Growing:
+        for snapshot in snapshots(self.recipe):
+            if self.listed:  # another run of the script has taken it for stopped
+                return
+            self.snapshots.append(snapshot)
+            yield snapshot.step / max(self.recipe.steps, 1), training.curve_table(self.snapshots)
+
+
+def list_ended_run() -> None:
+    """Training runs inside one run of the script, so any later run finds it over, on any page."""
+    run: _Run | None = st.session_state.get("run")
+    if run and run.snapshots and not run.listed:
+        run.listed = True
+        try:
+            own_models.keep(run.snapshots[-1].model)
+        except MaxKError as error:
+            run.problem = f"It is not in the Model list. {error}"
+
+
+def _form() -> Recipe | None:
+    s, columns, below = state.settings(), st.columns(5), st.container()
+    valid = True
+    for column, (name, label) in zip(columns, _LABELS.items(), strict=True):
+        with column:
+            valid &= controls.typed_number(name, label, errors=below)
+    if not valid:
+        return None
+    for name, high in _MOST.items():
+        if getattr(s, name) > high:
+            raise MaxKError(f"The page trains with {name} up to {high:,}. Use maxk train for more.")
+    return training.recipe_of(s)
+
+
+def _results(run: _Run) -> None:
+    last, recipe = run.snapshots[-1], run.recipe
+    # The charts describe the run, whatever has been typed into the form since.
+    scene = state.scene().but(
+        k=recipe.k, n=recipe.n, d=recipe.d, train_seed=recipe.seed, steps=last.step
+    )
+    with controls.row():
+        ending = "Trained" if last.step == recipe.steps else "Stopped: kept the model as it was"
+        st.markdown(
+            f"{ending} after **{last.step:,} steps** (k={recipe.k}, n={recipe.n}, d={recipe.d})."
+        )
+        if (key := own_models.key_of(last.model)) in own_models.owned():
+            st.button(
+                "Use it on every page", on_click=state.change, kwargs={"model": key, "sigma": 0.0}
+            )
+        st.download_button(
+            "Download as .npz", partial(to_npz, last.model), last.model.name, on_click="ignore"
+        )
+    if run.problem:
+        st.warning(plain(run.problem))
+    curve, tracking = st.columns(2)
+    with curve:
+        frame.show(
+            training.CURVE, scene, table=lambda: training.curve_table(run.snapshots), asked=True
+        )
+    seconds = training.rows_seconds(scene.settings)
+    with tracking:
+        if waiting.allowed("tracking", scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
+            rows = partial(training.tracking_table, run.snapshots, scene)
+            frame.show(training.TRACKING, scene, table=rows, asked=True)
+
+
+def _train_button(recipe: Recipe) -> None:
+    seconds = cost.training_seconds(recipe.k, recipe.n, recipe.d, recipe.steps) + 2
+    slot = st.empty()
+    if slot.button(f"Train (about {numerals.duration(seconds)})", type="primary", key="train"):
+        slot.button("Training…", disabled=True)
+        # Any click interrupts this script, and the next one lists the run as it stands.
+        st.button("Stop training")
+        st.session_state["run"] = run = _Run(recipe)
+        frame.show(training.CURVE, table=run.go, asked=True)
+        st.rerun()
+
+
+def draw() -> None:
+    with errors_shown():
+        if recipe := _form():
+            _train_button(recipe)
+    if (run := st.session_state.get("run")) and run.snapshots:
+        _results(run)

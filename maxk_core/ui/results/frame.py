@@ -1,0 +1,107 @@
+"""The frame around a chart: its title, how to read it, progress, clicks and export."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from maxk_core.charts.chart import Chart, Growing
+from maxk_core.charts.view import View
+from maxk_core.scene.scene import Scene
+from maxk_core.ui import state, waiting
+from maxk_core.ui.browser.plot import OnClick, Plot
+from maxk_core.ui.results.exporting import export_control
+from maxk_core.ui.text import errors_shown, plain
+
+_FIRST_DRAW_SECONDS = 0.2
+_REDRAW_SECONDS = 1.2
+_CONDITIONS = {"last": "Only inputs that end in", "logit": "Logit"}
+
+
+def _fill_in(
+    plot: Plot, chart: Chart, scene: Scene, tables: Growing, progress: waiting.Progress
+) -> pd.DataFrame:
+    pause = _FIRST_DRAW_SECONDS
+    due = time.monotonic() + pause
+    with closing(tables):
+        for fraction, table in tables:
+            progress(fraction)
+            if fraction < 1 and time.monotonic() >= due:
+                plot.draw(chart, scene, chart.figure(table, scene))
+                pause = min(1.5 * pause, _REDRAW_SECONDS)
+                due = time.monotonic() + pause
+    return table
+
+
+def _conditions(chart: Chart, scene: Scene) -> None:
+    """A choice made on another page must not change a chart unseen."""
+    used = {name: getattr(scene.settings, name) for name in chart.used(scene)}
+    if chosen := [name for name in _CONDITIONS if used.get(name) is not None]:
+        row = st.container(horizontal=True, gap="small")
+        for name in chosen:
+            row.button(
+                f"{_CONDITIONS[name]} {used[name]}",
+                key=f"clear-{chart.name}-{name}",
+                icon=":material/close:",
+                type="tertiary",
+                help="Clear this choice.",
+                on_click=partial(state.change, **{name: None}),
+            )
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        st.warning(plain(warning))
+
+
+def show(
+    chart: Chart,
+    scene: Scene | None = None,
+    *,
+    on_click: OnClick | None = None,
+    table: Callable[[], pd.DataFrame | Growing] | None = None,
+    fills_in: bool = False,
+    asked: bool = False,
+) -> pd.DataFrame | None:
+    """Draw a chart and return its table; None if it awaits a button or shows an error instead.
+
+    `table` replaces the chart's own computation. `asked` says that the page has already
+    cleared the time with the visitor.
+    """
+    with st.container(key=f"frame-{chart.name}", gap=None), errors_shown():
+        header = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+        header.markdown(f"**{chart.title}**", width="stretch")
+        scene = chart.scene(scene or state.scene())
+        _conditions(chart, scene)
+        limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
+        if not (asked or waiting.allowed(chart.name, scene, chart.seconds(scene), limit)):
+            return None
+        above = st.container()
+        with waiting.working(st.empty()) as progress:
+            rows = table() if table else chart.table(scene)
+            plot = Plot(f"chart-{chart.name}", on_click)
+            if not isinstance(rows, pd.DataFrame):
+                rows = _fill_in(plot, chart, scene, rows, progress)
+        view = View(chart, scene, rows)
+        with above:
+            warn(view.warnings)
+        plot.draw(chart, scene, figure := view.figure)
+        st.caption(plain(view.reading))
+        with header, st.container(width="content"):
+            export_control(view, figure)
+        return rows
+    return None
+
+
+def side_by_side(*charts: Chart, widths: Sequence[int] = (1, 1), asked: bool = False) -> None:
+    """In as many rows as they need, each over its formula if it has one."""
+    for i, chart in enumerate(charts):
+        if i % len(widths) == 0:
+            columns = st.columns(widths)
+        with columns[i % len(widths)]:
+            show(chart, asked=asked)
+            if chart.formula:
+                st.latex(chart.formula)

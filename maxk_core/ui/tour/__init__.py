@@ -1,0 +1,1 @@
+"""The Tour page's steps and its sandbox."""
