@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run test quick lint pytest bench pictures
 
 run: .venv/run.installed
-	$(BIN)/python -m maxk_core $(ARGS)
+	$(BIN)/maxk $(ARGS)
 
 test: lint pytest
 
@@ -41,8 +41,8 @@ pictures: .venv/test.installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/run.installed: requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install -r requirements.txt
+.venv/run.installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -r requirements.txt --editable .
 	touch $@
 
 .venv/test.installed: tests/requirements.txt .venv/run.installed

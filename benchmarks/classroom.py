@@ -31,7 +31,9 @@ VISITORS = 30
 SECONDS = 120
 THINKING = (2, 6)  # seconds between one visitor's changes
 DRAG_STEPS, STEPS_AHEAD = 3, 4
-JOBS = ("scatter", "training", "proof", "surprise")  # `--jobs` chooses among them
+JOBS = ("training", "proof", "surprise")  # `--jobs` chooses among them; each has one visitor
+SWEEPING = 8  # visitors who draw the default scatter of 100 draws, each with settings of their own
+WEIGHING_SECONDS = 2
 PAGES = ("", "", "attention", "logits", "tour", "debugger", "input")
 MODELS = ("overtrained", "overtrained", "undertrained", "k5", "k2")
 _OPENER = build_opener(ProxyHandler({}))
@@ -44,6 +46,7 @@ class Record:
     estimates: list[tuple[str, float, int, int, str]] = field(default_factory=list)
     previews: list[bool] = field(default_factory=list)  # answered, or refused as busy
     megabytes: list[float] = field(default_factory=list)
+    processes: list[int] = field(default_factory=list)
     heavy: dict[str, list[float]] = field(default_factory=dict)
 
 
@@ -121,12 +124,18 @@ async def student(
         await preview(server, record, elements, time.monotonic() + rng.uniform(*THINKING))
 
 
-async def heavy(socket: ClientConnection, record: Record, job: str, until: float) -> None:
-    """Do one of `JOBS` again and again with new settings."""
+async def heavy(
+    socket: ClientConnection, record: Record, job: str, visitor: int, until: float
+) -> None:
+    """Do one of `JOBS`, or the scatter, again and again with new settings."""
     runs = record.heavy.setdefault(job, [])
-    while (start := time.monotonic()) < until:
+    while time.monotonic() < until:
+        start = time.monotonic()
         if job == "scatter":
-            await view(socket, record, "truth", {"sigma": 0.101 + len(runs) / 1000})
+            sigma = 0.1 + visitor / 1000 + len(runs) / 100_000
+            drawn = await view(socket, record, "truth", {"sigma": sigma})
+            if not any(element.HasField("table") for element in drawn):
+                record.faults.append("the scatter did not finish")
         elif job != "training":
             drawn = await view(socket, record, job, {"sigma": 0.05 + len(runs) / 1000})
             if any(element.button.label == "Compute it" for element in drawn):
@@ -149,23 +158,27 @@ async def hold_class(server: Server, record: Record, jobs: list[str]) -> None:
         address = f"ws://127.0.0.1:{server.port}/_stcore/stream"
         async with connect(address, max_size=None, proxy=None, ping_interval=None) as socket:
             if number < len(jobs):
-                await heavy(socket, record, jobs[number], until)
+                await heavy(socket, record, jobs[number], number, until)
             else:
                 await student(server, socket, record, number, until)
 
     async def weigh() -> None:
         while time.monotonic() < until:
-            await asyncio.sleep(SECONDS / 8)
+            await asyncio.sleep(WEIGHING_SECONDS)
             family = [process, *process.children(recursive=True)]
+            record.processes.append(len(family))
             record.megabytes.append(sum(one.memory_info().rss for one in family) / 2**20)
 
-    await asyncio.wait_for(asyncio.gather(weigh(), *map(visit, range(VISITORS))), 3 * SECONDS)
+    await asyncio.wait_for(asyncio.gather(weigh(), *map(visit, range(VISITORS))), 5 * SECONDS)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
-    record, jobs = Record(), parser.parse_args().jobs
+    parser.add_argument("--sweeping", type=int, default=SWEEPING, help="visitors who sweep")
+    args = parser.parse_args()
+    jobs = [*args.jobs, *["scatter"] * args.sweeping]
+    record = Record()
     with tempfile.TemporaryFile() as log:
         with serve(log=log) as server:
             asyncio.run(hold_class(server, record, jobs))
@@ -183,7 +196,7 @@ def main() -> int:
     print(f"{sum(record.previews)} of {len(record.previews)} previews answered")
     for job, runs in record.heavy.items():
         print(f"{job}: {len(runs)} runs, median {np.median(runs):.0f} s")
-    print("memory (MB):", *(f"{size:.0f}" for size in record.megabytes))
+    print(f"at most {max(record.megabytes):.0f} MB, in {max(record.processes)} processes")
     print(
         f"{len(record.estimates)} estimates checked, {len(record.faults)} faults",
         *record.faults[:5],

@@ -10,6 +10,11 @@ from tests.harness import BARE, DASHBOARD, chromium, open_page, serve
 
 _POINTS = """(document.querySelector('.js-plotly-plot')?._fullData ?? [])
     .flatMap(trace => trace.customdata ?? []).length"""
+_SCATTERS = (  # a name, a link's query, and the number of points
+    ("the default scatter", "sigma=0.1", 200),
+    ("a second one", "sigma=0.11", 200),
+    ("paper alone", "sigma=0.12&beside=0", 100),
+)
 
 
 def first_chart(browser: Browser, command: Sequence[str], link: str) -> float:
@@ -47,9 +52,9 @@ def main() -> None:
         starts = (DASHBOARD, "/"), (BARE, "/?charts=1")
         compare("first chart", ([first_chart(browser, *s) for s in starts] for _ in range(3)), "s")
         with serve() as ours:
-            for query, points in ("beside=0&sigma=0.11", 100), ("beside=1&sigma=0.12", 200):
+            for name, query, points in _SCATTERS:
                 first, total = scatter(browser, ours.url, query, points)
-                print(f"scatter of {points}: first points {first:.1f} s, all {total:.1f} s")
+                print(f"{name}: first points {first:.2f} s, all {total:.1f} s")
 
 
 if __name__ == "__main__":

@@ -52,6 +52,11 @@ def test_the_wheel_serves_any_first_link_on_loopback_from_any_folder(installed, 
         assert one.outside_requests == []
 
 
+def test_what_plotly_needs_in_a_notebook_is_required():
+    """It shows no figure there without nbformat, which neither it nor ipykernel brings."""
+    assert re.search(r"(?m)^nbformat\b", (ROOT / "requirements.txt").read_text())
+
+
 def test_requirements_and_the_wheel_name_the_same_libraries():
     listed = (ROOT / "requirements.txt").read_text().split()
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]

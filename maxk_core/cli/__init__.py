@@ -1,20 +1,22 @@
-"""The `maxk` command. Each module here but `options` is one of its commands."""
+"""The `maxk` command. Each of `COMMANDS` is a module here."""
 
 import argparse
 import importlib
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import NoReturn
 
 from maxk_core import __version__
 from maxk_core.atomic import as_path
+from maxk_core.cli import interrupts
 from maxk_core.errors import MaxKError
 from maxk_core.paths import APP
 
+COMMANDS = ("estimate", "figure", "prove", "site", "surprise", "sweep", "train")
 _STREAMLIT_SECTIONS = ("--server.", "--browser.", "--client.", "--theme.", "--logger.")
 
 
@@ -44,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
         parents=[_shared_parser()],
     )
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name in (found.name for found in pkgutil.iter_modules(__path__) if found.name != "options"):
+    for name in COMMANDS:
         module = importlib.import_module(f"{__name__}.{name}")  # slow, and not needed to serve
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
@@ -79,6 +81,7 @@ def _run(argv: Sequence[str] | None) -> int:
 
     # Printed once the progress bar has gone, which would otherwise share its line.
     printed = io.StringIO()
+    interrupts.end_at_next_tick()
     try:
         with redirect_stdout(printed), options.running():
             args.run(args)
@@ -102,5 +105,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"maxk: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("maxk: interrupted", file=sys.stderr)
-        return 130
+        interrupts.report()
+        return interrupts.EXIT_CODE
+
+
+def program() -> NoReturn:
+    """`main` as a process of its own, which may handle signals."""
+    interrupts.end_at_once()
+    code = main()
+    if code == interrupts.EXIT_CODE:
+        interrupts.end_workers()
+    sys.exit(code)

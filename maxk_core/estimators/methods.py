@@ -17,7 +17,7 @@ from maxk_core.estimators.refined import passes
 from maxk_core.estimators.refined.presumptions import refined_warnings
 from maxk_core.model.inputs import by_maximum, check_max, max_probabilities
 from maxk_core.model.weights import Model, check_model
-from maxk_core.running import executor
+from maxk_core.running import workers
 from maxk_core.running.threads import one_blas_thread
 
 PAPER = Estimator("paper", Argument(), "the note's argument, on the model's real attention scores")
@@ -70,7 +70,7 @@ def cacheable(method: object) -> Estimator:
         return estimator
     if estimator.name in METHODS and not METHODS[estimator.name].source:
         raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
-    executor.renew_workers()
+    workers.renew()
     return replace(estimator, source=uuid.uuid4().hex[:8])
 
 

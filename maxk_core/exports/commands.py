@@ -4,13 +4,12 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
+import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import maxk_core
 from maxk_core.charts.view import NAMING_MODELS, View
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.plugins import ORIGINS
@@ -19,12 +18,12 @@ from maxk_core.scene.kinds import spelled
 from maxk_core.scene.settings import SHARED
 
 
-def program() -> list[str]:
-    """What runs this very installation's `maxk` from any folder."""
-    on_path, started = shutil.which("maxk"), sys.orig_argv[1:2]
-    if on_path and started and Path(on_path).resolve() == Path(started[0]).resolve():
-        return ["maxk"]
-    return [sys.executable, str(Path(maxk_core.__file__).parent)]
+def program() -> str:
+    """This installation's `maxk`: by name if that is the one on PATH, and otherwise in full."""
+    own = shutil.which("maxk", path=sysconfig.get_path("scripts"))
+    if own is None or own == shutil.which("maxk"):
+        return "maxk"
+    return own
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Remake:
         return [x[2:] for x in (*self._paths().values(), *self._plugins()) if x.startswith("./")]
 
     def command(self) -> str:
-        words = [*(program() if self.local else ["maxk"]), "figure", self.view.chart.name]
+        words = [program() if self.local else "maxk", "figure", self.view.chart.name]
         paths = self._paths()
         for name, value in self._settings().items():
             if name in NAMING_MODELS:

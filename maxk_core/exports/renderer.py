@@ -1,19 +1,21 @@
 """One headless browser, kept warm, that turns figures into images."""
 
 import asyncio
-import atexit
 import base64
 import contextlib
 import os
 import shutil
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future, wait
 from typing import Any
 
 from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
+from maxk_core.running import ticks
 
 TIMEOUT_SECONDS = 90
+_CLOSING_SECONDS = 10
 OFFLINE_FLAGS = (
     "--disable-background-networking",
     "--disable-quic",
@@ -49,49 +51,72 @@ def _offline_kaleido(browser: str) -> Any:
 class _Renderer:
     """Kaleido's own server hangs when its browser fails, so this one waits with a time limit.
 
-    It has an event loop and a thread to itself, so it also works inside a notebook's loop.
+    It has an event loop and a thread to itself, so it also works inside a notebook's loop. Jobs
+    take turns there. One that its caller abandons runs to its end, since a browser that is stopped
+    while it opens can be neither used nor closed.
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._starting = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._turn = asyncio.Lock()
         self._kaleido: Any = None
         self._tab: Any = None
 
-    def _run(self, task: Coroutine[Any, Any, Any], seconds: float) -> Any:
-        if self._loop is None:
-            self._loop = asyncio.new_event_loop()
-            threading.Thread(target=self._loop.run_forever, daemon=True).start()
-            atexit.register(self.close)
-        return asyncio.run_coroutine_threadsafe(
-            asyncio.wait_for(task, seconds), self._loop
-        ).result()
+    def _start(self, task: Coroutine[Any, Any, Any]) -> Future[Any]:
+        with self._starting:
+            if self._loop is None:
+                loop = asyncio.new_event_loop()
+                # `_ask` reports a job's error. The loop would also log those of Kaleido's tasks.
+                loop.set_exception_handler(lambda _loop, _context: None)
+                threading.Thread(target=loop.run_forever, daemon=True).start()
+                threading.Thread(target=self._close_at_exit, daemon=False).start()
+                self._loop = loop
+        return asyncio.run_coroutine_threadsafe(task, self._loop)
 
-    def close(self) -> None:
-        kaleido, self._kaleido = self._kaleido, None
+    def _close_at_exit(self) -> None:
+        """`atexit` is too late: by then Python may be removing the live browser's profile."""
+
+        async def in_turn() -> None:
+            async with self._turn:
+                await self._close_browser()
+
+        threading.main_thread().join()
+        with contextlib.suppress(TimeoutError):
+            self._start(in_turn()).result(_CLOSING_SECONDS)
+
+    async def _close_browser(self) -> None:
+        kaleido = self._kaleido
+        self._kaleido = self._tab = None
         if kaleido is not None:
             with contextlib.suppress(Exception):  # a browser that died cannot be closed politely
-                self._run(kaleido.close(), 10)
+                await asyncio.wait_for(kaleido.close(), _CLOSING_SECONDS)
+
+    async def _run(self, browser: str, job: Callable[[], Awaitable[bytes]]) -> bytes:
+        async with self._turn:
+            try:
+                async with asyncio.timeout(TIMEOUT_SECONDS):
+                    if self._kaleido is None:
+                        self._kaleido = _offline_kaleido(browser)
+                        await self._kaleido.open()
+                    return await job()
+            except Exception:
+                await self._close_browser()
+                raise
 
     def _ask(self, job: Callable[[], Awaitable[bytes]]) -> bytes:
-        if (browser := find_browser()) is None:
+        browser = find_browser()
+        if browser is None:
             raise MaxKError(NO_BROWSER)
-
-        async def opened_first() -> bytes:
-            if self._kaleido is None:
-                self._tab, self._kaleido = None, _offline_kaleido(browser)
-                await self._kaleido.open()
-            return await job()
-
-        with self._lock:
-            try:
-                return self._run(opened_first(), TIMEOUT_SECONDS)
-            except Exception as error:
-                self.close()
-                raise MaxKError(
-                    f"The browser could not draw the image ({type(error).__name__}). Check that "
-                    "Chrome or Chromium starts where maxk runs, or export HTML or CSV."
-                ) from error
+        drawing = self._start(self._run(browser, job))
+        ticks.wait_until(lambda seconds: wait([drawing], seconds).done)
+        try:
+            return drawing.result()
+        except Exception as error:
+            raise MaxKError(
+                f"The browser could not draw the image ({type(error).__name__}). Check that "
+                "Chrome or Chromium starts where maxk runs, or export HTML or CSV."
+            ) from error
 
     async def _capture(self, page: str, command: str, **options: Any) -> bytes:
         """Show a web page in a tab of our own, and take what a DevTools command makes of it."""

@@ -10,6 +10,7 @@ from maxk_core import limits
 from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.weights import MATRICES, Model, shapes
 from maxk_core.running import ticks
+from maxk_core.running.threads import one_torch_thread
 
 MAX_STEPS = 1_000_000
 BATCH = 128
@@ -55,9 +56,13 @@ def snapshot_steps(steps: int) -> set[int]:
 
 def snapshots(recipe: Recipe) -> Iterator[Snapshot]:
     """Adam on the last position's cross-entropy. Stop iterating to stop training."""
+    with one_torch_thread():  # the matrices are tiny, and one thread repeats exactly
+        yield from _snapshots(recipe)
+
+
+def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
     import torch
 
-    torch.set_num_threads(1)  # the matrices are tiny, and one thread repeats exactly
     k, n, d = recipe.k, recipe.n, recipe.d
     rng = np.random.default_rng(recipe.seed)
     weights = [

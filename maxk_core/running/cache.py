@@ -17,7 +17,8 @@ from cachetools import LRUCache, cached
 
 from maxk_core.running import ticks
 
-BULKY_BYTES, SMALL_BYTES = 192 * 2**20, 64 * 2**20
+BULKY_BYTES = 192 * 2**20
+SMALL_BYTES = 64 * 2**20
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,7 +36,7 @@ def size_of(value: object) -> int:
     return 100
 
 
-class _Turnless(threading.Condition):
+class _StoppableCondition(threading.Condition):
     """Waiting for another caller's result holds no core, and can be stopped like any work."""
 
     def wait_for(self, predicate: Callable[[], Any], timeout: float | None = None) -> Any:
@@ -46,7 +47,8 @@ class _Turnless(threading.Condition):
 
 _bulky: LRUCache[Hashable, Any] = LRUCache(BULKY_BYTES, getsizeof=size_of)
 _small: LRUCache[Hashable, Any] = LRUCache(SMALL_BYTES, getsizeof=size_of)
-_shared, _wrappers = _Turnless(), dict[Callable[..., Any], Any]()
+_computing = _StoppableCondition()
+_wrappers: dict[Callable[..., Any], Any] = {}  # one for each function, so that callers can share
 worker_calls: LRUCache[Hashable, Future[Any]] = LRUCache(8192)  # finished or under way
 
 
@@ -60,11 +62,13 @@ def remembered(function: Function, *, bulky: bool = False) -> Function:
 
     Callers must not change what they get.
     """
-    wrap = cached(_bulky if bulky else _small, partial(key, function), condition=_shared)
-    return cast(Function, _wrappers.get(function) or _wrappers.setdefault(function, wrap(function)))
+    if function not in _wrappers:
+        wrap = cached(_bulky if bulky else _small, partial(key, function), condition=_computing)
+        _wrappers.setdefault(function, wrap(function))  # another thread may have been quicker
+    return cast(Function, _wrappers[function])
 
 
 def forget_all() -> None:
-    with _shared:
+    with _computing:
         for results in _small, _bulky, worker_calls:
             results.clear()

@@ -1,35 +1,27 @@
-"""Running many calls in worker processes, or on any executor, and yielding them as they finish.
+"""Running many calls in the worker processes, or on any executor, and yielding their results."""
 
-An estimate is thousands of brief NumPy calls, so threads would spend their time handing the
-interpreter lock to each other. Loky, unlike multiprocessing, needs no `__main__` guard.
-"""
-
-import os
-import signal
 import sys
 import tempfile
 import threading
-import time
-import uuid
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
-import loky
 
 from maxk_core.errors import MaxKError
-from maxk_core.running import cache, ticks
+from maxk_core.running import cache, ticks, workers
+from maxk_core.running.courier import Call, Courier
 
 Result = TypeVar("Result")
 
-_environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_REMOTE_IN_FLIGHT = 2048  # enough to fill a cluster, without holding a whole study in memory
-_MOST_DEATHS = 3
-_lock = threading.Lock()
+_REMOTE_UNDER_WAY = 2048  # enough to fill a cluster, without holding a whole study in memory
+_MOST_DEATHS = 3  # of the pool, during one caller's calls
+_sharing = threading.Lock()
 
 
 class _AbandonedError(BaseException):
@@ -37,60 +29,84 @@ class _AbandonedError(BaseException):
 
 
 def as_finished(
-    function: Callable[..., Result],
-    calls: Iterable[tuple[Any, ...]],
-    executor: Executor | None = None,
+    function: Callable[..., Result], calls: Iterable[Call], executor: Executor | None = None
 ) -> Generator[Result, None, None]:
-    """`function(*call)` for each call. Closing the iterator stops what is left."""
-    left, pending, deaths = iter(calls), list[tuple[Future[Result], tuple[Any, ...]]](), 0
-    in_flight = _REMOTE_IN_FLIGHT if executor else 2 * ticks.CORES
-    with tempfile.TemporaryDirectory(prefix="maxk-") as lease:
-        submit = partial(_elsewhere, executor) if executor else partial(_in_worker, lease)
-        try:
-            while True:
-                pending += [
-                    (submit(function, c), c) for c in islice(left, in_flight - len(pending))
-                ]
-                if not pending:
-                    return
-                futures = [future for future, _ in pending]
-                ticks.wait_until(partial(_any_done, futures))
-                for i in reversed([i for i, future in enumerate(futures) if future.done()]):
-                    future, call = pending.pop(i)
-                    if executor or not isinstance(
-                        future.exception(), _AbandonedError | BrokenExecutor
-                    ):
-                        yield future.result()
-                        continue
-                    deaths += isinstance(future.exception(), BrokenExecutor)
-                    if deaths > _MOST_DEATHS * in_flight:
-                        raise MaxKError("The worker processes keep dying, perhaps out of memory.")
-                    pending.append((submit(function, call), call))
-        finally:
-            for future, _ in pending if executor else ():
-                future.cancel()
+    """`function(*call)` for each call, as it finishes. Closing the iterator stops what is left."""
+    if executor is None:
+        return _in_workers(function, calls)
+    return _on_executor(executor, function, calls)
 
 
-def renew_workers() -> None:
-    """Have the next call start new workers, which loky does when their environment differs."""
-    _environment["MAXK_WORKERS"] = uuid.uuid4().hex
+def _on_executor(
+    executor: Executor, function: Callable[..., Result], calls: Iterable[Call]
+) -> Generator[Result, None, None]:
+    def submit(call: Call) -> Future[Result]:
+        return executor.submit(_unpack_and_call, _packed(function, call))
+
+    unsent = iter(calls)
+    with closing(Courier(submit, cancels=True)) as courier:
+        courier.send(islice(unsent, _REMOTE_UNDER_WAY))
+        while courier.under_way:
+            yield courier.receive().result()
+            courier.send(islice(unsent, 1))
 
 
-def _any_done(futures: list[Future[Any]], seconds: float) -> bool:
-    return bool(wait(futures, seconds, FIRST_COMPLETED).done)
+def _in_workers(
+    function: Callable[..., Result], calls: Iterable[Call]
+) -> Generator[Result, None, None]:
+    """Each caller has only a few calls under way, so that callers take turns in the pool."""
+    unsent = iter(calls)
+    most_under_way = 2 * ticks.CORES
+    calls_lost = 0
+    with (
+        tempfile.TemporaryDirectory(prefix="maxk-") as lease,
+        closing(Courier(partial(_submit_shared, lease, function), cancels=False)) as courier,
+    ):
+        courier.send(islice(unsent, most_under_way))
+        while courier.under_way:
+            outcome = courier.receive()
+            if isinstance(outcome.error, BrokenExecutor):
+                calls_lost += 1
+                if calls_lost > _MOST_DEATHS * most_under_way:
+                    raise MaxKError("The worker processes keep dying, perhaps out of memory.")
+                courier.send([outcome.call])
+            elif isinstance(outcome.error, _AbandonedError):  # by a caller that it was shared with
+                courier.send([outcome.call])
+            else:
+                result = outcome.result()
+                courier.send(islice(unsent, 1))
+                yield result
 
 
-def _packed(function: Callable[..., Any], call: tuple[Any, ...]) -> bytes:
+def _submit_shared(lease: str, function: Callable[..., Any], call: Call) -> Future[Any]:
+    """A call is shared with everyone who asks for the same, whether finished or under way."""
+    key = cache.key(function, *call)
+    with _sharing:
+        future = cache.worker_calls.get(key)
+        if future is None or (future.done() and future.exception()):
+            future = workers.submit(_call_while_wanted, lease, sys.path, _packed(function, call))
+            cache.worker_calls[key] = future
+        return future
+
+
+def _call_while_wanted(lease: str, import_path: list[str], packed: bytes) -> Any:
+    """Make the call in a worker. The caller stops it by removing the folder `lease`."""
+
+    def check(_fraction: float) -> None:
+        if not Path(lease).exists():
+            raise _AbandonedError
+
+    sys.path[:] = import_path
+    with ticks.watching(check):
+        ticks.tick(0)
+        return _unpack_and_call(packed)
+
+
+def _packed(function: Callable[..., Any], call: Call) -> bytes:
     try:
         return cloudpickle.dumps(partial(function, *call))  # which, unlike pickle, takes a lambda
     except Exception as error:
         raise _unsendable(error) from error
-
-
-def _elsewhere(
-    executor: Executor, function: Callable[..., Any], call: tuple[Any, ...]
-) -> Future[Any]:
-    return executor.submit(_unpack_and_call, _packed(function, call))
 
 
 def _unpack_and_call(packed: bytes) -> Any:
@@ -106,42 +122,3 @@ def _unsendable(error: Exception) -> MaxKError:
         f"Your estimator cannot be sent to a worker process ({error}). Move what it uses that "
         "cannot be pickled, such as a function under functools.cache, to a module that it imports."
     )
-
-
-def _in_worker(lease: str, function: Callable[..., Any], call: tuple[Any, ...]) -> Future[Any]:
-    """Calls are shared with everyone who asks for the same, whether finished or under way."""
-    key = cache.key(function, *call)
-    with _lock:
-        future = cache.worker_calls.get(key)
-        if future is None or (future.done() and future.exception()):
-            pool = loky.get_reusable_executor(
-                ticks.CORES, timeout=600, initializer=_start_worker, env=dict(_environment)
-            )
-            future = pool.submit(_while_wanted, lease, sys.path, _packed(function, call))
-            cache.worker_calls[key] = future
-        return future
-
-
-def _while_wanted(lease: str, import_path: list[str], packed: bytes) -> Any:
-    """Make the call, unless the folder `lease` goes, which is how the asker stops it."""
-
-    def check(_fraction: float) -> None:
-        if not Path(lease).exists():
-            raise _AbandonedError
-
-    sys.path[:] = import_path
-    with ticks.watching(check):
-        ticks.tick(0)
-        return _unpack_and_call(packed)
-
-
-def _start_worker() -> None:
-    parent = os.getppid()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(0)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,4 +1,4 @@
-"""Progress, cancellation and fair turns for long computations.
+"""Progress, stopping and fair turns for long computations.
 
 Numerical loops call `tick`, which does nothing unless someone is `watching`. A watcher's
 callback may raise to stop the work. Watched work that outlasts a short allowance must hold
@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
 
 import loky
 
@@ -19,7 +20,8 @@ CORES = loky.cpu_count()  # which heeds a container's quota
 POLL_SECONDS = 0.1
 QUICK_SECONDS = 0.3
 
-Callback = Callable[[float], None]
+Callback = Callable[[float], None]  # takes the fraction of the work that is done
+Awaited = TypeVar("Awaited")
 
 
 @dataclass(eq=False)
@@ -31,27 +33,41 @@ class _Job:
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
 _span = ContextVar("span", default=(0.0, 1.0))  # the start and length of the current `part`
-_line: deque[_Job] = deque()  # the first CORES jobs run
-_moved = threading.Condition()
+_line: deque[_Job] = deque()  # the first CORES jobs run, and the rest wait
+_line_moved = threading.Condition()
 _attended = 0
+_is_interrupted = False
 
 
-def _leave(job: _Job) -> None:
-    with _moved:
+def interrupt() -> None:
+    """Make watched work raise KeyboardInterrupt at its next tick. A signal handler may call it."""
+    global _is_interrupted
+    _is_interrupted = True
+
+
+def _report(job: _Job) -> None:
+    if _is_interrupted:
+        raise KeyboardInterrupt
+    job.callback(job.fraction)
+
+
+def _leave_line(job: _Job) -> None:
+    with _line_moved:
         if job in _line:
             _line.remove(job)
-            _moved.notify_all()
+            _line_moved.notify_all()
 
 
 def _take_turn(job: _Job) -> None:
-    with _moved:
-        _leave(job)
+    """Go to the back of the line, and wait for a core."""
+    with _line_moved:
+        _leave_line(job)
         _line.append(job)
     while True:
-        with _moved:
-            if _moved.wait_for(lambda: _line.index(job) < CORES, POLL_SECONDS):
+        with _line_moved:
+            if _line_moved.wait_for(lambda: _line.index(job) < CORES, POLL_SECONDS):
                 return
-        job.callback(job.fraction)
+        _report(job)
 
 
 @contextmanager
@@ -63,30 +79,32 @@ def watching(callback: Callback, allowance: float = QUICK_SECONDS) -> Iterator[N
         yield
     finally:
         _job.reset(token)
-        _leave(job)
+        _leave_line(job)
 
 
 @contextmanager
 def attending() -> Iterator[int]:
     """Count a visitor's request while it is being answered. Gives the number of others."""
     global _attended
-    with _moved:
+    with _line_moved:
         others, _attended = _attended, _attended + 1
     try:
         yield others
     finally:
-        with _moved:
+        with _line_moved:
             _attended -= 1
 
 
 def tick(fraction: float) -> None:
     """Report that the current loop is `fraction` done."""
-    if job := _job.get():
-        start, length = _span.get()
-        job.fraction = start + length * fraction
-        job.callback(job.fraction)
-        if time.thread_time() >= job.queue_after:
-            _take_turn(job)
+    job = _job.get()
+    if job is None:
+        return
+    start, length = _span.get()
+    job.fraction = start + length * fraction
+    _report(job)
+    if time.thread_time() >= job.queue_after:
+        _take_turn(job)
 
 
 @contextmanager
@@ -101,11 +119,16 @@ def part(done: int, count: int) -> Iterator[None]:
         _span.reset(token)
 
 
-def wait_until(ready: Callable[[float], object]) -> None:
-    """Wait for another thread's work without holding a core. `ready` takes a timeout."""
+def wait_until(poll: Callable[[float], Awaited | None]) -> Awaited:
+    """Wait for another thread's work without holding a core, and let the watcher stop the wait.
+
+    `poll` takes a timeout, and returns something true once the work is done. That is returned.
+    """
     job = _job.get()
     if job:
-        _leave(job)
-    while not ready(POLL_SECONDS):
+        _leave_line(job)
+    while True:
         if job:
-            job.callback(job.fraction)
+            _report(job)
+        if awaited := poll(POLL_SECONDS):
+            return awaited

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
-from threadpoolctl import threadpool_limits
 
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
@@ -29,9 +28,6 @@ TITLES = {
     "models": "Models",
 }
 _ONE_CLICK = 5  # the rest share a menu, so that it fits one line
-
-# Visitors share the cores through `ticks`; BLAS's own threads would only fight over them.
-threadpool_limits(1, user_api="blas")
 
 
 def page(name: str) -> StreamlitPage:

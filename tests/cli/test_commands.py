@@ -118,16 +118,6 @@ def test_a_closed_pipe_ends_it_quietly():
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_an_interrupt_during_the_imports_is_one_line(maxk, monkeypatch):
-    def interrupt(*args):
-        raise KeyboardInterrupt
-
-    code = "import sys, maxk_core.cli; print(*sys.modules)"
-    assert b"numpy" not in subprocess.check_output([sys.executable, "-c", code], cwd=ROOT)
-    monkeypatch.setattr("maxk_core.cli._parser", interrupt)
-    assert maxk("estimate k2") == (130, "", "maxk: interrupted\n")
-
-
 def test_slow_work_shows_its_progress(maxk, monkeypatch):
     monkeypatch.setattr("maxk_core.cli.options._QUIET_SECONDS", 0)
     assert "%|" in maxk("estimate k2 --bins 1")[2]

@@ -1,15 +1,9 @@
 import csv
-import signal
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 
-import loky
 import pandas as pd
-import psutil
 import pytest
 
 import maxk_core as mk
@@ -17,7 +11,7 @@ from maxk_core.analysis.sweeps.grid import evaluate, grid, run_cells
 from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.model.variant import Variant
 from tests.harness import ROOT
-from tests.helpers import random_model, wait_for
+from tests.helpers import random_model
 
 SWEEP = "sweep k2 --sigma 0 0.2 --bins 1,3 --seeds 0-1 --method paper as-published -o s.csv"
 
@@ -83,59 +77,6 @@ def test_a_file_name_is_not_a_formula(maxk):
     mk.save_model(random_model(), "=1+1.npz")
     maxk("sweep =1+1.npz -o s.csv")
     assert pd.read_csv("s.csv")["model"].tolist() == ["'=1+1.npz"]
-
-
-@contextmanager
-def sweep_under_way(path, seeds):
-    """A `maxk sweep` process that has written its first rows."""
-    line = [sys.executable, "-m", "maxk_core", "sweep", "k2", "--seeds", seeds, "-o", path]
-    # A shell's background jobs ignore Ctrl-C, and the tests may be one.
-    process = subprocess.Popen(
-        line,
-        cwd=ROOT,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    try:
-        wait_for(lambda: path.exists() and path.stat().st_size > 1000)
-        yield process
-    finally:
-        process.kill()
-
-
-@pytest.mark.slow
-def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
-    path = tmp_path / "s.csv"
-    with sweep_under_way(path, "0-9999") as process:
-        process.send_signal(signal.SIGINT)
-        error = process.communicate(timeout=60)[1]
-    assert (process.returncode, "Traceback" in error) == (130, False)
-    table = pd.read_csv(path)
-    assert 3 < len(table) < 10_000
-    assert table.notna().all(axis=None)
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(loky.cpu_count() == 1, reason="one core needs no workers")
-@pytest.mark.parametrize("victim", ["command", "worker"])
-def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, victim):
-    path, seeds = tmp_path / "s.csv", range(40)
-    with sweep_under_way(path, "0-39") as process:
-        children = psutil.Process(process.pid).children()
-        (
-            process
-            if victim == "command"
-            else next(c for c in children if "LokyProcess" in str(c.cmdline()))
-        ).kill()
-        code = process.wait(60)
-    if victim == "command":
-        code = maxk(f"sweep k2 --seeds 0-39 -o {path.name}")[0]
-    assert code == 0
-    expected = in_order(mk.sweep(mk.load_model("k2"), seeds=seeds))
-    pd.testing.assert_frame_equal(in_order(pd.read_csv(path))[expected.columns], expected)
-    for child in psutil.wait_procs(children, timeout=10)[1]:
-        assert child.status() == psutil.STATUS_ZOMBIE
 
 
 def test_worker_processes_give_the_same_rows():

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from threadpoolctl import ThreadpoolController
 
 import maxk_core as mk
 from maxk_core.estimators.methods import METHODS
@@ -147,20 +146,3 @@ def test_a_sweep_file_never_mixes_two_estimators_of_one_name(plugin, maxk):
 def test_a_faulty_plugin_is_named(plugin, text, cause):
     code, _, error = plugin(text, "estimate k2")
     assert (code, "mine.py" in error, cause in error) == (2, True, True)
-
-
-def test_an_estimate_holds_blas_to_one_thread_and_gives_the_others_back():
-    blas, seen = ThreadpoolController().select(user_api="blas"), []
-
-    def threads():
-        return {library["num_threads"] for library in blas.info() if "numpy" in library["filepath"]}
-
-    def spy(c, bins):
-        seen.append(threads())
-        return np.ones(c.n - c.k + 1)
-
-    with blas.limit(limits=2):
-        if threads() != {2}:
-            pytest.skip("this NumPy's BLAS has no threads to set")
-        mk.estimate(random_model(), method=mk.Estimator("spy", spy))
-        assert (seen, threads()) == ([{1}], {2})

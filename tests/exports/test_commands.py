@@ -114,24 +114,23 @@ def test_the_command_follows_the_format():
     assert Remake(view, "html").command() == "maxk figure maxima --model=k2 -o maxima.html"
 
 
-def test_the_command_is_plain_only_if_the_maxk_on_the_path_is_the_one_running(
-    tmp_path, monkeypatch
-):
-    (script := tmp_path / "maxk").touch(0o755)
+def test_the_command_is_plain_only_if_the_maxk_on_the_path_is_this_one(tmp_path, monkeypatch):
+    (tmp_path / "maxk").touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert program()[0] == sys.executable
-    monkeypatch.setattr(sys, "orig_argv", [sys.executable, str(script)])  # after `pip install .`
-    assert program() == ["maxk"]
-    monkeypatch.setenv("PATH", os.devnull)
-    assert program()[0] == sys.executable
+    own = Path(program())
+    assert own.is_file()
+    assert own.parent != tmp_path
+    monkeypatch.setenv("PATH", str(own.parent))
+    assert program() == "maxk"
 
 
 @pytest.mark.slow
-def test_the_command_of_a_checkout_runs_in_a_bare_shell_anywhere(tmp_path):
-    line = Remake(view_of("maxima", model="k2"), "csv", local=True).command()
-    assert shlex.split(line)[0] == sys.executable
-    subprocess.run(line, shell=True, cwd=tmp_path, env={"PATH": os.devnull}, check=True)
-    assert (tmp_path / "maxima.csv").read_text().startswith("v,probability\n1,")
+def test_the_command_and_the_python_of_a_checkout_run_in_a_bare_shell_anywhere(tmp_path):
+    remake = Remake(view_of("maxima", model="k2"), "csv", local=True)
+    for line in remake.command(), shlex.join([sys.executable, "-c", remake.python()]):
+        subprocess.run(line, shell=True, cwd=tmp_path, env={"PATH": os.devnull}, check=True)
+        assert (tmp_path / "maxima.csv").read_text().startswith("v,probability\n1,")
+        (tmp_path / "maxima.csv").unlink()
 
 
 def test_the_command_writes_a_small_page_with_sliders(maxk):

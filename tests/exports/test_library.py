@@ -113,12 +113,11 @@ def test_results_display_in_a_few_lines(model):
 
 
 @pytest.mark.slow
-def test_the_example_notebook_runs(image_export, tmp_path, monkeypatch):
+def test_the_example_notebook_runs(image_export, tmp_path):
     """Its kernel has a running event loop, inside which it exports."""
     import nbclient
     import nbformat
 
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "docs" / "example.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=120)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
