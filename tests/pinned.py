@@ -45,10 +45,11 @@ PINNED = {
 }
 
 
-def as_csv(name):
-    return PINNED[name]().to_csv(index=False, float_format="%.10g", lineterminator="\n")
+def as_csv(table):
+    # An accuracy of 1 - 1e-9 needs 15 digits for its loss to keep six.
+    return table.to_csv(index=False, float_format="%.15g", lineterminator="\n")
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PINNED:
-        (FOLDER / f"{name}.csv").write_text(as_csv(name), encoding="utf-8")
+        (FOLDER / f"{name}.csv").write_text(as_csv(PINNED[name]()), encoding="utf-8")
