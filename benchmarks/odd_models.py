@@ -8,7 +8,6 @@ import numpy as np
 
 import maxk_core as mk
 from maxk_core.model.circuits import CIRCUITS
-from maxk_core.model.inputs import max_probabilities, possible_maxima, sample_given_max
 from maxk_core.model.variant import Edit
 from maxk_core.model.weights import MATRICES, shapes
 
@@ -146,14 +145,16 @@ def true_loss(model: mk.Model) -> tuple[float, float]:
 
     A clean model's loss sits at improbable v, so each round samples where the last saw variance.
     """
-    rng, maxima = np.random.default_rng(0), possible_maxima(model.n, model.k)
-    chance = max_probabilities(model.n, model.k)
+    rng, maxima = np.random.default_rng(0), model.inputs.maxima
+    chance = model.inputs.chance
     counts, sums, squares = np.zeros((3, len(maxima)))
     spread = chance**0.5
     while True:
         wanted = 2**15 * (chance + spread / spread.sum()) / 2
         rows = np.repeat(np.arange(len(maxima)), 100 + wanted.astype(np.int64))
-        loss = 1 - model.circuits.correct_probability(sample_given_max(rng, maxima[rows], model.k))
+        loss = 1 - model.circuits.correct_probability(
+            model.inputs.sample(rng, len(rows), v=maxima[rows])
+        )
         counts += np.bincount(rows)
         sums += np.bincount(rows, loss)
         squares += np.bincount(rows, loss**2)

@@ -24,7 +24,8 @@ scene = state.scene()
 
 
 def say_whose_steps() -> None:
-    if not (method := scene.settings.method).argument:
+    method = scene.settings.method
+    if not method.has_steps:
         st.info(
             f"**{plain(method.name)}** has no binned intermediates, so these steps are those of "
             "**paper**. A patch switches to it."
@@ -81,7 +82,7 @@ def breakdown() -> None:
     sentence = scope_row()
     if (table := frame.show(BREAKDOWN)) is not None:
         sentence.markdown(largest_causes(table))
-    if not scene.settings.method.argument:
+    if not scene.settings.method.has_steps:
         method = plain(scene.settings.method.name)
         st.info(
             f"**{method}** makes none of these steps. They explain **paper**, and the last row "
@@ -132,7 +133,7 @@ def compare() -> None:
     with controls.row():
         node_detail.chooser()
     frame.show(COMPARE_NODE)
-    if not (scene.settings.method.argument and scene.pinned.settings.method.argument):
+    if not (scene.settings.method.has_steps and scene.pinned.settings.method.has_steps):
         st.info("Where a method has no binned intermediates, this chart shows **paper** instead.")
 
 

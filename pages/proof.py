@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.analysis.proof.closing_in import ruled_out
-from maxk_core.analysis.sweeps.trends import Growing
+from maxk_core.analysis.results import Growing
 from maxk_core.charts.proof.bounds import BOUNDS, bounds_so_far
 from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
 from maxk_core.charts.proof.worst import WORST_INPUTS
@@ -25,9 +25,9 @@ def open_input(point: dict[str, Any]) -> None:
 
 
 def narrated() -> Growing:
-    for fraction, so_far in bounds_so_far(scene):
-        said.markdown(f"**{plain(ruled_out(so_far))}**")
-        yield fraction, so_far
+    for so_far in bounds_so_far(scene):
+        verdict.markdown(f"**{plain(ruled_out(so_far.table, s.metric))}**")
+        yield so_far
 
 
 with controls.title_row("Proof"):
@@ -42,7 +42,7 @@ st.caption(
     "Arg-max accuracy is how often its top answer is right; the methods do not estimate it. The "
     "loss is 1 minus either.",
 )
-said = st.empty()
+verdict = st.empty()
 table = frame.show(BOUNDS, table=narrated, fills_in=True)
 left, right = st.columns(2, gap="medium")
 below = st.container()

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from maxk_core.analysis.results import Growing
 from maxk_core.analysis.surprise import Surprise
 from maxk_core.analysis.surprise.check import check_claim
 from maxk_core.analysis.surprise.readings import READINGS
-from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.surprise import blur, claims, totals
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS
@@ -39,9 +39,9 @@ def cards(got: Surprise) -> None:
 
 def noted_curve() -> Growing:
     """The curve, kept as it grows in case the visitor stops it."""
-    for fraction, table in totals.curve(scene):
-        session["surprise-so-far"] = {job: table}
-        yield fraction, table
+    for so_far in totals.curve(scene):
+        session["surprise-so-far"] = {job: so_far.table}
+        yield so_far
 
 
 def answer() -> None:

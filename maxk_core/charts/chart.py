@@ -1,6 +1,5 @@
 """What a chart is. Pages, exports and the command line all go through this."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from itertools import cycle
 
 import pandas as pd
 
-from maxk_core.analysis.sweeps.trends import Growing
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
@@ -21,6 +20,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
 CORE = (*MODEL, *METHOD, "samples")
+Computed = pd.DataFrame | Result | Growing  # a plain table, one with warnings, or one that fills in
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Chart:
     name: str
     title: str
     reading: str  # one plain sentence on how to read it, true at every setting
-    table: Callable[[Scene], pd.DataFrame | Growing]
+    table: Callable[[Scene], Computed]
     figure: Callable[[pd.DataFrame, Scene], Figure]
     uses: tuple[str, ...]  # the settings that it depends on
-    seconds: Callable[[Scene], float] = lambda scene: 0.0
+    seconds: Callable[[Scene], float] = lambda scene: 0.0  # a crude forecast of its time
     # Settings that it sets for itself, so that its caption and command state what was drawn.
     overrides: Callable[[Scene], Mapping[str, object]] = lambda scene: {}
     follows: bool = False  # whether a page redraws it while a slider is still moving
@@ -40,6 +40,8 @@ class Chart:
     tells: Callable[[pd.DataFrame, Scene], str] | None = None
     # Those of `uses` that make no difference to this view, which its caption leaves out.
     idle: Callable[[Scene], Iterable[str]] = lambda scene: ()
+    facts: tuple[str, ...] = ()  # for the caption, where its data does not come from the settings
+    varies_noise: bool = False  # whether it shows other amounts of noise than the setting's
 
     def scene(self, given: Scene) -> Scene:
         return given.but(**self.overrides(given))
@@ -49,20 +51,25 @@ class Chart:
         idle = set(self.idle(scene))
         return tuple(name for name in self.uses if name not in idle)
 
+    def whole_result(self, scene: Scene) -> Result:
+        with closing(growing(self.table(scene))) as results:
+            for result in results:
+                if result.done < 1:
+                    ticks.tick(result.done)
+        return result
+
     def whole_table(self, scene: Scene) -> pd.DataFrame:
-        tables = self.table(scene)
-        if isinstance(tables, pd.DataFrame):
-            return tables
-        with closing(tables):
-            for fraction, table in tables:  # noqa: B007
-                ticks.tick(fraction)
-        return table
+        return self.whole_result(scene).table
 
 
-def warned(table: pd.DataFrame, warnings: Iterable[str]) -> pd.DataFrame:
-    """The table, with sentences that are shown wherever its chart is."""
-    table.attrs["warnings"] = list(warnings)
-    return table
+def growing(computed: Computed) -> Growing:
+    """Whatever a chart's `table` returns, as results of which the last is whole."""
+    if isinstance(computed, pd.DataFrame):
+        yield Result(computed)
+    elif isinstance(computed, Result):
+        yield computed
+    else:
+        yield from computed
 
 
 def idle_without_noise(scene: Scene) -> tuple[str, ...]:
@@ -72,7 +79,7 @@ def idle_without_noise(scene: Scene) -> tuple[str, ...]:
 
 def idle_if_exact(scene: Scene) -> tuple[str, ...]:
     """For a chart that samples only for `ground_truth`, which runs a small model's every input."""
-    exact = math.perm(scene.loaded.n, scene.loaded.k) <= ENUMERATE_UP_TO
+    exact = scene.loaded.inputs.count() <= ENUMERATE_UP_TO
     return ("samples", "rare", *idle_without_noise(scene)) if exact else ()
 
 

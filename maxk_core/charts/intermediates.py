@@ -47,7 +47,7 @@ def _idle_axis(name: str) -> tuple[str, ...]:
 
 def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) -> Weighted:
     assert method.distributions
-    with method.blamed():
+    with method.reporting_failures():
         points, weights = method.distributions(model.circuits, bins, v)[name]
         return Weighted(np.ravel(points), np.ravel(weights))
 

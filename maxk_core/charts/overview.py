@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, idle_if_exact, warned
+from maxk_core.analysis.results import Result
+from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, Trace
-from maxk_core.model.inputs import by_maximum
 from maxk_core.scene.scene import Scene
 
 V_TITLE = "Maximum of the input, v"
@@ -20,8 +20,7 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
     error = table["probability"].to_numpy() * (estimate - table["truth"].to_numpy())
     total = np.abs(error).sum()
     share = error / total if total > 1e-12 else 0.0
-    table = table.assign(estimate=estimate, error=error, error_share=share)
-    return warned(table, scene.estimate.warnings)
+    return table.assign(estimate=estimate, error=error, error_share=share)
 
 
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
@@ -90,7 +89,7 @@ PER_V = Chart(
     "Soft accuracy for each maximum",
     "A diamond above its circle is an overestimate; the bars show how common each v is, and its "
     "signed share of the error.",
-    per_v_table,
+    lambda scene: Result(per_v_table(scene), scene.estimate.warnings),
     _per_v_figure,
     (*CORE, "v", "axis", "rare"),
     lambda scene: scene.overview_seconds,
@@ -101,7 +100,7 @@ MAXIMA = Chart(
     "maxima",
     "How often each token is the maximum",
     "Each bar is the share of all inputs whose largest token is v.",
-    lambda scene: by_maximum(scene.clean.n, scene.clean.k),
+    lambda scene: scene.clean.inputs.by_maximum(),
     _maxima_figure,
     ("model",),
 )

@@ -5,11 +5,10 @@ import pandas as pd
 from maxk_core.analysis.debugging.breakdown import (
     SAMPLED_STEPS,
     SAMPLES,
-    breakdown_seconds,
     error_breakdown,
 )
 from maxk_core.charts.chart import Chart
-from maxk_core.charts.debugger.breakdown import from_the_truth
+from maxk_core.charts.debugger.breakdown import breakdown_seconds, from_the_truth
 from maxk_core.estimators.methods import REFINED
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
@@ -39,6 +38,6 @@ TWO_ERRORS = Chart(
     _table,
     lambda table, scene: from_the_truth(table, "Soft accuracy", 2, REFINED),
     (*MODEL, "bins", "samples"),
-    lambda scene: breakdown_seconds(scene.loaded, scene.settings.bins, REFINED, one_v=False),
+    lambda scene: breakdown_seconds(scene, REFINED),
     lambda scene: {"samples": SAMPLES},
 )

@@ -1,5 +1,6 @@
 """A chart as it came out at some settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -9,7 +10,7 @@ from maxk_core.drawing.theme import Figure
 from maxk_core.model.weights import Model
 from maxk_core.scene.scene import Scene
 
-NAMING_MODELS = ("model", "pin_model", "series")  # the settings that do
+NAMING_MODELS = ("model", "pin_model", "series")  # the settings whose values name models
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +18,13 @@ class View:
     chart: Chart
     scene: Scene  # with the chart's overrides
     table: pd.DataFrame
+    warnings: Sequence[str] = ()
 
     @classmethod
     def of(cls, chart: Chart, asked: Scene) -> "View":
         scene = chart.scene(asked)
-        return cls(chart, scene, chart.whole_table(scene))
+        result = chart.whole_result(scene)
+        return cls(chart, scene, result.table, result.warnings)
 
     @property
     def figure(self) -> Figure:
@@ -30,10 +33,6 @@ class View:
     @property
     def reading(self) -> str:
         return self.chart.tells(self.table, self.scene) if self.chart.tells else self.chart.reading
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self.table.attrs.get("warnings", ()))
 
     @property
     def models(self) -> dict[str, Model]:

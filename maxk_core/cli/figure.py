@@ -1,6 +1,7 @@
 """make any of the dashboard's charts as a file"""
 
 import argparse
+from collections.abc import Sequence
 
 from maxk_core import limits
 from maxk_core.atomic import as_path, check_writable, write_whole
@@ -47,6 +48,17 @@ def _suffix(args: argparse.Namespace) -> str:
     return suffix
 
 
+def _warn_of_default_noise(panels: Sequence[figures.Panel]) -> None:
+    sides = []
+    for chart, asked in panels:
+        if "sigma" in chart.uses and not chart.varies_noise:
+            scene = chart.scene(asked)
+            sides.append(scene)
+            if "pin_sigma" in chart.uses and scene.settings.pin_sigma is None:
+                sides.append(scene.pinned)
+    options.warn_of_default_noise(sides, "For the model as it was saved, pass --sigma 0.")
+
+
 def run(args: argparse.Namespace) -> None:
     if args.list:
         for chart in CHARTS.values():
@@ -59,6 +71,8 @@ def run(args: argparse.Namespace) -> None:
     options.say(*figures.unheeded(panels, given, lambda name: f"--{name.replace('_', '-')}"))
 
     live = " ".join(args.live or ()).replace(",", " ").split()
+    if args.sigma is None and "sigma" not in live:
+        _warn_of_default_noise(panels)
     page = live_page(*panels[0], live, cdn=args.cdn) if live else None
     views = [View.of(*panel) for panel in panels]
     figure = figures.figure_of(views)

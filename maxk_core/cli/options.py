@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from maxk_core.atomic import as_path
 from maxk_core.errors import MaxKError
+from maxk_core.model import phrases
 from maxk_core.model.health import model_warnings
 from maxk_core.model.loading import load_model
 from maxk_core.model.variant import VARIANT
@@ -24,7 +25,7 @@ from maxk_core.running import ticks
 from maxk_core.running.threads import one_blas_thread
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import FIELDS, Settings, parse
+from maxk_core.scene.settings import FIELDS, Settings, parse, read
 
 _QUIET_SECONDS = 2
 _TAKES: dict[type, dict[str, Any]] = {
@@ -67,47 +68,92 @@ def add_output(parser: argparse.ArgumentParser, about: str, *, required: bool = 
     parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
 
 
+def _path_of(source: str) -> str | Path:
+    """A file in the working folder comes before one of the same name in the shared folder."""
+    shared = Path(os.environ.get("MAXK_MODELS", "")) / source
+    # pathlib's own checks raise on an over-long name.
+    if not os.path.exists(source) and os.path.isfile(shared):  # noqa: PTH110, PTH113
+        return shared
+    return source
+
+
+def _names_a_model(source: str) -> bool:
+    return source in ZOO or os.path.exists(os.path.expanduser(_path_of(source)))  # noqa: PTH110, PTH111
+
+
+def _series(words: list[str]) -> tuple[str, ...]:
+    """A word may list several checkpoints with commas, unless it is the name of one."""
+    sources: list[str] = []
+    for word in words:
+        parts = read("series", word)
+        is_list = len(parts) <= 1 or any(map(_names_a_model, parts))
+        if is_list and not _names_a_model(word):
+            sources += parts
+        else:
+            sources.append(word)
+    return tuple(sources)
+
+
 def read_settings(args: argparse.Namespace) -> Settings:
     given = {name: text for name, text in vars(args).items() if name in FIELDS and text is not None}
+    if "series" in given:
+        given["series"] = _series(given["series"])
     settings, problems = parse(given)
     if problems:
         raise MaxKError(" ".join(problems))
     return settings
 
 
-def _names(pairs: list[str] | None) -> dict[str, str] | None:
-    if pairs is None:
+def _tensor_names(words: list[str] | None) -> dict[str, str] | None:
+    """The value of --names. A comma separates only where a matrix's letter follows it."""
+    if words is None:
         return None
-    split = [pair.partition("=") for word in pairs for pair in re.split(r",\s*(?=\w+=)", word)]
-    if odd := [matrix for matrix, _, tensor in split if not tensor]:
-        raise MaxKError(f"--names takes pairs such as E=tok.weight, not {odd[0]!r}.")
-    return {matrix: tensor for matrix, _, tensor in split}
+    names = {}
+    for word in words:
+        for pair in re.split(r",\s*(?=\w=)", word):
+            matrix, _, tensor = pair.partition("=")
+            if not tensor:
+                raise MaxKError(f"--names takes pairs such as E=tok.weight, not {matrix!r}.")
+            names[matrix] = tensor
+    return names
 
 
 def read_scene(args: argparse.Namespace) -> Scene:
     """The flags and their model. Notes and warnings about a file go to stderr."""
-    s, names = read_settings(args), _names(getattr(args, "names", None))
+    s = read_settings(args)
+    names = _tensor_names(getattr(args, "names", None))
 
     @cache
     def load(source: str) -> Model:
         if source in ZOO:
             return load_model(source)
-        shared = Path(os.environ.get("MAXK_MODELS", "")) / source
-        path = source if os.path.exists(source) or not os.path.isfile(shared) else shared  # noqa: PTH110, PTH113
-        scale = s.scale if source == s.model != s.pin_model else None
+        path = _path_of(source)
+        is_overridden = source == s.model and source != s.pin_model
         try:
-            model = load_model(path, attn_scale=scale, names=names)
+            model = load_model(path, attn_scale=s.scale if is_overridden else None, names=names)
         except MaxKError:
             if not names or source == s.model:
                 raise
             model = load_model(path)  # another file on the line need not share MODEL's names
         say(*(f"{model.name}: {note}" for note in model.notes))
+        if model.edited and s.sigma:
+            say(f"{model.name}: {phrases.noise_misses_edits(model)}")
         warn(model_warnings(model))
         return model
 
     if names and {s.model, s.pin_model or s.model, *s.series} <= ZOO.keys():
         raise MaxKError(f"--names is for a checkpoint file, and {s.model} is from the zoo.")
     return Scene(s, load).checked()
+
+
+def warn_of_default_noise(scenes: Iterable[Scene], remedy: str) -> None:
+    """For scenes whose σ the user did not give. A zoo model is there to be noised."""
+    unasked = [
+        phrases.unasked_noise(scene.loaded, scene.settings.sigma)
+        for scene in scenes
+        if scene.settings.sigma and scene.settings.model not in ZOO
+    ]
+    warn(f"{sentence} {remedy}" for sentence in dict.fromkeys(unasked))
 
 
 def say(*lines: str) -> None:

@@ -24,6 +24,7 @@ def _report(scene: Scene, proof: Proof, args: argparse.Namespace, worst_count: i
     if args.json:
         stated = {name: getattr(s, name) for name in ("model", "sigma", "seed", "metric")}
         found: dict[str, object] = {"low": proof.low, "high": proof.high, "cells": proof.cells}
+        found["inputs"] = scene.loaded.inputs.name
         if args.per_v:
             found["per_v"] = proof.per_v.to_dict("records")
         if worst is not None:
@@ -32,7 +33,8 @@ def _report(scene: Scene, proof: Proof, args: argparse.Namespace, worst_count: i
         return
     low, high = outward(proof.low, proof.high)
     print(f"model     {scene.loaded.name}")
-    print(f"settings  {'; '.join([f'sigma {s.sigma:g}, seed {s.seed}', *s.departures()])}")
+    print(f"inputs    {scene.loaded.inputs}")
+    print(f"settings  {'; '.join([f'sigma {s.sigma:g}, seed {s.seed}', *scene.departures])}")
     print(f"metric    {METRICS[proof.metric]}")
     print(f"low       {low}\nhigh      {high}\ncells     {proof.cells:,}")
     if args.per_v:

@@ -21,9 +21,11 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         tables = {"totals": got.totals.to_dict("records"), "blocks": got.blocks.to_dict("records")}
         stated = {name: getattr(s, name) for name in ("model", "sigma", "seed", "accuracy")}
+        stated["inputs"] = scene.loaded.inputs.name
         print(json.dumps({**s.as_text(s.changed()), **stated, "verdict": got.verdict, **tables}))
         return
-    print("; ".join([f"model {scene.loaded.name}", *s.departures(), f"seed {s.seed}"]))
+    print("; ".join([f"model {scene.loaded.name}", *scene.departures, f"seed {s.seed}"]))
+    print(f"inputs: {scene.loaded.inputs}")
     print(got, end="\n\n")
     for name, rows in got.blocks.groupby("reading", sort=False):
         blocks = [

@@ -24,7 +24,7 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimator:
-    """A name, and a function from circuits and b to A_v for each v from k - 1 up."""
+    """A name, and a function from circuits and b to A_v for each v of `circuits.maxima`."""
 
     name: str
     function: Callable[[Circuits, int], ArrayLike]
@@ -68,26 +68,32 @@ class Estimator:
         """The note's argument behind it, which can be traced and patched."""
         return self.function if isinstance(self.function, Argument) else None
 
+    @property
+    def has_steps(self) -> bool:
+        """Whether it has the note's binned steps, and so a trace, patches and the other choices."""
+        return self.argument is not None
+
     def changed(self, **choices: Any) -> "Estimator":
         """This one with other choices in its argument. A choice at its default changes nothing."""
-        asked, usual = Argument(**choices), Argument()
-        new = {
-            key: getattr(asked, key)
-            for key in choices
-            if getattr(asked, key) != getattr(usual, key)
-        }
-        if not new:
+        asked = Argument(**choices)  # which checks them
+        changes = {}
+        for choice in choices:
+            if getattr(asked, choice) != getattr(Argument, choice):
+                changes[choice] = getattr(asked, choice)
+        if not changes:
             return self
         if self.argument is None:
-            raise MaxKError(f"{self} has no binned steps, so it takes no {' or '.join(new)}.")
-        said = [
-            f"{'+'.join(x)} patched" if key == "patch" else f"{x} {key}" for key, x in new.items()
+            raise MaxKError(f"{self} has no binned steps, so it takes no {' or '.join(changes)}.")
+        labels = [
+            f"{'+'.join(value)} patched" if choice == "patch" else f"{value} {choice}"
+            for choice, value in changes.items()
         ]
-        name, function = f"{self} ({', '.join(said)})", replace(self.argument, **new)
+        name = f"{self} ({', '.join(labels)})"
+        function = replace(self.argument, **changes)
         return Estimator(name, function, self.about, source=self.source or "built_in")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def reporting_failures(self) -> Iterator[None]:
         """Turn whatever its code raises into an error that names it and the line."""
         try:
             yield
@@ -95,45 +101,48 @@ class Estimator:
             raise MaxKError(f"The estimator {self} failed: {explained(error)}") from error
 
     def accuracies(self, c: Circuits, bins: int) -> Floats:
-        with self.blamed():
-            found = np.array(self.function(c, bins))
-        count = c.n - c.k + 1
-        if found.shape != (count,) or found.dtype.kind not in "fiub":
+        """A_v for each of `c.maxima`."""
+        with self.reporting_failures():
+            returned = np.array(self.function(c, bins))
+        maxima = c.maxima
+        if returned.shape != maxima.shape or returned.dtype.kind not in "fiub":
             raise MaxKError(
-                f"The estimator {self} returned {found.dtype} values of shape {found.shape}. "
-                f"It must return {count} numbers: A_v for v from {c.k - 1} to {c.n - 1}."
+                f"The estimator {self} returned {returned.dtype} values of shape {returned.shape}. "
+                f"It must return {len(maxima)} numbers: A_v for v from {maxima[0]} to {maxima[-1]}."
             )
-        return self._probabilities(found, c.k - 1)
+        return np.array([self._checked(*pair) for pair in zip(returned, maxima, strict=True)])
 
     def given(self, c: Circuits, bins: int, v: int) -> float:
-        if not (one_v := self.argument.given if self.argument else self.one_v):
-            return float(self.accuracies(c, bins)[v - c.k + 1])
-        with self.blamed():
-            found = float(one_v(c, bins, v))
-        return float(self._probabilities(np.array([found]), v)[0])
+        """A_v for one maximum."""
+        one_v = self.argument.given if self.argument else self.one_v
+        if one_v is None:
+            return float(self.accuracies(c, bins)[c.inputs.index(v)])
+        with self.reporting_failures():
+            accuracy = float(one_v(c, bins, v))
+        return self._checked(accuracy, v)
 
     def trace(self, c: Circuits, bins: int, v: int) -> Trace:
         if self.argument is None:
             raise MaxKError(f"{self} has no binned intermediates. Trace paper or as-published.")
-        with self.blamed():
+        with self.reporting_failures():
             traced = self.argument.trace(c, bins, v)
-        self._probabilities(np.array([traced.value]), v)
+        self._checked(traced.value, v)
         return traced
 
-    def _probabilities(self, found: np.ndarray, first_v: int) -> Floats:
-        if (wrong := np.flatnonzero(~(np.abs(found - 0.5) <= 0.5 + _ROUNDING))).size:
-            value = "NaN" if np.isnan(found[wrong[0]]) else f"{found[wrong[0]]:g}"
+    def _checked(self, accuracy: float, v: int) -> float:
+        """A_v as a probability. Rounding may have put it just outside 0 to 1."""
+        if not -_ROUNDING <= accuracy <= 1 + _ROUNDING:
+            shown = "NaN" if np.isnan(accuracy) else f"{accuracy:g}"
             raise MaxKError(
-                f"The estimator {self} returned {value} for v={first_v + wrong[0]}. Each A_v must "
-                "be a probability, from 0 to 1."
+                f"The estimator {self} returned {shown} for v={v}. Each A_v must be a probability, "
+                "from 0 to 1."
             )
-        return np.clip(found.astype(float), 0, 1)
+        return min(max(float(accuracy), 0.0), 1.0)
 
     def seconds(self, n: int, k: int, bins: int) -> float:
-        """Without a forecast of its own, it is taken to cost what the note's does."""
-        if self.forecast:
-            return self.forecast(n, k, bins)
-        return (n - k + 1) * (self.argument or Argument()).seconds_given(n, k, bins)
+        """Without a forecast of its own, it is taken to cost what the note's argument does."""
+        forecast = self.forecast or (self.argument or Argument()).forecast
+        return forecast(n, k, bins)
 
 
 def explained(error: BaseException) -> str:

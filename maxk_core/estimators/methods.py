@@ -4,18 +4,15 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from maxk_core import limits
-from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.estimators.refined import passes
 from maxk_core.estimators.refined.presumptions import refined_warnings
-from maxk_core.model.inputs import by_maximum, check_max, max_probabilities
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import workers
 from maxk_core.running.threads import one_blas_thread
@@ -60,10 +57,16 @@ def check_method(method: object) -> Estimator:
     return METHODS[limits.one_of("The method", method, METHODS)]
 
 
-def cacheable(method: object) -> Estimator:
-    """A caller's own code may have been edited since the last call, as in a notebook.
+def with_steps(method: Estimator) -> Estimator:
+    """The method whose steps are shown for this one: itself if it has any, or else `paper`."""
+    return method if method.has_steps else PAPER
 
-    So it gets a source that no cached result has, and workers that have not imported it yet.
+
+def refreshed(method: object) -> Estimator:
+    """For the library's entry points, since a caller's own code may have been edited meanwhile.
+
+    Such an estimator gets a source that no cached result has, and new worker processes, which
+    have not imported the old code.
     """
     estimator = check_method(method)
     if estimator.source or estimator == METHODS.get(estimator.name):
@@ -72,11 +75,6 @@ def cacheable(method: object) -> Estimator:
         raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
     workers.renew()
     return replace(estimator, source=uuid.uuid4().hex[:8])
-
-
-def over_all_maxima(per_v: Floats, n: int, k: int) -> float:
-    """Σ P(v)·A_v, kept inside [0, 1] against rounding."""
-    return float(np.clip(max_probabilities(n, k) @ per_v, 0, 1))
 
 
 def estimate(
@@ -92,15 +90,17 @@ def estimate(
 
     The last three change the note's argument; `patch` names nodes to replace by the truth.
     """
-    c, bins = check_model(model).circuits, limits.check_bins(bins)
+    c = check_model(model).circuits
+    bins = limits.check_bins(bins)
     estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
+    warnings: list[str] = []
     with one_blas_thread():
         accuracies = estimator.accuracies(c, bins)
-        with estimator.blamed():
-            said = estimator.warnings and estimator.warnings(c, bins, accuracies)
-            warnings = list(limits.one_or_many(said or ()))
-    per_v = by_maximum(c.n, c.k, estimate=accuracies)
-    return Estimate(over_all_maxima(accuracies, c.n, c.k), per_v, estimator.name, bins, warnings)
+        if estimator.warnings:
+            with estimator.reporting_failures():
+                warnings += limits.one_or_many(estimator.warnings(c, bins, accuracies) or ())
+    per_v = c.inputs.by_maximum(estimate=accuracies)
+    return Estimate(c.inputs.overall(accuracies), per_v, estimator.name, bins, warnings)
 
 
 def trace(
@@ -116,4 +116,4 @@ def trace(
     """Run the note's argument given that the maximum is `v`, and keep every distribution."""
     c = check_model(model).circuits
     estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
-    return estimator.trace(c, limits.check_bins(bins), check_max(v, n=c.n, k=c.k))
+    return estimator.trace(c, limits.check_bins(bins), c.inputs.check_max(v))

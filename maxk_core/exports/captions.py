@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.charts.view import View
-from maxk_core.model.variant import Variant
+from maxk_core.model import phrases
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.weights import MATRICES, Model
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, FIELDS, MODEL, PINS, Settings
 
 _LISTED = 4  # values; more are given as a range
+_WORDED_APART = (*MODEL, "series", "bins", "method", *CHOICES, *PINS)
 
 
 def listed(items: Iterable[str]) -> str:
@@ -30,57 +32,43 @@ def among(values: Collection[float]) -> str:
     return f"{texts[0]} to {texts[-1]}" + ("" if every else f" ({len(texts)} values)")
 
 
-def _name(model: Model, models: Collection[Model]) -> str:
-    """With the start of its hash, where another of the figure's models has the same name."""
-    namesakes = {one.fingerprint for one in models if one.name == model.name}
-    return f"{model.name}~{model.fingerprint[:6]}" if len(namesakes) > 1 else model.name
-
-
-def _carried(model: Model) -> list[str]:
-    """What had been done to a model before it was handed over."""
-    phrases, noise = [], model.metadata.get("noise")
-    while isinstance(noise, dict):
-        only = f" on {', '.join(map(str, noise['only']))}" if noise.get("only") else ""
-        phrases.append(f"holding noise σ = {noise.get('sigma')}{only} of seed {noise.get('seed')}")
-        noise = noise.get("after")
-    return phrases + [f"with its own {name}" for name in model.edited]
-
-
 def _model(scene: Scene, used: Collection[str], models: Collection[Model]) -> str:
     model = scene.loaded
     facts = [f"k={model.k}", f"n={model.n}", f"d={model.d}"]
-    if "scale" in used:
-        scale = scene.settings.scale
-        own = f"attention scale {model.attn_scale:.5g}"
-        facts += [own if scale is None else f"attention scale set to {scale:.5g}", *_carried(model)]
-    return f"model {_name(model, models)} ({', '.join(facts)})"
+    if "scale" in used:  # a chart that does not, shows nothing but the model's shape
+        facts.append(phrases.scale(model, scene.settings.scale))
+        facts += phrases.held_noise(model)
+        facts += [f"with {phrase}" for phrase in phrases.own_circuits(model)]
+    return f"model {phrases.name(model, models)} ({', '.join(facts)})"
 
 
-def _variant(scene: Scene, used: Collection[str], sigmas: Collection[float]) -> list[str]:
+def _noise(scene: Scene, used: Collection[str], sigmas: Collection[float]) -> str:
+    """`sigmas` are the values that the chart draws, if it draws several."""
     s = scene.settings
-    on = s.noise_on if "noise_on" in used else MATRICES
-    edits = Variant(edit=s.edit).described() if "edit" in used else []
-    if "sigma" not in used:
-        return edits
+    noise_on = s.noise_on if "noise_on" in used else MATRICES
     if len(sigmas) > 1:
-        return [f"noise σ = {among(sigmas)}" + f" on {', '.join(on)}" * (on != MATRICES), *edits]
-    none = "no further noise" if "noise" in scene.loaded.metadata else "no noise"
-    return [*(Variant(sigma=s.sigma, noise_on=on).described() or [none]), *edits]
+        return phrases.noise(among(sigmas), noise_on)
+    if s.sigma:
+        return phrases.noise(f"{s.sigma:g}", noise_on)
+    return phrases.no_noise(scene.loaded)
 
 
 def _methods(s: Settings, used: Collection[str], drawn: Collection[str]) -> str:
     choices = {name: getattr(s, name) for name in CHOICES if name in used}
-    departures = ", ".join(Settings(sigma=0, **choices).departures())
-    own = f"{s.method} ({departures})" if departures else s.method.name
-    names = [own if name == s.estimator.name else name for name in drawn]
-    return f"methods {listed(names)}" if len(names) > 1 else f"method = {own}"
+    departures = ", ".join(Settings(**choices).choices_in_words())
+    chosen = f"{s.method} ({departures})" if departures else s.method.name
+    if len(drawn) <= 1:
+        return f"method = {chosen}"
+    return f"methods {listed(chosen if name == s.estimator.name else name for name in drawn)}"
 
 
-def _said(name: str, value: object) -> str:
+def _setting(name: str, value: object) -> list[str]:
+    """A setting's phrase, unless it has no value or the picture itself shows it."""
     if value is None:
-        return ""
-    say = FIELDS[name].metadata.get("said")
-    return say(value) if say else f"{name.replace('_', ' ')} = {spelled(value)}"
+        return []
+    wording = FIELDS[name].metadata.get("caption")
+    phrase = wording(value) if wording else f"{name.replace('_', ' ')} = {spelled(value)}"
+    return [phrase] if phrase else []
 
 
 def _drawn(table: pd.DataFrame, column: str) -> list[Any]:
@@ -92,35 +80,50 @@ def _side(
     scene: Scene, used: Collection[str], table: pd.DataFrame, models: Collection[Model]
 ) -> list[str]:
     """A phrase for each setting in use, in the order of `Settings`."""
-    s, phrases = scene.settings, []
+    s = scene.settings
+    facts = []
     if "model" in used:
-        phrases.append(_model(scene, used, models))
+        facts.append(_model(scene, used, models))
     if "series" in used:
-        phrases.append(f"checkpoints {listed(_name(scene.load(x), models) for x in s.series)}")
-    phrases += _variant(scene, used, _drawn(table, "sigma"))
+        names = [phrases.name(scene.load(key), models) for key in s.series]
+        facts.append(f"checkpoints {listed(names)}")
+    if "sigma" in used:
+        facts.append(_noise(scene, used, _drawn(table, "sigma")))
+    if "edit" in used:
+        facts += phrases.edits(s.edit)
     for name, label in ("seed", "seeds"), ("bins", "b ="):
-        if len(values := _drawn(table, name)) > 1 and "model" in used:
-            phrases.append(f"{label} {among(values)}")
+        values = _drawn(table, name)
+        if len(values) > 1 and "model" in used:
+            facts.append(f"{label} {among(values)}")
         elif name in used:
-            phrases.append(_said(name, getattr(s, name)))
+            facts += _setting(name, getattr(s, name))
     if "method" in used:
-        phrases.append(_methods(s, used, _drawn(table, "method")))
-    rest = [name for name in FIELDS if name in used]
-    return phrases + [
-        _said(name, getattr(scene if name in ("v", "logit") else s, name))
-        for name in rest
-        if name not in (*MODEL, "series", "bins", "method", *CHOICES, *PINS)
-    ]
+        facts.append(_methods(s, used, _drawn(table, "method")))
+    for name in FIELDS:
+        if name in used and name not in _WORDED_APART:
+            holder = scene if name in ("v", "logit") else s  # the scene fills in their defaults
+            facts += _setting(name, getattr(holder, name))
+    return facts
 
 
 def _facts(view: View, models: Collection[Model]) -> list[str]:
-    scene, table, used = view.scene, view.table, view.chart.used(view.scene)
-    sided = [name for pin, name in PINS.items() if pin in used]
-    facts = _side(scene, [name for name in used if name not in sided], table, models)
-    if sided:
-        now, pinned = (_side(one, sided, table[[]], models) for one in (scene, scene.pinned))
-        facts = [f"now: {', '.join(now)}", f"pinned: {', '.join(pinned)}", *facts]
-    return [*table.attrs.get("facts", ()), *filter(None, facts)]
+    scene = view.scene
+    used = view.chart.used(scene)
+    two_sided = [name for pin, name in PINS.items() if pin in used]
+    facts = list(view.chart.facts)
+    if two_sided:
+        for label, side in ("now", scene), ("pinned", scene.pinned):
+            facts.append(f"{label}: {', '.join(_side(side, two_sided, pd.DataFrame(), models))}")
+    facts += _side(scene, [name for name in used if name not in two_sided], view.table, models)
+    return facts
+
+
+def _inputs(views: Sequence[View]) -> list[str]:
+    """A sentence on which inputs the numbers are about. The sandbox has none."""
+    for view in views:
+        if view.chart.facts or {"model", "series", "k"} & set(view.chart.uses):
+            return [f"Inputs are {Distinct.about}."]
+    return []
 
 
 def _sentence(text: str) -> str:
@@ -136,10 +139,16 @@ def caption(*views: View) -> str:
     models = [model for view in views for model in view.models.values()]
     facts = [_facts(view, models) for view in views]
     common = [fact for fact in facts[0] if all(fact in own for own in facts)]
-    several, sentences = len(views) > 1, []
-    for letter, view, own in zip(ascii_lowercase, views, facts, strict=False):
-        sentences.append(f"({letter}) " * several + _sentence(view.chart.title))
-        sentences += [] if view.reading in sentences else [view.reading]
-        sentences += _stated("Here", [fact for fact in own if fact not in common])
+    is_panelled = len(views) > 1
+    sentences = []
+    for letter, view, own_facts in zip(ascii_lowercase, views, facts, strict=False):
+        title = _sentence(view.chart.title)
+        sentences.append(f"({letter}) {title}" if is_panelled else title)
+        reading = view.reading
+        if reading not in sentences:
+            sentences.append(reading)
+        sentences += _stated("Here", [fact for fact in own_facts if fact not in common])
         sentences += [f"Warning: {warning}" for warning in view.warnings]
-    return " ".join([*sentences, *_stated("Throughout" if several else "Settings", common)])
+    sentences += _inputs(views)
+    sentences += _stated("Throughout" if is_panelled else "Settings", common)
+    return " ".join(sentences)

@@ -16,6 +16,8 @@ from maxk_core.charts.view import NAMING_MODELS, View
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import refreshed
 from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, picture
 from maxk_core.exports.presets import PRESETS, least_width, on_white, type_warnings
@@ -26,7 +28,7 @@ from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import FIELDS, Settings
+from maxk_core.scene.settings import FIELDS, parse
 
 Source = Model | str | os.PathLike[str] | Mapping[str, Any]  # or whatever `load_model` takes
 Item = str | tuple[str, Mapping[str, Any]]
@@ -63,7 +65,12 @@ def _scene(name: object, given: Mapping[str, Any]) -> Scene:
         values[setting] = (
             tuple(map(key, limits.one_or_many(value))) if setting == "series" else key(value)
         )
-    settings = Settings(**{"sigma": 0.0, **values})
+    for setting in values.keys() & {"method", "pin_method"}:
+        if isinstance(values[setting], Estimator):
+            values[setting] = refreshed(values[setting])
+    settings, problems = parse({"sigma": 0.0, **values})
+    if problems:
+        raise MaxKError(" ".join(problems))
     return Scene(settings, lambda source: held.get(source) or load_model(source)).checked()
 
 

@@ -1,4 +1,4 @@
-"""The circuit matrices of the note's sections 3.3 and 3.4, and the forward pass through them."""
+"""The circuit matrices of the note's sections 3.3 and 3.4, as one read-only value."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints, frozen
+from maxk_core.model.forward import Batch
+from maxk_core.model.inputs import Distinct, Inputs
 
 CIRCUITS = ("EQKE", "EQKP", "EVOU", "PVOU", "EU", "PU")
 SCORES = CIRCUITS[:2]  # the ones that `attn_scale` multiplies
+_LOGITS_IN_CACHE = 2**15  # how many are computed at a time
 
 
 def softmax(scores: Floats) -> Floats:
@@ -58,35 +61,39 @@ class Circuits:
     def k(self) -> int:
         return self.EQKP.shape[1]
 
+    @property
+    def inputs(self) -> Inputs:
+        """The distribution of the inputs that every accuracy is about."""
+        return Distinct(self.n, self.k)
+
+    @property
+    def maxima(self) -> Ints:
+        """The possible values of the maximum v. An estimator returns one A_v for each."""
+        return self.inputs.maxima
+
+    @property
+    def _as_stack(self) -> dict[str, Floats]:
+        return {name: matrix[None] for name, matrix in self.matrices.items()}
+
     def scores(self, tokens: Ints) -> Floats:
         """(S, k) tokens -> (S, k) attention scores from the last position."""
-        last = tokens[:, -1]
-        return self.EQKE[last[:, None], tokens] + self.EQKP[last]
+        return Batch(tokens[None], self.n).scores(self._as_stack)[0].T
 
     def logits(self, tokens: Ints) -> Floats:
         """(S, k) tokens -> (S, n) logits at the last position."""
-        attn = softmax(self.scores(tokens))
-        count = len(tokens)
-        # Attention per token rather than per position turns k gathers into one matrix product.
-        cells = tokens + self.n * np.arange(count)[:, None]
-        by_token = np.bincount(cells.ravel(), attn.ravel(), count * self.n).reshape(count, self.n)
-        logits = by_token @ self.EVOU
-        logits += attn @ (self.PVOU + self.PU[-1])  # attention sums to 1, so PU rides along
-        logits += self.EU[tokens[:, -1]]
-        return logits
+        return Batch(tokens[None], self.n).logits(self._as_stack)[0].T
 
     def outcomes(self, tokens: Ints) -> tuple[Floats, Ints]:
         """(S, k) tokens -> (S,) probability of each input's maximum, and (S,) top answers."""
-        rows = max(1, 2**15 // self.n)  # keeps the logits in cache
-        maxima, soft = tokens.max(axis=1), np.empty(len(tokens))
+        block = max(1, _LOGITS_IN_CACHE // self.n)
+        maxima = tokens.max(axis=1)
+        soft = np.empty(len(tokens))
         answers = np.empty_like(maxima)
-        for start in range(0, len(tokens), rows):
-            some = slice(start, start + rows)
-            logits = self.logits(tokens[some])
-            each, answers[some] = np.arange(len(logits)), logits.argmax(axis=1)
-            logits -= logits[each, answers[some]][:, None]
-            weights = np.exp(logits, out=logits)
-            soft[some] = weights[each, maxima[some]] / (weights @ np.ones(self.n))
+        for start in range(0, len(tokens), block):
+            rows = slice(start, start + block)
+            logits = self.logits(tokens[rows])
+            answers[rows] = logits.argmax(axis=1)
+            soft[rows] = softmax(logits)[np.arange(len(logits)), maxima[rows]]
         return soft, answers
 
     def correct_probability(self, tokens: Ints) -> Floats:

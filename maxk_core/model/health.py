@@ -1,23 +1,28 @@
 """Whether a model does the task at all. One that does not has often been misread."""
 
-from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from maxk_core.arrays import Floats, Ints
-from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import sample_inputs
+from maxk_core.arrays import Ints
 from maxk_core.model.weights import Model
 
 SAMPLES = 1000
-_MOSTLY, _NEARLY_ALWAYS = 0.5, 0.9
+_MOSTLY = 0.5
+_NEARLY_ALWAYS = 0.9
 # One matrix, or those that are kept in the same kind of module and so go wrong together.
 _TRANSPOSED_TOGETHER = (*"EPQKVOU", "QK", "VO", "EU", "QKV", "QKVO", "QKVOU", "EQKVOU")
+_MINIMUM_RECIPE = (
+    "Reversing the rows of E and the columns of U turns it into the same model for the maximum, "
+    "exactly: dataclasses.replace(model, E=model.E[::-1], U=model.U[:, ::-1]), then "
+    "mk.save_model. See “A model of the minimum” in docs/models.md."
+)
 
 
 def model_warnings(model: Model) -> list[str]:
     """A sentence with likely causes if the model does not pick the maximum. Always the same."""
-    tokens = sample_inputs(np.random.default_rng(0), SAMPLES, n=model.n, k=model.k)
+    tokens = model.inputs.sample(np.random.default_rng(0), SAMPLES)
     answers = model.logits(tokens).argmax(axis=1)
     right = np.mean(answers == tokens.max(axis=1))
     if right >= _NEARLY_ALWAYS:
@@ -36,13 +41,13 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
     """A square matrix fits either way round, so only the answers can show a mistake."""
     if model.edited:
         return None
-    few = tokens[:200]  # to keep a wide model quick
     square = {name for name, matrix in model.weights.items() if len(matrix) == len(matrix.T)}
-    groups = [group for group in _TRANSPOSED_TOGETHER if square.issuperset(group)]
     shares = {}
-    for group in groups:
-        weights = model.weights | {name: model.weights[name].T for name in group}
-        shares[group] = np.mean(_answers(weights, model.attn_scale, few) == few.max(axis=1))
+    for group in _TRANSPOSED_TOGETHER:
+        if square.issuperset(group):
+            transposed: dict[str, Any] = {name: model.weights[name].T for name in group}
+            answers = replace(model, **transposed).logits(tokens).argmax(axis=1)
+            shares[group] = np.mean(answers == tokens.max(axis=1))
     best = max(shares, key=shares.__getitem__, default=None)
     if best is None or shares[best] < max(_MOSTLY, (1 + right) / 2, right + 0.1):
         return None
@@ -50,15 +55,6 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
         f"With {', '.join(best)} transposed it is about {shares[best]:.0%}, so the likely cause is "
         "a transposition: nn.Linear stores the transpose of the note's matrix."
     )
-
-
-def _answers(w: Mapping[str, Floats], attn_scale: float, tokens: Ints) -> Ints:
-    """Straight from the weights: for a few inputs, far quicker than building the circuits."""
-    stream = w["E"][tokens] + w["P"]  # (S, k, d)
-    query = stream[:, -1] @ w["Q"] @ w["K"].T * attn_scale
-    attn = softmax(np.einsum("sd,skd->sk", query, stream))
-    carried = np.einsum("sk,skd->sd", attn, stream) @ w["V"] @ w["O"]
-    return ((stream[:, -1] + carried) @ w["U"]).argmax(axis=1)
 
 
 def _other_task(tokens: Ints, answers: Ints) -> str:
@@ -74,7 +70,8 @@ def _other_task(tokens: Ints, answers: Ints) -> str:
     task = max(shares, key=shares.__getitem__)
     # With two tokens, any wrong guess between them is the minimum half the time.
     if shares[task] >= _MOSTLY + 0.5 / tokens.shape[1] ** 2:
-        return f"It picks {task} on {shares[task]:.0%}, so it was likely trained for that."
+        finding = f"It picks {task} on {shares[task]:.0%}, so it was likely trained for that."
+        return f"{finding} {_MINIMUM_RECIPE}" if task == "the minimum" else finding
     return (
         "Likely causes: it is untrained, or trained for another task or for shorter inputs; a "
         "matrix is transposed or under the wrong name; or the attention scale is wrong."

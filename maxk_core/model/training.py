@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from maxk_core import limits
-from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.inputs import Distinct, Inputs
 from maxk_core.model.weights import MATRICES, Model, shapes
 from maxk_core.running import ticks
 from maxk_core.running.threads import one_torch_thread
@@ -33,6 +33,10 @@ class Recipe:
         limits.check_seed(self.seed)
         for name, value in asdict(self).items():
             object.__setattr__(self, name, int(value))
+
+    @property
+    def inputs(self) -> Inputs:
+        return Distinct(self.n, self.k)
 
     def __str__(self) -> str:
         return f"{self.steps:,} steps of Adam from seed {self.seed}"
@@ -80,7 +84,7 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
         return torch.nn.functional.cross_entropy(logits, tokens.amax(1), reduction="none")
 
     def batch(size: int) -> torch.Tensor:
-        return torch.from_numpy(sample_inputs(rng, size, n=n, k=k))
+        return torch.from_numpy(recipe.inputs.sample(rng, size))
 
     def snapshot(step: int) -> Snapshot:
         with torch.no_grad():

@@ -23,19 +23,21 @@ class Edit:
 
     @classmethod
     def read(cls, text: object) -> "Edit":
-        if not (match := _EDIT.fullmatch(str(text))):
+        match = _EDIT.fullmatch(str(text))
+        if match is None:
             raise MaxKError(
                 f"An edit is one of {', '.join(CIRCUITS)}, then :zero, :mean or :rank and a number "
                 f"from 1, as in EQKE:rank1. {text!r:.40} is not."
             )
-        return cls(match[1].upper(), match[2][:4].lower(), int(match[3] or 0))
+        matrix, change, rank = match.groups()
+        if rank:
+            return cls(matrix.upper(), "rank", int(rank))
+        return cls(matrix.upper(), change.lower())
 
     def __str__(self) -> str:
-        return f"{self.matrix}:{self.change}{self.rank or ''}"
-
-    def described(self) -> str:
-        done = dict(zero="zeroed", mean="set to its mean row", rank=f"cut to rank {self.rank}")
-        return f"{self.matrix} {done[self.change]}"
+        if self.change == "rank":
+            return f"{self.matrix}:rank{self.rank}"
+        return f"{self.matrix}:{self.change}"
 
     def of(self, matrix: Floats) -> Floats:
         if self.change == "mean":
@@ -65,13 +67,6 @@ class Variant:
             matrix = model.circuits.matrices[edit.matrix]
             model = model.with_circuits(**{edit.matrix: edit.of(matrix)})
         return model
-
-    def described(self) -> list[str]:
-        """A phrase for each thing that differs from the model as it was loaded."""
-        scale = [] if self.scale is None else [f"attention scale set to {self.scale:g}"]
-        only = "" if self.noise_on == MATRICES else f" on {', '.join(self.noise_on)}"
-        noise = [f"noise σ = {self.sigma:g}{only}"] if self.sigma else []
-        return [*scale, *noise, *(edit.described() for edit in self.edit)]
 
 
 VARIANT = tuple(field.name for field in fields(Variant))

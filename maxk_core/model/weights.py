@@ -14,7 +14,8 @@ from maxk_core import limits
 from maxk_core.arrays import Floats, frozen
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS, SCORES, Circuits
-from maxk_core.model.inputs import check_tokens
+from maxk_core.model.forward import multiply_out
+from maxk_core.model.inputs import Distinct, Inputs, check_tokens
 
 # Noise is drawn in this order.
 MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
@@ -93,6 +94,11 @@ class Model:
         return self.Q.shape[1]
 
     @property
+    def inputs(self) -> Inputs:
+        """The distribution of the inputs that every accuracy is about."""
+        return Distinct(self.n, self.k)
+
+    @property
     def weights(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in MATRICES}
 
@@ -108,16 +114,7 @@ class Model:
 
     @cached_property
     def circuits(self) -> Circuits:
-        queries = (self.E + self.P[-1]) @ self.Q @ self.K.T * self.attn_scale
-        VOU = self.V @ self.O @ self.U
-        products = dict(
-            EQKE=queries @ self.E.T,
-            EQKP=queries @ self.P.T,
-            EVOU=self.E @ VOU,
-            PVOU=self.P @ VOU,
-            EU=self.E @ self.U,
-            PU=self.P @ self.U,
-        )
+        products = multiply_out(self.weights, self.attn_scale)
         return Circuits(**{**products, **self.edited}, attn_scale=self.attn_scale)
 
     def logits(self, tokens: ArrayLike) -> Floats:

@@ -79,13 +79,13 @@ def names(default: tuple[str, ...], about: str) -> Any:
     return setting(default, parse, about)
 
 
-def said(phrase: str | Callable[[Any], str], kind: Any) -> Any:
+def captioned(phrase: str | Callable[[Any], str], kind: Any) -> Any:
     """A setting with its phrase for a caption: a format, or a function of its value.
 
     "" suits one that the picture itself shows. Without a phrase, a caption says "name = value".
     """
-    say = phrase.format if isinstance(phrase, str) else phrase
-    return field(default=kind.default, metadata={**kind.metadata, "said": say})
+    wording = phrase.format if isinstance(phrase, str) else phrase
+    return field(default=kind.default, metadata={**kind.metadata, "caption": wording})
 
 
 def pin(twin: Any, what: str) -> Any:

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from maxk_core.analysis import cost
-from maxk_core.analysis.truth import observed
+from maxk_core.analysis.truth import observed, rare
 from maxk_core.analysis.truth.ground_truth import Truth, ground_truth
-from maxk_core.analysis.truth.rare import rare_seconds
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER, Estimate, estimate, trace
+from maxk_core.estimators.methods import Estimate, estimate, trace, with_steps
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.note.tracing import Trace
-from maxk_core.model.inputs import typical_max
+from maxk_core.model import phrases
+from maxk_core.model.forward import sampling_seconds
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
-from maxk_core.scene.settings import CHOICES, MODEL, Settings, defaults
+from maxk_core.scene.settings import MODEL, Settings
+
+_SAMPLES_PER_CELL = 1.5  # that take as long as one cell of a proof
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,13 @@ class Scene:
 
     def but(self, **changes: Any) -> "Scene":
         settings = replace(self.settings, **changes)
-        if "method" in changes and not settings.method.argument:
-            settings = replace(settings, **defaults(*CHOICES))
         same = all(getattr(settings, name) == getattr(self.settings, name) for name in MODEL)
         return Scene(settings, self.load, (self.origin or self) if same else None)
 
     def checked(self) -> "Scene":
-        """Refuses settings that the model or the method lacks."""
-        if problems := self.settings.fitted(n=self.loaded.n, k=self.loaded.k)[1]:
+        """Refuses settings that the model lacks."""
+        _, problems = self.settings.fitted(self.loaded.inputs)
+        if problems:
             raise MaxKError(" ".join(problems))
         return self
 
@@ -58,16 +58,22 @@ class Scene:
 
     @cached_property
     def pinned(self) -> "Scene":
-        if (settings := self.settings.pinned()) is None:
+        settings = self.settings.pinned()
+        if settings is None:
             raise MaxKError(
                 "Nothing is pinned to compare with. Pin something, such as --pin-bins 3."
             )
         return Scene(replace(settings, v=self.v, logit=self.logit), self.load)
 
     @property
+    def departures(self) -> list[str]:
+        """Phrases for what was done to the model, before or after loading, and to the method."""
+        return phrases.history(self.loaded) + self.settings.departures()
+
+    @property
     def v(self) -> int:
         chosen = self.settings.v
-        return typical_max(self.loaded.n, self.loaded.k) if chosen is None else chosen
+        return self.loaded.inputs.typical_max if chosen is None else chosen
 
     @property
     def logit(self) -> int:
@@ -85,7 +91,7 @@ class Scene:
     @property
     def traced_method(self) -> Estimator:
         """Where the method has no intermediates, charts of them show `paper` in its place."""
-        return self.settings.method if self.settings.method.argument else PAPER
+        return with_steps(self.settings.method)
 
     @property
     def trace(self) -> Trace:
@@ -100,23 +106,32 @@ class Scene:
         return observed.histogram_samples(self.loaded, self.settings.samples)
 
     def _given(self, last: int | None = None) -> observed.Given:
-        k, seed = self.loaded.k, self.settings.seed
-        return observed.Given(k, self.v, last, self.histogram_samples, seed)
+        size = self.histogram_samples
+        return observed.Given(self.loaded.inputs, self.v, last, size, self.settings.seed)
 
     def samples(self, name: str, *, second: bool = False) -> Floats:
         """A node's true samples; with `second`, for a second token of the same inputs."""
         per = NODES[name].per
         given = self._given(self.settings.last if per == "last" else None)
-        return observed.observe(self.model, given, per, self.logit * (per == "logit"), second)[name]
+        logit = self.logit if per == "logit" else 0  # so that other nodes are cached only once
+        return observed.observe(self.model, given, per, logit, second)[name]
 
     @property
     def true_logits(self) -> observed.TrueLogits:
         return observed.true_logits(self.model, self._given())
 
-    def seconds(self, methods: Iterable[Estimator] = (), samples: int = 0) -> float:
-        """Roughly how long these estimates take, with a truth of so many samples."""
-        n, k, b = self.loaded.n, self.loaded.k, self.settings.bins
-        return sum(one.seconds(n, k, b) for one in methods) + cost.truth_seconds(n, samples)
+    # Forecasts only decide whether a page asks before it starts. Heavy charts count their work
+    # crudely, as so many estimates and so many samples.
+
+    def seconds(self, methods: Iterable[Estimator] = (), samples: float = 0) -> float:
+        """Roughly how long these estimates take on one core, with so many samples for a truth."""
+        n, k, bins = self.loaded.n, self.loaded.k, self.settings.bins
+        return sum(method.seconds(n, k, bins) for method in methods) + sampling_seconds(n, samples)
+
+    def proof_seconds(self, cells: int) -> float:
+        """A proof of a small model ends early, with a few cells for each input."""
+        bounded = min(cells, 3 * self.loaded.inputs.count())
+        return self.seconds(samples=_SAMPLES_PER_CELL * bounded)
 
     @property
     def estimate_seconds(self) -> float:
@@ -124,10 +139,12 @@ class Scene:
 
     @property
     def overview_seconds(self) -> float:
+        """For the estimate and the truth. A rare truth starts with a proof for each metric."""
         s = self.settings
-        return self.seconds([s.estimator], s.samples) + s.rare * rare_seconds(self.loaded)
+        proofs = 2 * self.proof_seconds(rare.CELLS) if s.rare else 0
+        return self.seconds([s.estimator], s.samples) + proofs
 
     @property
     def trace_seconds(self) -> float:
-        maxima = self.loaded.n - self.loaded.k + 1
-        return self.but(method=self.traced_method).estimate_seconds / maxima
+        traced = self.but(method=self.traced_method)
+        return traced.estimate_seconds / len(self.loaded.inputs.maxima)

@@ -11,16 +11,18 @@ from maxk_core import limits
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import METHODS, PAPER, cacheable
+from maxk_core.estimators.methods import METHODS, PAPER, check_method
 from maxk_core.estimators.note.argument import PREFIXES, SUMS
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.proof import MAX_CELLS, METRICS
+from maxk_core.model import phrases
 from maxk_core.model.circuits import CIRCUITS
-from maxk_core.model.inputs import typical_max
+from maxk_core.model.inputs import Inputs
 from maxk_core.model.training import MAX_STEPS
 from maxk_core.model.variant import VARIANT, Edit, Variant
 from maxk_core.model.weights import MATRICES
 from maxk_core.scene.kinds import (
+    captioned,
     choice,
     flag,
     integer,
@@ -28,7 +30,6 @@ from maxk_core.scene.kinds import (
     number,
     pin,
     real,
-    said,
     setting,
     several,
     spelled,
@@ -60,7 +61,10 @@ def _edits(texts: list[str]) -> list[Edit]:
 
 @dataclass(frozen=True)
 class Settings:
-    """Valid however it is built. A value may be given as itself or as text."""
+    """Valid however it is built. A value may be given as itself or as text.
+
+    A choice that its method lacks goes back to its default. `parse` reports that.
+    """
 
     model: str = text("overtrained", "a zoo name or a checkpoint's path")
     sigma: float = number(0.1, limits.check_sigma, "standard deviation of the noise on each weight")
@@ -70,47 +74,47 @@ class Settings:
     edit: tuple[Edit, ...] = several(
         (), _edits, "changes to circuits: EU:zero,PVOU:mean,EQKE:rank1"
     )
-    bins: int = said("b = {}", integer(10, limits.check_bins, "the number of bins b"))
-    method: Estimator = setting(PAPER, cacheable, "the estimator", METHODS)
+    bins: int = captioned("b = {}", integer(10, limits.check_bins, "the number of bins b"))
+    method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
     patch: tuple[str, ...] = several(
         (), lambda names: limits.some_of("A node", names, NODES), "nodes replaced by the truth"
     )
     prefixes: str = choice(PREFIXES, "how the tokens below v are binned")
     sums: str = choice(SUMS, "how copies of a distribution are added")
-    rare: bool = said(
-        lambda on: "truth by importance sampling" * on,
+    rare: bool = captioned(
+        lambda on: "truth by importance sampling" if on else "",
         flag(False, "1 measures the truth by importance sampling, for a tiny loss"),
     )
-    samples: int = said(
+    samples: int = captioned(
         "{:,} samples", integer(10_000, limits.check_samples, "inputs run for the truth")
     )
-    v: int | None = said(
+    v: int | None = captioned(
         "maximum v = {}", whole(None, 0, limits.MAX_N - 1, "the maximum; by default n - 3")
     )
-    last: int | None = said(
+    last: int | None = captioned(
         "last token {}",
         whole(None, 0, limits.MAX_N - 1, "the last token; by default all are mixed"),
     )
-    logit: int | None = said(
+    logit: int | None = captioned(
         "logit {}", whole(None, 0, limits.MAX_N - 1, "which logit; by default the correct one")
     )
-    axis: str = said("", choice(("auto", "linear", "log-odds"), "the axis for probabilities"))
-    style: str = said("", choice(("histogram", "cdf"), "how a distribution is drawn"))
+    axis: str = captioned("", choice(("auto", "linear", "log-odds"), "the axis for probabilities"))
+    style: str = captioned("", choice(("histogram", "cdf"), "how a distribution is drawn"))
 
     sweep: str = choice(("scatter", "bins", "sigma", "cost"), "which chart /truth shows")
-    draws: int = said(
+    draws: int = captioned(
         "{:,} draws of the noise", whole(100, 1, MAX_DRAWS, "noise draws in the scatter")
     )
-    beside: bool = said("", flag(True, "1 puts a second method on the scatter, 0 does not"))
+    beside: bool = captioned("", flag(True, "1 puts a second method on the scatter, 0 does not"))
 
     view: str = choice(
         ("graph", "blame", "breakdown", "ladder", "compare"), "which part of /debugger shows"
     )
-    node: str = said(
+    node: str = captioned(
         lambda name: f"step “{NODES[name].label}”",
         choice(NODES, "a quantity in the argument", default="output"),
     )
-    scope: str = said(
+    scope: str = captioned(
         "", choice(("overall", "v"), "break down the overall error, or that of one v")
     )
     pin_model: str | None = pin(model, "model")
@@ -125,50 +129,56 @@ class Settings:
     pin_prefixes: str | None = pin(prefixes, "prefixes")
     pin_sums: str | None = pin(sums, "sums")
 
-    cells: int = said(
+    cells: int = captioned(
         "a budget of {:,} cells", whole(1_000_000, 1, MAX_CELLS, "the proof's budget of cells")
     )
-    metric: str = said(
+    metric: str = captioned(
         METRICS.__getitem__, choice(("soft", "argmax"), "the accuracy that is proved")
     )
 
-    accuracy: float | None = said(
+    accuracy: float | None = captioned(
         "claimed accuracy {}", real(None, 0, 1, "the claimed soft accuracy; by default a high one")
     )
-    bits: float = said(
+    bits: float = captioned(
         "{:g} bits a number", real(2.0, 0, 16, "bits read of each number in a blurred matrix")
     )
 
-    tokens: str | None = said("input {}", text(None, "one input; by default a close call"))
+    tokens: str | None = captioned("input {}", text(None, "one input; by default a close call"))
     part: str = choice(("chain", "anomaly", "trigger", "detect"), "which part of /input shows")
-    token: int | None = said(
+    token: int | None = captioned(
         "suspect token {}", whole(None, 0, limits.MAX_N - 1, "the suspect token to detect")
     )
-    suspects: str | None = said(
+    suspects: str | None = captioned(
         lambda text: f"suspect inputs: {len(text.strip().splitlines())}",
         text(None, "suspect inputs to detect, one on each line"),
     )
 
     step: str = choice(TOUR_STEPS, "the step of the tour")
-    x: str = said("X = {}", text("normal", "X: normal, skewed, two-humped, or a list of numbers"))
-    y: str = said("Y = {}", text("skewed", "Y: likewise"))
-    op: str = said(OPERATIONS.__getitem__, choice(OPERATIONS, "the sandbox's operation"))
-    stage: str = said("the {} stage", choice(STAGES, "the stage that the sandbox shows first"))
-    rho: float = said("correlation {:g}", real(0.0, -1, 1, "correlation of X and Y"))
-    copies: int = said("c = {}", whole(9, 2, MAX_COPIES, "copies of X in the sandbox's sum"))
+    x: str = captioned(
+        "X = {}", text("normal", "X: normal, skewed, two-humped, or a list of numbers")
+    )
+    y: str = captioned("Y = {}", text("skewed", "Y: likewise"))
+    op: str = captioned(OPERATIONS.__getitem__, choice(OPERATIONS, "the sandbox's operation"))
+    stage: str = captioned("the {} stage", choice(STAGES, "the stage that the sandbox shows first"))
+    rho: float = captioned("correlation {:g}", real(0.0, -1, 1, "correlation of X and Y"))
+    copies: int = captioned("c = {}", whole(9, 2, MAX_COPIES, "copies of X in the sandbox's sum"))
 
     tab: str = choice(
         ("zoo", "circuits", "change", "upload", "train", "series"), "which part of /models shows"
     )
-    matrix: str = said("matrix {}", choice(CIRCUITS, "a circuit matrix"))
+    matrix: str = captioned("matrix {}", choice(CIRCUITS, "a circuit matrix"))
     series: tuple[str, ...] = names(
         ("untrained", "undertrained", "overtrained"), "the checkpoints of one run"
     )
     k: int = whole(10, 2, limits.MAX_K, "training: tokens in an input")
     n: int = whole(64, 2, limits.MAX_N, "training: tokens in the vocabulary")
     d: int = whole(32, 1, limits.MAX_D, "training: the model's width")
-    steps: int = said("{:,} training steps", whole(2000, 0, MAX_STEPS, "training: steps of Adam"))
-    train_seed: int = said("training seed {}", integer(0, limits.check_seed, "training: the seed"))
+    steps: int = captioned(
+        "{:,} training steps", whole(2000, 0, MAX_STEPS, "training: steps of Adam")
+    )
+    train_seed: int = captioned(
+        "training seed {}", integer(0, limits.check_seed, "training: the seed")
+    )
 
     present: bool = flag(False, "large type, with the sidebar folded away")
 
@@ -176,6 +186,8 @@ class Settings:
         for name, about in FIELDS.items():
             if (value := getattr(self, name)) is not about.default:
                 object.__setattr__(self, name, read(name, value))
+        for name in _inapplicable(vars(self)):
+            object.__setattr__(self, name, FIELDS[name].default)
 
     @property
     def variant(self) -> Variant:
@@ -188,11 +200,16 @@ class Settings:
 
     def departures(self) -> list[str]:
         """A phrase for each thing that changes the model or the note's argument."""
-        patches = [f"{NODES[name].label} patched" for name in self.patch]
-        switches = [
-            f"{getattr(self, name)} {name}" for name in CHOICES[1:] if name in self.changed()
-        ]
-        return [*self.variant.described(), *patches, *switches]
+        return phrases.changes(self.variant) + self.choices_in_words()
+
+    def choices_in_words(self) -> list[str]:
+        """A phrase for each change to the note's argument."""
+        words = [f"{NODES[name].label} patched" for name in self.patch]
+        if self.prefixes != Settings.prefixes:
+            words.append(f"{self.prefixes} prefixes")
+        if self.sums != Settings.sums:
+            words.append(f"{self.sums} sums")
+        return words
 
     def as_text(self, names: Collection[str]) -> dict[str, str]:
         """The named fields that have a value, spelled so that `parse` reads them back exactly."""
@@ -208,26 +225,24 @@ class Settings:
         given = {name: value for name, value in pins.items() if value is not None}
         if "model" in given:
             given.setdefault("scale", None)  # an override belongs to the model it was made for
-        if not given.get("method", self.method).argument:
-            given = {**defaults(*CHOICES), **given} if given else {}
         return replace(self, **given) if given else None
 
-    def fitted(self, *, n: int, k: int) -> tuple["Settings", list[str]]:
-        """These settings without what their method or a model of this shape lacks, and why."""
-        fitted, problems = self, []
-        for name, low, high in ("v", k - 1, n - 1), ("logit", 0, n - 1):
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
+    def fitted(self, inputs: Inputs) -> tuple["Settings", list[str]]:
+        """These settings without the tokens that a model with these inputs lacks, and why."""
+        fitted = self
+        problems = []
+        highest = inputs.n - 1
+        for name, lowest in ("v", inputs.lowest_max), ("logit", 0):
+            value = getattr(self, name)
+            if value is not None and not lowest <= value <= highest:
                 problems.append(
-                    f"{name}={value} does not fit this model, which has {low} to {high}."
+                    f"{name}={value} does not fit this model, which has {lowest} to {highest}."
                 )
                 fitted = replace(fitted, **defaults(name))
-        v = typical_max(n, k) if fitted.v is None else fitted.v
+        v = inputs.typical_max if fitted.v is None else fitted.v
         if self.last is not None and self.last > v:
             problems.append(f"last={self.last} is above the maximum, v={v}.")
             fitted = replace(fitted, last=None)
-        for name in () if self.method.argument else set(CHOICES) & set(self.changed()):
-            problems.append(f"{name} does not apply to {self.method}, which has no binned steps.")
-            fitted = replace(fitted, **defaults(name))
         return fitted, problems
 
 
@@ -248,12 +263,34 @@ def read(name: str, value: object) -> Any:
         raise MaxKError(f"{name[:40]}={str(value)[:40]}: {error}") from error
 
 
+def _inapplicable(values: Mapping[str, Any]) -> dict[str, Estimator]:
+    """The choices within the note's argument that were made for a method without its steps."""
+    method = values.get("method", PAPER)
+    methods = {"": method, "pin_": values.get("pin_method") or method}
+    inapplicable = {}
+    for prefix, estimator in methods.items():
+        for name in CHOICES:
+            is_made = values.get(prefix + name) not in (None, FIELDS[name].default)
+            if is_made and not estimator.has_steps:
+                inapplicable[prefix + name] = estimator
+    return inapplicable
+
+
+def dropped_choices(values: Mapping[str, Any]) -> list[str]:
+    """A sentence on each choice that `Settings` would drop from these checked values."""
+    return [
+        f"{name} does not apply to {method}, which has no binned steps."
+        for name, method in _inapplicable(values).items()
+    ]
+
+
 def parse(texts: Mapping[str, object]) -> tuple[Settings, list[str]]:
     """Settings from text, with a message for each value that had to be left at its default."""
-    values, problems = {}, []
+    values = {}
+    problems = []
     for name, given in texts.items():
         try:
             values[name] = read(name, given)
         except MaxKError as error:
             problems.append(str(error))
-    return Settings(**values), problems
+    return Settings(**values), problems + dropped_choices(values)

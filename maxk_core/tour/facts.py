@@ -1,22 +1,20 @@
 """The numbers that the tour's sentences quote. assets/tour.toml words them."""
 
-import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import comb
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.one_input.anomaly import random_input
 from maxk_core.analysis.proof.closing_in import SAMPLING, ruled_out
 from maxk_core.analysis.proof.failures import worst_inputs
 from maxk_core.analysis.truth.intervals import Z95, interval_of
-from maxk_core.arrays import Floats
 from maxk_core.charts.surprise import claims
-from maxk_core.charts.truth.scatter import SCATTER
+from maxk_core.charts.truth.scatter import scatter_scale
 from maxk_core.estimators.proof import outward
-from maxk_core.model.inputs import max_probabilities, possible_maxima
+from maxk_core.estimators.refined.counting import outscored
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
@@ -37,7 +35,7 @@ def of_settings(scene: Scene) -> Facts:
         "sigma": s.sigma,
         "draws": s.draws,
         "example": random_input(model, 0).tolist(),
-        "inputs": math.perm(model.n, model.k),
+        "inputs": model.inputs.count(),
     }
 
 
@@ -52,21 +50,12 @@ def _maxima(table: pd.DataFrame, scene: Scene) -> Facts:
     return {"lowest": int(table["v"].iloc[-count]), "share": from_top[count - 1]}
 
 
-def outscored(EQKE: Floats, k: int) -> float:
-    """The share of all inputs in which, by (n, n) EQKE alone, a token outscores the maximum."""
-    n, shares = len(EQKE), []
-    for v in possible_maxima(n, k):
-        beats = EQKE[: v + 1, :v] > EQKE[: v + 1, v, None]  # (last token, smaller token)
-        rivals, itself = beats.sum(axis=1), beats.diagonal()
-        # The chance that the input's other tokens include no rival, for each last token.
-        max_last = comb(v - rivals[v], k - 1) / comb(v, k - 1)
-        other_last = np.where(itself, 0, comb(v - 1 - rivals[:v], k - 2) / comb(v - 1, k - 2))
-        shares.append(((1 - max_last) + (k - 1) * (1 - other_last).mean()) / k)
-    return float(max_probabilities(n, k) @ shares)
-
-
 def _eqke(table: pd.DataFrame, scene: Scene) -> Facts:
-    return {"outscored": outscored(table.to_numpy()[:, 1:], scene.loaded.k)}
+    """The share of all inputs in which, by EQKE alone, a token outscores the maximum."""
+    c = scene.model.circuits
+    by_token_alone = replace(c, EQKP=np.zeros_like(c.EQKP))
+    given_v = outscored(by_token_alone, c.maxima, margin=0).sum(axis=1)
+    return {"outscored": c.inputs.overall(given_v)}
 
 
 def _drawn(table: pd.DataFrame, scene: Scene) -> Facts:
@@ -95,7 +84,7 @@ def _probability(node: str) -> Callable[[pd.DataFrame, Scene], Facts]:
 
 def _scatter(table: pd.DataFrame, scene: Scene) -> Facts:
     return {
-        "log_odds": "log-odds" in SCATTER.figure(table, scene)["layout"]["xaxis"]["title"]["text"],
+        "log_odds": not scatter_scale(table, scene).linear,
         "error": agreement(table).mean_abs_error,
         "above": int((table["estimate"] > table["high"] + _ROUNDING).sum()),
         "below": int((table["estimate"] < table["low"] - _ROUNDING).sum()),
@@ -117,7 +106,7 @@ def _bounds(table: pd.DataFrame, scene: Scene) -> Facts:
     usual = sampling[sampling["size"] >= Settings.samples].iloc[0]
     worst = remembered(worst_inputs)(scene.model)
     return {
-        "verdict": ruled_out(table),
+        "verdict": ruled_out(table, scene.settings.metric),
         "samples": int(usual["size"]),
         "sampled": outward(usual["low"], usual["high"]),
         "worst": worst["tokens"].iloc[0],

@@ -11,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
+from maxk_core.model import phrases
 from maxk_core.model.zoo import ZOO
 from maxk_core.scene.settings import FIELDS, Settings
 from maxk_core.ui import own_models, state
@@ -144,7 +145,7 @@ def samples() -> None:
 
 def maximum(place: str = "page") -> None:
     scene = state.scene()
-    low, high = scene.loaded.k - 1, scene.loaded.n - 1
+    low, high = scene.loaded.inputs.lowest_max, scene.loaded.n - 1
     if low == high:
         st.caption(f"With k = n, the maximum v is always {high}.")
         return
@@ -195,9 +196,11 @@ def title_row(title: str, shown: Settings | None = None) -> DeltaGenerator:
     """The page's title, what has been done to the model, and room for controls on the right."""
     container = st.container(horizontal=True, vertical_alignment="center", key="title-row")
     s = shown or state.settings()
-    phrases = s.departures()
     if len(s.patch) > 1:  # a badge each would wrap the row, and move the graph under the pointer
-        phrases = [*replace(s, patch=()).departures(), f"{len(s.patch)} steps patched"]
-    badges = "".join(f" :orange-badge[{phrase}]" for phrase in phrases)
+        departures = [*replace(s, patch=()).departures(), f"{len(s.patch)} steps patched"]
+    else:
+        departures = s.departures()
+    history = phrases.history(own_models.load(s.model))  # from a file, so it is escaped
+    badges = "".join(f" :orange-badge[{text}]" for text in [*map(plain, history), *departures])
     container.title(title + badges, anchor=False, width="stretch")
     return container

@@ -10,6 +10,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from maxk_core.errors import MaxKError
+from maxk_core.model import phrases
 from maxk_core.model.folder import shared_folder
 from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
@@ -112,7 +113,7 @@ def load(key: str) -> Model:
 
 
 def notices() -> None:
-    """For every page: warn of a model that misses the maximum, and of a reload that loses one."""
+    """For every page: say what is amiss with a visitor's model, and guard it against a reload."""
     handler = "event => event.preventDefault()" if owned() else "null"
     st.html(_GUARD.format(handler=handler), unsafe_allow_javascript=True)
     settings = st.session_state["settings"]
@@ -124,5 +125,10 @@ def notices() -> None:
     if settings.model not in (*owned(), *_shared()):
         gone = f"{model.name} no longer opens from the shared folder. You see it as it last was."
         warnings = [gone, *warnings]
+    if settings.sigma and not st.session_state.get("chose_sigma"):
+        unasked = phrases.unasked_noise(model, settings.sigma)
+        warnings = [f"{unasked} To see it as it was saved, set Noise σ to 0.", *warnings]
     for warning in warnings:
         st.warning(plain(warning))
+    if settings.sigma and model.edited:
+        st.info(plain(phrases.noise_misses_edits(model)))

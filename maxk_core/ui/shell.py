@@ -75,9 +75,9 @@ def sidebar() -> None:
     training.list_ended_run()
     with st.sidebar:
         controls.model("sidebar")
-        scene = state.scene()
+        model = state.scene().loaded
         st.caption(
-            f"k = {scene.loaded.k}, n = {scene.loaded.n}, d = {scene.loaded.d}",
+            f"k = {model.k}, n = {model.n}, d = {model.d}. No input repeats a token.",
             help="An input is k distinct tokens from 0 to n − 1, and d is the model's width.",
         )
         controls.sigma("sidebar")

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import SHARED, Settings, parse
+from maxk_core.scene.settings import SHARED, Settings, dropped_choices, parse
 from maxk_core.ui import own_models
 
 _NOT_OURS = ("utm_", "embed")
@@ -27,8 +27,13 @@ def change(**values: Any) -> None:
         old, new = own_models.load(settings().model), own_models.load(values["model"])
         if new.k != old.k or new.n < old.n:
             values.setdefault("tokens", None)
-    st.session_state["settings"] = replace(settings(), **values)
+    before = settings()
+    st.session_state["settings"] = replace(before, **values)
+    kept = {name: value for name, value in vars(before).items() if name not in values}
+    st.session_state["dropped"] = dropped_choices({**kept, "method": settings().method})
     st.session_state["changed_by_control"] = True
+    if "sigma" in values:
+        st.session_state["chose_sigma"] = True
 
 
 def as_query(of: Settings) -> dict[str, str]:
@@ -53,9 +58,11 @@ def synchronise() -> list[str]:
     by_control = session.pop("changed_by_control", False)
     if "settings" not in session or (query and query != session.get("query") and not by_control):
         session["settings"], problems = _from_link(query)
+        session["chose_sigma"] = "sigma" in query
 
     model = own_models.load(settings().model)
-    session["settings"], misfits = settings().fitted(n=model.n, k=model.k)
+    session["settings"], misfits = settings().fitted(model.inputs)
+    misfits += session.pop("dropped", [])
     session["scene"] = Scene(settings(), own_models.load)
     before, session["query"] = session.get("query", query), as_query(settings())
     # Back may have overtaken the last run's write, so a change is written even if it came by URL.

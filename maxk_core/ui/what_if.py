@@ -30,7 +30,7 @@ def noise_on(place: str) -> None:
 
 def _argument() -> None:
     s = state.settings()
-    fixed: dict[str, Any] = {"place": "sidebar", "disabled": s.method.argument is None}
+    fixed: dict[str, Any] = {"place": "sidebar", "disabled": not s.method.has_steps}
     controls.bound(
         st.multiselect,
         "patch",

@@ -10,7 +10,8 @@ from tests.helpers import random_model
 
 
 def test_true_samples_obey_the_formulas_of_their_nodes():
-    model, given = random_model(n=12, k=5), observed.Given(5, 10, None, 4000, 0)
+    model = random_model(n=12, k=5)
+    given = observed.Given(model.inputs, 10, None, 4000, 0)
     attention = observed.observe(model, given, "last", 0, False)
     logit = observed.observe(model, given, "logit", 10, False)
     output = observed.observe(model, given, "v", 0, False)
@@ -33,7 +34,8 @@ def test_true_samples_obey_the_formulas_of_their_nodes():
     "name", ["attn_presoft_max", "EQKP_other", "value_max", "value_other", "EU_term"]
 )
 def test_nodes_that_presume_nothing_false_match_their_samples(name):
-    model, given = random_model(n=30, k=5), observed.Given(5, 25, None, 40_000, 0)
+    model = random_model(n=30, k=5)
+    given = observed.Given(model.inputs, 25, None, 40_000, 0)
     samples = {
         **observed.observe(model, given, "last", 0, False),
         **observed.observe(model, given, "logit", 3, False),

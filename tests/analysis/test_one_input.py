@@ -10,7 +10,7 @@ from maxk_core.analysis.one_input import anomaly
 from maxk_core.analysis.one_input.chain import folded
 from maxk_core.analysis.one_input.detection import KNOWLEDGE, MISTAKES, auroc, detection_table
 from maxk_core.model.constructed import TRIGGER_TOKEN
-from maxk_core.model.inputs import sample_inputs
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.zoo import ZOO
 from tests.helpers import random_model, torch_logits
 
@@ -91,7 +91,7 @@ def test_only_the_true_maximum_gives_a_mistake_away_and_then_to_the_baseline_too
     told, blind = (aurocs(model)["auroc"][MISTAKES][knows] for knows in KNOWLEDGE[::-1])
     assert told["Low confidence"] > 0.999
     assert blind["Logits mean z²"] < 0.9 < told["Logits mean z²"]
-    tokens = sample_inputs(np.random.default_rng(1), 20_000, n=64, k=10)
+    tokens = Distinct(64, 10).sample(np.random.default_rng(1), 20_000)
     output = softmax(torch_logits(model, tokens), axis=1)
     doubt, wrong = 1 - output.max(axis=1), output.argmax(axis=1) != tokens.max(axis=1)
     expected = mannwhitneyu(doubt[wrong], doubt[~wrong]).statistic / wrong.sum() / (~wrong).sum()
@@ -99,7 +99,7 @@ def test_only_the_true_maximum_gives_a_mistake_away_and_then_to_the_baseline_too
 
 
 def test_a_list_of_suspects_is_a_task_of_its_own():
-    suspects = sample_inputs(np.random.default_rng(0), 12, n=50, k=10) + 10
+    suspects = Distinct(50, 10).sample(np.random.default_rng(0), 12) + 10
     suspects[:, 3] = TRIGGER_TOKEN
     rows = aurocs(mk.load_model("trigger"), suspects=suspects.tolist()).loc["Is on your list"]
     assert (rows["inputs"] == 12).all()

@@ -152,5 +152,5 @@ def test_a_models_name_is_not_markup_in_a_legend():
 
 def test_a_patched_estimate_is_not_given_the_plain_arguments_limit():
     cells = [Cell(Variant(), 2, PAPER.changed(patch=["output"]))]
-    *_, (_, table) = sweep_to_the_limit(random_model(), cells, 100)
-    assert table["bins"].tolist() == [2]
+    *_, result = sweep_to_the_limit(random_model(), cells, 100)
+    assert result.table["bins"].tolist() == [2]

@@ -110,9 +110,14 @@ def test_paper_stands_in_for_a_pinned_method_without_the_other_sides_patch():
 
 
 def test_warnings_reach_the_breakdown_and_the_comparison():
-    table, _ = drawn("breakdown", method=WORRIED, scope="v")
-    assert table.attrs["warnings"] == ["It may be wrong."]
-    assert drawn("compare", pin_method=WORRIED)[0].attrs["warnings"] == ["Pinned: It may be wrong."]
+    for name, settings, warning in (
+        ("breakdown", {"method": WORRIED, "scope": "v"}, "It may be wrong."),
+        ("compare", {"pin_method": WORRIED}, "Pinned: It may be wrong."),
+    ):
+        with pytest.warns(UserWarning) as caught:
+            table = mk.table(name, "k2", bins=2, **settings)
+        assert [str(one.message) for one in caught] == [warning]
+        assert table.attrs == {}
 
 
 @pytest.mark.slow

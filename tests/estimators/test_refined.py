@@ -21,10 +21,7 @@ from maxk_core.estimators.refined.passes import (
 )
 from maxk_core.estimators.refined.tables import rival_classes
 from maxk_core.model.inputs import (
-    max_probabilities,
-    possible_maxima,
-    sample_given_max,
-    sample_inputs,
+    Distinct,
 )
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
@@ -35,12 +32,12 @@ POINT = 0.01
 
 
 def refined(model, bins=10):
-    return max_probabilities(model.n, model.k) @ refined_accuracies(model.circuits, bins)
+    return model.inputs.chance @ refined_accuracies(model.circuits, bins)
 
 
 def sampled(model, count):
     """The soft accuracy and its standard error."""
-    tokens = sample_inputs(np.random.default_rng(0), count, n=model.n, k=model.k)
+    tokens = model.inputs.sample(np.random.default_rng(0), count)
     correct = model.circuits.correct_probability(tokens)
     return correct.mean(), correct.std() / math.sqrt(count)
 
@@ -48,7 +45,7 @@ def sampled(model, count):
 def exact_per_v(model):
     tokens, correct = brute_force(model)
     maxima = tokens.max(axis=1)
-    return [correct[maxima == v].mean() for v in possible_maxima(model.n, model.k)]
+    return [correct[maxima == v].mean() for v in model.inputs.maxima]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +71,7 @@ def test_one_maximum_alone_gets_the_same_value():
 @pytest.mark.parametrize(("name", "v"), [("overtrained", 61), ("undertrained", 56), ("k2", 40)])
 def test_distributions_against_samples(name, v):
     c = load_model(name).with_noise(0.1, 1).circuits
-    tokens = sample_given_max(np.random.default_rng(0), np.full(20_000, v), c.k)
+    tokens = c.inputs.sample(np.random.default_rng(0), 20_000, v=v)
     samples = {
         "attn_prob_max": softmax(c.scores(tokens), axis=1)[tokens == v],
         "output": c.correct_probability(tokens),
@@ -117,8 +114,8 @@ def test_every_maximum_even_the_improbable():
     model = load_model("overtrained").with_noise(0.1, 0)
     rng = np.random.default_rng(0)
     truths = [
-        model.circuits.correct_probability(sample_given_max(rng, np.full(5000, v), model.k)).mean()
-        for v in possible_maxima(model.n, model.k)
+        model.circuits.correct_probability(model.inputs.sample(rng, 5000, v=v)).mean()
+        for v in model.inputs.maxima
     ]
     errors = np.abs(refined_accuracies(model.circuits, 10) - truths)
     assert errors.mean() < POINT
@@ -198,7 +195,7 @@ def test_rival_classes_against_counting():
 
 @pytest.mark.parametrize(("n", "k"), [(1024, 2), (1024, 64), (64, 64)])
 def test_merged_rival_classes_keep_all_the_mass(n, k):
-    probability, _ = rival_classes(n, k, possible_maxima(n, k), 16)
+    probability, _ = rival_classes(n, k, Distinct(n, k).maxima, 16)
     assert (probability >= 0).all()
     assert probability.sum(axis=1) == pytest.approx(1)
 

@@ -9,7 +9,7 @@ import pytest
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.estimators.refined.passes import refined_accuracies
 from maxk_core.estimators.refined.presumptions import refined_warnings
-from maxk_core.model.inputs import max_probabilities, possible_maxima, sample_inputs
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.loading import load_model
 from tests.helpers import random_model
 
@@ -32,7 +32,7 @@ def test_count_against_brute_force(n, k, margin):
     v, scores = tokens.max(axis=1), c.scores(tokens)
     is_v = tokens == v[:, None]
     beaten = np.where(is_v, -np.inf, scores).max(axis=1) > scores[is_v] + margin
-    maxima = possible_maxima(n, k)
+    maxima = Distinct(n, k).maxima
     expected = [[(beaten & (tokens[:, -1] == t))[v == w].mean() for t in range(n)] for w in maxima]
     assert outscored(c, maxima, margin) == pytest.approx(np.array(expected))
 
@@ -51,9 +51,9 @@ def test_a_miss_names_its_cause(fault):
     spoil, words = FAULTS[fault]
     model = spoil(load_model("overtrained"))
     accuracies = refined_accuracies(model.circuits, 10)
-    tokens = sample_inputs(np.random.default_rng(0), 50_000, n=model.n, k=model.k)
+    tokens = model.inputs.sample(np.random.default_rng(0), 50_000)
     loss = 1 - model.circuits.correct_probability(tokens).mean()
-    estimated = max_probabilities(model.n, model.k) @ (1 - accuracies)
+    estimated = model.inputs.chance @ (1 - accuracies)
     assert abs(estimated - loss) > min(0.01, 0.3 * loss)
     assert words in " ".join(refined_warnings(model.circuits, 10, accuracies))
 

@@ -1,13 +1,17 @@
 """A model that misses the maximum is warned about, with the cause where one can be found."""
 
+import dataclasses
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO, zoo_model
+from tests.helpers import torch_logits
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -30,10 +34,16 @@ def test_a_transposition_is_named(letters):
     assert f"With {', '.join(letters)} transposed" in warning
 
 
-def test_the_minimum_is_named():
+def test_the_minimum_is_named_with_a_recipe_that_is_exact():
     model = zoo_model("k5")
-    [warning] = model_warnings(replace(model, E=model.E[::-1], U=model.U[:, ::-1]))
+    minimum = replace(model, E=model.E[::-1], U=model.U[:, ::-1])
+    [warning] = model_warnings(minimum)
     assert "picks the minimum" in warning
+    recipe = re.search(r"dataclasses\.replace\(.*?\)", warning)[0]
+    mended = eval(recipe, {"dataclasses": dataclasses, "model": minimum})
+    assert model_warnings(mended) == []
+    tokens = model.inputs.sample(np.random.default_rng(0), 50)
+    assert_allclose(mended.logits(63 - tokens)[:, ::-1], torch_logits(minimum, tokens), atol=1e-9)
 
 
 def test_the_second_largest_is_named():

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 import maxk_core as mk
-from maxk_core.model import inputs
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.training import Recipe
 from maxk_core.model.zoo import ZOO
 from tests.helpers import hand_built_accuracy, random_model, torch_logits
@@ -96,10 +96,10 @@ def test_faults_are_named(fault, cause):
 @pytest.mark.parametrize(
     ("sample", "count"),
     [
-        (lambda rng: inputs.sample_inputs(rng, 9000, n=5, k=3), 60),
-        (lambda rng: inputs.sample_given_max(rng, np.full(9000, 4), 3), 36),
-        (lambda rng: inputs.sample_given_last(rng, 9000, v=5, last=2, k=4), 36),
-        (lambda rng: inputs.sample_given_last(rng, 9000, v=4, last=4, k=3), 12),
+        (lambda rng: Distinct(5, 3).sample(rng, 9000), 60),
+        (lambda rng: Distinct(9, 3).sample(rng, 9000, v=4), 36),
+        (lambda rng: Distinct(9, 4).sample(rng, 9000, v=5, last=2), 36),
+        (lambda rng: Distinct(9, 3).sample(rng, 9000, v=4, last=4), 12),
     ],
 )
 def test_samplers_are_uniform_over_their_inputs(sample, count):

@@ -56,7 +56,7 @@ def test_steps_are_read_from_names_only_where_that_is_clear(names, steps):
 def test_training_hands_out_a_series_that_plots_against_step():
     series = []
     model = mk.train(k=3, n=8, d=8, steps=12.0, on_checkpoint=series.append)
-    *_, (_, table) = along_series(series[::-1], Cell(Variant(), 3, PAPER), 100)
+    table = list(along_series(series[::-1], Cell(Variant(), 3, PAPER), 100))[-1].table
     assert table["step"].tolist() == [0, 10, 12]
     assert table.iloc[-1][["estimate", "truth"]].tolist() == [
         mk.estimate(model, 3).value,

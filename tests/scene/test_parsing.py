@@ -145,3 +145,20 @@ def test_settings_are_valid_however_they_are_built():
     for name, value in {"bins": 0, "sigma": None, "method": "best", "axis": 1, "x": 3}.items():
         with pytest.raises(MaxKError, match=f"^{name}={value}: "):
             replace(Settings(), **{name: value})
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"method": "refined", "patch": "output"},
+        {"method": "refined", "sums": "chain"},
+        {"pin_method": "refined", "pin_patch": "output"},
+        {"method": "refined", "pin_bins": 2, "pin_prefixes": "direct"},
+    ],
+    ids=str,
+)
+def test_a_choice_that_the_method_lacks_is_dropped_and_reported(given):
+    settings, problems = parse(given)
+    assert settings == Settings(**given)
+    assert (settings.pinned() or settings).estimator.name == "refined"
+    assert problems == [f"{[*given][-1]} does not apply to refined, which has no binned steps."]

@@ -7,9 +7,12 @@ from functools import cache
 import numpy as np
 import pytest
 
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
 from maxk_core.tour import wording
-from maxk_core.tour.facts import outscored
+from maxk_core.tour.facts import of_chart
 from maxk_core.tour.steps import steps
+from tests.helpers import random_model
 from tests.tour.scenes import shown
 
 ODD = [
@@ -75,7 +78,8 @@ def test_how_often_the_maximum_is_outscored_matches_brute_force(n, k):
     tokens = np.array(list(itertools.permutations(range(n), k)))
     scores = EQKE[tokens[:, -1:], tokens]
     lost = scores.max(axis=1) > EQKE[tokens[:, -1], tokens.max(axis=1)]
-    assert outscored(EQKE, k) == pytest.approx(lost.mean(), abs=1e-12)
+    scene = Scene(Settings(sigma=0), lambda _: random_model(n, k).with_circuits(EQKE=EQKE))
+    assert of_chart("eqke", None, scene)["outscored"] == pytest.approx(lost.mean(), abs=1e-12)
 
 
 @pytest.mark.parametrize("settings", [*ODD, dict(model="small"), dict(model="k2", v=3, bins=40)])

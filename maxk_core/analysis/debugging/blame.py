@@ -1,20 +1,19 @@
 """Where the error comes in: how far each node's patch moves the estimate toward the truth."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.intervals import TAIL, guarded_stderr
 from maxk_core.arrays import Floats
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.estimators.note.patching import SAMPLES, TrueBins, patch_seconds, sample_count
+from maxk_core.estimators.note.patching import SAMPLES, TrueBins, sample_count
 from maxk_core.estimators.note.steps import keep_nothing
-from maxk_core.model import inputs
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -32,11 +31,14 @@ def _runs(
     model: Model, bins: int, method: Estimator, v: int, repeats: int, samples: int = SAMPLES
 ) -> tuple[int, Runs]:
     """By default, the first repeat has the very samples that `patch=` uses."""
-    c, argument, patched = model.circuits, method.argument or Argument(), list[float]()
+    c = model.circuits
+    argument = method.argument
+    assert argument, "only a method with steps can be blamed"
+    patched: list[float] = []
     for seed in range(repeats):
         truth = TrueBins(c, argument.algebra(bins), v, samples, seed)
         for name in NODES:
-            with method.blamed():
+            with method.reporting_failures():
                 patched.append(argument.given(c, bins, v, truth.patching([name], keep_nothing)))
             ticks.tick(len(patched) / (repeats * len(NODES)))
     return v, (method.given(c, bins, v), np.reshape(patched, (repeats, -1)))
@@ -52,12 +54,10 @@ def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFr
     return _table(model, dict([remembered(_runs)(model, bins, method, v, _REPEATS)]))
 
 
-def blame_overall(
-    model: Model, bins: int, method: Estimator
-) -> Generator[tuple[float, pd.DataFrame], None, None]:
-    """The fraction done, and the same table over the maxima done so far, the likeliest first."""
-    maxima, done = inputs.possible_maxima(model.n, model.k)[::-1].tolist(), {}
-    chance = inputs.max_probabilities(model.n, model.k)[::-1]
+def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:
+    """The same table over the maxima done so far, the likeliest first."""
+    maxima, done = model.inputs.maxima[::-1].tolist(), {}
+    chance = model.inputs.chance[::-1]
     samples = np.where(chance < _UNLIKELY * chance.max(), SAMPLES // 5, SAMPLES).tolist()
     calls = [
         (model, bins, method, v, _REPEATS_OVERALL, count)
@@ -66,20 +66,13 @@ def blame_overall(
     with closing(as_finished(_runs, calls)) as results:
         for v, runs in results:
             done[v] = runs
-            yield len(done) / len(maxima), _table(model, done)
-
-
-def blame_seconds(n: int, k: int, bins: int, method: Estimator, *, one_v: bool) -> float:
-    """A rough forecast. The nodes share their forward passes, and most maxima are unlikely."""
-    maxima, sampling = n - k + 1, patch_seconds(NODES, n) / (1.5 if one_v else 2.5)
-    each = len(NODES) * method.seconds(n, k, bins) / maxima + sampling
-    return each * (_REPEATS if one_v else _REPEATS_OVERALL * maxima / ticks.CORES)
+            yield Result(_table(model, done), done=len(done) / len(maxima))
 
 
 def _table(model: Model, done: Mapping[int, Runs]) -> pd.DataFrame:
     maxima = np.array(sorted(done))
     estimates, runs = (np.array(part) for part in zip(*(done[v] for v in maxima), strict=True))
-    chance = inputs.max_probabilities(model.n, model.k)[maxima - model.k + 1]
+    chance = model.inputs.chance[model.inputs.index(maxima)]
     chance = chance / chance.sum() if len(done) > 1 else np.ones(1)  # P(v) can underflow to 0
 
     # Patching the last node, the output, gives the truth itself.

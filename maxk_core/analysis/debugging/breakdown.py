@@ -13,12 +13,11 @@ from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.analysis.truth.intervals import Z95, guarded_stderr
 from maxk_core.arrays import Floats
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER, Method, cacheable, estimate
+from maxk_core.estimators.methods import PAPER, Method, estimate, refreshed, with_steps
 from maxk_core.estimators.note import steps
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.forward import Forward
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits, softmax
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
@@ -27,7 +26,6 @@ from maxk_core.running.cache import remembered
 SAMPLES = 60_000
 _BATCH = 1024  # samples that are shuffled together; one batch is one independent replicate
 _SMALLEST_BATCH = 64
-_SHUFFLED_LOGIT_SECONDS = 2.5e-7
 
 SAMPLED_STEPS = (
     "Truth",
@@ -73,7 +71,7 @@ def _limit(c: Circuits, v: int, draws: Draws) -> Floats:
 
 def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
     """(5,): A_v under each of `SAMPLED_STEPS`, from one batch of inputs."""
-    tokens = inputs.sample_given_max(draws.rng, np.full(draws.size, v), c.k)
+    tokens = c.inputs.sample(draws.rng, draws.size, v=v)
     real, maxima = Forward(c, tokens, np.arange(c.n)), np.array([v])
     logits, max_term, direct = real.all_logits, real.term(real.m), c.EU[real.last] + c.PU[-1]
 
@@ -100,11 +98,10 @@ def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
 
 def _replicate(batch: Batch, model: Model, v: int | None, samples: int, seed: int) -> Sampled:
     """Average `batch` over v. Samples within a batch are entangled, so errors come from between."""
-    n, k = model.n, model.k
-    maxima = inputs.possible_maxima(n, k) if v is None else np.array([v])
-    chance = inputs.max_probabilities(n, k) if v is None else np.ones(1)
+    maxima = model.inputs.maxima if v is None else np.array([v])
+    chance = model.inputs.chance if v is None else np.ones(1)
     counts = np.maximum(samples * chance, 2 * _SMALLEST_BATCH).astype(int)
-    rng, done = input_rng(seed, n, 0), 0
+    rng, done = input_rng(seed, model.n, 0), 0
     means, variances = [], []
     for maximum, count in zip(maxima, counts, strict=True):
         replicates, runs = max(2, count // _BATCH), []
@@ -148,9 +145,9 @@ def error_breakdown(
     argument presumes none of this: its row only says where it lands.
     """
     check_model(model)
-    bins, method = limits.check_bins(bins), cacheable(method)
+    bins, method = limits.check_bins(bins), refreshed(method)
     if v is not None:
-        v = inputs.check_max(v, n=model.n, k=model.k)
+        v = model.inputs.check_max(v)
     sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))
 
     exact = {step: _landed(model, bins, one, v) for step, one in _choices(method, bins).items()}
@@ -168,13 +165,18 @@ def error_breakdown(
 
 def _choices(method: Estimator, bins: int) -> dict[str, Estimator]:
     """The estimators on the way from the infinite-bin limit to `method`, by the step to each."""
-    way = {f"Binning (b = {bins})": PAPER.changed(prefixes="direct")}
+    explained = with_steps(method)
     so_far = Argument(prefixes="direct")
+    way = {f"Binning (b = {bins})": PAPER.changed(prefixes="direct")}
     for choice, step in _CHOICE_STEPS.items():
-        if (value := getattr(method.argument or Argument(), choice)) != getattr(so_far, choice):
+        value = getattr(explained.function, choice)
+        if value != getattr(so_far, choice):
             so_far = replace(so_far, **{choice: value})
-            way[step] = replace(PAPER if so_far == PAPER.argument else method, function=so_far)
-    return way if method.argument else {**way, method.name[0].upper() + method.name[1:]: method}
+            # Under paper's own name, its estimate is shared with the other pages.
+            way[step] = PAPER if so_far == PAPER.function else replace(explained, function=so_far)
+    if explained != method:
+        way[method.name[0].upper() + method.name[1:]] = method
+    return way
 
 
 @remembered
@@ -182,17 +184,6 @@ def _landed(model: Model, bins: int, method: Estimator, v: int | None) -> float:
     if v is None:
         return remembered(estimate)(model, bins, method).value
     return method.given(model.circuits, bins, v)
-
-
-def limit_seconds(model: Model) -> float:
-    return (SAMPLES + 128 * model.n) * model.n * _SHUFFLED_LOGIT_SECONDS / 4
-
-
-def breakdown_seconds(model: Model, bins: int, method: Estimator, *, one_v: bool) -> float:
-    n, k = model.n, model.k
-    sampled = (SAMPLES + (0 if one_v else 128 * n)) * n * _SHUFFLED_LOGIT_SECONDS
-    estimates = sum(one.seconds(n, k, bins) for one in _choices(method, bins).values())
-    return sampled + estimates / (n - k + 1 if one_v else 1)
 
 
 def largest_causes(table: pd.DataFrame) -> str:

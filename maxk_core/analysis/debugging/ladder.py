@@ -4,14 +4,16 @@ A rung fixes some facts about the input, and puts the mean logits given those fa
 softmax. It is measured by sampling: draw an input, then many more that share its facts.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.tables import Matrices, tokens_by_score
-from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 
@@ -30,10 +32,9 @@ def _batches(n: int) -> int:
     return max(8, 96 * 64 // max(n, 64))
 
 
-def ladder_seconds(n: int, k: int) -> float:
-    """Roughly how long `ladder` takes on one core."""
-    each_input = 3e-7 + 6e-8 * k + 5e-10 * k * k + 1e-8 * n + 5e-11 * n * n
-    return len(RUNGS) * _batches(n) * _BATCH * ALIKE * each_input
+def forward_passes(n: int) -> int:
+    """How many inputs `ladder` runs."""
+    return len(RUNGS) * _batches(n) * _BATCH * ALIKE
 
 
 def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
@@ -43,14 +44,14 @@ def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
     the other token that attention scores highest, which in a clean model is the second largest.
     """
     c, rng = check_model(model).circuits, input_rng(seed, 0, 1)
-    maxima, chance = inputs.possible_maxima(c.n, c.k), inputs.max_probabilities(c.n, c.k)
-    token_at = tokens_by_score(Matrices.of(c).token_score, maxima)[0]
+    maxima, chance = c.inputs.maxima, c.inputs.chance
+    token_at = tokens_by_score(Matrices.of(c), maxima)[0]
     # A clean model's errors sit at improbable v, so those are drawn more often, and weigh less.
     drawn = 0.8 * chance + 0.2 / len(chance)
     rows = rng.choice(len(maxima), (_batches(c.n), _BATCH), p=drawn)
     results = []
     for row in rows:
-        ranks = [_alike(rng, maxima[row], c.k, facts) for facts in RUNGS.values()]
+        ranks = [_alike(rng, c.inputs, maxima[row], facts) for facts in RUNGS.values()]
         results.append([_outputs(c, token_at[row[:, None, None], group]) for group in ranks])
         ticks.tick(len(results) / len(rows))
 
@@ -67,17 +68,18 @@ def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
     )
 
 
-def _alike(rng: np.random.Generator, maxima: Ints, k: int, facts: tuple[str, ...]) -> Ints:
+def _alike(rng: np.random.Generator, inputs: Inputs, maxima: Ints, facts: tuple[str, ...]) -> Ints:
     """(G,) maxima -> (G, ALIKE, k) inputs, each group sharing `facts`.
 
     A token is written as its rank by score, so the rival is the largest after v.
     """
-    first = np.repeat(inputs.sample_given_max(rng, maxima, k), ALIKE, axis=0)
+    k = inputs.k
+    first = np.repeat(inputs.sample(rng, len(maxima), v=maxima), ALIKE, axis=0)
     v, row = np.repeat(maxima, ALIKE), np.arange(len(first))
     if "rival" in facts:
-        others = inputs.sample_given_max(rng, np.sort(first)[:, -2], k - 1)
+        others = replace(inputs, k=k - 1).sample(rng, len(v), v=np.sort(first)[:, -2])
     else:
-        others = inputs.sample_given_max(rng, v, k)
+        others = inputs.sample(rng, len(v), v=v)
         others = others[others != v[:, None]].reshape(len(v), k - 1)
     m = first.argmax(axis=1) if "position" in facts else rng.integers(k, size=len(v))
     if "last" in facts:

@@ -15,7 +15,7 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import check_tokens, sample_given_max, sample_inputs, typical_max
+from maxk_core.model.inputs import check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -53,7 +53,9 @@ def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
     scores, distinct = np.empty((len(tokens), 2)), np.unique(maxima).tolist()
     for done, v in enumerate(distinct, 1):
         # A model may answer with a token too low to be a maximum: the lowest one stands in.
-        predicted = remembered(trace, bulky=True)(model, max(v, model.k - 1), bins, "paper")
+        predicted = remembered(trace, bulky=True)(
+            model, max(v, model.inputs.lowest_max), bins, "paper"
+        )
         rows = maxima == v
         attention = log_odds(attention_on(model, tokens[rows], maxima[rows]))
         scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
@@ -71,7 +73,7 @@ def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
         raise MaxKError(f"There are no inputs here. Give at least one, of {model.k} tokens.")
     if inputs.ndim != 2:
         raise MaxKError(f"Give one input or a list of inputs, not an array of {inputs.shape}.")
-    if len(low := inputs[inputs.max(axis=1) < model.k - 1]):
+    if len(low := inputs[inputs.max(axis=1) < model.inputs.lowest_max]):
         raise MaxKError(
             f"No input of {model.k} distinct tokens has maximum {low[0].max()}, so nothing is "
             f"predicted for {' '.join(map(str, low[0]))}."
@@ -110,21 +112,21 @@ def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
     return scores_given(model, tokens, tokens.max(axis=1), bins)
 
 
-def _ordinary(like: Ints, seed: int) -> Ints:
-    return inputs_given(Given(len(like), int(like.max()), None, ORDINARY, seed))
+def _ordinary(model: Model, like: Ints, seed: int) -> Ints:
+    return inputs_given(Given(model.inputs, int(like.max()), None, ORDINARY, seed))
 
 
 def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> list[Ranked]:
     """Ordinary inputs often fall outside the outer bin means, so a score is judged by sampling."""
     scores = _scores(model, check_inputs(model, tokens), bins)[0]
-    ordinary = _scores(model, _ordinary(tokens, seed), bins)
+    ordinary = _scores(model, _ordinary(model, tokens, seed), bins)
     above = (ordinary < scores - 1e-9).mean(axis=0)
     low, high = interval(above, above * (1 - above) / ORDINARY, 1 / (ORDINARY + 1))
     return [Ranked(*row) for row in zip(SCORES, scores, above, low, high, strict=True)]
 
 
 def random_input(model: Model, seed: int) -> Ints:
-    return sample_inputs(input_rng(seed), 1, n=model.n, k=model.k)[0]
+    return model.inputs.sample(input_rng(seed), 1)[0]
 
 
 @remembered
@@ -133,8 +135,8 @@ def close_call(model: Model) -> Ints:
 
     It is judged under one fixed draw of noise, so that it stays put while σ moves.
     """
-    v = typical_max(model.n, model.k)
-    tokens = sample_given_max(input_rng(0), np.full(20, v), model.k)
+    v = model.inputs.typical_max
+    tokens = model.inputs.sample(input_rng(0), 20, v=v)
     tokens[np.arange(len(tokens)), tokens.argsort()[:, -2]] = v - 1
     judged = model if model.edited else model.with_noise(0.1)  # noise may not reach an edited one
     return tokens[judged.circuits.correct_probability(tokens).argmin()]
@@ -142,7 +144,7 @@ def close_call(model: Model) -> Ints:
 
 def unusual_input(model: Model, bins: int, seed: int) -> Ints:
     """The input whose logits are least expected, among many with one random maximum."""
-    tokens = _ordinary(random_input(model, seed), seed)
+    tokens = _ordinary(model, random_input(model, seed), seed)
     return tokens[_scores(model, tokens, bins)[:, 1].argmax()]
 
 
@@ -150,7 +152,7 @@ def wrong_input(model: Model, seed: int) -> Ints:
     """An input whose most probable output is not its maximum."""
     rng = input_rng(seed)
     for tried in range(0, SEARCHED, ORDINARY):
-        tokens = sample_inputs(rng, ORDINARY, n=model.n, k=model.k)
+        tokens = model.inputs.sample(rng, ORDINARY)
         wrong = tokens[model.logits(tokens).argmax(axis=1) != tokens.max(axis=1)]
         if len(wrong):
             return wrong[0]

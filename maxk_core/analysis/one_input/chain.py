@@ -65,7 +65,7 @@ def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanatio
     overall, v = remembered(estimate)(model, check_bins(bins), "paper"), int(x.max())
     values = {
         "Nothing": overall.value,
-        f"Maximum is {v}": overall.per_v["estimate"].iloc[v - k + 1],
+        f"Maximum is {v}": overall.per_v["estimate"].iloc[model.inputs.index(v)],
     }
     shown = [k - 1]
 

@@ -1,5 +1,7 @@
 """How well the anomaly scores, and simple baselines, tell odd inputs from ordinary ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -11,7 +13,6 @@ from maxk_core.analysis.truth.intervals import interval
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import sample_given_max, sample_inputs
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 
@@ -40,11 +41,13 @@ def auroc(odd: Floats, ordinary: Floats) -> tuple[float, float, float]:
 
 def _mahalanobis(model: Model, tokens: Ints, maxima: Ints, token: int | None, seed: int) -> Floats:
     """Squared distance of the logits from those of trusted inputs with the same maximum."""
-    maxima, scores = np.maximum(maxima, model.k - 1), np.empty(len(tokens))
+    maxima, scores = np.maximum(maxima, model.inputs.lowest_max), np.empty(len(tokens))
     distinct = np.unique(maxima).tolist()
     for done, v in enumerate(distinct, 1):
-        avoided = token is not None and token < v and v >= model.k  # where an input can lack it
-        drawn = sample_given_max(input_rng(seed, v), np.full(_TRUSTED, v - avoided), model.k)
+        avoided = (
+            token is not None and token < v and v > model.inputs.lowest_max
+        )  # where an input can lack it
+        drawn = model.inputs.sample(input_rng(seed, v), _TRUSTED, v=v - 1 if avoided else v)
         trusted = model.logits(_skipping(drawn, token if avoided else None))
         variances, directions = np.linalg.eigh(np.cov(trusted.T))
         gaps = (model.logits(tokens[maxima == v]) - trusted.mean(axis=0)) @ directions
@@ -62,9 +65,8 @@ def _skipping(tokens: Ints, token: int | None) -> Ints:
 def _inputs(model: Model, token: int | None, seed: int) -> tuple[Ints, dict[str, Ints]]:
     """Ordinary inputs, which lack `token`, and the odd ones made from them, by task."""
     rng, row = input_rng(seed), np.arange(INPUTS)
-    ordinary = _skipping(
-        sample_inputs(rng, INPUTS, n=model.n - (token is not None), k=model.k), token
-    )
+    inputs = model.inputs if token is None else replace(model.inputs, n=model.n - 1)
+    ordinary = _skipping(inputs.sample(rng, INPUTS), token)
     odd = {}
     if token is not None:
         odd[f"Holds token {token}"] = holding = ordinary.copy()

@@ -1,11 +1,12 @@
 """Proved bounds as they tighten, beside estimates and sampling, each with its computing time."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
 
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import Estimate, estimate
@@ -68,8 +69,8 @@ def _sampled(model: Model, metric: str, seed: int) -> list[tuple[object, ...]]:
 
 def closing_in(
     model: Model, cells: int, metric: str, methods: Iterable[Estimator], bins: int, seed: int
-) -> Iterator[tuple[float, pd.DataFrame]]:
-    """The fraction done, and the table so far. `size` is cells, b or inputs, by `kind`.
+) -> Growing:
+    """The table so far. `size` is cells, b or inputs, by `kind`.
 
     `value`, `low` and `high` are accuracies; a proof's value is the middle of its bounds.
     Each early look is a smaller proof of its own. That adds a quarter to the time, and lets
@@ -82,13 +83,12 @@ def closing_in(
         timed = {one.name: _estimated(model, bins, one) for one in methods if metric == "soft"}
         sampled = _sampled(model, metric, seed)
     estimates = [(ESTIMATE, name, bins, took, *[x.value] * 3) for name, (x, took) in timed.items()]
-    warnings = tuple(dict.fromkeys(said for x, _ in timed.values() for said in x.warnings))
+    warnings = tuple(dict.fromkeys(text for x, _ in timed.values() for text in x.warnings))
     for budget in budgets:
         with ticks.part(0, cells // budget):
             steps = history(model, budget, metric).steps
         table = pd.DataFrame([*steps, *estimates, *sampled], columns=_COLUMNS)
-        table.attrs.update(metric=metric, warnings=warnings)
-        yield budget / cells, table
+        yield Result(table, warnings, budget / cells)
 
 
 def verdict(low: float, high: float, cells: int, metric: str, estimates: dict[str, float]) -> str:
@@ -109,8 +109,8 @@ def verdict(low: float, high: float, cells: int, metric: str, estimates: dict[st
     return f"{said} That does not rule out {possible}." if possible else said
 
 
-def ruled_out(table: pd.DataFrame) -> str:
+def ruled_out(table: pd.DataFrame, metric: str) -> str:
     """The verdict of a table from `closing_in`."""
     last, rows = table[table["kind"] == PROOF].iloc[-1], table[table["kind"] == ESTIMATE]
     estimates = dict(zip(rows["name"], rows["value"], strict=True))
-    return verdict(last["low"], last["high"], last["size"], table.attrs["metric"], estimates)
+    return verdict(last["low"], last["high"], last["size"], metric, estimates)

@@ -1,6 +1,5 @@
 """The inputs on which a model does worst, found by way of the proof's cells, and their cause."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,6 @@ from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO, input_rng
 from maxk_core.analysis.truth.measured import block_size
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.proof.search import Search
-from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
@@ -43,7 +41,7 @@ class Traits:
         rng, end = input_rng(0), [] if self.last is None else [self.last]
         fixed = np.array([*sorted(self.held), *end], dtype=np.int64)
         others = np.setdiff1d(np.arange(self.ceiling + 1), fixed)
-        drawn = others[inputs.sample_inputs(rng, TRIALS, n=len(others), k=c.k - len(fixed))]
+        drawn = others[replace(c.inputs, n=len(others), k=c.k - len(fixed)).sample(rng, TRIALS)]
         given = np.tile(fixed, (TRIALS, 1))
         tokens = np.hstack([given[:, : len(self.held)], drawn, given[:, len(self.held) :]])
         loose = tokens[:, : c.k - len(end)]
@@ -81,9 +79,8 @@ def _shared(c: Circuits, tokens: Ints) -> str:
 
 def _suspects(c: Circuits) -> Ints:
     """Inputs from the cells that may hold most loss, overall or for some v, or surely fail."""
-    maxima = inputs.possible_maxima(c.n, c.k)
-    if math.perm(c.n, c.k) <= ENUMERATE_UP_TO:
-        return np.concatenate([inputs.enumerate_given_max(v, c.k) for v in maxima])
+    if c.inputs.count() <= ENUMERATE_UP_TO:
+        return np.concatenate([c.inputs.enumerate(v) for v in c.maxima])
     search, rng = Search(c, "soft", CELLS, pointwise=True).run(), input_rng(0)
     cells, (least, most) = search.cells, search.loss
     chosen = [np.argsort(-least * (cells.mass > 0), kind="stable")[:DRAWS]]

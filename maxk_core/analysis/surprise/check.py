@@ -24,7 +24,7 @@ _FEWEST_DRAWS, _MOST_DRAWS = 128, 4096
 _CHECKS = 5
 _PRECISION = 0.03  # the standard error sought, as a share of the loss that the claim allows
 _FEWEST_STDERRS = 8  # that must fit between the claim and the model's own accuracy
-_LITTLE_ROOM = 0.005  # a smaller loss is hard to see, so the search takes more draws
+LITTLE_ROOM = 0.005  # a smaller loss is hard to see, so the search takes more draws
 _SPARE = 2.0  # standard errors beyond those needed, so that most first checks pass
 
 
@@ -58,14 +58,6 @@ def _out_of_reach(model: Model, claim: float, where: str = "too near") -> MaxKEr
         f"A claim of {claim} is {where} this model's own accuracy, {own:.{digits}f}, so no "
         "reading of it can be shown to support the claim. Claim less."
     )
-
-
-def seconds(model: Model, claim: float) -> float:
-    """Roughly how long all the readings take, by a rule fitted to timings on the zoo."""
-    size = max(model.n, model.d) / 64
-    room = own_accuracy(model).value - claim
-    usual = 0 if claim <= 1 / model.n else 3 if room > 0.02 else 4 if room > _LITTLE_ROOM else 14
-    return usual * max(size * (4 + size) / 5, 0.5)
 
 
 def _fresh_losses(
@@ -109,7 +101,7 @@ def account(model: Model, name: str, claim: float, seed: int) -> Account:
         reading = reading_of(model, name)
         return Account(reading.nothing, reading.cost(reading.nothing), chance, chance, chance, 0)
     room = allowed - (own := 1 - own_accuracy(model).value)  # for the loss that blurring adds
-    search = Search(model, name, 32 if room > _LITTLE_ROOM else 128, seed)
+    search = Search(model, name, 32 if room > LITTLE_ROOM else 128, seed)
     reading, rng = search.reading, input_rng(seed, *b"check", *name.encode())
     stderr = min(_PRECISION * min(allowed, claim, 0.15), room / (2 * _FEWEST_STDERRS))
     with ticks.part(0, 3):

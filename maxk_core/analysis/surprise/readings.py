@@ -12,6 +12,7 @@ from maxk_core.analysis.surprise.channel import Block, Depth, Factored
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS
+from maxk_core.model.forward import Matrices, multiply_out
 from maxk_core.model.weights import Model
 
 READINGS = {
@@ -50,13 +51,12 @@ class Reading:
     def nothing(self) -> Plan:
         return tuple(Depth(0.0, block.full_rank and 0) for block in self.blocks)
 
-    def circuits(self, blurred: Sequence[Floats]) -> Sequence[Floats]:
-        """(D, a, b) for each block -> the six circuit matrices of D models; of PU, the last row."""
-        if self.name != BUDGET:
-            return blurred
-        E, P, Q, K, V, O, U = blurred  # noqa: E741
-        queries, VOU = (E + P[:, -1:]) @ (Q @ K.mT * self.model.attn_scale), V @ O @ U
-        return queries @ E.mT, queries @ P.mT, E @ VOU, P @ VOU, E @ U, P[:, -1:] @ U
+    def circuits(self, blurred: Sequence[Floats]) -> Matrices:
+        """(D, a, b) for each block -> the circuit matrices of D models. PU may be its last row."""
+        matrices = {block.name: stack for block, stack in zip(self.blocks, blurred, strict=True)}
+        if self.name == BUDGET:
+            return multiply_out(matrices, self.model.attn_scale)
+        return matrices
 
     def blurred(self, plan: Plan, seed: int) -> Model:
         """One draw of the model as the plan knows it. A seed is the same noise under any plan."""

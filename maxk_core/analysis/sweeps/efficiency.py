@@ -10,7 +10,6 @@ import pandas as pd
 from maxk_core.analysis.truth.ground_truth import ground_truth, input_rng
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import METHODS, PAPER, REFINED, estimate
-from maxk_core.model.inputs import sample_inputs
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model
 from maxk_core.running.executor import as_finished
@@ -40,7 +39,7 @@ def _measure(
         rows.append((method.name, b, time.thread_time() - start, error**2))
     for count in SAMPLE_COUNTS:
         start = time.thread_time()
-        tokens = sample_inputs(input_rng(seed), count, n=model.n, k=model.k)
+        tokens = model.inputs.sample(input_rng(seed), count)
         noisy.circuits.correct_probability(tokens)
         # The expected squared error is known, and steadier than what a few runs happen to give.
         rows.append((SAMPLING, count, time.thread_time() - start, truth.variance / count))

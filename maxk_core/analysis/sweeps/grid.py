@@ -10,14 +10,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from maxk_core import limits
-from maxk_core.analysis import cost
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import Method, cacheable, check_method, estimate
+from maxk_core.estimators.methods import Method, check_method, estimate, refreshed
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
-from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
@@ -61,7 +59,7 @@ def grid(
         raise MaxKError(
             "Two different estimators have one name, so their rows would mix. Rename one."
         )
-    axes[-1] = dict.fromkeys(map(cacheable, axes[-1]))
+    axes[-1] = dict.fromkeys(map(refreshed, axes[-1]))
     if math.prod(map(len, axes)) > MAX_CELLS:
         raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
     return [
@@ -99,12 +97,6 @@ def summarise_warnings(rows: Sequence[Row]) -> list[str]:
             f"At σ = {first['sigma']:g}, seed {first['seed']}: {first.warnings[0]}"
         )
     return found
-
-
-def sweep_seconds(model: Model, cells: Sequence[Cell], samples: int) -> float:
-    estimates = sum(cell.method.seconds(model.n, model.k, cell.bins) for cell in cells)
-    truths = len({cell.variant for cell in cells}) * cost.truth_seconds(model.n, samples)
-    return (estimates + truths) / ticks.CORES
 
 
 def sweep(

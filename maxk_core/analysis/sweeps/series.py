@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from maxk_core.analysis.results import Growing
 from maxk_core.analysis.sweeps.grid import Cell, evaluate
-from maxk_core.analysis.sweeps.trends import Growing, as_table
+from maxk_core.analysis.sweeps.trends import as_result
 from maxk_core.model.weights import MATRICES, Model
 from maxk_core.running.cache import remembered
 
@@ -34,8 +35,9 @@ def _labelled(
     for fraction, label, model, cell in runs:
         rows.append(remembered(evaluate)(model, samples, cell))
         labels.append(label)
-        (table := as_table(rows)).insert(0, column, pd.Series(labels))
-        yield fraction, table
+        result = as_result(rows, fraction)
+        result.table.insert(0, column, pd.Series(labels))
+        yield result
 
 
 def along_steps(run: Iterable[tuple[int, Model]], last: int, cell: Cell, samples: int) -> Growing:

@@ -6,7 +6,6 @@ import io
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from maxk_core.analysis.sweeps.sweep_rows import HEADER, WHOLE_ROW, read_rows, t
 from maxk_core.atomic import write_whole
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
+from maxk_core.model import phrases
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import MATRICES, Model
 
@@ -25,8 +25,7 @@ class SweepFile:
     def __init__(self, path: Path, model: Model, cells: Sequence[Cell], samples: int) -> None:
         self.path, self.done = path, set[tuple[object, ...]]()
         variant = cells[0].variant
-        changes = replace(variant, sigma=0).described()
-        changes += [f"noise only on {' '.join(variant.noise_on)}"] * (variant.noise_on != MATRICES)
+        changes = phrases.changes_in_every_draw(variant)
         name = "; ".join([" ".join(model.name.split()), *changes])
         if name.startswith(tuple("=+-@")):
             name = f"'{name}"  # or a spreadsheet would read it as a formula

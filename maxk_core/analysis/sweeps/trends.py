@@ -1,33 +1,33 @@
 """Tables that grow as a sweep runs: over any cells, and over b up to infinitely many bins."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.debugging.breakdown import infinite_bin_limit
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.sweeps.grid import KEY, Cell, Row, run_cells, summarise_warnings
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.model.weights import Model
 from maxk_core.running.executor import as_finished
 
-Growing = Generator[tuple[float, pd.DataFrame], None, None]  # the fraction done, the table so far
-
 _LIMIT_ROWS = 5  # a limit takes about as long as this many rows
 
 
-def as_table(rows: Sequence[Row]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
-    table.attrs["warnings"] = summarise_warnings(rows)
-    return table
+def as_result(rows: Sequence[Row], done: float) -> Result:
+    return Result(pd.DataFrame(rows), summarise_warnings(rows), done)
 
 
 def growing_sweep(model: Model, cells: Sequence[Cell], samples: int) -> Growing:
     """The rows so far, in the order of `cells` whichever finishes first."""
-    order, rows = {cell.key: i for i, cell in enumerate(cells)}, {}
+    places = {cell.key: place for place, cell in enumerate(cells)}
+    finished: dict[int, Row] = {}
     for row in run_cells(model, cells, samples):
-        rows[order[tuple(row[name] for name in KEY)]] = row
-        yield len(rows) / len(cells), as_table([rows[i] for i in sorted(rows)])
+        key = tuple(row[name] for name in KEY)
+        finished[places[key]] = row
+        rows = [finished[place] for place in sorted(finished)]
+        yield as_result(rows, len(rows) / len(cells))
 
 
 def has_limit(method: Estimator) -> bool:
@@ -36,21 +36,24 @@ def has_limit(method: Estimator) -> bool:
 
 
 def _limit(model: Model, cell: Cell) -> tuple[int, float, float]:
-    varied, seed, argument = cell.variant.of(model), cell.variant.seed, cell.method.argument
-    found = infinite_bin_limit(
-        varied if argument and argument.scaled else varied.with_scale(1), seed
-    )
-    return seed, found.values[0], found.stderr[0]
+    """A draw's seed, its estimate at infinitely many bins, and the standard error of that."""
+    varied = cell.variant.of(model)
+    argument = cell.method.argument
+    if argument and not argument.scaled:
+        varied = varied.with_scale(1)
+    limit = infinite_bin_limit(varied, cell.variant.seed)
+    return cell.variant.seed, limit.values[0], limit.stderr[0]
 
 
 def sweep_to_the_limit(model: Model, cells: Sequence[Cell], samples: int) -> Growing:
     """The sweep's rows, then one with bins = inf for each draw of a method that has a limit."""
     draws = {cell.variant: (model, cell) for cell in cells if has_limit(cell.method)}
-    steps = len(cells) + _LIMIT_ROWS * len(draws)
-    for _, table in growing_sweep(model, cells, samples):
-        yield len(table) / steps, (table := table.assign(estimate_stderr=0.0))
-    for done, (seed, value, stderr) in enumerate(as_finished(_limit, draws.values()), 1):
+    work = len(cells) + _LIMIT_ROWS * len(draws)
+    for finite in growing_sweep(model, cells, samples):
+        table = finite.table.assign(estimate_stderr=0.0)
+        yield Result(table, finite.warnings, len(table) / work)
+    for count, (seed, value, stderr) in enumerate(as_finished(_limit, draws.values()), 1):
         row = table[table["seed"] == seed].head(1)
         row = row.assign(bins=np.inf, estimate=value, estimate_stderr=stderr)
         table = pd.concat([table, row]).sort_values(["bins", "seed"], ignore_index=True)
-        yield (len(cells) + _LIMIT_ROWS * done) / steps, table
+        yield Result(table, finite.warnings, (len(cells) + _LIMIT_ROWS * count) / work)

@@ -1,6 +1,5 @@
 """The model's real accuracy, by running it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,8 +11,8 @@ from maxk_core.analysis.truth.rare import rare_tally
 from maxk_core.arrays import Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.proof import METRICS
-from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 
@@ -32,32 +31,33 @@ def input_rng(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng([limits.check_seed(seed), 1, *purpose])
 
 
-def _allocate(n: int, k: int, samples: int) -> tuple[Ints, np.ndarray]:
+def _allocate(inputs: Inputs, samples: int) -> tuple[Ints, np.ndarray]:
     """How many inputs each v gets, and whether those are all that it has."""
-    counts = share_out(samples, inputs.max_probabilities(n, k))
-    small = math.perm(n, k) <= max(samples, ENUMERATE_UP_TO)
+    counts = share_out(samples, inputs.chance)
+    small = inputs.count() <= max(samples, ENUMERATE_UP_TO)
     exact = np.zeros(len(counts), dtype=bool)
-    for i, v in enumerate(range(k - 1, n)):
-        if (size := inputs.count_given_max(v, k)) <= int(counts[i]) or small:
+    for i, v in enumerate(inputs.maxima.tolist()):
+        if (size := inputs.count(v)) <= int(counts[i]) or small:
             counts[i], exact[i] = size, True
     return counts, exact
 
 
-def _inputs(n: int, k: int, counts: Ints, exact: np.ndarray, seed: int) -> Iterator[Ints]:
-    maxima, rng = inputs.possible_maxima(n, k), input_rng(seed)
+def _inputs(inputs: Inputs, counts: Ints, exact: np.ndarray, seed: int) -> Iterator[Ints]:
+    maxima, rng = inputs.maxima, input_rng(seed)
     for v in maxima[exact]:
-        yield inputs.enumerate_given_max(v, k)
+        yield inputs.enumerate(v)
     wanted = np.repeat(maxima[~exact].astype(np.int16), counts[~exact])
-    block = block_size(n)
+    block = block_size(inputs.n)
     for start in range(0, len(wanted), block):
-        yield inputs.sample_given_max(rng, wanted[start : start + block].astype(np.int64), k)
+        v = wanted[start : start + block]
+        yield inputs.sample(rng, len(v), v=v)
 
 
 def _plain_tallies(c: Circuits, counts: Ints, exact: np.ndarray, seed: int) -> list[Tally]:
     sums, squares = np.zeros((2, len(METRICS), len(counts)))
     done = 0
-    for tokens in _inputs(c.n, c.k, counts, exact, seed):
-        stratum = tokens.max(axis=1) - (c.k - 1)
+    for tokens in _inputs(c.inputs, counts, exact, seed):
+        stratum = c.inputs.index(tokens.max(axis=1))
         for i, found in enumerate(accuracies(c, tokens).values()):
             sums[i] += np.bincount(stratum, found, len(counts))
             squares[i] += np.bincount(stratum, found**2, len(counts))
@@ -77,7 +77,7 @@ def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool 
     c, samples = check_model(model).circuits, limits.check_samples(samples)
     if not isinstance(rare, bool | np.bool_):
         raise MaxKError(f"rare must be True or False, not {rare!r}.")
-    counts, exact = _allocate(c.n, c.k, samples)
+    counts, exact = _allocate(c.inputs, samples)
     if rare and not exact.all():
         rng = input_rng(seed)
         tallies = []
@@ -86,5 +86,5 @@ def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool 
                 tallies.append(rare_tally(c, metric, samples, rng))
     else:
         tallies = _plain_tallies(c, counts, exact, seed)
-    soft, argmax = (tally.measured(c.n, c.k) for tally in tallies)
+    soft, argmax = (tally.measured(c.inputs) for tally in tallies)
     return Truth(**vars(soft), argmax=argmax)

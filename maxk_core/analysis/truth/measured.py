@@ -7,9 +7,8 @@ import pandas as pd
 
 from maxk_core.analysis.truth.intervals import guarded_stderr, interval
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.methods import over_all_maxima
-from maxk_core.model import inputs
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,9 +39,9 @@ class Tally:
     span: Floats | float = 1.0
     mean_square: Floats | None = None  # of the accuracy, where that is not the draws' own
 
-    def measured(self, n: int, k: int) -> Measured:
+    def measured(self, inputs: Inputs) -> Measured:
         counts, floor, span = np.maximum(self.counts, 1), self.floor, self.span
-        chance, means = inputs.max_probabilities(n, k), np.clip(self.sums / counts, 0, 1)
+        chance, means = inputs.chance, np.clip(self.sums / counts, 0, 1)
         spread = np.maximum(self.squares / counts - means**2, 0)
         variances = np.where(self.exact, 0, spread / np.maximum(counts - 1, 1))
         weights = np.where(self.exact, 0, 1 / (counts + 1))
@@ -51,9 +50,9 @@ class Tally:
         )
         stderr = span * guarded_stderr(means, variances, weights)
         per_v = inputs.by_maximum(
-            n, k, truth=truths, stderr=stderr, low=lows, high=highs, samples=self.counts
+            truth=truths, stderr=stderr, low=lows, high=highs, samples=self.counts
         )
-        value, reach = over_all_maxima(truths, n, k), float(np.sum(chance * span))
+        value, reach = inputs.overall(truths), float(np.sum(chance * span))
         share = chance * span / (reach or 1)
         overall = np.minimum(share @ means, 1), share**2 @ variances, (share * weights).max()
         low, high = np.clip(value + reach * (np.array(interval(*overall)) - overall[0]), 0, 1)

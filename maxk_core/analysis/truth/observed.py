@@ -9,8 +9,8 @@ from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.note.forward import Forward
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.model import inputs
 from maxk_core.model.circuits import softmax
+from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
 
@@ -29,7 +29,7 @@ def histogram_samples(model: Model, samples: int) -> int:
 class Given(NamedTuple):
     """Which inputs to observe: `size` of them with maximum v, ending in `last` if it is set."""
 
-    k: int
+    inputs: Inputs
     v: int
     last: int | None
     size: int
@@ -38,10 +38,8 @@ class Given(NamedTuple):
 
 @partial(remembered, bulky=True)
 def inputs_given(given: Given) -> Ints:
-    k, v, last, size, seed = given
-    if last is None:
-        return inputs.sample_given_max(input_rng(seed, v), np.full(size, v), k)
-    return inputs.sample_given_last(input_rng(seed, v), size, v=v, last=last, k=k)
+    rng = input_rng(given.seed, given.v)
+    return given.inputs.sample(rng, given.size, v=given.v, last=given.last)
 
 
 @partial(remembered, bulky=True)

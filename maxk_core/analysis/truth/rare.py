@@ -8,24 +8,17 @@ draw lies in [0, 1], and no sample is spent on inputs whose outcome is already p
 import numpy as np
 
 from maxk_core.analysis.truth.measured import Tally, accuracies, block_size, share_out
-from maxk_core.estimators.proof import proof_seconds
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 
 CELLS = 300_000
 
 
-def rare_seconds(model: Model) -> float:
-    """Roughly what the cells for both metrics add to the time of sampling."""
-    return 2 * proof_seconds(model, CELLS)
-
-
 def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator) -> Tally:
     with ticks.part(0, 2):
         search = Search(c, metric, CELLS, pointwise=True).run()
-    cells, first = search.cells, c.k - 1
+    cells, first = search.cells, c.inputs.lowest_max
     least, width = 1 - search.loss[1], search.loss[1] - search.loss[0]
     doubt = cells.mass * width
     # Summed as losses, which are small, so that the digits next to 1 survive.

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-from maxk_core.analysis.debugging.blame import ENOUGH, blame_given, blame_overall, blame_seconds
-from maxk_core.analysis.sweeps.trends import Growing
+from maxk_core.analysis.debugging.blame import ENOUGH, blame_given, blame_overall
+from maxk_core.analysis.results import Growing
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.charts.debugger.common import errors_figure, idle_overall
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, faded
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
@@ -69,8 +70,11 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _seconds(scene: Scene) -> float:
-    model, s = scene.loaded, scene.settings
-    return blame_seconds(model.n, model.k, s.bins, s.estimator, one_v=s.scope == "v")
+    """Each node is patched in turn, on fresh samples: six times for one v, or twice for each."""
+    if scene.settings.scope == "v":
+        return 6 * len(NODES) * scene.trace_seconds + scene.seconds(samples=500_000)
+    sampling = scene.seconds(samples=100_000 * len(scene.loaded.inputs.maxima))
+    return (2 * len(NODES) * scene.estimate_seconds + sampling) / ticks.CORES
 
 
 BLAME = Chart(

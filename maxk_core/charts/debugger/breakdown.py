@@ -6,44 +6,43 @@ import pandas as pd
 from maxk_core.analysis.debugging.breakdown import (
     SAMPLED_STEPS,
     SAMPLES,
-    breakdown_seconds,
     error_breakdown,
 )
+from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import CORE, Chart, method_colours, warned
+from maxk_core.charts.chart import CORE, Chart, method_colours
 from maxk_core.charts.debugger.common import idle_overall
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
 from maxk_core.drawing.waterfall import end, waterfall
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER
+from maxk_core.estimators.methods import PAPER, with_steps
 from maxk_core.scene.scene import Scene
 
 
-def _table(scene: Scene) -> pd.DataFrame:
+def _table(scene: Scene) -> Result:
     s = scene.settings
     v = scene.v if s.scope == "v" else None
     table = error_breakdown(scene.model, s.bins, s.estimator, v, seed=s.seed)
     # Warnings need every v, so only a method that can warn pays for that.
-    return warned(table, scene.estimate.warnings if s.estimator.warnings else ())
+    return Result(table, scene.estimate.warnings if s.estimator.warnings else ())
 
 
-def _seconds(scene: Scene) -> float:
-    s, one_v = scene.settings, scene.settings.scope == "v"
-    warning = scene.estimate_seconds if one_v and s.estimator.warnings else 0
-    return breakdown_seconds(scene.loaded, s.bins, s.estimator, one_v=one_v) + warning
+def breakdown_seconds(scene: Scene, method: Estimator) -> float:
+    """Each sample goes through five variants of the argument, and then come a few estimates."""
+    return scene.seconds([PAPER, PAPER, method], samples=8 * SAMPLES)
 
 
 def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estimator) -> Figure:
     """The first rows are `sampled`. A method that is not the note's lands after `paper`."""
-    explained = len(table) - (method.argument is None)
+    explained = len(table) if method.has_steps else len(table) - 1
     centre, reach = table["value"][:sampled], Z95 * table["stderr"][:sampled]
     low, high = np.clip([centre - reach, centre + reach], 0, 1)
     bounds = theme.whiskers(centre, low, high, TRUTH, width=5, thickness=2)
     ends = [
         theme.markers(None, centre, centre.index, TRUTH, size=1, error_x=bounds, hoverinfo="skip"),
         end("Truth", table, 0, TRUTH),
-        end((method if method.argument else PAPER).name, table, explained - 1, ESTIMATE),
+        end(with_steps(method).name, table, explained - 1, ESTIMATE),
         theme.line(None, [centre[0]] * 2, [0, len(table) - 0.5], TRUTH, width=1, dash="dot"),
     ]
     if explained < len(table):
@@ -53,7 +52,7 @@ def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estima
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    title = "Soft accuracy" + f" given v = {scene.v}" * (scene.settings.scope == "v")
+    title = f"Soft accuracy given v = {scene.v}" if scene.settings.scope == "v" else "Soft accuracy"
     return from_the_truth(table, title, len(SAMPLED_STEPS), scene.settings.estimator)
 
 
@@ -65,7 +64,7 @@ BREAKDOWN = Chart(
     _table,
     _figure,
     (*CORE, "scope", "v"),
-    _seconds,
+    lambda scene: breakdown_seconds(scene, scene.settings.estimator),
     lambda scene: {"samples": SAMPLES},
     idle=idle_overall,
 )

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from maxk_core.analysis.debugging.ladder import RUNGS, ladder, ladder_seconds
+from maxk_core.analysis.debugging.ladder import RUNGS, forward_passes, ladder
+from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import Chart, method_colours, warned
+from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.charts.debugger.common import errors_figure
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import NEUTRAL, Figure, faded
@@ -18,7 +19,7 @@ _LEAST_SAMPLES = 100_000  # or the truth's own error would hide that of refined
 _FACTS = {"last": "the last token", "position": "the position of v", "rival": "the rival"}
 
 
-def _table(scene: Scene) -> pd.DataFrame:
+def _table(scene: Scene) -> Result:
     """Each rung's error, then each method's, with half its 95% interval."""
     rungs, truth = remembered(ladder)(scene.model, scene.settings.seed), scene.truth
     rows = [*zip(rungs["conditioned_on"], rungs["error"], Z95 * rungs["stderr"], strict=True)]
@@ -26,7 +27,7 @@ def _table(scene: Scene) -> pd.DataFrame:
     margin = max(truth.high - truth.value, truth.value - truth.low)
     rows += [(one.method, one.value - truth.value, margin) for one in estimates]
     table = pd.DataFrame(rows, columns=["row", "error", "margin"])
-    return warned(table, (warning for one in estimates for warning in one.warnings))
+    return Result(table, [warning for estimate in estimates for warning in estimate.warnings])
 
 
 def best_rung(table: pd.DataFrame) -> str:
@@ -77,7 +78,9 @@ LADDER = Chart(
     _table,
     _figure,
     (*MODEL, "bins", "samples"),
-    lambda s: ladder_seconds(s.loaded.n, s.loaded.k) + s.seconds(_METHODS, s.settings.samples),
+    lambda scene: scene.seconds(
+        _METHODS, forward_passes(scene.loaded.n) // 2 + scene.settings.samples
+    ),
     lambda scene: {
         "samples": max(scene.settings.samples, _LEAST_SAMPLES),
         **defaults(*CHOICES, "rare"),

@@ -5,7 +5,8 @@ import html
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import CORE, Chart, as_traced, idle_for_node, warned
+from maxk_core.analysis.results import Result
+from maxk_core.charts.chart import CORE, Chart, as_traced, idle_for_node
 from maxk_core.charts.debugger.sides import described, differences, sides
 from maxk_core.charts.intermediates import node_table, node_title
 from maxk_core.charts.overview import (
@@ -42,11 +43,11 @@ def _same_truth(scene: Scene) -> bool:
     return scene.model.fingerprint == scene.pinned.model.fingerprint
 
 
-def _per_v_table(scene: Scene) -> pd.DataFrame:
+def _per_v_table(scene: Scene) -> Result:
     both = sides(scene)
     tables = [per_v_table(one).assign(side=side) for side, one in both.items()]
-    said = (f"{side.title()}: {x}" for side, one in both.items() for x in one.estimate.warnings)
-    return warned(pd.concat(tables, ignore_index=True), said)
+    warnings = [f"{side.title()}: {x}" for side, one in both.items() for x in one.estimate.warnings]
+    return Result(pd.concat(tables, ignore_index=True), warnings)
 
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -87,7 +88,8 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _both_as_traced(scene: Scene) -> dict[str, object]:
     """Where `paper` stands in for the pinned method, it must not inherit the other's choices."""
-    if (method := scene.settings.pin_method) is None or method.argument:
+    method = scene.settings.pin_method
+    if method is None or method.has_steps:
         return as_traced(scene)
     changed = set(CHOICES) & set(scene.settings.changed())
     pins = {f"pin_{name}": getattr(scene.pinned.settings, name) for name in changed}

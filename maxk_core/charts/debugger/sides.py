@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import zip_longest
 
+from maxk_core.model import phrases
 from maxk_core.model.weights import Model
 from maxk_core.scene.scene import Scene
 
@@ -14,7 +15,7 @@ def sides(scene: Scene) -> dict[str, Scene]:
     """A pinned model that lacks the v, logit or last token on show takes its own default."""
     pinned = scene.pinned
     asked = replace(pinned.settings, logit=scene.settings.logit)
-    fitted, _ = asked.fitted(n=pinned.loaded.n, k=pinned.loaded.k)
+    fitted, _ = asked.fitted(pinned.loaded.inputs)
     return {"now": scene, "pinned": pinned.but(v=fitted.v, logit=fitted.logit, last=fitted.last)}
 
 
@@ -24,26 +25,25 @@ def _shortened(name: str, other: str) -> str:
     first = next((i for i, (a, b) in enumerate(zip_longest(name, other)) if a != b), 0)
     start = min(max(first - _LEAD_IN, 0), len(name) - _LONGEST_NAME)
     end = start + _LONGEST_NAME
-    return "…" * (start > 0) + name[start:end] + "…" * (end < len(name))
+    before = "…" if start > 0 else ""
+    after = "…" if end < len(name) else ""
+    return before + name[start:end] + after
 
 
-def _model_name(own: Model, other: Model) -> str:
-    """Different weights under one name get the hash that the list of models shows."""
-    clash = own.name == other.name and own.fingerprint != other.fingerprint
-    return _shortened(own.name, other.name) + f"~{own.fingerprint[:6]}" * clash
+def _model_name(model: Model, other: Model) -> str:
+    """Shortened, but with the whole of any hash that tells it from the other."""
+    hash_part = phrases.name(model, [other]).removeprefix(model.name)
+    return _shortened(model.name, other.name) + hash_part
 
 
-def _phrases(own: Scene, other: Scene) -> list[str]:
-    s = own.settings
-    return [
-        _model_name(own.loaded, other.loaded),
-        *[f"attention scale {own.loaded.attn_scale:.3g}"] * (s.scale is None),
-        *["no noise"] * (not s.sigma),
-        *s.departures(),
-        f"seed {s.seed}",
-        f"b={s.bins}",
-        s.method.name,
-    ]
+def _phrases(side: Scene, other: Scene) -> list[str]:
+    s = side.settings
+    words = [_model_name(side.loaded, other.loaded)]
+    if s.scale is None:
+        words.append(phrases.scale(side.loaded, None))
+    if not s.sigma:
+        words.append(phrases.no_noise(side.loaded))
+    return [*words, *side.departures, f"seed {s.seed}", f"b={s.bins}", s.method.name]
 
 
 def described(scene: Scene) -> dict[str, list[str]]:
@@ -51,7 +51,10 @@ def described(scene: Scene) -> dict[str, list[str]]:
     return {"now": _phrases(scene, scene.pinned), "pinned": _phrases(scene.pinned, scene)}
 
 
-def differences(phrases: dict[str, list[str]]) -> dict[str, str]:
+def differences(by_side: dict[str, list[str]]) -> dict[str, str]:
     """For each side, what is not true of the other."""
-    shared = set(phrases["now"]) & set(phrases["pinned"])
-    return {side: ", ".join(p for p in own if p not in shared) for side, own in phrases.items()}
+    shared = set(by_side["now"]) & set(by_side["pinned"])
+    return {
+        side: ", ".join(phrase for phrase in words if phrase not in shared)
+        for side, words in by_side.items()
+    }

@@ -107,7 +107,7 @@ DETECT = Chart(
     _table,
     _figure,
     (*MODEL, "bins", "method", "samples", "token", "suspects"),
-    lambda s: s.seconds([s.settings.estimator], 1500 * (s.loaded.n - s.loaded.k + 1)),
+    lambda s: s.seconds([s.settings.estimator], 1500 * len(s.loaded.inputs.maxima)),
     lambda scene: _AS_SCORED,
 )
 _TRIGGER = {"model": "trigger", "scale": None, "token": TRIGGER_TOKEN, "suspects": None}

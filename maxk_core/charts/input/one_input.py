@@ -34,10 +34,10 @@ def spelled(tokens: Ints) -> str:
 
 
 def predicted_max(scene: Scene) -> int:
-    v, k = int(tokens_of(scene).max()), scene.clean.k
-    if v < k - 1:
+    v = int(tokens_of(scene).max())
+    if v < scene.clean.inputs.lowest_max:
         raise MaxKError(
-            f"No input of {k} distinct tokens has maximum {v}, so nothing is predicted."
+            f"No input of {scene.clean.k} distinct tokens has maximum {v}, so nothing is predicted."
         )
     return v
 
@@ -154,7 +154,7 @@ CHAIN = Chart(
     lambda scene: folded(explain_input(scene.model, tokens_of(scene), scene.settings.bins).chain),
     _chain_figure,
     (*_INPUT, "bins", "method"),
-    lambda scene: (scene.clean.n + scene.clean.k) * scene.trace_seconds,
+    lambda scene: 2 * scene.estimate_seconds,
     _with_paper,
     idle=idle_without_noise,
 )

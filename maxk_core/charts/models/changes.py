@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from maxk_core.analysis.results import Growing
 from maxk_core.analysis.sweeps.grid import Cell
 from maxk_core.analysis.sweeps.series import sensitivity
-from maxk_core.charts.chart import CORE, Chart, Growing, idle_without_noise
+from maxk_core.charts.chart import CORE, Chart, idle_without_noise
 from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
@@ -86,4 +87,5 @@ SENSITIVITY = Chart(
     (*(name for name in CORE if name != "noise_on"), "axis"),
     lambda scene: (len(MATRICES) + 2) * scene.overview_seconds,
     lambda scene: {"sigma": scene.settings.sigma or USUAL_SIGMA},
+    varies_noise=True,
 )

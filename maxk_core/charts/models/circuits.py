@@ -11,7 +11,6 @@ from maxk_core.scene.settings import MODEL
 
 # Purple to green, which stay apart from the estimate's orange and the truth's blue.
 _COLOURS = [[0, "#762A83"], [0.5, "#F4F4F4"], [1, "#1B7837"]]
-_CELL_SECONDS = 5e-6  # to send and draw
 _LAST, _ANSWER = "Last token", "Answer ℓ"
 
 
@@ -47,7 +46,8 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
         )
 
     def seconds(scene: Scene) -> float:
-        return _CELL_SECONDS * scene.loaded.n * (scene.loaded.k if "P" in name else scene.loaded.n)
+        """Sending and drawing an n × n matrix is slow only for the largest models."""
+        return 0 if "P" in name else scene.seconds(samples=40 * scene.loaded.n)
 
     title = f"{name}: {about}"
     return Chart(

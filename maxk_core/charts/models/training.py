@@ -5,15 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.cost import training_seconds, truth_seconds
+from maxk_core.analysis.results import Growing
 from maxk_core.analysis.sweeps.grid import Cell
 from maxk_core.analysis.sweeps.series import along_series, along_steps
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import Chart, Growing
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.trends import trend_figure
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
 from maxk_core.errors import MaxKError
+from maxk_core.model.forward import sampling_seconds
 from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, snapshot_steps, snapshots
 from maxk_core.model.variant import Variant
 from maxk_core.scene.scene import Scene
@@ -55,15 +56,15 @@ def tracking_table(run: Iterable[Snapshot], scene: Scene) -> Growing:
     return along_steps(((one.step, one.model) for one in run), s.steps, _clean_cell(s), s.samples)
 
 
-def _training_seconds(scene: Scene) -> float:
-    s = scene.settings
-    return training_seconds(s.k, s.n, s.d, s.steps)
+def training_seconds(s: Settings) -> float:
+    """A step takes about as long as 700 samples. Torch makes none quicker than at size 64."""
+    return sampling_seconds(max(s.n, s.d, 64), 700 * s.steps)
 
 
 def rows_seconds(s: Settings) -> float:
     """The estimate and the truth at each snapshot."""
     snapshots = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
-    return snapshots * (s.estimator.seconds(s.n, s.k, s.bins) + truth_seconds(s.n, s.samples))
+    return snapshots * (s.estimator.seconds(s.n, s.k, s.bins) + sampling_seconds(s.n, s.samples))
 
 
 def _series_table(scene: Scene) -> Growing:
@@ -90,7 +91,7 @@ CURVE = Chart(
     lambda scene: curve_table(snapshots(recipe_of(scene.settings))),
     _curve_figure,
     RECIPE,
-    _training_seconds,
+    lambda scene: training_seconds(scene.settings),
 )
 TRACKING = Chart(
     "training-estimate",
@@ -100,7 +101,7 @@ TRACKING = Chart(
     lambda scene: tracking_table(snapshots(recipe_of(scene.settings)), scene),
     lambda table, scene: trend_figure(table, scene, "step", "Training step", 340),
     (*RECIPE, "seed", *METHOD, "samples", "axis"),
-    lambda scene: _training_seconds(scene) + rows_seconds(scene.settings),
+    lambda scene: training_seconds(scene.settings) + rows_seconds(scene.settings),
 )
 SERIES = Chart(
     "series",

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.proof.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
-from maxk_core.analysis.sweeps.trends import Growing
+from maxk_core.analysis.results import Growing
 from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import PROVED, TRUTH, Figure, Trace
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER, REFINED
-from maxk_core.estimators.proof import outward, proof_seconds
+from maxk_core.estimators.proof import outward
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
@@ -40,7 +40,7 @@ def bounds_so_far(scene: Scene) -> Growing:
 
 def _seconds(scene: Scene) -> float:
     beside = scene.seconds(methods(scene), sum(SAMPLE_COUNTS))
-    return 1.25 * proof_seconds(scene.loaded, scene.settings.cells) + beside
+    return scene.proof_seconds(scene.settings.cells) + beside
 
 
 def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> list[Trace]:
@@ -100,7 +100,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _reading(table: pd.DataFrame, scene: Scene) -> str:
     lossless = (1 - table["value"] <= RESOLVED).any()
-    return _READING + " A loss of 0 is drawn on the axis's floor." * bool(lossless)
+    return f"{_READING} A loss of 0 is drawn on the axis's floor." if lossless else _READING
 
 
 BOUNDS = Chart(

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.proof.closing_in import history
+from maxk_core.analysis.results import Result
+from maxk_core.analysis.truth import rare
 from maxk_core.analysis.truth.ground_truth import ground_truth
-from maxk_core.analysis.truth.rare import rare_seconds
-from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours, warned
+from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours
 from maxk_core.charts.overview import V_TITLE, probability_bars
 from maxk_core.charts.proof.bounds import idle_for_argmax
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import PROVED, TRUTH, Figure
-from maxk_core.estimators.proof import outward, proof_seconds
+from maxk_core.estimators.proof import outward
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
@@ -26,12 +27,12 @@ def _v_axis(table: pd.DataFrame, **options: str) -> dict[str, object]:
     return theme.axis(V_TITLE, showgrid=False, range=across, **whole, **options)
 
 
-def _bounds_table(scene: Scene) -> pd.DataFrame:
+def _bounds_table(scene: Scene) -> Result:
     s = scene.settings
     table = history(scene.model, s.cells, s.metric).proof.per_v
     if s.metric != "soft":
-        return table
-    return warned(table.assign(estimate=scene.estimate.per_v["estimate"]), scene.estimate.warnings)
+        return Result(table)
+    return Result(table.assign(estimate=scene.estimate.per_v["estimate"]), scene.estimate.warnings)
 
 
 def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -110,7 +111,7 @@ BOUNDS_PER_V = Chart(
     _bounds_table,
     _bounds_figure,
     (*MODEL, *METHOD, "cells", "metric"),
-    lambda scene: proof_seconds(scene.loaded, scene.settings.cells) + scene.estimate_seconds,
+    lambda scene: scene.proof_seconds(scene.settings.cells) + scene.estimate_seconds,
     idle=lambda scene: (*idle_for_argmax(scene), *idle_without_noise(scene)),
 )
 LOSS_SHARE = Chart(
@@ -120,7 +121,9 @@ LOSS_SHARE = Chart(
     _share_table,
     _share_figure,
     (*MODEL, "samples", "metric"),
-    lambda scene: rare_seconds(scene.loaded) + scene.seconds(samples=2 * scene.settings.samples),
+    lambda scene: (
+        2 * (scene.proof_seconds(rare.CELLS) + scene.seconds(samples=scene.settings.samples))
+    ),
     tells=_share_reading,
     idle=idle_if_exact,
 )

@@ -7,7 +7,6 @@ from maxk_core.analysis.proof import failures
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure
-from maxk_core.estimators.proof import proof_seconds
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
@@ -69,7 +68,7 @@ WORST_INPUTS = Chart(
     _table,
     _figure,
     MODEL,
-    lambda scene: 1.5 * proof_seconds(scene.loaded, failures.CELLS),
+    lambda scene: scene.proof_seconds(failures.CELLS),
     tells=lambda table, scene: f"{_READING} {table.attrs['shared']}",
     idle=idle_without_noise,
 )

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.surprise import blurring
-from maxk_core.analysis.sweeps.trends import Growing
-from maxk_core.charts.chart import Chart, method_colours, warned
+from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.surprise.totals import LABELS
@@ -67,7 +67,7 @@ def _estimates_table(scene: Scene) -> Growing:
             for name, count in table.groupby("by")["warned"].sum().items()
             if count
         ]
-        yield done / len(got.accounts), warned(table, warnings)
+        yield Result(table, warnings, done / len(got.accounts))
 
 
 def _estimates_figure(table: pd.DataFrame, scene: Scene) -> Figure:

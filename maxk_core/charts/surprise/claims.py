@@ -5,6 +5,7 @@ import math
 from maxk_core.analysis.surprise import Surprise, check, surprise
 from maxk_core.analysis.surprise.search import own_accuracy
 from maxk_core.drawing import numerals
+from maxk_core.model.forward import sampling_seconds
 from maxk_core.model.weights import Model
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
@@ -37,8 +38,14 @@ def accounts(scene: Scene) -> Surprise:
 
 
 def seconds(scene: Scene) -> float:
-    """Until `accounts` has its answer."""
-    return check.seconds(scene.model, claim_of(scene))
+    """Roughly how long `accounts` takes, counted as samples of a model as large as this is wide."""
+    model = scene.model
+    claim = claim_of(scene)
+    if claim <= 1 / model.n:  # chance needs no search
+        return 0
+    room = own_accuracy(model).value - claim
+    samples = 1_600_000 if room > check.LITTLE_ROOM else 6_000_000
+    return sampling_seconds(max(model.n, model.d), samples)
 
 
 def left_out(scene: Scene) -> str:

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.surprise import surprise
 from maxk_core.analysis.surprise.readings import BUDGET
 from maxk_core.analysis.surprise.result import CAUTION
-from maxk_core.analysis.sweeps.trends import Growing
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.surprise import claims
 from maxk_core.drawing import panels, theme
@@ -30,7 +30,7 @@ def curve(scene: Scene) -> Growing:
         with ticks.part(len(found), len(wanted)):
             found[claim] = surprise(scene.model, claim, scene.settings.seed).totals
         table = pd.concat(dict(sorted(found.items())), names=["claim"]).reset_index("claim")
-        yield len(found) / len(wanted), table.reset_index(drop=True)
+        yield Result(table.reset_index(drop=True), done=len(found) / len(wanted))
 
 
 def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.sweeps.efficiency import (
     DRAWS,
     REFERENCE_SAMPLES,
@@ -10,7 +11,7 @@ from maxk_core.analysis.sweeps.efficiency import (
     contenders,
     efficiency,
 )
-from maxk_core.charts.chart import Chart, Growing, method_colours
+from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
 from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
@@ -23,7 +24,7 @@ _LABEL_PLACES = {TRUTH: "top right", ESTIMATE: "bottom center", REFINED: "middle
 def _table(scene: Scene) -> Growing:
     s = scene.settings
     for table in efficiency(scene.loaded, s.variant, s.bins, s.estimator):
-        yield table["draws"].iloc[0] / DRAWS, table
+        yield Result(table, done=table["draws"].iloc[0] / DRAWS)
 
 
 def _seconds(scene: Scene) -> float:

@@ -1,5 +1,6 @@
 """The note's first figure: estimate against truth over many draws of the noise."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.sweeps.grid import Cell
 from maxk_core.charts.chart import method_colours
+from maxk_core.charts.truth.series import Series, by_method
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.accuracy import AccuracyScale
@@ -16,7 +18,6 @@ from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import AS_PUBLISHED, PAPER, REFINED
 from maxk_core.scene.scene import Scene
 
-_FIT = "Least-squares fit"
 _HOVER = "seed {seed}<br>estimate {estimate:.5f}<br>truth {truth:.5f}"
 
 
@@ -26,7 +27,9 @@ def second_method(scene: Scene) -> Estimator:
 
 
 def _methods(scene: Scene) -> list[Estimator]:
-    return [scene.settings.estimator, second_method(scene)][: 1 + scene.settings.beside]
+    if scene.settings.beside:
+        return [scene.settings.estimator, second_method(scene)]
+    return [scene.settings.estimator]
 
 
 def _cells(scene: Scene) -> list[Cell]:
@@ -35,21 +38,46 @@ def _cells(scene: Scene) -> list[Cell]:
     return [Cell(draw, s.bins, method) for method in _methods(scene) for draw in draws]
 
 
+def scatter_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
+    return AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.8)
+
+
+def _dots(series: Series, scale: AccuracyScale) -> Trace:
+    rows = series.rows.to_dict("records")
+    size = 6 if series.colour == theme.REFINED else 8
+    return scale.dots(
+        series.name,
+        series.rows,
+        series.colour,
+        marker={"size": size, "opacity": 0.85, **series.marker},
+        hover=[_HOVER.format_map(row) for row in rows],
+        customdata=[[row["seed"], row["method"]] for row in rows],  # which a click opens
+    )
+
+
+def scatter_figure(
+    scale: AccuracyScale, table: pd.DataFrame, every: Sequence[Series], lines: Sequence[Trace] = ()
+) -> Figure:
+    """For a live sweep or a saved one. The `lines` lie under the points."""
+    return scale.scatter(table, [*lines, *(_dots(series, scale) for series in every)])
+
+
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale, traces = AccuracyScale.choose(scene.settings.axis, table["truth"], 0.8), list[Trace]()
-    for method, rows in table.groupby("method", sort=False):
-        colour = method_colours(_methods(scene))[str(method)]
-        x, y, summary = scale(rows["truth"]), scale(rows["estimate"]), agreement(rows)
+    """The rows are draws at one σ, so each method's mean error and its fit mean something."""
+    scale = scatter_scale(table, scene)
+    labelled = []
+    fits: list[Trace] = []
+    for series in by_method(table, "bins", method_colours(_methods(scene))):
+        summary = agreement(series.rows)
+        error = numerals.points(summary.mean_abs_error, signed=False)
+        labelled.append(replace(series, name=f"{series.name}: mean |error| {error}"))
+        x, y = scale(series.rows["truth"]), scale(series.rows["estimate"])
         if summary.correlation is not None and not scale.is_constant(x):
-            span, fit = np.array([x.min(), x.max()]), np.polynomial.Polynomial.fit(x, y, 1)
-            name = None if any(trace["name"] == _FIT for trace in traces) else _FIT
-            traces.append(theme.line(name, span, fit(span), colour, dash="dash", width=1.5))
-        label = f"{method}: mean |error| {numerals.points(summary.mean_abs_error, signed=False)}"
-        marker = {"size": 6 if colour == theme.REFINED else 8, "opacity": 0.85}
-        hover = [_HOVER.format_map(row) for row in rows.to_dict("records")]
-        draws = [[seed, method] for seed in theme.listed(rows["seed"])]
-        traces.append(scale.dots(label, rows, colour, marker=marker, hover=hover, customdata=draws))
-    return scale.scatter(table, traces)
+            span = np.array([x.min(), x.max()])
+            fitted = np.polynomial.Polynomial.fit(x, y, 1)(span)
+            name = None if fits else "Least-squares fit"  # one entry in the legend serves all
+            fits.append(theme.line(name, span, fitted, series.colour, dash="dash", width=1.5))
+    return scatter_figure(scale, table, labelled, fits)
 
 
 SCATTER = sweep_chart(

@@ -1,16 +1,25 @@
 """What the charts of sweeps share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from maxk_core.analysis.sweeps.grid import Cell, sweep_seconds
+from maxk_core.analysis.sweeps.grid import Cell
 from maxk_core.analysis.sweeps.trends import growing_sweep
 from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.drawing.theme import Figure
+from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
 OVER_DRAWS = tuple(name for name in (*CORE, "axis") if name != "seed")
+
+
+def sweep_seconds(scene: Scene, cells: Sequence[Cell]) -> float:
+    """An estimate for each row and a truth for each draw, shared among the cores."""
+    model = scene.loaded
+    estimates = sum(cell.method.seconds(model.n, model.k, cell.bins) for cell in cells)
+    draws = len({cell.variant for cell in cells})
+    return (estimates + scene.seconds(samples=draws * scene.settings.samples)) / ticks.CORES
 
 
 def sweep_chart(
@@ -28,6 +37,6 @@ def sweep_chart(
         lambda scene: growing_sweep(scene.loaded, cells(scene), scene.settings.samples),
         figure,
         uses,
-        lambda scene: sweep_seconds(scene.loaded, cells(scene), scene.settings.samples),
+        lambda scene: sweep_seconds(scene, cells(scene)),
         idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},  # σ is swept, or has no seed
     )

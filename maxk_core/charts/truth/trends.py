@@ -1,22 +1,22 @@
 """The estimate against b (the note's second figure) and against σ."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.debugging.breakdown import limit_seconds
-from maxk_core.analysis.sweeps.grid import Cell, sweep_seconds
+from maxk_core.analysis.sweeps.grid import Cell
 from maxk_core.analysis.sweeps.trends import has_limit, sweep_to_the_limit
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart
-from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
+from maxk_core.charts.truth.series import Series
+from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart, sweep_seconds
 from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, Trace
-from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
 BIN_COUNTS = (1, 2, 3, 4, 5, 10, 20, 30, 40)  # the note's
@@ -62,28 +62,50 @@ def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return side_by_side(panels, 420, titles=[f"seed {i}" for i in range(DRAWS)], share_y=True)
 
 
-def _bins_seconds(scene: Scene) -> float:
-    model, s = scene.loaded, scene.settings
-    limits = DRAWS * limit_seconds(model) / ticks.CORES if has_limit(s.estimator) else 0
-    return sweep_seconds(model, _bins_cells(scene), s.samples) + limits
-
-
 def _sigma_cells(scene: Scene) -> list[Cell]:
     s = scene.settings
     sigmas = sorted({*map(float, SIGMAS), min(s.sigma, 1.0)})
     return [Cell(replace(s.variant, sigma=sigma), s.bins, s.estimator) for sigma in sigmas]
 
 
+def lines_figure(
+    scene: Scene,
+    truths: Sequence[Series],
+    estimates: Sequence[Series],
+    column: str,
+    xaxis: dict[str, Any],
+    height: int = 420,
+) -> Figure:
+    """Truths with their bands, and estimates, against one column of a live or a saved sweep."""
+    table = pd.concat([series.rows for series in estimates])
+    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.5)
+
+    def line(series: Series, y: str, width: float, **style: Any) -> Trace:
+        return scale.marks(
+            series.name,
+            series.rows[column],
+            series.rows[y],
+            series.colour,
+            mode="lines+markers",
+            line={"color": series.colour, "width": width, "dash": series.dash},
+            marker=series.marker,
+            hovertemplate="%{x}: %{hovertext}",
+            **style,
+        )
+
+    traces = []
+    for series in truths:  # the broader, so that it shows where an estimate lies on it
+        traces.append(scale.band(series.rows[column], series.rows))
+        traces.append(line(series, "truth", width=4, size=12))
+    traces += [line(series, "estimate", width=2) for series in estimates]
+    return theme.figure(traces, height, xaxis=xaxis, yaxis=scale.spanning(table))
+
+
 def trend_figure(table: pd.DataFrame, scene: Scene, column: str, title: str, height: int) -> Figure:
-    """Estimate and truth from a sweep's rows, against one column."""
-    scale, x = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.5), table[column]
-    style = {"mode": "lines+markers", "hovertemplate": "%{x}: %{hovertext}"}
-    # The truth is the broader, so that it shows where the estimate lies on it.
-    broad = {"size": 12, "line": {"color": TRUTH, "width": 4}}
-    truth = scale.marks("Truth", x, table["truth"], TRUTH, **style, **broad)
-    estimate = scale.marks("Estimate", x, table["estimate"], ESTIMATE, **style)
-    traces = [scale.band(x, table), truth, estimate]
-    return theme.figure(traces, height, xaxis=theme.axis(title), yaxis=scale.spanning(table))
+    """One method's estimate and the truth, against one column."""
+    truth = Series("Truth", TRUTH, table)
+    estimate = Series("Estimate", ESTIMATE, table)
+    return lines_figure(scene, [truth], [estimate], column, theme.axis(title), height)
 
 
 BINS = Chart(
@@ -94,13 +116,17 @@ BINS = Chart(
     lambda scene: sweep_to_the_limit(scene.loaded, _bins_cells(scene), scene.settings.samples),
     _bins_figure,
     tuple(name for name in OVER_DRAWS if name != "bins"),
-    _bins_seconds,
+    lambda scene: sweep_seconds(scene, _bins_cells(scene)),
 )
-SIGMA = sweep_chart(
-    "sigma",
-    "Estimate and truth against the noise",
-    "One draw of the noise is scaled up from left to right; any band is the truth's 95% interval.",
-    _sigma_cells,
-    lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
-    (*OVER_DRAWS, "seed"),
+SIGMA = replace(
+    sweep_chart(
+        "sigma",
+        "Estimate and truth against the noise",
+        "One draw of the noise is scaled up from left to right; any band is the truth's 95% "
+        "interval.",
+        _sigma_cells,
+        lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
+        (*OVER_DRAWS, "seed"),
+    ),
+    varies_noise=True,
 )

@@ -13,11 +13,12 @@ from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note import steps
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.estimators.note.patching import TrueBins, patch_seconds
+from maxk_core.estimators.note.patching import TrueBins, sample_count
 from maxk_core.estimators.note.steps import Keep, Kept, keep_nothing
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import possible_maxima
+from maxk_core.model.forward import sampling_seconds
+from maxk_core.model.inputs import Distinct
 from maxk_core.running import ticks
 
 PREFIXES = ("cumulative", "direct")
@@ -45,7 +46,7 @@ class Argument:
         object.__setattr__(self, "patch", limits.some_of("A patched node", self.patch, NODES))
 
     def __call__(self, c: Circuits, bins: int) -> Floats:
-        maxima, held, found = possible_maxima(c.n, c.k), [], list[float]()
+        maxima, held, found = c.maxima, [], list[float]()
         if self.patch:  # the truth is sampled for one maximum at a time
             for v in maxima.tolist():
                 found.append(self.given(c, bins, v))
@@ -76,14 +77,17 @@ class Argument:
             means[name] = held.values if NODES[name].per == "last" else held.values[0]
             return value
 
-        return Trace(v, c.k, self.given(c, bins, v, record), means)
+        return Trace(v, c.inputs, self.given(c, bins, v, record), means)
 
-    def seconds_given(self, n: int, k: int, bins: int) -> float:
-        """A rough forecast for one maximum."""
+    def forecast(self, n: int, k: int, bins: int) -> float:
+        """Roughly how many seconds an estimate takes on one core."""
+        additions = math.log2(k) if self.sums == "doubling" else k  # to sum k - 1 copies
+        operations = n * (7 + 2 * additions)  # on pairs of distributions, for one maximum
         each = _PAIR_SECONDS + _POINT_SECONDS * bins**2 * math.log2(bins**2 + 1)
-        operations = n * (7 + 2 * (math.log2(k) if self.sums == "doubling" else k))
-        slowdown = 1 if self.algebra is Binning else 8
-        return operations * each * slowdown + patch_seconds(self.patch, n)
+        if self.algebra is not Binning:  # it lacks the quick kernels
+            each *= 8
+        patching = len(self.patch) * sampling_seconds(n, sample_count("logit", n))
+        return len(Distinct(n, k).maxima) * (operations * each + patching)
 
     def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
         """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""

@@ -12,22 +12,14 @@ from maxk_core.estimators.note.forward import Forward
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.note.steps import Keep
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import sample_given_last, sample_given_max
 
 SAMPLES = 10_000
 _MOST_LOGITS = 2**18  # sorted for one node of the logits
 _FEWEST = 200  # samples behind any one distribution
-_SAMPLE_SECONDS = {"last": 2e-8, "logit": 5e-8, "v": 2e-8}  # for each logit of each sample
 
 
 def sample_count(per: str, n: int, samples: int = SAMPLES) -> int:
     return max(min(samples, _MOST_LOGITS * (1 if per == "logit" else 8) // n), _FEWEST)
-
-
-def patch_seconds(names: Collection[str], n: int) -> float:
-    """A rough forecast for one maximum."""
-    pers = [NODES[name].per for name in names]
-    return sum(_SAMPLE_SECONDS[per] * sample_count(per, n) * n for per in pers)
 
 
 @dataclass(frozen=True)
@@ -42,14 +34,14 @@ class TrueBins:
     _passes: dict[str, Forward] = field(default_factory=dict)
 
     def _forward(self, per: str) -> Forward:
-        v, k, rng = self.v, self.c.k, np.random.default_rng([self.seed, 2, self.v])
+        v, inputs, rng = self.v, self.c.inputs, np.random.default_rng([self.seed, 2, self.v])
         count = sample_count(per, self.c.n, self.samples)
         count = max(count // (v + 1), _FEWEST) if per == "last" else count
         count += -count % self.algebra.size  # so that the bins share them evenly
         if per == "last":
-            parts = [sample_given_last(rng, count, v=v, last=last, k=k) for last in range(v + 1)]
+            parts = [inputs.sample(rng, count, v=v, last=last) for last in range(v + 1)]
         else:
-            parts = [sample_given_max(rng, np.full(count, v), k)]
+            parts = [inputs.sample(rng, count, v=v)]
         return Forward(self.c, np.concatenate(parts), np.arange(self.c.n))
 
     def of(self, name: str) -> Distribution:

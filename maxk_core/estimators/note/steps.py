@@ -14,7 +14,7 @@ import numpy as np
 
 from maxk_core.algebra.distribution import Algebra, Copies, Distribution, mixture, stack
 from maxk_core.algebra.exponentials import Exp
-from maxk_core.arrays import Floats, Ints
+from maxk_core.arrays import Ints
 from maxk_core.model.circuits import Circuits
 
 Kept = TypeVar("Kept", Distribution, Exp)
@@ -66,11 +66,6 @@ def read_leaves(
         yield Leaves(chunk, below[0], below[1], below[2], EQKP_max, EQKP_other, PVOU)
 
 
-def last_token_chance(last: Ints, v: Ints | int, k: int) -> Floats:
-    """Pr[x_k = last | max = v]."""
-    return np.where(last == v, 1 / k, (k - 1) / (k * v))
-
-
 def attention(
     c: Circuits, leaves: Leaves, keep: Keep = keep_nothing, copies: type[Copies] = Copies
 ) -> tuple[Distribution, Distribution]:
@@ -94,9 +89,8 @@ def attention(
 
     # Marginalise over x_k. Rows past a v's own last tokens pad the batch, with no weight.
     rows = np.zeros((len(leaves.maxima), last.max() + 1), dtype=int)
-    chance = np.zeros(rows.shape)
     rows[row, last] = np.arange(len(row))
-    chance[row, last] = last_token_chance(last, v, c.k)
+    chance = c.inputs.last_token(leaves.maxima)[:, : rows.shape[1]]
     return (
         keep("attn_prob_max", mixture(on_max[rows], chance)),
         keep("attn_prob_other", mixture(on_other[rows], chance)),

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from maxk_core.algebra.distribution import Binning, Distribution, mixture
 from maxk_core.arrays import Floats
 from maxk_core.estimators.note.nodes import NODES
-from maxk_core.estimators.note.steps import last_token_chance
+from maxk_core.model.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,9 +14,13 @@ class Trace(Mapping[str, Floats]):
     """Sorted bin means by name: (v + 1, b) by last token, (n, b) by logit, or (b,)."""
 
     v: int
-    k: int
+    inputs: Inputs
     value: float  # A_v
     means: dict[str, Floats]
+
+    @property
+    def k(self) -> int:
+        return self.inputs.k
 
     def __getitem__(self, name: str) -> Floats:
         return self.means[name]
@@ -45,5 +47,5 @@ class Trace(Mapping[str, Floats]):
             return means[logit]
         if last is not None:
             return means[last]
-        chance = last_token_chance(np.arange(self.v + 1), self.v, self.k)
+        chance = self.inputs.last_token(self.v)[: self.v + 1]
         return mixture(Distribution(means, Binning(means.shape[-1])), chance).values

@@ -1,6 +1,5 @@
 """Bounds on a model's accuracy that cannot be wrong, by branch and bound over its inputs."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
@@ -11,7 +10,6 @@ import pandas as pd
 from maxk_core import limits
 from maxk_core.estimators.proof.margins import EPS
 from maxk_core.estimators.proof.search import Search
-from maxk_core.model.inputs import by_maximum, max_probabilities
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running.threads import one_blas_thread
 
@@ -59,7 +57,7 @@ def check_cells(cells: object, k: int) -> int:
 
 def proof_seconds(model: Model, cells: int) -> float:
     """Roughly, on one core."""
-    return min(cells, 3 * math.perm(model.n, model.k)) * (3e-8 * model.n + 1.5e-7 * model.k)
+    return min(cells, 3 * model.inputs.count()) * (3e-8 * model.n + 1.5e-7 * model.k)
 
 
 def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Iterator[Proof]:
@@ -69,14 +67,14 @@ def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -
 
 
 def _proofs(search: Search) -> Iterator[Proof]:
-    n, k = search.c.n, search.c.k
-    chance = max_probabilities(n, k)
+    n = search.c.n
+    chance = search.c.inputs.chance
     for loss in search.rounds():
         overall = (loss * chance).sum(axis=1) * (1 + np.array([-2, 2]) * n * EPS)
         loss = np.column_stack([loss, overall])[::-1]
         outside = np.nextafter(1 - loss, [[0], [1]])
         low, high = np.clip(np.where(loss > 0, outside, 1), 0, 1)
-        per_v = by_maximum(n, k, low=low[:-1], high=high[:-1])
+        per_v = search.c.inputs.by_maximum(low=low[:-1], high=high[:-1])
         yield Proof(float(low[-1]), float(high[-1]), search.spent, search.metric, per_v)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import possible_maxima, sample_given_max
+from maxk_core.model.inputs import Distinct
 
 FREE = -1
 Shorts = NDArray[Any]  # int16, to save memory. Beware that NumPy takes its log in float32.
@@ -33,7 +33,7 @@ class Cells:
 
     @staticmethod
     def one_for_each_v(n: int, k: int) -> "Cells":
-        v = possible_maxima(n, k).astype(np.int16)
+        v = Distinct(n, k).maxima.astype(np.int16)
         return Cells(np.full((len(v), k), FREE, np.int16), v, np.zeros_like(v), np.ones(len(v)))
 
     def __len__(self) -> int:
@@ -111,7 +111,9 @@ class Ranking:
     def draw(self, cells: Cells, rng: np.random.Generator) -> Ints:
         """(C, k): an input from each cell, uniformly."""
         tokens, whole = cells.tokens.astype(np.int64), cells.whole
-        tokens[whole] = sample_given_max(rng, cells.v[whole].astype(np.int64), tokens.shape[1])
+        tokens[whole] = Distinct(len(self.order), tokens.shape[1]).sample(
+            rng, whole.sum(), v=cells.v[whole]
+        )
         rest, at = cells[~whole], np.flatnonzero(~whole)
         _, pools, row = self.pools(rest)
         pools, left = pools[row], rest.pool_size

@@ -9,7 +9,6 @@ from maxk_core.estimators.proof import losses
 from maxk_core.estimators.proof.cells import Cells, Ranking, roots
 from maxk_core.estimators.proof.margins import EPS, Encloser
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import max_probabilities
 from maxk_core.running import ticks
 
 GROWTH = 0.2  # of the cells so far, in a round
@@ -27,7 +26,7 @@ class Search:
     def __init__(self, c: Circuits, metric: str, budget: int, *, pointwise: bool = False) -> None:
         self.c, self.metric, self.budget, self.pointwise = c, metric, budget, pointwise
         self.ranking = Ranking(c)
-        self.chance = np.append(np.zeros(c.k - 1), max_probabilities(c.n, c.k))  # by v
+        self.chance = np.append(np.zeros(c.k - 1), c.inputs.chance)  # by v
         self.spent = self._stored = 0
         self._encloser = Encloser(c, self.ranking)
         self._twins = losses.first_twins(c)

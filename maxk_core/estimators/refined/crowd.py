@@ -42,7 +42,7 @@ class Pairs:
 
     @classmethod
     def of(cls, x: Matrices, maxima: Ints, rival_ranks: Ints, groups: int) -> "Pairs":
-        order, score = tokens_by_score(x.token_score, maxima)
+        order, score = tokens_by_score(x, maxima)
         T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
         pool = rival_ranks[..., None]

@@ -12,7 +12,7 @@ from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.points import Points
 from maxk_core.estimators.refined.tables import Matrices, Seating, rival_classes
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import check_max, max_probabilities, possible_maxima
+from maxk_core.model.inputs import Distinct, Inputs
 from maxk_core.running import ticks
 
 MAX_USEFUL_BINS = 20  # more would take much longer to gain under 0.01 percentage points
@@ -30,55 +30,59 @@ class Plan:
     fine_cells: Ints  # how many each possible maximum gets
 
     @classmethod
-    def of(cls, n: int, k: int, bins: int) -> "Plan":
+    def of(cls, inputs: Inputs, bins: int) -> "Plan":
+        n, k = inputs.n, inputs.k
         b = min(bins, MAX_USEFUL_BINS)
         # Short inputs have few cells for each rival, and their rivals spread further.
-        rivals = min(n - k + 1, max(b + 6, 128 // k))
+        rivals = min(len(inputs.maxima), max(b + 6, 128 // k))
         if k == 2 or b < 4:  # one pass; at k=2, a cell leaves nothing unknown
             only = Rule(1, 1 if k == 2 else b, 1, 1)
-            return cls(rivals, only, only, np.zeros(n - k + 1, np.int64))
+            return cls(rivals, only, only, np.zeros_like(inputs.maxima))
         # With one group more, each position may have its own, which tells if the rival is last.
         usual = math.ceil(b / 4)
         fine = Rule(k - 1 if k - 1 <= usual + 1 else usual, 3, math.isqrt(b), 2)
         budget = 2 * b * n * min(1, usual / fine.position_groups)
         # A clean model's errors sit at improbable v, which the root keeps in view.
-        share = np.sqrt(max_probabilities(n, k))
+        share = np.sqrt(inputs.chance)
         cells = np.rint(budget * share / share.sum()).astype(np.int64)
         return cls(rivals, Rule(1, 2, 1, 2), fine, np.minimum(cells, rivals * k))
 
 
 def refined_seconds(n: int, k: int, bins: int) -> float:
     """A rough forecast, from the number of array elements that it processes."""
-    return 1e-8 * sum(_pass_costs(n, k, Plan.of(n, k, bins)))
+    inputs = Distinct(n, k)
+    return 1e-8 * sum(_pass_costs(inputs, Plan.of(inputs, bins)))
 
 
-def _pass_costs(n: int, k: int, plan: Plan) -> tuple[float, float]:
+def _pass_costs(inputs: Inputs, plan: Plan) -> tuple[float, float]:
+    n, k, V = inputs.n, inputs.k, len(inputs.maxima)
+
     def cost(rule: Rule, cells: int) -> float:
-        tables = (n - k + 1) * n * n * (1 + plan.rivals * rule.crowd_groups / 64)
+        tables = V * n * n * (1 + plan.rivals * rule.crowd_groups / 64)
         points = rule.points + CELL_OVERHEAD * rule.position_groups
         return tables + cells * points * n if cells else 0
 
-    every_cell = (n - k + 1) * plan.rivals * k
+    every_cell = V * plan.rivals * k
     return cost(plan.coarse, every_cell), cost(plan.fine, int(plan.fine_cells.sum()))
 
 
 def refined_accuracies(circuits: Circuits, bins: int) -> Floats:
-    """A_v for each of `possible_maxima`."""
-    return _accuracies(circuits, bins, possible_maxima(circuits.n, circuits.k))
+    """A_v for each of `circuits.maxima`."""
+    return _accuracies(circuits, bins, circuits.maxima)
 
 
 def refined_given(circuits: Circuits, bins: int, v: int) -> float:
     """A_v for one v, without estimating any other."""
-    maxima = np.array([check_max(v, n=circuits.n, k=circuits.k)])
+    maxima = np.array([circuits.inputs.check_max(v)])
     return float(_accuracies(circuits, bins, maxima)[0])
 
 
 def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
-    n, k = circuits.n, circuits.k
-    x, plan = Matrices.of(circuits), Plan.of(n, k, bins)
+    inputs = circuits.inputs
+    x, plan = Matrices.of(circuits), Plan.of(inputs, bins)
     grid = Grid.of(x, maxima, plan.rivals)
     loss = np.zeros_like(grid.mass)
-    costs = _pass_costs(n, k, plan)
+    costs = _pass_costs(inputs, plan)
 
     def run(rule: Rule, wanted: Floats, spent: float, cost: float) -> None:
         done, count = 0, np.count_nonzero(wanted)
@@ -91,7 +95,7 @@ def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
     # The largest standard deviation that a loss in [0, 1] with this mean could have.
     stake = grid.mass * np.sqrt(np.maximum(loss * (1 - loss), 0))
     place = np.argsort(np.argsort(-stake, kind="stable"))
-    run(plan.fine, stake * (place < plan.fine_cells[maxima - k + 1, None]), *costs)
+    run(plan.fine, stake * (place < plan.fine_cells[inputs.index(maxima), None]), *costs)
     return np.clip(1 - np.vecdot(grid.mass, loss), 0, 1)
 
 
@@ -102,8 +106,8 @@ def refined_distributions(
 
     Every cell gets the fine rule. A point's output is a mean over what is left unknown there.
     """
-    plan = Plan.of(circuits.n, circuits.k, bins)
-    maxima = np.array([check_max(v, n=circuits.n, k=circuits.k)])
+    plan = Plan.of(circuits.inputs, bins)
+    maxima = np.array([circuits.inputs.check_max(v)])
     grid = Grid.of(Matrices.of(circuits), maxima, plan.rivals)
     parts = []
     for index, points in grid.points(plan.fine, grid.mass):

@@ -15,7 +15,6 @@ from maxk_core.estimators.refined.passes import CHUNK, Grid, Plan
 from maxk_core.estimators.refined.points import loss_of
 from maxk_core.estimators.refined.tables import Matrices, minus_logit_v
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import max_probabilities, possible_maxima
 from maxk_core.running import ticks
 
 POINT, SHARE_OF_LOSS = 0.01, 0.3  # the tolerance is the smaller of the two
@@ -27,12 +26,12 @@ SECOND_RULE = Rule(1, 3, 1, 2)  # neither pass uses it
 def refined_warnings(circuits: Circuits, bins: int, accuracies: Floats) -> list[str]:
     """Sentences on the presumptions that fail, given what `refined_accuracies` returned."""
     n, k = circuits.n, circuits.k
-    if k == 2 and Plan.of(n, k, bins).rivals == n - 1:  # each cell is one input
+    if k == 2 and Plan.of(circuits.inputs, bins).rivals == n - 1:  # each cell is one input
         return []
-    chance, losses = max_probabilities(n, k), 1 - accuracies
+    chance, losses = circuits.inputs.chance, 1 - accuracies
     tolerance = float(np.clip(SHARE_OF_LOSS * chance @ losses, 1e-15, POINT))
     kept = np.cumsum(chance) > tolerance / 20  # the lowest v are too rare to matter
-    maxima = possible_maxima(n, k)[kept]
+    maxima = circuits.maxima[kept]
     failures = _failures(circuits, bins, maxima, chance[kept], losses[kept], tolerance)
     return [f"The estimate may be off: refined presumes that {failure}." for failure in failures]
 
@@ -93,7 +92,7 @@ def _failures(
 
 def _second_look(x: Matrices, bins: int, maxima: Ints) -> Floats:
     """(4, V): the loss, the same with no variance, P(outscored) and the crowd's attention."""
-    grid = Grid.of(x, maxima, Plan.of(x.n, x.k, max(bins, 10)).rivals)
+    grid = Grid.of(x, maxima, Plan.of(x.inputs, max(bins, 10)).rivals)
     means = np.zeros((4, grid.mass.size))
     for index, at in grid.points(SECOND_RULE, grid.mass):
         values = np.stack(
@@ -108,7 +107,7 @@ def _direct_path_error(x: Matrices, maxima: Ints) -> Floats:
     """(V,): with all attention on v, the loss over real last tokens minus that of a normal fit."""
     errors = []
     for v in np.array_split(maxima, min(len(maxima), 1 + len(maxima) * x.n**2 // CHUNK)):
-        last = ((np.arange(v[-1]) < v[:, None]) / v[:, None]).astype(np.float32)  # (V, T)
+        last = x.inputs.other_token(v)[:, : v[-1]].astype(np.float32)  # (V, T)
         copied = x.EVOU[v] + x.PVOU.mean(axis=0)
         copied = (copied - copied[np.arange(len(v)), v, None])[:, None]
         direct = minus_logit_v(x.direct[: v[-1]], v)

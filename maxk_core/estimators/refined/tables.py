@@ -14,6 +14,7 @@ from scipy.special import comb
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import Singles, central_moments
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Inputs
 
 # A softmax has long been an argmax at this size, and a fourth power still fits single precision.
 LARGEST = 1e6
@@ -32,11 +33,13 @@ class Matrices:
     EVOU: Singles  # (n, n)
     PVOU: Singles  # (k, n)
     direct: Singles  # (n, n): last token, logit; EU plus the last row of PU
+    inputs: Inputs
 
     @classmethod
     def of(cls, c: Circuits) -> "Matrices":
-        scores = _shrunk(c.EQKE, c.EQKP)
-        return cls(*(s.T.copy() for s in scores), *_shrunk(c.EVOU, c.PVOU, c.EU + c.PU[-1]))
+        EQKE, EQKP = _shrunk(c.EQKE, c.EQKP)
+        EVOU, PVOU, direct = _shrunk(c.EVOU, c.PVOU, c.EU + c.PU[-1])
+        return cls(EQKE.T.copy(), EQKP.T.copy(), EVOU, PVOU, direct, c.inputs)
 
     @property
     def n(self) -> int:
@@ -111,16 +114,16 @@ class Seating:
         return cls(sizes / (k - 1), Seats.of(x, rival), Seats.of(x, crowd))
 
 
-def tokens_by_score(token_score: Singles, maxima: Ints) -> tuple[Ints, Singles]:
+def tokens_by_score(x: Matrices, maxima: Ints) -> tuple[Ints, Singles]:
     """The tokens below v from the lowest score up, then the rest; and each token's score: (V, T).
 
     Eq. 1: scores are averaged over the last tokens below v. Size would not do, since noise and
     triggers make small tokens take the attention.
     """
     T = maxima.max() + 1
-    below_v = np.arange(T) < maxima[:, None]
-    score = (below_v / maxima[:, None]).astype(np.float32) @ token_score[:T, :T].T
-    return np.argsort(np.where(below_v, score, np.inf), axis=1, kind="stable"), score
+    other_token = x.inputs.other_token(maxima)[:, :T]
+    score = other_token.astype(np.float32) @ x.token_score[:T, :T].T
+    return np.argsort(np.where(other_token > 0, score, np.inf), axis=1, kind="stable"), score
 
 
 def rival_classes(n: int, k: int, maxima: Ints, count: int) -> tuple[Floats, Ints]:

@@ -17,7 +17,8 @@ _MOST_MAXIMA = 16
 
 def _maxima(scene: Scene) -> list[int]:
     """Every one near the top, where most inputs are, and then ever fewer."""
-    top, span = scene.loaded.n - 1, scene.loaded.n - scene.loaded.k
+    top = scene.loaded.n - 1
+    span = top - scene.loaded.inputs.lowest_max
     drops = [max(i, round(span * (i / (_MOST_MAXIMA - 1)) ** 3)) for i in range(_MOST_MAXIMA)]
     return [top - drop for drop in drops if drop <= span]
 

@@ -14,7 +14,6 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from plotly.io.json import to_json_plotly
 
-from maxk_core.analysis import cost
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.view import View
@@ -42,7 +41,7 @@ def for_browser(figure: Figure, presenting: bool) -> Figure:
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:
     sampling = scene.seconds(samples=scene.settings.samples)
-    return max(chart.seconds(scene), sampling) + cost.noise_seconds(scene.clean) <= MOST_SECONDS
+    return max(chart.seconds(scene), sampling) <= MOST_SECONDS
 
 
 def query_of(chart: Chart, scene: Scene) -> str | None:
@@ -71,7 +70,7 @@ def _scenes(queries: Iterable[str]) -> Iterator[Scene]:
         if problems:
             raise MaxKError(problems[0])
         model = _load(settings.model)
-        yield (scene := scene.but(**vars(settings.fitted(n=model.n, k=model.k)[0])))
+        yield (scene := scene.but(**vars(settings.fitted(model.inputs)[0])))
 
 
 def _figure(chart: Chart, scene: Scene) -> str | None:

@@ -12,7 +12,7 @@ from maxk_core.ui import controls, state, waiting, what_if
 from maxk_core.ui.models import model_files
 from maxk_core.ui.results import frame, numbers
 
-_CHANGES = {"none": "As it is", "zero": "Zero", "mean": "Mean row", "rank": "Cut its rank"}
+_CHANGES = {"zero": "Zero", "mean": "Mean row", "rank": "Cut its rank"}
 
 
 def _edit_controls(scene: Scene) -> None:
@@ -20,12 +20,19 @@ def _edit_controls(scene: Scene) -> None:
     others = [one for one in scene.settings.edit if one != edit]
     about = "The weights multiply out to these six tables. The Circuits tab shows them all."
     controls.switch("matrix", "Circuit matrix", {name: name for name in CIRCUITS}, help=about)
+
+    def edits_with(change: str) -> list[Edit]:
+        if change == "none":
+            return others
+        return [*others, Edit(matrix, change, rank=1 if change == "rank" else 0)]
+
+    unchanged = "As edited in its file" if matrix in scene.loaded.edited else "As it is"
     controls.switch(
         "edit",
         "Change",
-        _CHANGES,
+        {"none": unchanged, **_CHANGES},
         shown=edit.change if edit else "none",
-        store=lambda to: others + [Edit(matrix, to, int(to == "rank"))] * (to != "none"),
+        store=edits_with,
         help="Mean row puts the mean of the rows in every row, so that it no longer matters which "
         "row is looked up. Edits are made after the noise, and hold on every page.",
     )

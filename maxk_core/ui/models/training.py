@@ -5,8 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from maxk_core.analysis import cost
-from maxk_core.charts.chart import Growing
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.charts.models import training
 from maxk_core.drawing import numerals
 from maxk_core.errors import MaxKError
@@ -18,6 +17,7 @@ from maxk_core.ui.text import errors_shown, plain
 
 # A visitor's snapshots stay in the server's memory, so the page trains small models only.
 _MOST = {"n": 256, "d": 128, "steps": 50_000}
+_TORCH_IMPORT_SECONDS = 2
 _LABELS = dict(k="Input length k", n="Tokens n", d="Width d", steps="Steps", train_seed="Seed")
 
 
@@ -33,7 +33,8 @@ class _Run:
             if self.listed:  # another run of the script has taken it for stopped
                 return
             self.snapshots.append(snapshot)
-            yield snapshot.step / max(self.recipe.steps, 1), training.curve_table(self.snapshots)
+            done = snapshot.step / max(self.recipe.steps, 1)
+            yield Result(training.curve_table(self.snapshots), done=done)
 
 
 def list_ended_run() -> None:
@@ -94,7 +95,7 @@ def _results(run: _Run) -> None:
 
 
 def _train_button(recipe: Recipe) -> None:
-    seconds = cost.training_seconds(recipe.k, recipe.n, recipe.d, recipe.steps) + 2
+    seconds = training.training_seconds(state.settings()) + _TORCH_IMPORT_SECONDS
     slot = st.empty()
     if slot.button(f"Train (about {numerals.duration(seconds)})", type="primary", key="train"):
         slot.button("Training…", disabled=True)

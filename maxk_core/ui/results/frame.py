@@ -8,7 +8,8 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from maxk_core.charts.chart import Chart, Growing
+from maxk_core.analysis.results import Growing, Result
+from maxk_core.charts.chart import Chart, Computed, growing
 from maxk_core.charts.view import View
 from maxk_core.scene.scene import Scene
 from maxk_core.ui import state, waiting
@@ -22,18 +23,21 @@ _CONDITIONS = {"last": "Only inputs that end in", "logit": "Logit"}
 
 
 def _fill_in(
-    plot: Plot, chart: Chart, scene: Scene, tables: Growing, progress: waiting.Progress
-) -> pd.DataFrame:
+    plot: Plot, chart: Chart, scene: Scene, results: Growing, progress: waiting.Progress
+) -> Result:
+    """Draw unfinished results ever less often, and return the whole one."""
     pause = _FIRST_DRAW_SECONDS
     due = time.monotonic() + pause
-    with closing(tables):
-        for fraction, table in tables:
-            progress(fraction)
-            if fraction < 1 and time.monotonic() >= due:
-                plot.draw(chart, scene, chart.figure(table, scene))
+    with closing(results):
+        for result in results:
+            if result.done == 1:
+                continue
+            progress(result.done)
+            if time.monotonic() >= due:
+                plot.draw(chart, scene, chart.figure(result.table, scene))
                 pause = min(1.5 * pause, _REDRAW_SECONDS)
                 due = time.monotonic() + pause
-    return table
+    return result
 
 
 def _conditions(chart: Chart, scene: Scene) -> None:
@@ -62,7 +66,7 @@ def show(
     scene: Scene | None = None,
     *,
     on_click: OnClick | None = None,
-    table: Callable[[], pd.DataFrame | Growing] | None = None,
+    table: Callable[[], Computed] | None = None,
     fills_in: bool = False,
     asked: bool = False,
 ) -> pd.DataFrame | None:
@@ -81,18 +85,18 @@ def show(
             return None
         above = st.container()
         with waiting.working(st.empty()) as progress:
-            rows = table() if table else chart.table(scene)
+            computed = table() if table else chart.table(scene)
             plot = Plot(f"chart-{chart.name}", on_click)
-            if not isinstance(rows, pd.DataFrame):
-                rows = _fill_in(plot, chart, scene, rows, progress)
-        view = View(chart, scene, rows)
+            result = _fill_in(plot, chart, scene, growing(computed), progress)
+        view = View(chart, scene, result.table, result.warnings)
         with above:
             warn(view.warnings)
-        plot.draw(chart, scene, figure := view.figure)
+        figure = view.figure
+        plot.draw(chart, scene, figure)
         st.caption(plain(view.reading))
         with header, st.container(width="content"):
             export_control(view, figure)
-        return rows
+        return view.table
     return None
 
 

@@ -11,7 +11,8 @@ from maxk_core.ui.text import plain
 
 def say(charts: Iterable[Chart]) -> None:
     scene = state.scene()
-    if (method := scene.settings.method).argument:
+    method = scene.settings.method
+    if method.has_steps:
         return
     name, stand_in = f"**{plain(method.name)}**", f"**{scene.traced_method}**, the note's method"
     if own := [f"“{one.title}”" for one in charts if one.scene(scene).settings.method == method]:

@@ -1,0 +1,96 @@
+"""The forward pass through the circuit matrices. Only training has another, in torch.
+
+It runs D models at once, on S inputs each. The inputs lie along the last axis, so that a softmax
+over positions or logits combines whole rows, which is quick.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from maxk_core.arrays import Floats, Ints
+
+Matrices = Mapping[str, Floats]  # by name, each (D, rows, columns)
+
+_NEGLIGIBLE = -50.0  # e^-50 is nothing in float32, and much smaller numbers are slow to multiply
+_LOGIT_SECONDS = 3e-8
+_MULTIPLY_ADD_SECONDS = 1e-10
+
+
+def multiply_out(weights: Matrices, attn_scale: float) -> dict[str, Floats]:
+    """The circuit matrices of the note's sections 3.3 and 3.4, for one model or a stack of them."""
+    E, P, Q, K, V, O, U = (weights[name] for name in "EPQKVOU")  # noqa: E741
+    queries = (E + P[..., -1:, :]) @ Q @ K.mT * attn_scale
+    VOU = V @ O @ U
+    return {
+        "EQKE": queries @ E.mT,
+        "EQKP": queries @ P.mT,
+        "EVOU": E @ VOU,
+        "PVOU": P @ VOU,
+        "EU": E @ U,
+        "PU": P @ U,
+    }
+
+
+def exponentiate(values: Floats) -> Floats:
+    """Overwrite (D, m, S) values with exp(value - the largest of its m), and return them."""
+    values -= values.max(axis=1, keepdims=True)
+    if values.dtype == np.float32:
+        np.maximum(values, _NEGLIGIBLE, out=values)
+    return np.exp(values, out=values)
+
+
+class Batch:
+    """Inputs with their indices worked out, so that many models can be run on them in turn."""
+
+    def __init__(self, tokens: Ints, n: int) -> None:
+        """`tokens` is (D, S, k): each model's own inputs."""
+        self.n = n
+        self.D, self.S, self.k = tokens.shape
+        self._tokens = np.ascontiguousarray(tokens.mT)  # (D, k, S)
+        # A token's row, once the D matrices of n rows are stacked into one.
+        self._rows = self._tokens + n * np.arange(self.D)[:, None, None]
+        self._last_rows = self._rows[:, -1]  # (D, S)
+
+    @cached_property
+    def places(self) -> Ints:
+        """(D, k, S): each token's flat index in a (D, n, S) array, such as the logits."""
+        return self._rows * self.S + np.arange(self.S)
+
+    @cached_property
+    def _pairs(self) -> Ints:
+        """(D, k, S): the flat index in EQKE of the last token and each token."""
+        return self._last_rows[:, None] * self.n + self._tokens
+
+    def _of_last_token(self, matrix: Floats) -> Floats:
+        """(D, n, m) -> (D, m, S): the row of each input's last token."""
+        return matrix.reshape(self.D * self.n, -1).take(self._last_rows, axis=0).mT
+
+    def scores(self, m: Matrices) -> Floats:
+        """(D, k, S) attention scores from the last position."""
+        scores = m["EQKE"].take(self._pairs)
+        scores += self._of_last_token(m["EQKP"])
+        return scores
+
+    def logits(self, m: Matrices) -> Floats:
+        """(D, n, S) logits at the last position."""
+        attention = exponentiate(self.scores(m))
+        attention /= attention.sum(axis=1, keepdims=True)
+        # Attention per token rather than per position turns k gathers into one matrix product.
+        # A token that is repeated adds up the attention of its copies.
+        by_token = np.zeros((self.D, self.n, self.S), attention.dtype)
+        np.add.at(by_token.ravel(), self.places.ravel(), attention.ravel())
+        logits = m["EVOU"].mT @ by_token
+        # Attention sums to 1, so the last position's constant can be added to every value.
+        logits += (m["PVOU"] + m["PU"][:, -1:]).mT @ attention
+        logits += self._of_last_token(m["EU"])
+        return logits
+
+
+def sampling_seconds(n: int, samples: float) -> float:
+    """Roughly how long it takes one core to draw so many inputs and run them.
+
+    The rates were set by hand. They only decide whether a page asks before it starts.
+    """
+    return samples * n * (_LOGIT_SECONDS + _MULTIPLY_ADD_SECONDS * n)

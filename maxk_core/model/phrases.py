@@ -1,0 +1,101 @@
+"""What was done to a model, in words. Headings, captions, commands and files all use these."""
+
+from collections.abc import Collection, Iterable
+
+from maxk_core.model.variant import Edit, Variant
+from maxk_core.model.weights import MATRICES, Model
+
+
+def name(model: Model, others: Iterable[Model]) -> str:
+    """With the start of its hash, if one of the others has the same name but other weights."""
+    for other in others:
+        if other.name == model.name and other.fingerprint != model.fingerprint:
+            return f"{model.name}~{model.fingerprint[:6]}"
+    return model.name
+
+
+def scale(model: Model, override: float | None) -> str:
+    if override is None:
+        return f"attention scale {model.attn_scale:.5g}"
+    return _scale_set(override)
+
+
+def noise(sigma: str, noise_on: Collection[str] = MATRICES) -> str:
+    """`sigma` is text, so that it can list several values."""
+    if set(noise_on) == set(MATRICES):
+        return f"noise σ = {sigma}"
+    return f"noise σ = {sigma} on {', '.join(noise_on)}"
+
+
+def no_noise(model: Model) -> str:
+    return "no further noise" if held_noise(model) else "no noise"
+
+
+def edits(made: Iterable[Edit]) -> list[str]:
+    phrases = []
+    for edit in made:
+        if edit.change == "zero":
+            phrases.append(f"{edit.matrix} zeroed")
+        elif edit.change == "mean":
+            phrases.append(f"{edit.matrix} set to its mean row")
+        else:
+            phrases.append(f"{edit.matrix} cut to rank {edit.rank}")
+    return phrases
+
+
+def changes(variant: Variant) -> list[str]:
+    """A phrase for each thing that a variant does to the model as it was loaded."""
+    phrases = []
+    if variant.scale is not None:
+        phrases.append(_scale_set(variant.scale))
+    if variant.sigma:
+        phrases.append(noise(f"{variant.sigma:g}", variant.noise_on))
+    return phrases + edits(variant.edit)
+
+
+def changes_in_every_draw(variant: Variant) -> list[str]:
+    """For a sweep, whose rows each state their own σ and seed."""
+    phrases = changes(Variant(scale=variant.scale, edit=variant.edit))
+    if variant.noise_on != MATRICES:
+        phrases.append(f"noise only on {' '.join(variant.noise_on)}")
+    return phrases
+
+
+def held_noise(model: Model) -> list[str]:
+    """The noise that was added before the model was saved or handed over, the latest first."""
+    phrases = []
+    record = model.metadata.get("noise")
+    while isinstance(record, dict):
+        only = record.get("only")
+        noise_on = [str(name) for name in only] if isinstance(only, list) and only else MATRICES
+        added = noise(str(record.get("sigma")), noise_on)
+        phrases.append(f"holding {added} of seed {record.get('seed')}")
+        record = record.get("after")
+    return phrases
+
+
+def own_circuits(model: Model) -> list[str]:
+    """The circuit matrices that were edited before the model was saved or handed over."""
+    return [f"its own {name}" for name in model.edited]
+
+
+def history(model: Model) -> list[str]:
+    """All that had been done to a model before it was loaded."""
+    return held_noise(model) + own_circuits(model)
+
+
+def noise_misses_edits(model: Model) -> str:
+    """Why an edited model's numbers under noise are not those from before it was saved."""
+    return (
+        f"Noise does not reach this model's own {', '.join(model.edited)}, which was edited before "
+        "the model was saved. So its numbers can differ from those of the same edit made here, "
+        "which comes after the noise."
+    )
+
+
+def unasked_noise(model: Model, sigma: float) -> str:
+    return f"{model.name} gets noise of σ = {sigma:g}, which is the default here."
+
+
+def _scale_set(override: float) -> str:
+    return f"attention scale set to {override:g}"
