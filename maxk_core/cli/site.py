@@ -18,4 +18,5 @@ def run(args: argparse.Namespace) -> None:
     check_folder(args.output)
     files = site_files(options.read_scene(args))
     write_site(args.output, files)
-    print(f"Wrote {sum(map(len, files.values())) / 1e6:.1f} MB. Open {args.output / 'index.html'}.")
+    megabytes = sum(map(len, files.values())) / 1e6
+    print(f"Wrote {megabytes:.1f} MB. Open {args.output / 'index.html'}.")

@@ -21,15 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _trained(recipe: Recipe) -> Model:
-    with (
-        options.progress_bar(recipe.steps, "step") as bar,
-        ticks.watching(lambda fraction: bar.update(round(fraction * recipe.steps) - bar.n)),
-    ):
+    def show_progress(fraction: float) -> None:
+        steps_done = round(fraction * recipe.steps)
+        bar.update(steps_done - bar.n)
+
+    with options.progress_bar(recipe.steps, "step") as bar, ticks.watching(show_progress):
         for snapshot in snapshots(recipe):
             bar.set_postfix(
                 loss=f"{snapshot.loss:.3g}", accuracy=f"{snapshot.accuracy:.4f}", refresh=False
             )
-        bar.update(recipe.steps - bar.n)
+        show_progress(1.0)
     return snapshot.model
 
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
-from maxk_core.atomic import write_whole
+from maxk_core.atomic import check_writable, write_whole, writing
 from maxk_core.charts.view import View
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import caption
@@ -26,8 +26,11 @@ _COLOUR = re.compile(r"\b(orange|blue|green|purple)\b", re.IGNORECASE)
 
 def _prose(markdown: str) -> Markup:
     """A colour's name is underlined in that colour, as a key to the chart."""
-    html = _MARKDOWN.render(markdown)
-    return Markup(_COLOUR.sub(lambda m: f'<span class="{m[0].lower()}">{m[0]}</span>', html))
+
+    def underlined(colour: re.Match[str]) -> str:
+        return f'<span class="{colour[0].lower()}">{colour[0]}</span>'
+
+    return Markup(_COLOUR.sub(underlined, _MARKDOWN.render(markdown)))
 
 
 def page_name(step: Step) -> str:
@@ -38,43 +41,50 @@ def _sliders(step: Step, scene: Scene) -> list[grid.Slider]:
     return [grid.slider(name, scene, step.stops.get(name)) for name in step.controls]
 
 
+def _with_model_names(slider: grid.Slider, scene: Scene) -> grid.Slider:
+    """A checkpoint goes by its name: its path is no business of the site's readers."""
+    if slider.name != "model":
+        return slider
+    return replace(slider, stops=[scene.load(key).name for key in slider.stops])
+
+
 def _page(step: Step, given: Scene) -> bytes:
     def wording(view: View) -> views.Words:
-        text, finding = step.introduction(view.scene), step.found(view.table, view.scene)
+        text = step.introduction(view.scene)
+        finding = step.found(view.table, view.scene)
         return {"text": _prose(text), "finding": _prose(finding), "caption": escape(caption(view))}
 
     scene = step.scene(given)
     shown = views.computed(step.chart, scene, _sliders(step, scene), wording)
-    # A checkpoint goes by its name: its path is no business of the site's readers.
-    named = [
-        replace(one, stops=[scene.load(key).name for key in one.stops])
-        if one.name == "model"
-        else one
-        for one in shown.sliders
-    ]
+    sliders = [_with_model_names(slider, scene) for slider in shown.sliders]
     return pages.render(
         "step.html",
         step=step,
         is_brief=step.is_brief(scene),
         steps=list(steps().values()),
-        views=replace(shown, sliders=named),
+        views=replace(shown, sliders=sliders),
         formula=Markup(convert(step.formula, display="block")),
         prose=_prose,
         page_name=page_name,
     )
 
 
-def site_files(scene: Scene) -> dict[str, bytes]:
-    """Every file's contents, by its name."""
-    files = {
+def _shared_files() -> dict[str, bytes]:
+    return {
         "plotly.min.js": get_plotlyjs().encode(),
         "site.js": (pages.script() + pages.source("site.js")).encode(),
         "site.css": pages.source("figure.css", "site.css").encode(),
     }
+
+
+def site_files(scene: Scene) -> dict[str, bytes]:
+    """Every file's contents, by its name."""
+    files = _shared_files()
     for done, step in enumerate(steps().values()):
         with ticks.part(done, len(steps())):
             files[page_name(step)] = _page(step, scene)
-        if (size := sum(map(len, files.values()))) > MOST_BYTES:
+        size = sum(map(len, files.values()))
+        if size > MOST_BYTES:
             raise MaxKError(
                 f"By step {step.address} this model's site takes {size / 1e6:.0f} MB, and the "
                 f"limit is {MOST_BYTES / 1e6:.0f} MB. Use a model with fewer tokens."
@@ -83,22 +93,36 @@ def site_files(scene: Scene) -> dict[str, bytes]:
 
 
 def check_folder(folder: Path) -> None:
-    """Refuse anything but a new folder, an empty one, or a site made here before."""
-    if folder.is_dir():
-        if any(folder.iterdir()) and not (folder / MARK).is_file():
-            raise MaxKError(
-                f"{folder} holds files that `maxk site` did not write. Name a new or empty folder."
-            )
-    elif folder.exists() or folder.is_symlink():
-        raise MaxKError(f"{folder} is not a folder. Name a new or empty folder.")
-    elif not folder.parent.is_dir():
-        raise MaxKError(f"The folder {folder.parent} does not exist. Create it first.")
+    """Refuse anything but a new folder, an empty one, or a site made here before.
+
+    It must be writable too, which is found out by trying.
+    """
+    with writing(folder):
+        if folder.is_dir():
+            _check_existing_folder(folder)
+        elif folder.exists() or folder.is_symlink():
+            raise MaxKError(f"{folder} is not a folder. Name a new or empty folder.")
+        elif not folder.parent.is_dir():
+            raise MaxKError(f"The folder {folder.parent} does not exist. Create it first.")
+        else:
+            check_writable(folder, overwrite=False)  # a folder can be made wherever a file can
+
+
+def _check_existing_folder(folder: Path) -> None:
+    if any(folder.iterdir()) and not (folder / MARK).is_file():
+        raise MaxKError(
+            f"{folder} holds files that `maxk site` did not write. Name a new or empty folder."
+        )
+    page_names = [page_name(step) for step in steps().values()]
+    for name in (*page_names, *_shared_files(), MARK):
+        check_writable(folder / name, overwrite=True)
 
 
 def write_site(folder: Path, files: dict[str, bytes]) -> None:
     """Files that were added to an earlier site, such as a host's CNAME, stay."""
     check_folder(folder)
-    folder.mkdir(exist_ok=True)
+    with writing(folder):
+        folder.mkdir(exist_ok=True)
     mark = b"`maxk site` made this folder, and replaces its pages when it is run again.\n"
     for name, data in {MARK: mark, **files}.items():
         write_whole(folder / name, data, overwrite=True)
