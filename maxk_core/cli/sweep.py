@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
-from maxk_core.analysis.sweeps.grid import MAX_CELLS, grid, run_cells
+from maxk_core.analysis.sweeps.grid import MAX_CELLS, Cell, grid, run_cells
 from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
@@ -14,10 +14,11 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS, check_method
 from maxk_core.running import ticks
 from maxk_core.scene import parsing
-from maxk_core.scene.settings import CHOICES
+from maxk_core.scene.settings import CHOICES, Settings
 
 _CONNECT_SECONDS = 10
-_RANGE = re.compile(r"(\d{1,10})(?:-|\.\.)(\d{1,10})")
+_RANGE = re.compile(r"(?P<first>\d{1,10})(-|\.\.)(?P<last>\d{1,10})")  # 0-99 or 0..99
+_THOUSANDS_MARK = re.compile(r",0\d")  # as in 1,000: no number in a list starts with a 0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,29 +35,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
-def _split(words: list[str]) -> list[str]:
-    return " ".join(words).replace(",", " ").split()
+def _split(arguments: list[str]) -> list[str]:
+    """The values in a flag's arguments, which spaces or commas may separate."""
+    return " ".join(arguments).replace(",", " ").split()
 
 
-def _methods(words: list[str]) -> list[str]:
-    """A plugin's name may itself hold spaces or commas."""
-    return [name for word in words for name in ([word] if word in METHODS else _split([word]))]
-
-
-def _whole_numbers(words: list[str]) -> Iterator[int]:
-    if any(re.search(r",0\d", word) for word in words):
-        raise MaxKError(
-            f"{' '.join(words)!r} looks like a number with a thousands mark. Leave it out."
-        )
-    for word in _split(words):
-        if not (span := _RANGE.fullmatch(word)):
-            yield parsing.integer(word)
-        elif 0 <= int(span[2]) - int(span[1]) < MAX_CELLS:
-            yield from range(int(span[1]), int(span[2]) + 1)
+def _method_names(arguments: list[str]) -> list[str]:
+    names = []
+    for argument in arguments:
+        if argument in METHODS:  # a plugin's name may itself hold spaces or commas
+            names.append(argument)
         else:
-            raise MaxKError(
-                f"The range {word} must run upwards and hold at most {MAX_CELLS:,} values."
-            )
+            names.extend(_split([argument]))
+    return names
+
+
+def _whole_numbers(arguments: list[str]) -> Iterator[int]:
+    if any(_THOUSANDS_MARK.search(argument) for argument in arguments):
+        raise MaxKError(
+            f"{' '.join(arguments)!r} looks like a number with a thousands mark. Leave it out."
+        )
+    for text in _split(arguments):
+        if span := _RANGE.fullmatch(text):
+            numbers = range(int(span["first"]), int(span["last"]) + 1)
+            if not 1 <= len(numbers) <= MAX_CELLS:
+                raise MaxKError(
+                    f"The range {text} must run upwards and hold at most {MAX_CELLS:,} values."
+                )
+            yield from numbers
+        else:
+            yield parsing.integer(text)
+
+
+def _cells(args: argparse.Namespace, settings: Settings) -> list[Cell]:
+    sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
+    seeds = _whole_numbers(args.seeds or ["0"])
+    bin_counts = _whole_numbers(args.bin_counts or ["10"])
+    choices = {name: getattr(settings, name) for name in CHOICES}
+    method_names = _method_names(args.methods or ["paper"])
+    methods = [check_method(name).changed(**choices) for name in method_names]
+    return grid(settings.variant, sigmas, seeds, bin_counts, methods)
+
+
+def _point_out_a_lone_seed(cells: list[Cell]) -> None:
+    """`--seeds 100` is easily meant as a hundred draws."""
+    seeds = {cell.variant.seed for cell in cells}
+    seed = max(seeds)
+    if len(seeds) == 1 and seed > 1:
+        options.say(f"This is the one seed {seed}. For {seed} draws, write --seeds 0-{seed - 1}.")
 
 
 @contextmanager
@@ -78,31 +104,28 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
 
 def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
-    model, s, samples = scene.loaded, scene.settings, scene.settings.samples
-    choices = {name: getattr(s, name) for name in CHOICES}
-    sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
-    cells = grid(
-        s.variant,
-        sigmas,
-        _whole_numbers(args.seeds or ["0"]),
-        _whole_numbers(args.bin_counts or ["10"]),
-        [check_method(name).changed(**choices) for name in _methods(args.methods or ["paper"])],
-    )
-    if len(seeds := {cell.variant.seed for cell in cells}) == 1 and (seed := seeds.pop()) > 1:
-        options.say(f"This is the one seed {seed}. For {seed} draws, write --seeds 0-{seed - 1}.")
+    model = scene.loaded
+    samples = scene.settings.samples
+    cells = _cells(args, scene.settings)
+    _point_out_a_lone_seed(cells)
     check_writable(args.output, overwrite=True)
+    # The scheduler comes first, so that --force discards nothing if it does not answer.
     with (
         _executor(args.scheduler) as executor,
         open_sweep(args.output, model, cells, samples, restart=args.force) as file,
     ):
-        left = [cell for cell in cells if cell.key not in file.done]
+        if file.dropped_line:
+            options.say(f"{args.output}: dropped line {file.dropped_line}, which looked cut short.")
+        to_do = [cell for cell in cells if cell.key not in file.done]
+        already_there = len(cells) - len(to_do)
         with (
-            options.progress_bar(len(cells), "row", len(cells) - len(left)) as bar,
+            options.progress_bar(len(cells), "row", already_there) as bar,
             ticks.watching(lambda _: bar.update(0)),  # keeps its clock going through a long row
-            closing(run_cells(model, left, samples, executor)) as rows,
+            closing(run_cells(model, to_do, samples, executor)) as rows,
         ):
             for row in rows:
                 file.append(row)
-                options.warn(f"σ {row['sigma']:g}, seed {row['seed']}: {w}" for w in row.warnings)
+                draw = f"σ {row['sigma']:g}, seed {row['seed']}"
+                options.warn(f"{draw}: {warning}" for warning in row.warnings)
                 bar.update()
-    print(f"{args.output}: {len(left)} new rows, {len(cells) - len(left)} already there")
+    print(f"{args.output}: {len(to_do)} new rows, {already_there} already there")
