@@ -2,7 +2,7 @@
 
 bytes -> `containers`, `torch_files` -> `contents` -> `reading`, which asks in turn:
 which tensors are the model (`names`, `selection`), whether they are the note's (`architecture`,
-`matrices`), and what the settings add (`config`, `scale`).
+`matrices`), and what the settings add (`config`, `special_tokens`, `scale`, `assumptions`).
 """
 
 import stat

@@ -16,13 +16,13 @@ Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> setting
 HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
 LENGTHS = ("seq_len", "seq_length", "sequence_length", "input_len", "input_length", "list_len", "k")
 _LAYERS = ("n_layers", "n_layer", "num_layers", "num_hidden_layers")
-_NORMS = ("post_embedding_ln", "use_qk_norm", "use_ln", "use_layernorm", "use_layer_norm")
+NORMS = ("post_embedding_ln", "use_qk_norm", "use_ln", "use_layernorm", "use_layer_norm")
 # Setting -> (the values that the note's model can have, what any other value means).
 # TransformerLens writes -1 for "off" and for "work it out".
 _REQUIRED: dict[str, tuple[tuple[object, ...], str]] = {
     **dict.fromkeys(_LAYERS, ((1,), "more than one layer, or none")),
     **dict.fromkeys(HEADS, ((1, -1), "more than one head")),
-    **dict.fromkeys(_NORMS, ((False,), "LayerNorm")),
+    **dict.fromkeys(NORMS, ((False,), "LayerNorm")),
     "normalization_type": (("", "none", "None"), "LayerNorm"),
     "attn_only": ((True,), "an MLP"),
     "positional_embedding_type": (("standard",), "another positional scheme"),
@@ -47,24 +47,42 @@ def find_configs(found: Found) -> Configs:
     """Known settings wherever they are, since every training script has its own place for them."""
     configs: Configs = defaultdict(dict)
     for name, value in found.entries.items():
-        parent, _, key = name.rpartition(".")
-        key = "attn_scale" if name == f"{found.prefix}attn_scale" else key
+        key = name.rpartition(".")[2]
+        if name == f"{found.prefix}attn_scale":  # the prefix need not end in a dot
+            key = "attn_scale"
         if isinstance(value, str) and _CONFIG_NAME.search(key) and _SETTING_IN_TEXT.search(value):
             raise MaxKError(
                 f"Its config {quote(name)} is text but not JSON. Write it with json.dumps."
             )
-        # `opt` holds options as often as an optimizer, whose moments are tensors further down.
-        is_moment = isinstance(value, Tensor) and OPTIMIZER.search(parent.rpartition(".")[0])
-        # Among metrics, a bare k is as likely the k of a top-k.
-        is_stray = key == "k" and not (
-            found.prefix.startswith(parent) or _CONFIG_NAME.search(parent)
-        )
-        if key in _KEYS and value is not None and not (is_moment or is_stray):
-            value = plain(value)
-            if key in LENGTHS and (whole := re.fullmatch(r"(\d{1,9})(\.0*)?", str(value))):
-                value = int(whole[1])
-            configs[name.removesuffix(key)][key] = value
+        if key not in _KEYS or value is None or is_optimizer_moment(name, value):
+            continue
+        if key == "k" and not is_in_config(name, found):
+            continue  # among metrics, it is as likely the k of a top-k
+        place = name.removesuffix(key)
+        configs[place][key] = as_count(plain(value)) if key in LENGTHS else plain(value)
     return configs
+
+
+def is_in_config(name: str, found: Found) -> bool:
+    """Whether the entry is under a name such as `config` or `args`, or beside the weights."""
+    parent = name.rpartition(".")[0]
+    return found.prefix.startswith(parent) or bool(_CONFIG_NAME.search(parent))
+
+
+def is_optimizer_moment(name: str, value: object) -> bool:
+    """`opt` holds options as often as an optimizer, whose moments are tensors further down."""
+    parent = name.rpartition(".")[0]
+    grandparent = parent.rpartition(".")[0]
+    return isinstance(value, Tensor) and bool(OPTIMIZER.search(grandparent))
+
+
+def as_count(value: Any) -> Any:
+    """3.0 or "3" as the int 3, and any other value as it is."""
+    if not isinstance(value, str | float):
+        return value
+    if match := re.fullmatch(r"(?P<digits>\d{1,9})(\.0*)?", str(value)):
+        return int(match["digits"])
+    return value
 
 
 def check_architecture(configs: Configs) -> None:
@@ -115,17 +133,3 @@ def input_length(configs: Configs, found: Found, rows: int, n: int) -> tuple[int
     if k == rows:
         return k, []
     return k, [f"k={k} was taken, with the first {k} rows of P: {facts}."]
-
-
-def assumptions(configs: Configs, k: int, n: int) -> list[str]:
-    """What the weights alone cannot show, and no setting states."""
-    stated = {key for config in configs.values() for key in config}
-    unless = {
-        (*LENGTHS, "n_ctx"): f"inputs have k={k} tokens, one for each row of P",
-        HEADS: "there is one head",
-        ("d_vocab",): f"the tokens are the numbers 0 to {n - 1}, with no special tokens",
-        ("normalization_type", "attn_only"): "there is no LayerNorm without weights",
-    }
-    assumed = [default for keys, default in unless.items() if stated.isdisjoint(keys)]
-    lead = "The config does not say" if stated - {"attn_scale"} else "No config was found"
-    return [f"{lead}, so it is assumed that {'; '.join(assumed)}."] if assumed else []

@@ -6,7 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from maxk_core.errors import MaxKError
-from maxk_core.model.files import architecture, config, containers, matrices, names, selection
+from maxk_core.model.files import (
+    architecture,
+    config,
+    containers,
+    matrices,
+    names,
+    selection,
+    special_tokens,
+)
+from maxk_core.model.files.assumptions import assumptions
 from maxk_core.model.files.contents import Contents, plain, quote, quote_some
 from maxk_core.model.files.names import Source
 from maxk_core.model.files.scale import attention_scale
@@ -29,10 +38,12 @@ def to_model(
     architecture.check_parts(found)
     weights: dict[str, Any] = matrices.take(found)
     n, d_head = len(weights["E"]), len(weights["O"])
+    special_tokens.refuse_if_clear(found, n=n, positions=len(weights["P"]))
     k, notes = config.input_length(configs, found, rows=len(weights["P"]), n=n)
     config.check_shapes(configs, weights, k)
     weights["P"] = weights["P"][:k]
     notes += [*found.notes, *architecture.check_the_rest(found, weights), *_turns(found, given)]
+    notes += special_tokens.warnings(found, n, k)
 
     # Edited scores hold the scale that they were saved under, so that one is needed too.
     scale, scale_source = attn_scale, "set by you"
@@ -43,7 +54,7 @@ def to_model(
             f"The attention scale is {scale:.5g} ({scale_source}). Set it if that is wrong."
         )
     if not is_native:
-        notes += config.assumptions(configs, k, n)
+        notes += assumptions(configs, found, k=k, n=n)
     if assigned:
         metadata["names"] = dict(assigned)
     model = Model(
