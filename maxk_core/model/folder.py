@@ -21,8 +21,10 @@ MOST_BYTES = 256 * 2**20  # of models in memory; the rest are read again when th
 
 
 def _bytes_held(model: Model) -> int:
-    circuits = 3 * 8 * model.n * (model.n + model.k)
-    return circuits + sum(m.nbytes for m in (*model.weights.values(), *model.edited.values()))
+    # There are three circuit matrices of n × n float64s, and three of n × k.
+    circuit_bytes = 3 * 8 * model.n * (model.n + model.k)
+    matrices = [*model.weights.values(), *model.edited.values()]
+    return circuit_bytes + sum(matrix.nbytes for matrix in matrices)
 
 
 class Folder:
@@ -30,9 +32,10 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lock = threading.Lock()  # a class that follows one link reads its file once
+        self._lock = threading.Lock()  # so that visitors who come together read a file once
         self._models: LRUCache[Hashable, Model] = LRUCache(MOST_BYTES, getsizeof=_bytes_held)
-        self._verdicts: LRUCache[Hashable, str] = LRUCache(2 * MOST_FILES)  # "", or the refusal
+        # For each version of a file: why it was refused, or "" if it opened.
+        self._verdicts: LRUCache[Hashable, str] = LRUCache(2 * MOST_FILES)
 
     def survey(self) -> tuple[list[str], list[str]]:
         """The names of the files that open, and a sentence on each that does not."""
@@ -40,7 +43,8 @@ class Folder:
             listed = self._listed()
         except MaxKError as error:
             return [], [str(error)]
-        names, problems = [], []
+        names = []
+        problems = []
         for name in listed[:MOST_FILES]:
             try:
                 path, version = self._locate(name)
@@ -61,19 +65,23 @@ class Folder:
         """None unless `name` is in the folder's own listing: it is never taken as a path."""
         if not name.lower().endswith(SUFFIXES) or name not in self._listed()[:MOST_FILES]:
             return None
-        return self._read(name, *self._locate(name))
+        path, version = self._locate(name)
+        return self._read(name, path, version)
 
     def last_read(self, name: str) -> Model | None:
         """What a file held, while that is still in memory, though the file may have gone."""
         with self._lock:
-            return next((m for m in reversed([*self._models.values()]) if m.name == name), None)
+            versions = [model for model in self._models.values() if model.name == name]
+        return versions[-1] if versions else None
 
     def _listed(self) -> list[str]:
         try:
             names = [path.name for path in self._path.iterdir()]
         except OSError as error:
             raise MaxKError(f"The shared folder cannot be listed: {error.strerror}.") from error
-        return sorted(n for n in names if n.lower().endswith(SUFFIXES) and not n.startswith("."))
+        return sorted(
+            name for name in names if name.lower().endswith(SUFFIXES) and not name.startswith(".")
+        )
 
     def _locate(self, name: str) -> tuple[Path, Hashable]:
         """The real file, and something that changes when it does."""
@@ -84,10 +92,11 @@ class Folder:
         if not path.is_relative_to(os.path.realpath(self._path)):
             raise MaxKError(f"{cannot} It links to outside the folder. Copy the file in instead.")
         try:
-            about = path.stat()
+            status = path.stat()
         except OSError as error:
             raise MaxKError(f"{cannot} {error.strerror}.") from error
-        return path, (name, about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns)
+        version = name, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return path, version
 
     def _read(self, name: str, path: Path, version: Hashable) -> Model:
         with self._lock:

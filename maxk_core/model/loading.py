@@ -25,7 +25,7 @@ def load_model(
     if isinstance(source, Mapping):
         return read_state(source, attn_scale, names)
     if not isinstance(source, str | os.PathLike):
-        advice = " Pass its state_dict()." * hasattr(source, "state_dict")
+        advice = " Pass its state_dict()." if hasattr(source, "state_dict") else ""
         kind = type(source).__name__
         raise MaxKError(f"A model is a zoo name or a path or a state dict, not a {kind}.{advice}")
     if isinstance(source, str) and source in ZOO:

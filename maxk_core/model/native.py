@@ -15,7 +15,8 @@ FORMAT_VERSION = 2  # the newest that is read
 EDITED = "edited."  # format 2 adds an array of this prefix for each circuit matrix set by hand
 
 
-def _plain(value: object) -> object:
+def _for_json(value: object) -> object:
+    """An array, a tensor or a NumPy number in the metadata, as plain Python."""
     if not hasattr(value, "tolist"):
         raise MaxKError(f"A model's metadata is saved as JSON, which cannot hold {value!r:.60}.")
     return value.tolist()
@@ -27,7 +28,7 @@ def to_npz(model: Model) -> bytes:
         **{EDITED + name: matrix for name, matrix in model.edited.items()},
         "attn_scale": np.float64(model.attn_scale),
         "format_version": np.int64(2 if model.edited else 1),  # the oldest that can hold it
-        "metadata": np.str_(json.dumps(dict(model.metadata), default=_plain)),
+        "metadata": np.str_(json.dumps(dict(model.metadata), default=_for_json)),
     }
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **arrays)

@@ -26,7 +26,7 @@ def read_model(
     data: bytes, name: str, attn_scale: float | None = None, names: Names = None
 ) -> Model:
     """The model in a file's bytes. `attn_scale` and `names` override whatever the file says."""
-    attn_scale = None if attn_scale is None else limits.check_scale(attn_scale)
+    attn_scale = _checked_scale(attn_scale)
     with _refusing(quote(name), "The file is damaged or cut off. Download or save it again."):
         check_size(len(data), "The file is")
         return reading.to_model(containers.unpack(data), name, attn_scale, names)
@@ -36,7 +36,7 @@ def read_state(
     state: Mapping[str, Any], attn_scale: float | None = None, names: Names = None
 ) -> Model:
     """The model in a state dict, or in whatever else would be given to torch.save."""
-    attn_scale = None if attn_scale is None else limits.check_scale(attn_scale)
+    attn_scale = _checked_scale(attn_scale)
     with _refusing("the state dict", "It holds something other than tensors and settings."):
         contents = flatten("state dict in memory", state, from_memory)
         return reading.to_model(contents, "model", attn_scale, names)
@@ -69,7 +69,8 @@ class Survey:
 
 def survey(data: bytes) -> Survey:
     """For a file that was read, or refused with `UnclearNames`."""
-    contents, guesses = containers.unpack(data), {}
+    contents = containers.unpack(data)
+    guesses: dict[str, Source] = {}
     with suppress(MaxKError):
         guesses = selection.find_model(contents, {}).sources
     shapes = {
@@ -80,8 +81,13 @@ def survey(data: bytes) -> Survey:
     return Survey(shapes, guesses)
 
 
+def _checked_scale(attn_scale: float | None) -> float | None:
+    return None if attn_scale is None else limits.check_scale(attn_scale)
+
+
 @contextmanager
 def _refusing(what: str, otherwise: str) -> Iterator[None]:
+    """Make any failure a refusal to read `what`. `otherwise` is the cause if it states none."""
     try:
         yield
     except MaxKError as error:

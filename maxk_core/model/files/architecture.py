@@ -9,12 +9,18 @@ from maxk_core.model.files.contents import Tensor, plain, quote, quote_some
 from maxk_core.model.files.names import BIAS, tidy
 from maxk_core.model.files.selection import Found
 
-_MLP = r"\b(mlp|ffn?\d?\b|feed_?forward)|\bW_(in|out|gate)\b"
+# These patterns are searched for in a tensor's dotted name. `(\b|_)` is the edge of a word, also
+# in snake_case.
+_MLP = r"\b(mlp|ffn?\d?\b|feed_?forward)|\bW_(in|out|gate)\b"  # mlp, ff1, ffn, W_in
+_LAYER_NORM = (
+    r"\bln(\d|_|\b)"  # ln1, ln_final
+    r"|(layer|rms)_?norm(?!s)"  # but layer_norms is a log
+    r"|norms?[._]?(\d+|f|final)?[._](weight|w|bias|b|scale|gain|gamma|beta|g)$"  # norm1.weight
+)
 _PARTS = {
-    "more than one layer": r"\b(blocks|layers|h)\.[1-9]",
-    "more than one head": r"(\b|_)heads?[._]?[1-9]\d*[._]",
-    "LayerNorm": r"\bln(\d|_|\b)|(layer|rms)_?norm(?!s)"
-    r"|norms?[._]?(\d+|f|final)?[._](weight|w|bias|b|scale|gain|gamma|beta|g)$",
+    "more than one layer": r"\b(blocks|layers|h)\.[1-9]",  # any layer after layer 0
+    "more than one head": r"(\b|_)heads?[._]?[1-9]\d*[._]",  # heads.1.q, head2_q
+    "LayerNorm": _LAYER_NORM,
     "an MLP": _MLP,
     "rotary position embeddings": r"rotary|\brope",
     "ALiBi position biases": r"alibi",
@@ -22,6 +28,7 @@ _PARTS = {
 }
 _WEIGHT = re.compile(r"weight$|\bW(_|$)")
 _MASK = re.compile(r"(\b|_)(mask|tril|causal)$")
+_KEY_BIAS = re.compile(r"(\b|_)(b_?[Kk]|(k|key)_bias)$")  # b_K, bk, key_bias
 # What a training loop logs about the weights, often under the weights' own names.
 _LOGGED = re.compile(
     r"(grad(ient)?|weight|param(eter)?|update)s?_?norm|\b(metrics|logs?|stats|grads)\."
@@ -42,28 +49,35 @@ def not_ours(what: str, evidence: str) -> MaxKError:
 
 
 def check_parts(found: Found) -> None:
-    """Parts that their names give away, whether or not the seven matrices were found."""
-    doubles = [source.name for sources in found.candidates.values() for source in sources[1:]]
-    suspects = [*_extras(found), *doubles]
-    start = found.prefix if all(found.candidates.values()) else ""  # or it may be a part's name
-    for what, pattern in _PARTS.items():
-        evidence = [n for n in suspects if re.search(pattern, tidy(n.removeprefix(start)))]
+    """Refuse parts that their names give away, whether or not the seven matrices were found."""
+    suspects = list(_extras(found))
+    for sources in found.candidates.values():
+        suspects += [source.name for source in sources[1:]]  # a second Q may be a second layer's
+    # While matrices are missing, what looks like a shared prefix may be a part's name.
+    prefix = found.prefix if all(found.candidates.values()) else ""
+    for part, pattern in _PARTS.items():
+        evidence = [
+            name for name in suspects if re.search(pattern, tidy(name.removeprefix(prefix)))
+        ]
         if evidence:
-            raise not_ours(what, quote_some(evidence))
+            raise not_ours(part, quote_some(evidence))
 
 
 def check_the_rest(found: Found, weights: dict[str, np.ndarray]) -> list[str]:
     """Every other tensor must leave the logits alone. Returns notes."""
-    notes, unknown = [], []
+    notes = []
+    unknown = []
     for name, tensor in _extras(found).items():
-        if _MASK.search(name) or (BIAS.search(name) and len(tensor.shape) == 4):  # as in GPT-2
+        if _is_mask(name, tensor):
             if found.is_beside(name) and not _hides_nothing(tensor, k=len(weights["P"])):
                 raise not_ours("an attention mask that hides tokens from the last", quote(name))
         elif BIAS.search(name):
-            if not _is_zero(tensor):
-                _check_key_bias(name, tensor, found)
-                notes.append(f"The key bias in {quote(name)} was left out: the softmax cancels it.")
-        elif found.is_beside(name) and _may_count(name, tensor, weights):
+            if _is_zero(tensor):
+                continue
+            if not _is_key_bias(name, tensor, found):
+                raise not_ours("non-zero biases", quote(name))
+            notes.append(f"The key bias in {quote(name)} was left out: the softmax cancels it.")
+        elif found.is_beside(name) and _may_change_logits(name, tensor, weights):
             unknown.append(name)
     if unknown:
         raise MaxKError(
@@ -74,32 +88,40 @@ def check_the_rest(found: Found, weights: dict[str, np.ndarray]) -> list[str]:
 
 
 def _extras(found: Found) -> dict[str, Tensor]:
-    """Without logs, and without the MLP of zeros that TransformerLens 4 lists for no MLP."""
-    extras = {n: t for n, t in found.others.items() if not _LOGGED.search(n)}
+    """The tensors besides the seven matrices that could be parts of the model."""
+    extras = {name: tensor for name, tensor in found.others.items() if not _LOGGED.search(name)}
     mlp = {name for name in extras if re.search(_MLP, name)}
-    absent = mlp if all(_is_zero(extras[name]) for name in mlp) else set()
-    return {name: tensor for name, tensor in extras.items() if name not in absent}
+    # TransformerLens 4 lists an MLP of zeros for a model that has none.
+    if all(_is_zero(extras[name]) for name in mlp):
+        return {name: tensor for name, tensor in extras.items() if name not in mlp}
+    return extras
+
+
+def _is_mask(name: str, tensor: Tensor) -> bool:
+    if _MASK.search(name):
+        return True
+    return bool(BIAS.search(name)) and len(tensor.shape) == 4  # GPT-2 calls its mask `bias`
 
 
 def _is_zero(tensor: Tensor) -> bool:
     return tensor.values is not None and not tensor.values.any()
 
 
-def _check_key_bias(name: str, tensor: Tensor, found: Found) -> None:
+def _is_key_bias(name: str, tensor: Tensor, found: Found) -> bool:
     """A bias on the keys adds the same number to every score. Any other changes the logits."""
-    keys = found.sources["K"].name
-    its_own = tidy(name) == re.sub(r"(weight|kernel)$", "bias", tidy(keys))
-    if tensor.values is not None and np.isfinite(tensor.values).all():
-        if its_own and keys == found.sources["Q"].name:  # packed: queries, keys, values
-            on_queries, _, on_values = np.array_split(tensor.values.ravel(), 3)
-            if not on_queries.any() and not on_values.any():
-                return
-        elif its_own or re.search(r"(\b|_)(b_?[Kk]|(k|key)_bias)$", name):
-            return
-    raise not_ours("non-zero biases", quote(name))
+    if tensor.values is None or not np.isfinite(tensor.values).all():
+        return False
+    keys_name = found.sources["K"].name
+    is_in_keys_module = tidy(name) == re.sub(r"(weight|kernel)$", "bias", tidy(keys_name))
+    is_packed = keys_name == found.sources["Q"].name  # one module makes queries, keys and values
+    if is_in_keys_module and is_packed:
+        on_queries, _, on_values = np.array_split(tensor.values.ravel(), 3)
+        return not on_queries.any() and not on_values.any()
+    return is_in_keys_module or bool(_KEY_BIAS.search(name))
 
 
-def _may_count(name: str, tensor: Tensor, weights: dict[str, np.ndarray]) -> bool:
+def _may_change_logits(name: str, tensor: Tensor, weights: dict[str, np.ndarray]) -> bool:
+    """Whether an unknown tensor could be a weight, rather than a record of the training."""
     if len(tensor.shape) < 2 and re.search(r"norms?(\b|_)", name):
         return tensor.shape == weights["E"].shape[1:]  # logged, unless it fits a LayerNorm's gain
     if _WEIGHT.search(name):
@@ -119,5 +141,6 @@ def _hides_nothing(mask: Tensor, k: int) -> bool:
         return True
     if mask.values.ndim < 2 or min(mask.shape[-2:]) < k:
         return False
-    row = mask.values[..., k - 1, :k]
-    return bool((row == 1).all() or (row == 0).all())  # some mark what is seen, some what is hidden
+    last_row = mask.values[..., k - 1, :k]
+    # Some masks mark what is seen, and others what is hidden.
+    return bool((last_row == 1).all() or (last_row == 0).all())

@@ -40,7 +40,9 @@ _SHAPES = {  # setting -> (matrix, axis)
 _LOCAL = ("use_local_attn", "window_size", "attn_types")
 _KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, *LENGTHS, "attn_scale", "use_attn_scale", "architecture"}
 _CONFIG_NAME = re.compile(r"config|cfg|param|args|opt|metadata|settings", re.IGNORECASE)
-_SETTING_IN_TEXT = re.compile(rf"\b({'|'.join(sorted(_KEYS - {'k', 'architecture'}))})\W? ?[:=]")
+_DISTINCTIVE_KEYS = "|".join(sorted(_KEYS - {"k", "architecture"}))
+# A setting in a config that was saved with str(): n_heads=2, or 'n_heads': 2.
+_SETTING_IN_TEXT = re.compile(rf"\b({_DISTINCTIVE_KEYS})\W? ?[:=]")
 
 
 def find_configs(found: Found) -> Configs:
@@ -103,8 +105,9 @@ def check_shapes(configs: Configs, matrices: dict[str, Any], k: int) -> None:
                     "config that they were trained under."
                 )
         window = config.get("window_size")
-        local = config.get("use_local_attn") and config.get("attn_types") != ["global"]
-        if local and not (isinstance(window, int) and window >= k):
+        is_local = config.get("use_local_attn") and config.get("attn_types") != ["global"]
+        window_holds_input = isinstance(window, int) and window >= k
+        if is_local and not window_holds_input:
             raise not_ours("local attention", f"its window is {quote(window)}, and k is {k}")
 
 
@@ -115,12 +118,7 @@ def input_length(configs: Configs, found: Found, rows: int, n: int) -> tuple[int
         if positions.rows > rows:
             raise MaxKError(f"{quote(str(positions))} asks for more than its {rows} rows.")
         return positions.rows, []
-    stated = {
-        config[key]: f"{quote(place + key)} is {config[key]}"
-        for place, config in configs.items()
-        for key in LENGTHS
-        if type(config.get(key)) is int and 2 <= config[key] <= limits.MAX_N
-    }
+    stated = _stated_lengths(configs)
     k = min(stated, default=rows)
     facts = ", ".join([*list(stated.values())[:3], f"P has {rows} rows"])
     most = min(rows, n, limits.MAX_K)
@@ -133,3 +131,14 @@ def input_length(configs: Configs, found: Found, rows: int, n: int) -> tuple[int
     if k == rows:
         return k, []
     return k, [f"k={k} was taken, with the first {k} rows of P: {facts}."]
+
+
+def _stated_lengths(configs: Configs) -> dict[int, str]:
+    """Each input length that a setting gives, with a phrase that says where."""
+    stated = {}
+    for place, config in configs.items():
+        for key in LENGTHS:
+            length = config.get(key)
+            if type(length) is int and 2 <= length <= limits.MAX_N:
+                stated[length] = f"{quote(place + key)} is {length}"
+    return stated

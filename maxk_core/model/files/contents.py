@@ -48,15 +48,18 @@ def flatten(
     Text that is a JSON object is opened too, unless its name is in `as_text`.
     """
     entries: dict[str, Any] = {}
-    seen: dict[int, object] = {}  # a pickle can hold cycles; held, so that no id is used again
+    # A pickle can hold cycles. Each node is kept alive here, so that no other is given its id.
+    seen: dict[int, object] = {}
     queue = deque([("", convert(root))])
     while queue:
         path, node = queue.popleft()
         if not isinstance(node, dict | list | tuple) or id(node) in seen:
             continue
         seen[id(node)] = node
-        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
-            name = path + (str(key) if isinstance(key, str | int | float) else "?")
+        children = node.items() if isinstance(node, dict) else enumerate(node)
+        for key, child in children:
+            label = str(key) if isinstance(key, str | int | float) else "?"
+            name = path + label
             value = child if name in as_text else _from_json(convert(child))
             if isinstance(node, list) and isinstance(value, int | float):
                 continue  # a training curve
@@ -88,15 +91,18 @@ def from_memory(value: Any) -> Any:
         return from_torch(value)
     if isinstance(value, Mapping):
         return value if isinstance(value, dict) else dict(value)
-    is_code = callable(value) or isinstance(value, ModuleType)
-    return value if is_code else getattr(value, "__dict__", value)
+    if callable(value) or isinstance(value, ModuleType):
+        return value  # code, whose attributes are no settings
+    return getattr(value, "__dict__", value)
 
 
 def from_torch(tensor: Any) -> Tensor:
     dtype = str(tensor.dtype).removeprefix("torch.")
     shape = () if tensor.is_nested else tuple(tensor.shape)
-    if tensor.is_meta or tensor.is_nested or str(tensor.layout) != "torch.strided":
-        return Tensor(f"{'meta' if tensor.is_meta else 'sparse'} {dtype}", None, shape)
+    if tensor.is_meta:
+        return Tensor(f"meta {dtype}", None, shape)
+    if tensor.is_nested or str(tensor.layout) != "torch.strided":
+        return Tensor(f"sparse {dtype}", None, shape)
     if not re.fullmatch(r"bool|b?float(16|32|64)|u?int(8|16|32|64)", dtype):
         return Tensor(dtype, None, shape)
     widened = tensor.float() if dtype == "bfloat16" else tensor
@@ -104,10 +110,12 @@ def from_torch(tensor: Any) -> Tensor:
 
 
 def from_numpy(array: np.ndarray) -> Tensor | str:
-    if array.dtype.kind in "US" and array.size == 1:
+    is_text = array.dtype.kind in "US"  # Unicode or bytes
+    if is_text and array.size == 1:
         item = array.item()
         return item if isinstance(item, str) else item.decode(errors="replace")
-    return Tensor(array.dtype.name, array if array.dtype.kind in "biuf" else None, array.shape)
+    is_real = array.dtype.kind in "biuf"  # bool, signed or unsigned integer, or float
+    return Tensor(array.dtype.name, array if is_real else None, array.shape)
 
 
 def plain(value: Any) -> Any:
@@ -129,12 +137,20 @@ def quote(value: object) -> str:
     """A name or value from a file, short and printable enough for a message."""
     if isinstance(value, str):
         short = value if len(value) <= 60 else f"{value[:28]}…{value[-28:]}"
-        return "'" + "".join(c if c.isprintable() else "?" for c in short) + "'"
+        printable = "".join(char if char.isprintable() else "?" for char in short)
+        return f"'{printable}'"
     if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e20):
         return str(value)
     return "not a plain value"
 
 
 def quote_some(names: list[str], most: int = 3) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quote, names[:most])) + more
+    return first_few([quote(name) for name in names[:most]], len(names))
+
+
+def first_few(phrases: list[str], total: int) -> str:
+    """The phrases as a list, which ends by saying how many of the `total` were left out."""
+    shown = ", ".join(phrases)
+    if total > len(phrases):
+        return f"{shown} and {total - len(phrases):,} more"
+    return shown

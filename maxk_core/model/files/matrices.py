@@ -8,7 +8,7 @@ from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import names
 from maxk_core.model.files.architecture import not_ours
-from maxk_core.model.files.contents import quote, quote_some
+from maxk_core.model.files.contents import Tensor, quote, quote_some
 from maxk_core.model.files.names import HOW_TO_ASSIGN, UnclearNames
 from maxk_core.model.files.selection import Found, same
 from maxk_core.model.weights import MATRICES, shapes
@@ -17,14 +17,15 @@ _NO_MATRIX = re.compile(rf"{names.BIAS.pattern}|mask$")
 
 
 def take(found: Found) -> dict[str, np.ndarray]:
-    """P comes with all its rows, which may be more than an input has tokens."""
+    """The seven matrices by letter. P has all its rows, which may be more than k."""
     weights = {letter: _matrix(letter, found) for letter in found.sources}
     _check_one_each(found)
     _check_none_missing(found)
     d_head = len(weights["O"])
-    packed = len({found.sources[letter].name for letter in "QKV"}) == 1
+    # One tensor may hold Q, K and V side by side, with shape (d, 3 × d_head).
+    is_packed = len({found.sources[letter].name for letter in "QKV"}) == 1
     for third, letter in enumerate("QKV"):
-        if packed and weights[letter].shape[1] == 3 * d_head:
+        if is_packed and weights[letter].shape[1] == 3 * d_head:
             weights[letter] = np.split(weights[letter], 3, axis=1)[third]
     _check_shapes(weights, found)
     return weights
@@ -32,7 +33,8 @@ def take(found: Found) -> dict[str, np.ndarray]:
 
 def _matrix(letter: str, found: Found) -> np.ndarray:
     source = found.sources[letter]
-    name, tensor = quote(source.name), found.tensors[source.name]
+    name = quote(source.name)
+    tensor = found.tensors[source.name]
     values = tensor.values
     # Whole numbers are fine in a model written by hand. Narrow ones are codes that need a scale.
     by_hand = found.has_note_names and tensor.dtype in ("int32", "int64")
@@ -75,9 +77,7 @@ def _check_none_missing(found: Found) -> None:
         if name.endswith(".weight") or (len(tensor.shape) >= 2 and not _NO_MATRIX.search(name))
     }
     if spare:
-        stacks = [name for name, t in spare.items() if len(t.shape) == 3 and t.shape[0] > 1]
-        if len(stacks) >= 3 and len({spare[name].shape[0] for name in stacks}) == 1:
-            raise not_ours("more than one head", f"{quote_some(stacks)} are stacks of matrices")
+        _check_not_stacked_heads(spare)
         raise UnclearNames(
             f"It holds {names.listing(spare)}, but no weights under known names for "
             f"{', '.join(missing)}. Assign the tensors {HOW_TO_ASSIGN}."
@@ -92,23 +92,35 @@ def _check_none_missing(found: Found) -> None:
     raise MaxKError(problem)
 
 
+def _check_not_stacked_heads(spare: dict[str, Tensor]) -> None:
+    """Three or more stacks of equal height are likely Q, K and V, with a matrix for each head."""
+    heights = {
+        name: tensor.shape[0]
+        for name, tensor in spare.items()
+        if len(tensor.shape) == 3 and tensor.shape[0] > 1
+    }
+    if len(heights) >= 3 and len(set(heights.values())) == 1:
+        raise not_ours("more than one head", f"{quote_some(list(heights))} are stacks of matrices")
+
+
 def _check_shapes(weights: dict[str, np.ndarray], found: Found) -> None:
-    (n, d), h = weights["E"].shape, weights["Q"].shape[1]
-    if max(n, d, h) > max(limits.MAX_N, limits.MAX_D):  # before anything is copied as float64
+    n, d = weights["E"].shape
+    d_head = weights["Q"].shape[1]
+    if max(n, d, d_head) > max(limits.MAX_N, limits.MAX_D):  # before anything is copied as float64
         raise MaxKError(
-            f"It has n={n:,}, d={d:,} and d_head={h:,}, past the limits of n ≤ {limits.MAX_N:,} "
-            f"and d ≤ {limits.MAX_D:,}. Use a smaller model."
+            f"It has n={n:,}, d={d:,} and d_head={d_head:,}, past the limits of "
+            f"n ≤ {limits.MAX_N:,} and d ≤ {limits.MAX_D:,}. Use a smaller model."
         )
-    for letter, shape in shapes(n, len(weights["P"]), d, h).items():
-        got = weights[letter].shape
-        if letter == "U" and got[0] == d and got[1] != n:
+    for letter, expected in shapes(n, len(weights["P"]), d, d_head).items():
+        shape = weights[letter].shape
+        if letter == "U" and shape[0] == d and shape[1] != n:
             raise MaxKError(
-                f"The model has unequal vocabularies: {n} input tokens but {got[1]} outputs. Use a "
-                "model whose outputs are its input tokens, without an end marker or other extras."
+                f"The model has unequal vocabularies: {n} input tokens but {shape[1]} outputs. Use "
+                "a model whose outputs are its input tokens, without an end marker or other extras."
             )
-        if got != shape:
+        if shape != expected:
             raise UnclearNames(
                 f"Mismatched shapes: {letter}, read from {quote(str(found.sources[letter]))}, has "
-                f"shape {got}, which does not fit E's {n, d} and Q's {weights['Q'].shape}. If a "
+                f"shape {shape}, which does not fit E's {n, d} and Q's {weights['Q'].shape}. If a "
                 f"matrix is transposed or misnamed, assign the tensors {HOW_TO_ASSIGN}."
             )

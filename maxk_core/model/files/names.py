@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
-from maxk_core.model.files.contents import Tensor, quote, quote_some
+from maxk_core.model.files.contents import Tensor, first_few, quote, quote_some
 from maxk_core.model.weights import MATRICES
 
 LENS = {
@@ -19,10 +19,10 @@ HOW_TO_ASSIGN = (
     'on the upload form, with --names, or with names={"E": "tok.weight", "Q": "q.weight.T", ...}'
 )
 
-_EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"
-# The usual names of a module or parameter, in any case. The list is short on purpose: a wrong
-# guess is worse than asking.
-_WORDS = {
+_EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"  # emb, embed, embeddings, embedding_table
+# The usual names of a module or parameter, in upper or lower case. docs/files.md gives examples.
+# The list is short on purpose: a wrong guess is worse than asking.
+_USUAL_NAMES = {
     "E": rf"(w_?)?e|wte|tok(ens?)?|((tok(en)?|word|input)_?)?{_EMBEDDING}|embed_tokens",
     "P": rf"(w_?)?(p|pos)|wpe|pos(ition(s|al)?)?(_?{_EMBEDDING})?|embed_positions",
     "Q": r"(w_?|to_)?(q|query)(_?proj|_linear)?",
@@ -30,17 +30,19 @@ _WORDS = {
     "V": r"(w_?|to_)?(v|value)(_?proj|_linear)?",
     "QKV": r"(w_?|to_)?qkv(_?proj)?|in_proj(_weight)?|c_attn",
     "O": r"(w_?)?o(_?proj|_linear)?|out_proj|c_proj|to_out|attn_out"
-    r"|((?<=attn\.)|(?<=attention\.))(out|proj)",
+    r"|((?<=attn\.)|(?<=attention\.))(out|proj)",  # a bare out or proj only within attention
     "U": rf"(w_?)?u|un_?{_EMBEDDING}|(lm_)?head|readout",
 }
-_NAME = re.compile(
-    # After an underscore only capitals count, or pos_embed would be an embed.
-    r"(?P<prefix>|.*?\W|.*?_(?=[A-Z](_\w+)?$))(?i:"
-    + "|".join(f"(?P<{letters}>{words})" for letters, words in _WORDS.items())
-    + r")([./](?P<leaf>weight|kernel|embedding))?"
-)
-BIAS = re.compile(r"(\b|_)b_?[A-Z]$|\bb_\w+$|\.b$|bias(es)?\b")
+# What may stand before a usual name: nothing, or any text that ends in a separator such as a dot.
+# An underscore separates only before a capital, as in attn_Q, or pos_embed would be an embed.
+_PREFIX = r"|.*?\W|.*?_(?=[A-Z](_\w+)?$)"
+# One group for each matrix, named by its letters.
+_ANY_USUAL_NAME = "|".join(f"(?P<{letters}>{usual})" for letters, usual in _USUAL_NAMES.items())
+_PARAMETER = r"[./](weight|kernel|embedding)"  # what torch or Flax calls a module's matrix
+_NAME = re.compile(rf"(?P<prefix>{_PREFIX})(?i:{_ANY_USUAL_NAME})({_PARAMETER})?")
+BIAS = re.compile(r"(\b|_)b_?[A-Z]$|\bb_\w+$|\.b$|bias(es)?\b")  # bQ, b_out, ln.b, q.bias
 HISTORY = re.compile(r"(\b|_)(history|checkpoints|snapshots)[./]")
+# What a user assigns: a tensor's name, then perhaps .T, then perhaps [:rows].
 _ASSIGNED = re.compile(r"(?P<name>.*?)(?P<transposed>\.T)?(\[:(?P<rows>\d{1,6})\])?", re.DOTALL)
 
 
@@ -57,7 +59,13 @@ class Source:
     rows: int | None = None  # how many to take, if not all
 
     def __str__(self) -> str:
-        return self.name + ".T" * self.transposed + (f"[:{self.rows}]" if self.rows else "")
+        """As a user would assign it: q.weight.T, or pos.weight[:3]."""
+        text = self.name
+        if self.transposed:
+            text += ".T"
+        if self.rows:
+            text += f"[:{self.rows}]"
+        return text
 
 
 @dataclass(frozen=True)
@@ -73,20 +81,24 @@ def tidy(name: str) -> str:
 
 
 def guess(name: str, tensor: Tensor) -> Guess | None:
+    """Which matrix the tensor is, if it has one of the usual names."""
     match = _NAME.fullmatch(tidy(name))
     if not match or BIAS.search(name):
         return None
-    letters = next(letters for letters in _WORDS if match[letters])
-    if len(tensor.shape) < (1 if name == letters else 2):  # such as the number k, or a curve
+    letters = next(letters for letters in _USUAL_NAMES if match[letters])
+    # A number called k, or a curve called v, is no matrix. But a vector under the note's own
+    # letter is taken, so that it is refused for its shape rather than as missing.
+    fewest_axes = 1 if name == letters else 2
+    if len(tensor.shape) < fewest_axes:
         return None
     # nn.Linear holds the transpose of the matrix that it multiplies by. nn.Embedding does not.
-    linear = name.endswith("weight") and letters not in ("E", "P")
-    return Guess(letters, Source(name, linear), match["prefix"])
+    is_linear = name.endswith("weight") and letters not in ("E", "P")
+    return Guess(letters, Source(name, is_linear), match["prefix"])
 
 
 def assigned(names: object, tensors: Mapping[str, Tensor]) -> dict[str, Source]:
-    """The user's own word on where the matrices are."""
-    if not isinstance(names, Mapping) or not all(isinstance(v, str) for v in names.values()):
+    """Where the user's `names` say that the matrices are."""
+    if not isinstance(names, Mapping) or not all(isinstance(text, str) for text in names.values()):
         raise MaxKError('The names must map matrices to text, as in {"Q": "q.weight.T"}.')
     for letter in names:
         limits.one_of("A matrix in the names", letter, MATRICES)
@@ -96,12 +108,11 @@ def assigned(names: object, tensors: Mapping[str, Tensor]) -> dict[str, Source]:
 def _source(letter: str, text: str, tensors: Mapping[str, Tensor]) -> Source:
     match = _ASSIGNED.fullmatch(text)
     assert match  # it matches any text
-    name, rows = match["name"], int(match["rows"]) if match["rows"] else None
+    name = match["name"]
+    rows = int(match["rows"]) if match["rows"] else None
     if rows is not None and (letter != "P" or rows < 2):
         raise MaxKError(f"{quote(text)} cannot be {letter}: only P can be cut, to 2 rows or more.")
-    # People know the names in their state dict, whatever it was then wrapped in.
-    fitting = [name] if name in tensors else [n for n in tensors if n.endswith(f".{name}")]
-    fitting = [n for n in fitting if not HISTORY.search(n)] or fitting
+    fitting = _full_names(name, tensors)
     if not fitting:
         raise UnclearNames(
             f"It holds no tensor named {quote(name)}, which you gave for {letter}. It holds "
@@ -112,6 +123,15 @@ def _source(letter: str, text: str, tensors: Mapping[str, Tensor]) -> Source:
     return Source(fitting[0], bool(match["transposed"]), rows)
 
 
+def _full_names(name: str, tensors: Mapping[str, Tensor]) -> list[str]:
+    """The tensors that `name` could mean: people know a state dict's names, not its wrappers."""
+    if name in tensors:
+        return [name]
+    fitting = [full_name for full_name in tensors if full_name.endswith(f".{name}")]
+    outside_history = [full_name for full_name in fitting if not HISTORY.search(full_name)]
+    return outside_history or fitting
+
+
 def listing(tensors: Mapping[str, Tensor], most: int = 12) -> str:
     shown = [f"{quote(name)} {tensors[name].shape}" for name in list(tensors)[:most]]
-    return ", ".join(shown) + (f" and {len(tensors) - most:,} more" if len(tensors) > most else "")
+    return first_few(shown, len(tensors))

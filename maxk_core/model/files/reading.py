@@ -27,28 +27,37 @@ from maxk_core.model.weights import MATRICES, Model
 def to_model(
     contents: Contents, name: str, attn_scale: float | None, assigned: Mapping[str, str] | None
 ) -> Model:
-    metadata = _metadata(contents) if contents.container == containers.NPZ else {}
-    is_native = contents.container == containers.NPZ and "format_version" in contents.entries
-    contents, edited = _without_native_parts(contents) if is_native else (contents, {})
+    is_npz = contents.container == containers.NPZ
+    is_native = is_npz and "format_version" in contents.entries
+    metadata = _metadata(contents) if is_npz else {}
+    edited: dict[str, Any] = {}
+    if is_native:
+        contents, edited = _without_native_parts(contents)
 
     given = {} if assigned is None else names.assigned(assigned, contents.tensors)
     found = selection.find_model(contents, given)
     configs = config.find_configs(found)
     config.check_architecture(configs)
     architecture.check_parts(found)
+
     weights: dict[str, Any] = matrices.take(found)
-    n, d_head = len(weights["E"]), len(weights["O"])
-    special_tokens.refuse_if_clear(found, n=n, positions=len(weights["P"]))
-    k, notes = config.input_length(configs, found, rows=len(weights["P"]), n=n)
+    n = len(weights["E"])
+    positions = len(weights["P"])
+    special_tokens.refuse_if_clear(found, n=n, positions=positions)
+    k, notes = config.input_length(configs, found, rows=positions, n=n)
     config.check_shapes(configs, weights, k)
     weights["P"] = weights["P"][:k]
-    notes += [*found.notes, *architecture.check_the_rest(found, weights), *_turns(found, given)]
+    notes += found.notes
+    notes += architecture.check_the_rest(found, weights)
+    notes += _transposition_notes(found, given)
     notes += special_tokens.warnings(found, n, k)
 
     # Edited scores hold the scale that they were saved under, so that one is needed too.
-    scale, scale_source = attn_scale, "set by you"
-    if scale is None or edited:
-        scale, scale_source = attention_scale(configs, found, d_head)
+    if attn_scale is None or edited:
+        scale, scale_source = attention_scale(configs, found, d_head=len(weights["O"]))
+    else:
+        scale = attn_scale
+        scale_source = "set by you"
     if scale_source.startswith("assumed"):
         notes.append(
             f"The attention scale is {scale:.5g} ({scale_source}). Set it if that is wrong."
@@ -67,7 +76,9 @@ def to_model(
         notes=tuple(notes),
         edited=edited,
     )
-    return model.with_scale(attn_scale) if edited and attn_scale is not None else model
+    if edited and attn_scale is not None:
+        return model.with_scale(attn_scale)
+    return model
 
 
 def _without_native_parts(contents: Contents) -> tuple[Contents, dict[str, Any]]:
@@ -104,37 +115,46 @@ def _metadata(contents: Contents) -> dict[str, Any]:
     return metadata
 
 
-def _turns(found: Found, given: Mapping[str, Source]) -> list[str]:
+def _transposition_notes(found: Found, given: Mapping[str, Source]) -> list[str]:
     """Which way round the matrices were taken, where a name is all there is to go by."""
-    guessed = {x: source for x, source in found.sources.items() if x not in given}
     notes = []
-    if turned := [x for x, source in guessed.items() if source.transposed]:
-        notes.append(f"Read as nn.Linear weights, and so transposed: {', '.join(turned)}.")
-    unturned = [
+    transposed_by_guess = [
+        letter
+        for letter, source in found.sources.items()
+        if source.transposed and letter not in given
+    ]
+    if transposed_by_guess:
+        letters = ", ".join(transposed_by_guess)
+        notes.append(f"Read as nn.Linear weights, and so transposed: {letters}.")
+    not_transposed = [
         source.name
         for letter, source in given.items()
         if letter in "QKVOU" and source.name.endswith("weight") and not source.transposed
     ]
-    if unturned:
+    if not_transposed:
         notes.append(
-            f"You assigned {quote_some(unturned)} without transposing. An nn.Linear weight needs "
-            '".T" after its name.'
+            f"You assigned {quote_some(not_transposed)} without transposing. An nn.Linear weight "
+            'needs ".T" after its name.'
         )
     return notes
 
 
 def _description(found: Found, given: Mapping[str, Source]) -> str:
+    """The names, place and type of the weights, for `Model.source`."""
+    parts = []
     if given:
-        parts = ["names assigned by you"]
-    elif found.has_lens_names or found.has_note_names:
-        parts = ["TransformerLens names" if found.has_lens_names else "the note's names"]
+        parts.append("names assigned by you")
+    elif found.has_lens_names:
+        parts.append("TransformerLens names")
+    elif found.has_note_names:
+        parts.append("the note's names")
     else:
-        parts = [
-            f"{x}={quote(str(s).removeprefix(found.prefix))}" for x, s in found.sources.items()
-        ]
+        for letter, source in found.sources.items():
+            parts.append(f"{letter}={quote(str(source).removeprefix(found.prefix))}")
     if found.wrapper:
         parts.append(f"under {quote(found.wrapper)}")
     if prefix := found.prefix.removeprefix(f"{found.wrapper}."):
         parts.append(f"prefix {quote(prefix)}")
     dtypes = {found.tensors[source.name].dtype for source in found.sources.values()}
-    return ", ".join([*parts, " and ".join(sorted(dtypes))])
+    parts.append(" and ".join(sorted(dtypes)))
+    return ", ".join(parts)

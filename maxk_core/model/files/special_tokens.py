@@ -10,7 +10,7 @@ from typing import Any
 
 from maxk_core.errors import MaxKError
 from maxk_core.model.files.config import as_count, is_in_config, is_optimizer_moment
-from maxk_core.model.files.contents import plain, quote
+from maxk_core.model.files.contents import first_few, plain, quote
 from maxk_core.model.files.selection import Found
 
 # Settings are matched in lower case.
@@ -139,7 +139,4 @@ def _is_hint(setting: _Setting, n: int, k: int) -> bool:
 
 
 def _listed(settings: list[_Setting], most: int = 6) -> str:
-    shown = ", ".join(map(str, settings[:most]))
-    if len(settings) > most:
-        return f"{shown} and {len(settings) - most:,} more"
-    return shown
+    return first_few([str(setting) for setting in settings[:most]], len(settings))

@@ -28,8 +28,11 @@ _SAVE = "Save the state_dict instead: torch.save(model.state_dict(), path)."
 _WHOLE_MODULE = f"It holds a whole pickled nn.Module, whose code is not in the file. {_SAVE}"
 _ALLOW_LIST_LOCK = threading.Lock()  # torch's allow-list is process-wide
 _MAX_NAMES = 500  # torch searches the list at every step
-# Torch will not load the first four at all. It would let the rest allocate without bound.
-_REFUSED = re.compile(r"(os|sys|posix|nt)\.\w+|builtins\.bytearray|.*\._rebuild_device_tensor\w*")
+_LEGACY_PICKLES = 5  # a magic number, a version, system facts, the contents and the storages' keys
+_REFUSED = re.compile(
+    r"(os|sys|posix|nt)\.\w+"  # torch will not load these at all, even as placeholders
+    r"|builtins\.bytearray|.*\._rebuild_device_tensor\w*"  # it would let these allocate freely
+)
 
 
 class Foreign:
@@ -70,8 +73,8 @@ def read_legacy(data: bytes) -> Contents:
 
 
 def _read(data: bytes, pickles: bytes, *, legacy: bool) -> Contents:
-    names = _names_used(pickles, count=5 if legacy else 1)
-    has_module = b"_forward_hooks" in pickles
+    names = _names_used(pickles, count=_LEGACY_PICKLES if legacy else 1)
+    has_module = b"_forward_hooks" in pickles  # an attribute of every nn.Module
     storages = _Storages(legacy)
     try:
         with _inert(names):
@@ -92,15 +95,18 @@ def _read(data: bytes, pickles: bytes, *, legacy: bool) -> Contents:
 
 def _names_used(pickles: bytes, count: int) -> set[str]:
     """The classes and functions named in `count` consecutive pickles."""
-    if re.match(rb"\x80[\x03-\x05]", pickles):
+    if re.match(rb"\x80[\x03-\x05]", pickles):  # the opcode PROTO, then the protocol
         raise MaxKError(
             f"It uses pickle protocol {pickles[1]}, which torch cannot open safely. Save it "
             "again without the pickle_protocol argument."
         )
     file = io.BytesIO(pickles)
-    names = {name for _ in range(count) for name in get_globals_in_pkl(file)}
-    if refused := sorted(filter(_REFUSED.fullmatch, names)):
-        raise MaxKError(f"It asks to run {quote(refused[0])}, which was not done. {_SAVE}")
+    names: set[str] = set()
+    for _ in range(count):
+        names.update(get_globals_in_pkl(file))  # each call reads on to the end of one pickle
+    refused = [name for name in names if _REFUSED.fullmatch(name)]
+    if refused:
+        raise MaxKError(f"It asks to run {quote(min(refused))}, which was not done. {_SAVE}")
     if len(names) > _MAX_NAMES:
         raise MaxKError(f"It names more than {_MAX_NAMES} classes and functions. {_SAVE}")
     return names
@@ -127,37 +133,41 @@ class _Storages:
     def __init__(self, legacy: bool) -> None:
         self.legacy = legacy
         self.admitted: dict[int, tuple[Any, int]] = {}  # address -> (storage, kept alive; size)
-        self.stored = 0
-        self.viewed = 0
+        self.stored_bytes = 0
+        self.viewed_bytes = 0  # what the tensors would take as dense arrays
 
     def admit(self, storage: Any, _device: str) -> Any:
         """As torch's `map_location`: keeps every storage on the CPU."""
-        self.stored += storage.nbytes()
-        check_size(self.stored)
-        if self.legacy:  # its bytes come later; should they not, it reads as NaN
+        self.stored_bytes += storage.nbytes()
+        check_size(self.stored_bytes)
+        # A legacy file's bytes are read in later. If they are missing, 0xFF reads as NaN.
+        if self.legacy:
             storage.fill_(0xFF)
         self.admitted[storage.data_ptr()] = storage, storage.nbytes()
         return storage
 
     def convert(self, value: Any) -> Any:
+        """As `flatten`'s `convert`, for whatever torch unpickled."""
         if isinstance(value, torch.Tensor):
             return self._tensor(value)
         if isinstance(value, OrderedDict) and not value:  # a foreign "...Dict" with attributes
             return _fields(value, vars(value))
         if not isinstance(value, Foreign):
             return value
-        if (array := _numpy_value(value)) is not None:
+        array = _numpy_value(value)
+        if array is not None:
             return array.item() if array.ndim == 0 else from_numpy(array)
         return _fields(value, value.state or value.args)
 
     def _tensor(self, tensor: Any) -> Tensor:
         if tensor.is_meta or tensor.is_nested or tensor.layout != torch.strided:
             return from_torch(tensor)  # which takes no values from these
-        self.viewed += tensor.numel() * tensor.element_size()  # a stride of 0 is free to store
-        check_size(self.viewed)
+        # With a stride of 0, a few stored bytes can stand for a huge tensor.
+        self.viewed_bytes += tensor.numel() * tensor.element_size()
+        check_size(self.viewed_bytes)
         storage = tensor.untyped_storage()
-        _, size = self.admitted.get(storage.data_ptr(), (None, 0))
-        if tensor.numel() and storage.nbytes() != size:
+        _, admitted_size = self.admitted.get(storage.data_ptr(), (None, 0))
+        if tensor.numel() and storage.nbytes() != admitted_size:
             raise ValueError("a tensor reaches beyond the bytes stored for it")
         return from_torch(tensor)
 
@@ -170,13 +180,19 @@ def _fields(owner: object, state: object) -> object:
 
 def _numpy_value(value: Foreign) -> np.ndarray | None:
     """The NumPy scalar or array of real numbers that `value` stands for, if it does."""
-    match value.origin.replace("._core.", ".core."), value.args, value.state:
+    origin = value.origin.replace("._core.", ".core.")  # NumPy 2 renamed the module
+    match origin, value.args, value.state:
         case "numpy.core.multiarray.scalar", (dtype, bytes(data)), _:
-            shape, fortran = (), False
+            shape = ()
+            fortran = False
         case "numpy.core.multiarray._reconstruct", _, (_, shape, dtype, fortran, bytes(data)):
             pass
         case _:
             return None
-    if not re.fullmatch(r"[biuf]\d+", code := dtype.args[0]):
+    # The dtype is a placeholder too, which holds what NumPy would have built it from.
+    type_code = dtype.args[0]
+    if not re.fullmatch(r"[biuf]\d+", type_code):  # bool, integer or float, as in f8
         return None
-    return np.frombuffer(data, dtype.state[1] + code).reshape(shape, order="F" if fortran else "C")
+    byte_order = dtype.state[1]
+    flat = np.frombuffer(data, byte_order + type_code)
+    return flat.reshape(shape, order="F" if fortran else "C")
