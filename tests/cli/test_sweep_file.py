@@ -86,6 +86,12 @@ def test_a_models_name_that_lost_its_apostrophe_is_text_again(maxk):
     assert FILE.read_text() == TEXT.replace("k2", "'=1+1")
 
 
+def test_a_methods_name_is_no_formula_in_a_figures_table(maxk):
+    FILE.write_text(TEXT.replace("paper", "=1+1"))
+    maxk("figure scatter --data s.csv -o x.csv")
+    assert set(pd.read_csv("x.csv")["method"]) == {"'=1+1"}
+
+
 @pytest.mark.parametrize(
     ("sigma", "saved"),
     [(0.1 + 0.2, "0.3"), (0.1 + 0.7, "0.799999999999999"), (1 / 30, "0.033333333")],

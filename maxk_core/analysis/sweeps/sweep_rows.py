@@ -139,7 +139,7 @@ def _probability(text: str) -> float:
 def _method(text: str) -> str:
     if not text:
         raise MaxKError("it must name a method")
-    return text
+    return as_text(text)
 
 
 # For each column of `HEADER`, the function from its text to its value.
