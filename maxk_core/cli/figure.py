@@ -56,7 +56,7 @@ def _warn_of_default_noise(panels: Sequence[figures.Panel]) -> None:
             sides.append(scene)
             if "pin_sigma" in chart.uses and scene.settings.pin_sigma is None:
                 sides.append(scene.pinned)
-    options.warn_of_default_noise(sides, "For the model as it was saved, pass --sigma 0.")
+    options.warn_of_default_noise(sides, options.NO_NOISE_FLAG)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -27,6 +27,7 @@ from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, Settings, parse, read
 
+NO_NOISE_FLAG = "For the model as it was saved, pass --sigma 0."
 _QUIET_SECONDS = 2
 _TAKES: dict[type, dict[str, Any]] = {
     bool: {"nargs": "?", "const": "1"},

@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_folder(args.output)
-    files = site_files(options.read_scene(args))
+    scene = options.read_scene(args)
+    options.warn_of_default_noise([scene], "The tour's steps start with it, and say so.")
+    files = site_files(scene)
     write_site(args.output, files)
-    print(f"Wrote {sum(map(len, files.values())) / 1e6:.1f} MB. Open {args.output / 'index.html'}.")
+    megabytes = sum(map(len, files.values())) / 1e6
+    print(f"Wrote {megabytes:.1f} MB. Open {args.output / 'index.html'}.")
