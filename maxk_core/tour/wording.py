@@ -1,14 +1,16 @@
 """Filling in the tour's sentences, which are Jinja templates of Markdown."""
 
-import math
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 
 import jinja2
 
 from maxk_core.drawing import numerals
+from maxk_core.rounding import round_outward
 
 _FINEST = 1e-4  # the least share that a percentage shows
+_MOST_IN_FULL = 10**7  # a count as large as this is given to two figures
 
 
 def percent(share: float) -> str:
@@ -17,21 +19,30 @@ def percent(share: float) -> str:
         return f"under {_FINEST:.2%}"
     if 1 - _FINEST < share < 1:
         return f"over {1 - _FINEST:.2%}"
-    return f"{share:.{0 if share in (0, 1) else 1 if 0.01 <= share <= 0.99 else 2}%}"
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return f"{share:.{_percent_decimals(share, share)}%}"
 
 
 def between(ends: Sequence[float]) -> str:
-    """An interval of shares, rounded outwards."""
+    """An interval of shares, as percentages rounded outward."""
     low, high = ends
-    digits = 1 if low >= 0.01 and high <= 0.99 else 2
-    unit = 100 * 10**digits
-    low, high = math.floor(low * unit) / unit, math.ceil(high * unit) / unit
-    return f"{low:.{digits}%} to {high:.{digits}%}"
+    decimals = _percent_decimals(low, high)
+    # Through str, 0.9 is nine tenths, and not the float just above, which would round up to 90.1%.
+    rounded_low, rounded_high = round_outward(Decimal(str(low)), Decimal(str(high)), decimals + 2)
+    return f"{rounded_low:.{decimals}%} to {rounded_high:.{decimals}%}"
+
+
+def _percent_decimals(low: float, high: float) -> int:
+    """Shares within 1% of all or nothing get a second decimal."""
+    return 1 if low >= 0.01 and high <= 0.99 else 2
 
 
 def count(number: int) -> str:
+    if number < _MOST_IN_FULL:
+        return f"{number:,}"
     unbroken = numerals.count(float(number)).replace(" ", "\N{NO-BREAK SPACE}")
-    return f"{number:,}" if number < 10**7 else f"about {unbroken}"
+    return f"about {unbroken}"
 
 
 def duration(seconds: float) -> str:

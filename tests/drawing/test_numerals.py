@@ -1,6 +1,10 @@
+from decimal import Decimal, localcontext
+
 import pytest
 
 from maxk_core.drawing import numerals
+from maxk_core.rounding import round_outward
+from maxk_core.tour import wording
 
 
 def test_numbers_are_written_with_enough_digits():
@@ -15,6 +19,23 @@ def test_numbers_are_written_with_enough_digits():
         "0.00 pt",
     ]
     assert numerals.between(0.12349, 0.12351, 4) == "0.1234 to 0.1236"
+
+
+def test_rounding_outward_is_exact_whatever_the_decimal_context():
+    """The float 0.3 is just below three tenths, and 0.9 just above nine."""
+    with localcontext(prec=2):
+        assert round_outward(0.3, 0.9, 4) == (Decimal("0.2999"), Decimal("0.9001"))
+        assert round_outward(0.25, 1.0, 4) == (Decimal("0.25"), Decimal(1))
+        assert round_outward(-1e-300, 1e-300, 1) == (Decimal("-0.1"), Decimal("0.1"))
+
+
+def test_float_noise_does_not_widen_a_sampled_interval():
+    assert numerals.between(0.25 - 1e-12, 1 + 1e-12, 4) == "0.2500 to 1.0000"
+    assert numerals.between(0.25 - 1e-9, 0.5 + 1e-9, 4) == "0.2499 to 0.5001"
+    assert numerals.between(-1e-17, 0.0, 4) == "0.0000 to 0.0000"
+    assert wording.between([0.3, 0.9]) == "30.0% to 90.0%"
+    assert wording.between([0.0, 1e-12]) == "0.00% to 0.01%"
+    assert wording.between([1 - 1e-12, 1.0]) == "99.99% to 100.00%"
 
 
 @pytest.mark.parametrize(
