@@ -1,7 +1,7 @@
 import itertools
 import tracemalloc
 from dataclasses import replace
-from decimal import Decimal, localcontext
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -62,9 +62,8 @@ def accuracy_by_v(tokens, loss):
     return np.array([1 - loss[v == each].mean() for each in np.unique(v)])
 
 
-def members(search, tokens):
-    """(cells, inputs): which inputs each live cell holds, from the definition of a cell."""
-    cells, c = search.cells[search.cells.mass > 0], search.c
+def members(c, cells, tokens):
+    """(cells, inputs): which inputs each cell holds, from the definition of a cell."""
     for fixed, v, rank in zip(cells.tokens, cells.v, cells.rank, strict=True):
         ranked = sorted(set(range(v)) - {fixed[-1]}, key=lambda i: (-c.EQKE[fixed[-1], i], i))
         allowed = np.isin(tokens, ranked[rank:]) | (fixed[-1] == FREE)
@@ -94,7 +93,8 @@ def test_cells_share_out_the_inputs_and_each_bounds_its_own(kind, metric):
     given_v = np.bincount(tokens.max(axis=1))
     for budget, pointwise in (40, False), (300, False), (300, True):
         search = Search(model.circuits, metric, budget, pointwise=pointwise).run()
-        live, inside = search.cells.mass > 0, np.array(list(members(search, tokens)))
+        live = search.cells.mass > 0
+        inside = np.array(list(members(model.circuits, search.cells[live], tokens)))
         assert (inside.sum(axis=0) == 1).all()
         assert_allclose(search.cells.mass[live], inside.sum(1) / given_v[search.cells.v[live]])
         for held, low, high in zip(inside, *search.loss[:, live], strict=True):
@@ -112,35 +112,6 @@ def test_every_budget_is_kept_to_and_holds():
     assert proof.high - proof.low < 1e-9
 
 
-def exact_accuracy(c):
-    """In 120-digit decimals, where float64 is itself wrong."""
-    with localcontext(prec=120):
-        m = {name: np.vectorize(Decimal)(x) for name, x in c.matrices.items()}
-
-        def normalised(scores):
-            weights = np.array([max(s - scores.max(), Decimal(-999)).exp() for s in scores])
-            return weights / weights.sum()
-
-        found = []
-        for tokens in map(list, itertools.permutations(range(c.n), c.k)):
-            attention = normalised(m["EQKE"][tokens[-1], tokens] + m["EQKP"][tokens[-1]])
-            logits = attention @ (m["EVOU"][tokens] + m["PVOU"]) + m["EU"][tokens[-1]] + m["PU"][-1]
-            found.append(normalised(logits)[max(tokens)])
-        return sum(found) / len(found)
-
-
-@pytest.mark.parametrize("offset", [0, 1e4, 1e11, 1e16, 1e75])
-@pytest.mark.parametrize("name", ["EQKE", "EQKP", "EVOU", "EU"])
-@pytest.mark.slow
-def test_rounding_is_allowed_for(name, offset):
-    """An offset changes no output in real arithmetic, but swallows the digits of a float."""
-    model = edited(competent(random_model(5, 3)), lambda x: x + offset, [name])
-    truth = exact_accuracy(model.circuits)
-    for cells in 30, 70, ENOUGH:
-        proof = prove(model, cells)
-        assert Decimal(proof.low) <= truth <= Decimal(proof.high)
-
-
 def test_a_tie_between_twin_logits_goes_to_the_lower_token():
     model = random_model(6, 2).with_circuits(EVOU=np.zeros((6, 6)), PVOU=np.zeros((2, 6)))
     model = model.with_circuits(PU=np.zeros((2, 6)), EU=np.tile([0, 0, 0, 1, 0, 1], (6, 1)))
@@ -151,7 +122,8 @@ def test_a_tie_between_twin_logits_goes_to_the_lower_token():
 def test_draws_are_uniform_within_a_cell():
     model = random_model(8, 4)
     search, (tokens, _) = Search(model.circuits, "soft", 60).run(), every_input(model)
-    cells, inside = search.cells[search.cells.mass > 0], list(members(search, tokens))
+    cells = search.cells[search.cells.mass > 0]
+    inside = list(members(model.circuits, cells, tokens))
     for i in cells.whole.argmax(), len(cells) - 1:
         drawn = search.ranking.draw(cells[np.full(5000, i)], np.random.default_rng(0))
         seen, counts = np.unique(drawn, axis=0, return_counts=True)

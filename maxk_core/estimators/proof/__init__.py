@@ -3,22 +3,25 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 
 from maxk_core import limits
-from maxk_core.estimators.proof.margins import EPS
+from maxk_core.arrays import Floats
+from maxk_core.estimators.proof.allowances import for_sum_over_maxima
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.inputs import by_maximum, max_probabilities
 from maxk_core.model.weights import Model, check_model
+from maxk_core.rounding import round_outward
 from maxk_core.running.threads import one_blas_thread
 
 METRICS = {"soft": "soft accuracy", "argmax": "arg-max accuracy"}
 DEFAULT_CELLS = 300_000
 MAX_CELLS = 10_000_000
 MAX_BYTES = 600 * 10**6
+LEAST_DECIMALS = 4
 MOST_DECIMALS = 10
 
 
@@ -37,20 +40,34 @@ class Proof:
 
 def decimals_for(low: float, high: float) -> int:
     """Enough to show two figures of the width and, if that takes few more, the gap below 1."""
-    width, gap = (-Decimal(max(x, 1e-20)).adjusted() for x in (high - low, 1 - high))
-    return min(max(4, width + 1, min(gap, width + 2) * (high < 1)), MOST_DECIMALS)
+    width_place = _first_decimal_place(high - low)
+    decimals = max(LEAST_DECIMALS, width_place + 1)
+    if high < 1:
+        gap_place = _first_decimal_place(1 - high)
+        decimals = max(decimals, min(gap_place, width_place + 2))
+    return min(decimals, MOST_DECIMALS)
+
+
+def _first_decimal_place(number: float) -> int:
+    """Where the first figure stands: 3 for 0.002. For 0, the last place that is ever shown."""
+    if number <= 0:
+        return MOST_DECIMALS
+    return -Decimal(number).adjusted()
 
 
 def outward(low: float, high: float, decimals: int | None = None) -> tuple[str, str]:
-    """Bounds as text, rounded outward."""
-    unit = Decimal(10) ** -(decimals or decimals_for(low, high))
-    below, above = Decimal(low), Decimal(high)  # exact, where a product of floats would round
-    return f"{below.quantize(unit, ROUND_FLOOR):f}", f"{above.quantize(unit, ROUND_CEILING):f}"
+    """Proved bounds as text, rounded outward with nothing forgiven."""
+    if decimals is None:
+        decimals = decimals_for(low, high)
+    rounded_low, rounded_high = round_outward(low, high, decimals)
+    return f"{rounded_low:f}", f"{rounded_high:f}"
 
 
 def most_cells(k: int) -> int:
-    """The largest budget: every cell stays in memory."""
-    return min(MAX_CELLS, MAX_BYTES // (2 * k + 40) // 10**5 * 10**5)
+    """The largest budget, in round hundreds of thousands: every cell stays in memory."""
+    bytes_per_cell = 2 * k + 40
+    cells_that_fit = MAX_BYTES // bytes_per_cell
+    return min(MAX_CELLS, cells_that_fit // 100_000 * 100_000)
 
 
 def check_cells(cells: object, k: int) -> int:
@@ -59,25 +76,39 @@ def check_cells(cells: object, k: int) -> int:
 
 def proof_seconds(model: Model, cells: int) -> float:
     """Roughly, on one core."""
-    return min(cells, 3 * math.perm(model.n, model.k)) * (3e-8 * model.n + 1.5e-7 * model.k)
+    cells_to_finish = 3 * math.perm(model.n, model.k)
+    seconds_per_cell = 3e-8 * model.n + 1.5e-7 * model.k
+    return min(cells, cells_to_finish) * seconds_per_cell
 
 
 def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Iterator[Proof]:
     """Proofs, each inside the one before, until `cells` are spent or nothing is left to split."""
-    cells = check_cells(cells, check_model(model).k)
-    return _proofs(Search(model.circuits, limits.one_of("The metric", metric, METRICS), cells))
+    check_model(model)
+    budget = check_cells(cells, model.k)
+    limits.one_of("The metric", metric, METRICS)
+    return _proofs(Search(model.circuits, metric, budget))
 
 
 def _proofs(search: Search) -> Iterator[Proof]:
     n, k = search.c.n, search.c.k
     chance = max_probabilities(n, k)
-    for loss in search.rounds():
-        overall = (loss * chance).sum(axis=1) * (1 + np.array([-2, 2]) * n * EPS)
-        loss = np.column_stack([loss, overall])[::-1]
-        outside = np.nextafter(1 - loss, [[0], [1]])
-        low, high = np.clip(np.where(loss > 0, outside, 1), 0, 1)
-        per_v = by_maximum(n, k, low=low[:-1], high=high[:-1])
-        yield Proof(float(low[-1]), float(high[-1]), search.spent, search.metric, per_v)
+    error = for_sum_over_maxima(n)
+    for least_loss, most_loss in search.rounds():
+        per_v = by_maximum(n, k, low=_least_accuracy(most_loss), high=_most_accuracy(least_loss))
+        low = _least_accuracy(np.sum(chance * most_loss) * (1 + error))
+        high = _most_accuracy(np.sum(chance * least_loss) * (1 - error))
+        yield Proof(float(low), float(high), search.spent, search.metric, per_v)
+
+
+def _least_accuracy(most_loss: Floats | float) -> Floats:
+    """1 - loss, rounded down. With no loss at all, it is exactly 1."""
+    rounded_down = np.maximum(np.nextafter(1 - most_loss, 0), 0)
+    return np.where(most_loss == 0, 1.0, rounded_down)
+
+
+def _most_accuracy(least_loss: Floats | float) -> Floats:
+    """1 - loss, rounded up, but never past 1."""
+    return np.nextafter(1 - least_loss, 1)
 
 
 def prove(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Proof:

@@ -1,93 +1,169 @@
-"""From a cell's margins to (2, C) bounds on its loss, which is 1 - accuracy.
+"""From a cell's margins to bounds on its loss, which is 1 - accuracy.
 
-Each metric gives bounds that hold for every input of the cell, then tighter ones on the mean under
-the tilt. The margins are overwritten.
+The symbols are those of "From margins to loss" in docs/proof.md.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.proof.allowances import LAST_STEPS
 from maxk_core.estimators.proof.margins import Margins
 from maxk_core.model.circuits import Circuits
 
-_TINY = 1e-300
-_CLOSING = 1e-14  # covers the rounding of the last steps, on one number for each cell
+_TINY = 1e-300  # keeps a divisor or a slope above 0
+_STEEPEST = 0.25  # the greatest slope of σ
+_MOST_LOG_THETA = 100.0  # a greater θ1 could overflow, and is too great to be of use
 
 
-def _outward(low: Floats, high: Floats) -> Floats:
-    return np.clip([low - _CLOSING, high + _CLOSING], 0, 1)
+@dataclass(frozen=True)
+class Losses:
+    """Bounds on the loss of each cell, each of shape (C,)."""
+
+    lambda0: Floats  # no input's loss is lower
+    lambda1: Floats  # no input's loss is higher
+    tilted_low: Floats  # at most E_Q[loss]
+    tilted_high: Floats  # at least E_Q[loss]
 
 
-def _exponentiate(margins: Floats) -> tuple[Floats, Floats]:
-    """Replace margins by exp(margin - top). Gives the top, and log Σ exp(margin)."""
-    top = margins.max(axis=0)
-    margins -= top
-    np.exp(margins, out=margins)
-    return top.astype(float), top + np.log(margins.sum(axis=0), dtype=float)
+def soft(margins: Margins) -> Losses:
+    """Step 9. The loss is σ(z), where z = log Σ exp d_j."""
+    slack = margins.slack
+    exp_l = _Exponentials.of(margins.l_j)
+    if margins.of_single_inputs:
+        z = exp_l.log_sum()
+        lambda0 = _rounded_down(expit(z - slack))
+        lambda1 = _rounded_up(expit(z + slack))
+        return Losses(lambda0, lambda1, lambda0, lambda1)
+
+    exp_h = _Exponentials.of(margins.h_j)
+    z_l = exp_l.log_sum() - slack
+    z_h = exp_h.log_sum() + slack
+    z_c = np.clip(_Exponentials.of(margins.c_j).log_sum() - slack, z_l, z_h)
+    return Losses(
+        lambda0=_rounded_down(expit(z_l)),
+        lambda1=_rounded_up(expit(z_h)),
+        tilted_low=_rounded_down(_soft_from_below(z_l, z_c, z_h)),
+        tilted_high=_rounded_up(_soft_from_above(margins, exp_l, exp_h)),
+    )
 
 
-def _part_of_the_way(m: Margins, end: Floats) -> Floats:
-    """At least (mean - low) / (end - low), whatever the rounding, and at most 1."""
-    floor = m.low - (2 * m.slack).astype(m.low.dtype)
-    rise = m.mean - floor
-    np.subtract(end, floor, out=floor)
-    rise /= np.maximum(floor, rise, out=floor)
-    return rise
+def argmax(margins: Margins) -> Losses:
+    """Step 10. The loss is 1 where some margin is above 0. The means are by Markov's inequality."""
+    slack = margins.slack
+    max_l = margins.l_j.max(axis=0) - slack
+    max_h = margins.h_j.max(axis=0) + slack
+    lambda0 = np.where(max_l > 0, 1.0, 0.0)
+    lambda1 = np.where(max_h < 0, 0.0, 1.0)
+    if margins.of_single_inputs:
+        return Losses(lambda0, lambda1, lambda0, lambda1)
+
+    max_c = np.maximum(margins.c_j.max(axis=0) - slack, 0)
+    tilted_low = max_c / np.maximum(max_h, max_c + _TINY)
+    threshold = -slack.astype(margins.l_j.dtype)  # a margin computed as this may truly be 0
+    chance_to_win = np.where(margins.h_j >= threshold, _part_of_the_way(margins, threshold), 0)
+    tilted_high = chance_to_win.sum(axis=0, dtype=np.float64)
+    return Losses(lambda0, lambda1, _rounded_down(tilted_low), _rounded_up(tilted_high))
 
 
-def _least_mean_sigmoid(least: Floats, mean: Floats, most: Floats) -> Floats:
-    """A lower bound on E sigmoid(z), for z from `least` to `most` with at least this mean.
+def untilted(losses: Losses, margins: Margins) -> tuple[Floats, Floats]:
+    """Step 11: (C,) bounds on each cell's mean loss, from those on its mean under the tilt."""
+    lambda0, lambda1 = losses.lambda0, losses.lambda1
+    theta0 = np.exp(margins.log_theta0)
+    theta1 = np.exp(np.minimum(margins.log_theta1, _MOST_LOG_THETA))
+    low = lambda0 + theta0 * (losses.tilted_low - lambda0)
+    high = lambda0 + theta1 * (losses.tilted_high - lambda0)
+    high = np.where(margins.log_theta1 > _MOST_LOG_THETA, lambda1, high)
+    return np.clip(low, lambda0, lambda1), np.clip(high, lambda0, lambda1)
 
-    Any slope gives one: sigmoid(z) - slope·z is least at `most` or at its one local minimum.
+
+def first_twins(circuits: Circuits) -> Ints:
+    """(n,) for each token, the lowest one whose logit is the same function of the input."""
+    values = np.vstack([circuits.EVOU, circuits.PVOU, circuits.EU, circuits.PU[-1]])
+    columns = values.T + 0.0  # turns -0.0 into 0.0, so that equal columns have equal bytes
+    first_with: dict[bytes, int] = {}
+    for j, column in enumerate(columns):
+        first_with.setdefault(column.tobytes(), j)
+    return np.array([first_with[column.tobytes()] for column in columns])
+
+
+def break_ties(margins: Margins, v: Ints, first_twin: Ints, far: float) -> None:
+    """Settle the exact ties of v with its twins, in place. The lowest token wins them.
+
+    The margin of a twin is 0, which any allowance for rounding would leave in doubt.
     """
-    start, middle, end = expit([least, mean, most])
-    tangent = np.minimum(middle * (1 - middle), (end - middle) / (most - mean + _TINY))
-    slope = np.clip([tangent, (end - start) / (most - least + _TINY)], _TINY, 0.25)
-    touch = np.clip(np.log(4 * slope / (1 + np.sqrt(1 - 4 * slope)) ** 2), least, most)
-    lines = np.minimum(expit(touch) + slope * (mean - touch), end + slope * (mean - most))
-    return lines.max(axis=0)
+    if np.array_equal(first_twin, np.arange(len(first_twin))):
+        return
+    is_twin_of_v = first_twin[:, None] == first_twin[v]  # (n, C)
+    settled = np.where(first_twin[v] < v, far, -far)
+    for margin in margins.l_j, margins.c_j, margins.h_j:
+        np.copyto(margin, settled, where=is_twin_of_v)
 
 
-def soft(m: Margins) -> tuple[Floats, Floats]:
-    """The loss is sigmoid(z), where z = log Σ exp(margin)."""
-    if m.low is m.high:
-        _, z = _exponentiate(m.low)
-        ends = _outward(expit(z - m.slack), expit(z + m.slack))
-        return ends, ends
-    part = _part_of_the_way(m, m.high)
-    (low_top, least), (high_top, most) = _exponentiate(m.low), _exponentiate(m.high)
-    least, most = least - m.slack, most + m.slack
-    mean = np.clip(_exponentiate(m.mean)[1] - m.slack, least, most)  # z is convex: Jensen
-    # Each exp(margin) lies under its chord, and the loss is concave in their sum.
-    chords = np.einsum("jc,jc->c", m.high, part).astype(float)
-    chords += np.exp(np.minimum(low_top - high_top, 0)) * np.einsum("jc,jc->c", m.low, 1 - part)
-    above = expit(high_top + np.log(chords) + 2 * m.slack)
-    below = _least_mean_sigmoid(least, mean, most)
-    return _outward(expit(least), expit(most)), _outward(below, above)
+@dataclass(frozen=True)
+class _Exponentials:
+    """The exponentials of margins, as exp(top) × scaled, so that none overflows."""
+
+    top: Floats  # (C,) the largest margin, in float64
+    scaled: Floats  # (n, C)
+
+    @staticmethod
+    def of(margin: Floats) -> "_Exponentials":
+        top = margin.max(axis=0)
+        scaled = margin - top
+        np.exp(scaled, out=scaled)
+        return _Exponentials(top.astype(np.float64), scaled)
+
+    def log_sum(self) -> Floats:
+        return self.top + np.log(self.scaled.sum(axis=0), dtype=np.float64)
 
 
-def argmax(m: Margins) -> tuple[Floats, Floats]:
-    """The loss is 1 where some margin is above 0. The means are by Markov's inequality."""
-    least, most = m.low.max(axis=0) - m.slack, m.high.max(axis=0) + m.slack
-    ends = np.array([least > 0, most >= 0], dtype=float)
-    if m.low is m.high:
-        return ends, ends
-    mean = np.maximum(m.mean.max(axis=0) - m.slack, 0)
-    zero = -m.slack.astype(m.low.dtype)
-    above = np.sum(_part_of_the_way(m, zero) * (m.high >= zero), axis=0, dtype=float)
-    return ends, _outward(mean / np.maximum(most, mean + _TINY), above)
+def _soft_from_above(margins: Margins, exp_l: _Exponentials, exp_h: _Exponentials) -> Floats:
+    """At least E_Q[loss]: each exp d_j lies under its chord, and the loss is concave in the sum."""
+    weight_of_h = _part_of_the_way(margins, margins.h_j)
+    from_h = np.einsum("jc,jc->c", exp_h.scaled, weight_of_h).astype(np.float64)
+    from_l = np.einsum("jc,jc->c", exp_l.scaled, 1 - weight_of_h)
+    # Only rounding can put the top l_j above the top h_j, and the second slack below covers that.
+    scale_of_l = np.exp(np.minimum(exp_l.top - exp_h.top, 0))
+    log_chords = exp_h.top + np.log(from_h + scale_of_l * from_l)
+    return expit(log_chords + 2 * margins.slack)
 
 
-def first_twins(c: Circuits) -> Ints:
-    """For each token, the lowest one whose logit is the same function of the input."""
-    columns = np.vstack([c.EVOU, c.PVOU, c.EU, c.PU[-1]]).T + 0.0  # turns -0.0 into 0.0
-    first: dict[bytes, int] = {}
-    return np.array([first.setdefault(column.tobytes(), j) for j, column in enumerate(columns)])
+def _soft_from_below(z_l: Floats, z_c: Floats, z_h: Floats) -> Floats:
+    """At most E_Q[σ(z)], for z from z_l to z_h with a mean of at least z_c.
+
+    Every slope κ gives a true bound, so the rounding of κ does no harm.
+    """
+    sigma_l, sigma_c, sigma_h = expit([z_l, z_c, z_h])
+    tangent_at_c = sigma_c * (1 - sigma_c)
+    chord_from_c = (sigma_h - sigma_c) / (z_h - z_c + _TINY)
+    chord_from_l = (sigma_h - sigma_l) / (z_h - z_l + _TINY)
+    kappa = np.clip([np.minimum(tangent_at_c, chord_from_c), chord_from_l], _TINY, _STEEPEST)
+
+    # σ(z) - κz is least at z_h, or as near as z can come to its one local minimum.
+    local_minimum = np.log(4 * kappa / (1 + np.sqrt(1 - 4 * kappa)) ** 2)
+    z_star = np.clip(local_minimum, z_l, z_h)
+    through_z_star = expit(z_star) + kappa * (z_c - z_star)
+    through_z_h = sigma_h + kappa * (z_c - z_h)
+    return np.minimum(through_z_star, through_z_h).max(axis=0)
 
 
-def break_ties(m: Margins, v: Ints, twins: Ints, far: float) -> None:
-    """No allowance for rounding could settle a tie of twins. The lower token wins it."""
-    if (twins != np.arange(len(twins))).any():
-        for margins in m.low, m.mean, m.high:
-            np.copyto(margins, np.where(twins[v] < v, far, -far), where=twins[:, None] == twins[v])
+def _part_of_the_way(margins: Margins, end: Floats) -> Floats:
+    """(n, C) (c_j - l_j) / (end - l_j), once l_j is lowered and the others raised by the slack.
+
+    It is above 0. It is 1 where c_j is past the end.
+    """
+    start = margins.l_j - (2 * margins.slack).astype(margins.l_j.dtype)
+    to_mean = margins.c_j - start
+    to_end = end - start
+    return to_mean / np.maximum(to_end, to_mean)
+
+
+def _rounded_down(loss: Floats) -> Floats:
+    return np.clip(loss - LAST_STEPS, 0, 1)
+
+
+def _rounded_up(loss: Floats) -> Floats:
+    return np.clip(loss + LAST_STEPS, 0, 1)

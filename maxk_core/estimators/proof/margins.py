@@ -1,8 +1,8 @@
-"""Enclose the margins, logit j - logit v, of every input in a cell.
+"""Enclose the margins d_j = logit j - logit v of every input in a cell.
 
-A margin is direct + known + s·(free - known), where s is the free positions' share of the
-attention, and `known` and `free` are the attention-weighted means of the two groups' values.
-Cells run along the last axis, so that a sum over logits or positions adds whole rows.
+The steps and the symbols are those of "Margins" in docs/proof.md. In shapes, C counts cells and P
+their distinct pools, and the n rows are the answers j. Weights can overflow, so they are kept as
+logs or as shares of their sum, and always in float64. The (n, C) arrays are in a given `dtype`.
 """
 
 from dataclasses import dataclass
@@ -11,168 +11,251 @@ import numpy as np
 from scipy.special import expit
 
 from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.proof.allowances import Allowances, for_log_theta
 from maxk_core.estimators.proof.cells import FREE, Cells, Ranking
+from maxk_core.estimators.proof.columns import normalised, subtract_row_v, take_columns
 from maxk_core.model.circuits import Circuits
-
-EPS = float(np.finfo(np.float64).eps)
-NEGLIGIBLE = 50.0  # a weight of e^-50 is lost in EPS, even n times over
 
 
 @dataclass(frozen=True)
 class Margins:
-    """Each is exact to within `slack`. Row v, which is no rival, lies far below the others."""
+    """Each of l_j, c_j and h_j is right to within `slack`. Row v, which is no rival, holds -far."""
 
-    low: Floats  # (n, C); the same array as `mean` and `high` for cells of one input
-    mean: Floats  # (n, C) under the tilt, which weighs each input by 1 / (1 - s)
-    high: Floats  # (n, C)
+    l_j: Floats  # (n, C) the lower end
+    c_j: Floats  # (n, C) the mean under the tilt
+    h_j: Floats  # (n, C) the upper end
     slack: Floats  # (C,)
-    untilt: Floats  # (2, C) least and greatest ratio of an input's probability to its tilted one
+    log_theta0: Floats  # (C,) rounded down
+    log_theta1: Floats  # (C,) rounded up
+
+    @property
+    def of_single_inputs(self) -> bool:
+        """Cells of one input each share one array for l_j, c_j and h_j."""
+        return self.l_j is self.h_j
 
 
-def _softmax(scores: Floats) -> tuple[Floats, Floats]:
-    """Down the first axis, with the log of the total weight. -inf leaves an entry out."""
-    top = scores.max(axis=0)
-    weights = np.exp(scores - top)
-    total = weights.sum(axis=0)
-    weights /= total
-    return weights, top + np.log(total)
+@dataclass(frozen=True)
+class _FixedPositions:
+    scores: Floats  # (k, C) log a·b, and -inf at a free position
+    log_W: Floats  # (C,)
+    m: Floats  # (n, C)
+    e_plus_m: Floats  # (n, C)
 
 
-def _less_v(logits: Floats, v: Ints) -> Floats:
-    logits -= logits[v, np.arange(len(v))]
-    return logits
+@dataclass(frozen=True)
+class _Pools:
+    of_cell: Ints  # (C,) which of the P pools each cell has
+    v: Ints  # (P,)
+    mean_x: Floats  # (n, P) weighted by a
+    log_min_a: Floats  # (C,)
+    log_mean_a: Floats  # (C,)
+    log_sum_a: Floats  # (C,)
+    top_r_share: Floats  # (C,) the sum of the r largest a, over the sum of all
 
 
-def _columns(table: Floats, columns: Ints, dtype: type) -> Floats:
-    """table[:, columns]. Cells come in order, so the columns are few and mostly in runs."""
-    starts = np.flatnonzero(np.diff(columns, prepend=-1))
-    runs: Floats = table.take(columns[starts], axis=1).astype(dtype)
-    return runs.repeat(np.diff(starts, append=len(columns)), axis=1)
+@dataclass(frozen=True)
+class _FreePositions:
+    mean_y: Floats  # (n, C) weighted by b
+    log_min_b: Floats  # (C,)
+    log_sum_b: Floats  # (C,)
+    log_max_b: Floats  # (C,)
+
+
+@dataclass(frozen=True)
+class _Share:
+    """Each is (C,). The log-odds of a share s = F / (W + F) are log(F / W)."""
+
+    log_F0_over_W: Floats
+    log_EF_over_W: Floats
+    log_F1_over_W: Floats
+    log_F1: Floats
 
 
 class Encloser:
-    """Attention is always worked out in float64, and the (n, C) arrays in a given `dtype`."""
+    """Works out the margins of cells, once their maxima have been admitted."""
 
-    def __init__(self, c: Circuits, ranking: Ranking) -> None:
-        self.c, self.ranking = c, ranking
-        self.size = 1 + sum(float(np.abs(m).max()) for m in (c.EVOU, c.PVOU, c.EU, c.PU[-1]))
-        self.far = 8 * self.size + 2 * NEGLIGIBLE  # beyond any margin
-        self._direct = (c.EU + c.PU[-1]).T.copy()  # logit, last token
-        self._position_size = np.abs(c.EQKP).max(axis=1)
-        # By logit and v, over the tokens and positions that may be free:
-        self._least, self._most, self._token_least, self._token_range = np.zeros((4, c.n, c.n))
+    def __init__(self, circuits: Circuits, ranking: Ranking, allowances: Allowances) -> None:
+        self._circuits = circuits
+        self._ranking = ranking
+        self._allowances = allowances
+        self._direct_logits = (circuits.EU + circuits.PU[-1]).T.copy()  # (n, n) by j and t
+        by_j_and_v = circuits.n, circuits.n
+        self._min_x = np.zeros(by_j_and_v)
+        self._R = np.zeros(by_j_and_v)
+        self._min_x_plus_min_y = np.zeros(by_j_and_v)
+        self._min_x_plus_max_y = np.zeros(by_j_and_v)
 
     def admit(self, v: int) -> None:
-        """Get ready for cells with maximum v."""
-        tokens, positions = (m - m[:, [v]] for m in (self.c.EVOU[:v], self.c.PVOU[:-1]))
-        least, most = tokens.min(axis=0), tokens.max(axis=0)
-        self._token_least[:, v], self._token_range[:, v] = least, most - least
-        self._least[:, v] = least + positions.min(axis=0)
-        self._most[:, v] = most + positions.max(axis=0)
-
-    def rounding(self, dtype: type) -> float:
-        """How far working in `dtype` can move a margin, or the log of a sum over margins."""
-        return float(np.finfo(dtype).eps) * ((2 * self.c.k + 48) * self.size + 2 * self.c.n)
-
-    def _known(self, tokens: Ints, dtype: type) -> tuple[Floats, Floats, Floats]:
-        """The fixed positions' (k, C) scores, their log weight, and their (n, C) mean logits."""
-        c, last, count = self.c, tokens[-1], tokens.shape[1]
-        scores = c.EQKE.take(last * c.n + tokens) + c.EQKP.T.take(last, axis=1)
-        scores[tokens == FREE] = -np.inf
-        attention, weight = _softmax(scores)
-        used = np.zeros(c.n + 1, bool)  # FREE lands on the spare entry, with no attention
-        used[tokens] = used[FREE] = True
-        rows = used.cumsum() - 1
-        mix: Floats = np.zeros((rows[FREE] + 1 + c.k, count), dtype)
-        mix.put(rows[tokens] * count + np.arange(count), attention)
-        mix[-c.k :] = attention
-        values: Floats = np.vstack([c.EVOU[used[:-1]], np.zeros(c.n), c.PVOU], dtype=dtype)
-        return scores, weight, values.T @ mix
-
-    def _free(self, cells: Cells, free: Ints, dtype: type) -> tuple[Floats, Floats, Floats]:
-        """The free positions' (3, C) least, mean and greatest log weight, and (n, C) mean values.
-
-        Last, the (n, C) part of the greatest weight that can go to the highest token value.
-        """
-        c, count = self.c, free.sum(axis=0)
-        owners, pools, row = self.ranking.pools(cells)
-        size, each = owners.pool_size, np.arange(len(owners))
-        inside = np.arange(c.n)[:, None] < size
-        scores = c.EQKE[owners.last, pools.T]  # (n, P), falling
-        weights, total = _softmax(np.where(inside, scores, -np.inf))
-        by_token = np.zeros((c.n + 1, len(owners)))
-        by_token[np.where(inside, pools.T, FREE), each] = weights
-        from_tokens = _less_v(c.EVOU.T @ by_token[:-1], owners.v)
-        strongest = weights[: c.k].cumsum(axis=0)[count - 1, row]
-
-        places = c.EQKP.T.take(cells.last, axis=1)
-        worst, places = np.where(free, places, np.inf).min(axis=0), np.where(free, places, -np.inf)
-        attention, all_places = _softmax(places)
-        log_weights = [
-            scores[size - 1, each][row] + np.log(count) + worst,
-            (total - np.log(size))[row] + all_places,
-            total[row] + np.log(strongest) + places.max(axis=0),
-        ]
-        values = _less_v(c.PVOU.T.astype(dtype) @ attention.astype(dtype), cells.v)
-        values += _columns(from_tokens, row, dtype)
-
-        excess = from_tokens - self._token_least[:, owners.v]
-        excess += 4 * EPS * (c.n + NEGLIGIBLE) * self.size
-        part = _columns(excess / np.maximum(self._token_range[:, owners.v], excess), row, dtype)
-        strongest = strongest.astype(dtype)
-        np.minimum(part, strongest, out=part)
-        part /= strongest
-        return np.array(log_weights), values, part
-
-    def _blur(self, last: Ints, scores: Floats, known: Floats, free: Floats) -> Floats:
-        """The relative error of attention weights, from the known and the free log weight.
-
-        Scores are rounded in proportion to their size, but that matters only in a close contest.
-        """
-        reach = np.abs(known) + np.abs(np.maximum(known, free)) + self._position_size[last]
-        blur = 16 * EPS * (reach + NEGLIGIBLE + self.c.n)
-        near = known - NEGLIGIBLE - blur
-        contested = ((scores >= near).sum(axis=0) > 1) | (free >= near)
-        return np.where(contested, np.minimum(blur, 1), 0)
+        """Find the extremes of x and y, over the tokens below v and all positions but the last."""
+        EVOU, PVOU = self._circuits.EVOU, self._circuits.PVOU
+        x = EVOU[:v] - EVOU[:v, [v]]  # (v, n)
+        y = PVOU[:-1] - PVOU[:-1, [v]]  # (k - 1, n)
+        min_x = x.min(axis=0)
+        self._min_x[:, v] = min_x
+        self._R[:, v] = x.max(axis=0) - min_x
+        self._min_x_plus_min_y[:, v] = min_x + y.min(axis=0)
+        self._min_x_plus_max_y[:, v] = min_x + y.max(axis=0)
 
     def margins(self, cells: Cells, dtype: type) -> Margins:
-        """For cells that all have a free position, or that all have none."""
-        tokens, v = cells.tokens.T.astype(np.int64, order="C"), cells.v.astype(np.int64)
-        scores, weight, known = self._known(tokens, dtype)
-        base = _less_v(_columns(self._direct, tokens[-1], dtype), v)
-        base += _less_v(known, v)
-        base[v, np.arange(len(v))] = -self.far
-        if not (free := tokens == FREE).any():
-            blur = self._blur(tokens[-1], scores, weight, np.full(len(v), -np.inf))
-            slack = self.rounding(dtype) + 16 * self.size * blur
-            return Margins(base, base, base, slack, np.ones((2, len(v))))
+        """The cells must all have a free position, or all have none."""
+        tokens = cells.tokens.T.astype(np.int64, order="C")  # (k, C)
+        t = tokens[-1]
+        v = cells.v.astype(np.int64)
+        r = np.sum(tokens == FREE, axis=0)
+        fixed = self._fixed_positions(tokens, v, dtype)
+        if not r.any():
+            return self._of_single_inputs(t, fixed, dtype)
 
-        free_weights, mean, part = self._free(cells, free, dtype)
-        odds = free_weights - weight
-        least, average, most, rest = expit([*odds, -odds[2]]).astype(dtype)
-        mean -= known
-        mean *= average
+        pools = self._pools(cells, r)
+        free = self._free_positions(tokens, v, dtype)
+        share = self._share(fixed, pools, free, r)
+        delta = self._allowances.delta(t, fixed.scores, fixed.log_W, share.log_F1)
+        log_theta0, log_theta1 = self._tilt(share)
+        return Margins(
+            l_j=self._lower_end(fixed, share, v, dtype),
+            h_j=self._upper_end(fixed, pools, share, v, dtype),
+            c_j=self._mean(fixed, pools, free, share, dtype),
+            slack=self._allowances.slack(delta, dtype),
+            log_theta0=log_theta0 - for_log_theta(delta),
+            log_theta1=log_theta1 + for_log_theta(delta),
+        )
 
-        low = _columns(self._least, v, dtype)
-        low -= known
-        np.minimum(low * least, np.multiply(low, most, out=low), out=low)
+    def _of_single_inputs(self, t: Ints, fixed: _FixedPositions, dtype: type) -> Margins:
+        """With no free position, F = 0. So d_j = e + m, and the tilt changes nothing."""
+        log_F = np.full(len(t), -np.inf)
+        delta = self._allowances.delta(t, fixed.scores, fixed.log_W, log_F)
+        d_j = fixed.e_plus_m
+        log_theta = np.zeros(len(t))
+        return Margins(d_j, d_j, d_j, self._allowances.slack(delta, dtype), log_theta, log_theta)
 
-        # The highest value can be kept up only to a knee in the share; past it, the lowest joins.
-        rise = _columns(self._most, v, dtype)
-        rise -= known
-        knee = part * most
-        knee /= knee + rest
-        high = np.maximum(np.multiply(knee, rise, out=knee), rise * least, out=knee)
-        part -= 1
-        part *= _columns(self._token_range, v, dtype)
-        part += rise
-        part *= most
-        np.maximum(high, part, out=high)
+    def _fixed_positions(self, tokens: Ints, v: Ints, dtype: type) -> _FixedPositions:
+        """Step 1: W, m and e."""
+        circuits = self._circuits
+        t = tokens[-1]
+        log_a = circuits.EQKE.take(t * circuits.n + tokens)  # EQKE[t, tokens], but quicker
+        log_b = circuits.EQKP.T.take(t, axis=1)
+        scores = np.where(tokens == FREE, -np.inf, log_a + log_b)
+        attention, log_W = normalised(scores)
 
-        for margin in low, mean, high:
-            margin += base
-        blur = self._blur(tokens[-1], scores, weight, free_weights[2])
-        totals = np.logaddexp(0, odds)
-        log_ratios = totals[1] - totals[[2, 0]] + np.outer([-4, 4], blur + EPS)
-        slack = self.rounding(dtype) + 16 * self.size * blur
-        return Margins(low, mean, high, slack, np.exp(np.minimum(log_ratios, 2 * NEGLIGIBLE)))
+        m = subtract_row_v(_attended_logits(circuits, tokens, attention, dtype), v)
+        e = subtract_row_v(take_columns(self._direct_logits, t, dtype), v)
+        e[v, np.arange(len(v))] = -self._allowances.far
+        return _FixedPositions(scores, log_W, m, e + m)
+
+    def _pools(self, cells: Cells, r: Ints) -> _Pools:
+        """Step 2: the weights a of each pool's tokens, and their mean value."""
+        circuits = self._circuits
+        owners, ranked, of_cell = self._ranking.pools(cells)
+        L = owners.pool_size  # (P,)
+        v = owners.v.astype(np.int64)
+        each_pool = np.arange(len(owners))
+        in_pool = np.arange(circuits.n)[:, None] < L  # (n, P) by rank
+        log_a = np.where(in_pool, circuits.EQKE[owners.last, ranked.T], -np.inf)  # falls with rank
+        shares_by_rank, log_sum_a = normalised(log_a)
+
+        shares_by_token = np.zeros((circuits.n + 1, len(owners)))  # padding goes to the spare row
+        shares_by_token[np.where(in_pool, ranked.T, FREE), each_pool] = shares_by_rank
+        return _Pools(
+            of_cell=of_cell,
+            v=v,
+            mean_x=subtract_row_v(circuits.EVOU.T @ shares_by_token[:-1], v),
+            log_min_a=log_a[L - 1, each_pool][of_cell],
+            log_mean_a=(log_sum_a - np.log(L))[of_cell],
+            log_sum_a=log_sum_a[of_cell],
+            top_r_share=shares_by_rank[: circuits.k].cumsum(axis=0)[r - 1, of_cell],
+        )
+
+    def _free_positions(self, tokens: Ints, v: Ints, dtype: type) -> _FreePositions:
+        """Step 3: the weights b of the free positions, and their mean value."""
+        is_free = tokens == FREE
+        log_b = self._circuits.EQKP.T.take(tokens[-1], axis=1)  # (k, C)
+        log_free_b = np.where(is_free, log_b, -np.inf)
+        shares, log_sum_b = normalised(log_free_b)
+        return _FreePositions(
+            mean_y=subtract_row_v(self._circuits.PVOU.T.astype(dtype) @ shares.astype(dtype), v),
+            log_min_b=np.where(is_free, log_b, np.inf).min(axis=0),
+            log_sum_b=log_sum_b,
+            log_max_b=log_free_b.max(axis=0),
+        )
+
+    @staticmethod
+    def _share(fixed: _FixedPositions, pools: _Pools, free: _FreePositions, r: Ints) -> _Share:
+        """Step 4: F0, E[F] and F1."""
+        log_F0 = np.log(r) + pools.log_min_a + free.log_min_b
+        log_EF = pools.log_mean_a + free.log_sum_b
+        log_F1 = pools.log_sum_a + np.log(pools.top_r_share) + free.log_max_b
+        return _Share(log_F0 - fixed.log_W, log_EF - fixed.log_W, log_F1 - fixed.log_W, log_F1)
+
+    def _lower_end(self, fixed: _FixedPositions, share: _Share, v: Ints, dtype: type) -> Floats:
+        """Step 5: l_j."""
+        s0 = expit(share.log_F0_over_W).astype(dtype)
+        s1 = expit(share.log_F1_over_W).astype(dtype)
+        min_f_less_m = take_columns(self._min_x_plus_min_y, v, dtype) - fixed.m
+        return np.minimum(s0 * min_f_less_m, s1 * min_f_less_m) + fixed.e_plus_m
+
+    def _upper_end(
+        self, fixed: _FixedPositions, pools: _Pools, share: _Share, v: Ints, dtype: type
+    ) -> Floats:
+        """Step 6: h_j."""
+        s0 = expit(share.log_F0_over_W).astype(dtype)
+        s1 = expit(share.log_F1_over_W).astype(dtype)
+        one_less_s1 = expit(-share.log_F1_over_W).astype(dtype)  # 1 - s1 would lose its digits
+        R = take_columns(self._R, v, dtype)
+        g = take_columns(self._min_x_plus_max_y, v, dtype) - fixed.m
+        F2_over_F1 = self._F2_over_F1(pools, dtype)
+        scaled_F2 = F2_over_F1 * s1  # F2 / (W + F1), as one_less_s1 is W / (W + F1)
+        s2 = scaled_F2 / (scaled_F2 + one_less_s1)
+
+        R_plus_g = R + g
+        up_to_F2 = np.maximum(s0 * R_plus_g, s2 * R_plus_g)
+        at_F1 = (F2_over_F1 * R + g) * s1
+        return np.maximum(up_to_F2, at_F1) + fixed.e_plus_m
+
+    def _F2_over_F1(self, pools: _Pools, dtype: type) -> Floats:
+        """Step 6: F2 = min(X / R, F1), as an (n, C) share of F1. It is above 0, and 1 where R = 0.
+
+        X, F1 and F2 are in units of max b · Σ a here, so that none can overflow.
+        """
+        X = pools.mean_x - self._min_x[:, pools.v] + self._allowances.for_X  # (n, P)
+        X_over_R = X / np.maximum(self._R[:, pools.v], X)  # capped at 1, which F1 never exceeds
+        F1: Floats = pools.top_r_share.astype(dtype)
+        F2 = np.minimum(take_columns(X_over_R, pools.of_cell, dtype), F1)
+        return F2 / F1
+
+    @staticmethod
+    def _mean(
+        fixed: _FixedPositions, pools: _Pools, free: _FreePositions, share: _Share, dtype: type
+    ) -> Floats:
+        """Step 7: c_j."""
+        mean_s = expit(share.log_EF_over_W).astype(dtype)
+        mean_f = take_columns(pools.mean_x, pools.of_cell, dtype) + free.mean_y
+        return (mean_f - fixed.m) * mean_s + fixed.e_plus_m
+
+    @staticmethod
+    def _tilt(share: _Share) -> tuple[Floats, Floats]:
+        """Step 8: log θ0 and log θ1. Each total is the log of (W + F) / W."""
+        least_total = np.logaddexp(0, share.log_F0_over_W)
+        mean_total = np.logaddexp(0, share.log_EF_over_W)
+        greatest_total = np.logaddexp(0, share.log_F1_over_W)
+        return mean_total - greatest_total, mean_total - least_total
+
+
+def _attended_logits(circuits: Circuits, tokens: Ints, attention: Floats, dtype: type) -> Floats:
+    """(n, C) Σ attention × (EVOU[token] + PVOU[position]), from (k, C) tokens and attention.
+
+    It is one matrix product, with a row for each token in use, one for FREE, and one for each
+    position. A cell's fixed tokens are distinct, and FREE has no attention.
+    """
+    count = tokens.shape[1]
+    in_use = np.zeros(circuits.n + 1, bool)  # FREE, which is -1, indexes the spare last entry
+    in_use[tokens] = True
+    in_use[FREE] = True
+    row_of_token = in_use.cumsum() - 1
+    value_of_free = np.zeros(circuits.n)
+    values: Floats = np.vstack(
+        [circuits.EVOU[in_use[:-1]], value_of_free, circuits.PVOU], dtype=dtype
+    )
+    attention_by_row: Floats = np.zeros((len(values), count), dtype)
+    attention_by_row.put(row_of_token[tokens] * count + np.arange(count), attention)
+    attention_by_row[-circuits.k :] = attention
+    return values.T @ attention_by_row

@@ -1,21 +1,28 @@
 """Branch and bound: split the cells that leave the most in doubt, a round at a time."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.proof import losses
+from maxk_core.estimators.proof.allowances import Allowances, for_sum_over_cells
 from maxk_core.estimators.proof.cells import Cells, Ranking, roots
-from maxk_core.estimators.proof.margins import EPS, Encloser
+from maxk_core.estimators.proof.margins import Encloser
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import max_probabilities
 from maxk_core.running import ticks
 
-GROWTH = 0.2  # of the cells so far, in a round
+GROWTH = 0.2  # a round adds this share of the cells so far
 SMALLEST_ROUND = 2000
-LEAST_WEIGHT = 1e-6  # so that an improbable v gets bounds of its own
+LEAST_WEIGHT = 1e-6  # added to P(v), so that an improbable v gets bounds of its own
+_FLOAT32_HEADROOM = 30  # float32 serves while the width is this many times what it could add
+_LEAST_GAIN = math.ulp(0.0)  # a cell with no gain at all is never split
+# Cells are bounded a block at a time, so that a block's margins stay in the processor's cache.
 _BLOCK_LOGITS = 2**17
+_SMALLEST_BLOCK = 512
+_LARGEST_BLOCK = 4096
 
 
 class Search:
@@ -25,18 +32,25 @@ class Search:
     """
 
     def __init__(self, c: Circuits, metric: str, budget: int, *, pointwise: bool = False) -> None:
-        self.c, self.metric, self.budget, self.pointwise = c, metric, budget, pointwise
-        self.ranking = Ranking(c)
+        self.c = c
+        self.metric = metric
+        self.budget = budget
+        self.pointwise = pointwise
+        self.spent = 0  # how many cells have been bounded
         self.chance = np.append(np.zeros(c.k - 1), max_probabilities(c.n, c.k))  # by v
-        self.spent = self._stored = 0
-        self._encloser = Encloser(c, self.ranking)
-        self._twins = losses.first_twins(c)
-        self._block = max(_BLOCK_LOGITS // max(c.n, 32), 512)
+        self.ranking = Ranking(c)
+        self.allowances = Allowances(c)
+        self.encloser = Encloser(c, self.ranking, self.allowances)
+        self._first_twin = losses.first_twins(c)
+        self._block_size = min(max(_BLOCK_LOGITS // c.n, _SMALLEST_BLOCK), _LARGEST_BLOCK)
+
         whole = Cells.one_for_each_v(c.n, c.k)
         room = len(whole) + budget  # memory is taken only as it is written
-        self._cells, self._loss = Cells.empty(room, c.k), np.empty((2, room))
+        self._cells = Cells.empty(room, c.k)
+        self._loss = np.empty((2, room))
         self._gain = np.empty(room)  # the doubt in a cell, for each cell that a split would cost
-        self._store(whole, np.outer([0, 1], np.ones(len(whole))))
+        self._stored = 0
+        self._store(whole, np.zeros(len(whole)), np.ones(len(whole)))
 
     @property
     def cells(self) -> Cells:
@@ -44,77 +58,110 @@ class Search:
 
     @property
     def loss(self) -> Floats:
+        """(2, C) the lower and the upper bound of each cell."""
         return self._loss[:, : self._stored]
 
     def rounds(self) -> Iterator[Floats]:
         """(2, V) bounds on the loss given each v: at the start, and after each round."""
         first = self.c.k - 1
-        low, high = np.outer([0, 1], np.ones(self.c.n - first))
+        chance = self.chance[first:]
+        low = np.zeros(len(chance))
+        high = np.ones(len(chance))
         while True:
             yield np.array([low, high])
-            if not len(rows := self._choose()):
+            rows = self._choose()
+            if len(rows) == 0:
                 return
-            # float32 is twice as fast, and serves until its rounding would show in the width.
-            shows = 30 * self._encloser.rounding(np.float32) * (self.chance[first:] @ high)
-            rough = self.chance[first:] @ (high - low) > shows
-            for cells in self._split(rows):
-                single = cells.free == 0
-                self._bound(cells[single], np.float64)
-                self._bound(
-                    cells[~single] if single.any() else cells, np.float32 if rough else np.float64
-                )
-            v, mass = self.cells.v.astype(np.int64), self.cells.mass
-            below, above = (np.bincount(v, mass * end)[first:] for end in self.loss)
-            rounding = EPS * (self._stored + 4 * self.c.n)
-            low = np.maximum(low, below * (1 - rounding))
-            high = np.minimum(high, above * (1 + rounding))
+            dtype = self._precision(float(chance @ low), float(chance @ high))
+            for parts in self._split(rows):
+                is_single = parts.free == 0
+                self._bound_and_store(parts[is_single], np.float64)
+                self._bound_and_store(parts[~is_single], dtype)
+            summed_low, summed_high = self._summed_by_v()
+            low = np.maximum(low, summed_low[first:])
+            high = np.minimum(high, summed_high[first:])
 
     def run(self) -> "Search":
         for _ in self.rounds():
             pass
         return self
 
+    def bound(self, cells: Cells, dtype: type) -> tuple[Floats, Floats]:
+        """(C,) bounds on the loss of cells that all have a free position, or that all have none."""
+        margins = self.encloser.margins(cells, dtype)
+        if self.metric == "soft":
+            bounds = losses.soft(margins)
+        else:
+            losses.break_ties(margins, cells.v, self._first_twin, self.allowances.far)
+            bounds = losses.argmax(margins)
+        if self.pointwise:
+            return bounds.lambda0, bounds.lambda1
+        return losses.untilted(bounds, margins)
+
+    def _precision(self, low: float, high: float) -> type:
+        """float32 is twice as fast, and serves until its rounding would show in these bounds.
+
+        The width is at most `high`, so values large enough to overflow float32 never get it.
+        """
+        added_width = self.allowances.for_sums(np.float32) * high
+        if high - low > _FLOAT32_HEADROOM * added_width:
+            return np.float32
+        return np.float64
+
     def _choose(self) -> Ints:
-        """The cells to split in this round."""
-        gain, left = self._gain[: self._stored], self.budget - self.spent
+        """The rows of the cells to split in this round."""
+        gain = self._gain[: self._stored]
         quota = max(int(GROWTH * self.spent), SMALLEST_ROUND)
-        count = min(quota // 2, len(gain))
-        rows = np.flatnonzero(gain >= max(np.partition(gain, -count)[-count], 5e-324))
-        rows = rows[np.argsort(-gain[rows], kind="stable")[:count]]
-        parts = self._cells[rows].parts
-        rows, parts = rows[parts <= left], parts[parts <= left]
-        after = parts.cumsum()
-        return rows[(after - parts < quota) & (after <= left)]
+        most_splits = min(quota // 2, len(gain))
+        cutoff = max(np.partition(gain, -most_splits)[-most_splits], _LEAST_GAIN)
+        candidates = np.flatnonzero(gain >= cutoff)
+        best_first = candidates[np.argsort(-gain[candidates], kind="stable")[:most_splits]]
+
+        budget_left = self.budget - self.spent
+        affordable = best_first[self._cells[best_first].parts <= budget_left]
+        costs = self._cells[affordable].parts
+        spent_after = costs.cumsum()
+        spent_before = spent_after - costs
+        return affordable[(spent_before < quota) & (spent_after <= budget_left)]
 
     def _split(self, rows: Ints) -> Iterator[Cells]:
+        """Retire the cells in these rows, and yield their parts in batches."""
         chosen = self._cells[rows]
-        self._cells.mass[rows] = self._gain[rows] = 0
+        self._cells.mass[rows] = 0
+        self._gain[rows] = 0
         for v in chosen.v[chosen.whole].tolist():
-            self._encloser.admit(v)
+            self.encloser.admit(v)
             yield roots(v, self.c.k)
-        rest = chosen[~chosen.whole]
-        rest = rest[np.argsort(rest.pool_key, kind="stable")]  # neighbours then share their pool
-        for start in range(0, len(rest), self._block):
-            yield self.ranking.split(rest[start : start + self._block])
+        others = chosen[~chosen.whole]
+        by_pool = others[np.argsort(others.pool_key, kind="stable")]  # a block then has few pools
+        for block in self._blocks(by_pool):
+            yield self.ranking.split(block)
 
-    def _bound(self, cells: Cells, dtype: type) -> None:
-        for start in range(0, len(cells), self._block):
-            some = cells[start : start + self._block]
-            margins = self._encloser.margins(some, dtype)
-            if self.metric == "soft":
-                ends, tilted = losses.soft(margins)
-            else:
-                losses.break_ties(margins, some.v, self._twins, self._encloser.far)
-                ends, tilted = losses.argmax(margins)
-            if not self.pointwise:
-                ends = np.clip(ends[0] + margins.untilt * (tilted - ends[0]), *ends)
-            self._store(some, ends)
-            self.spent += len(some)
+    def _blocks(self, cells: Cells) -> Iterator[Cells]:
+        for start in range(0, len(cells), self._block_size):
+            yield cells[start : start + self._block_size]
+
+    def _bound_and_store(self, cells: Cells, dtype: type) -> None:
+        for block in self._blocks(cells):
+            low, high = self.bound(block, dtype)
+            self._store(block, low, high)
+            self.spent += len(block)
             ticks.tick(self.spent / self.budget)
 
-    def _store(self, cells: Cells, loss: Floats) -> None:
+    def _store(self, cells: Cells, low: Floats, high: Floats) -> None:
         rows = slice(self._stored, self._stored + len(cells))
-        self._cells[rows], self._loss[:, rows], self._stored = cells, loss, rows.stop
+        self._cells[rows] = cells
+        self._loss[:, rows] = low, high
+        doubt = (self.chance[cells.v] + LEAST_WEIGHT) * cells.mass * (high - low)
         parts = cells.parts
-        doubt = (self.chance[cells.v] + LEAST_WEIGHT) * cells.mass * (loss[1] - loss[0])
-        self._gain[rows] = doubt * (parts > 0) / np.maximum(parts, 1)
+        self._gain[rows] = np.where(parts > 0, doubt / np.maximum(parts, 1), 0)
+        self._stored = rows.stop
+
+    def _summed_by_v(self) -> tuple[Floats, Floats]:
+        """(n,) bounds on the loss given each v, from the cells as they are now."""
+        v = self.cells.v.astype(np.int64)
+        low, high = self.loss
+        error = for_sum_over_cells(self._stored, self.c.n)
+        summed_low = np.bincount(v, self.cells.mass * low).astype(np.float64)
+        summed_high = np.bincount(v, self.cells.mass * high).astype(np.float64)
+        return summed_low * (1 - error), summed_high * (1 + error)

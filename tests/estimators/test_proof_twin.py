@@ -1,0 +1,56 @@
+"""The fast bound on a cell against its literal twin."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from maxk_core.estimators.proof.cells import FREE
+from maxk_core.estimators.proof.search import Search
+from tests.estimators import literal_proof
+from tests.helpers import random_model
+
+
+def fairly_competent(n, k, seed):
+    """Its losses and shares are of every size, so that each branch of the bound is taken."""
+    model = random_model(n, k, seed=seed)
+    c = model.circuits
+    return model.with_circuits(EQKE=c.EQKE + 0.7 * np.arange(n), EVOU=c.EVOU + 6 * np.eye(n))
+
+
+def literal_margins(circuits, cells):
+    """For each cell, the margin of each wrong answer."""
+    margins = []
+    for row, v, rank in zip(cells.tokens.tolist(), cells.v, cells.rank, strict=True):
+        tokens = [None if token == FREE else token for token in row]
+        wrong_answers = [j for j in range(circuits.n) if j != v]
+        margins.append([literal_proof.margin(circuits, v, tokens, rank, j) for j in wrong_answers])
+    return margins
+
+
+@pytest.mark.parametrize(("n", "k", "seed"), [(6, 2, 0), (7, 3, 1), (5, 5, 2), (8, 4, 3)])
+@pytest.mark.parametrize("single", [False, True], ids=["free positions", "single inputs"])
+def test_the_bound_on_a_cell_is_the_one_in_the_docs(n, k, seed, single):
+    circuits = fairly_competent(n, k, seed).circuits
+    stored = Search(circuits, "soft", 10_000).run().cells
+    of_this_kind = stored[~stored.whole & ((stored.free == 0) == single)]
+    cells = of_this_kind[np.random.default_rng(seed).permutation(len(of_this_kind))[:120]]
+    literal = literal_margins(circuits, cells)
+    is_wrong_answer = np.arange(n) != cells.v[:, None]
+
+    for metric in "soft", "argmax":
+        bounds = np.array([literal_proof.loss_bounds(margins, metric) for margins in literal])
+        for pointwise, expected in (True, bounds[:, 0]), (False, bounds[:, 1]):
+            search = Search(circuits, metric, 1, pointwise=pointwise)
+            for v in set(cells.v.tolist()):
+                search.encloser.admit(v)
+            assert_allclose(search.bound(cells, np.float64), expected.T, rtol=0, atol=1e-8)
+            # The twin makes no allowance for rounding, so float32's must show as a wider bound.
+            rough_low, rough_high = search.bound(cells, np.float32)
+            assert np.all((rough_low <= expected[:, 0]) & (expected[:, 1] <= rough_high))
+
+    fast = search.encloser.margins(cells, np.float64)
+    for name in "l_j", "c_j", "h_j":
+        expected = [getattr(margin, name) for margins in literal for margin in margins]
+        assert_allclose(getattr(fast, name).T[is_wrong_answer], expected, rtol=0, atol=1e-8)
+    assert_allclose(np.exp(fast.log_theta0), [margins[0].theta0 for margins in literal], rtol=1e-9)
+    assert_allclose(np.exp(fast.log_theta1), [margins[0].theta1 for margins in literal], rtol=1e-9)
