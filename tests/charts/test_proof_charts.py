@@ -1,4 +1,6 @@
 import json
+import re
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -6,7 +8,8 @@ from numpy.testing import assert_allclose
 
 import maxk_core as mk
 from maxk_core.analysis.proof import closing_in
-from maxk_core.analysis.proof.closing_in import ruled_out, verdict
+from maxk_core.analysis.proof.closing_in import ruled_out
+from maxk_core.analysis.proof.verdict import verdict
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.estimators.proof import Search, prove
 from maxk_core.scene.scene import Scene
@@ -35,6 +38,70 @@ def drawn(name, **changes):
 )
 def test_the_verdict_shows_why_an_estimate_is_ruled_out(estimates, ending):
     assert verdict(0.9123456, 0.9567851, 9, "soft", estimates).endswith(ending)
+
+
+def test_an_estimate_that_misses_only_by_its_rounding_gets_fewer_digits():
+    estimates = {"paper": 0.9550763489, "refined": 0.9510209884}
+    assert verdict(0.95102098761, 0.95102098769, 9, "soft", estimates) == (
+        "9 cells prove that soft accuracy is between 0.951020987 and 0.951020988. "
+        "That rules out paper's 0.955076349, but not refined's 0.951020988."
+    )
+
+
+@pytest.mark.parametrize(
+    ("estimate", "ending"),
+    [
+        (1 - 2e-8, "is exactly 1. That does not rule out a's 1.0000000."),
+        (1 - 2e-5, "is exactly 1. That rules out a's 0.9999800000."),
+    ],
+)
+def test_an_exact_proof_is_held_to_its_digits_too(estimate, ending):
+    assert verdict(1.0, 1.0, 9, "argmax", {"a": estimate}).endswith(ending)
+
+
+def read_verdict(sentence):
+    """The printed bounds, the estimates said to be ruled out, and those said not to be."""
+    parts = re.fullmatch(
+        r".* is (?:exactly (?P<exact>\S+)|between (?P<low>\S+) and (?P<high>\S+))\. That "
+        r"(?:rules out (?P<wrong>[^,]+))?(?:(?:, but not|does not rule out) (?P<possible>.+))?\.",
+        sentence,
+    )
+
+    def estimates_in(phrase):
+        quoted = re.findall(r"(\w+)'s (\S+)", phrase or "")
+        return {name: Decimal(digits) for name, digits in quoted}
+
+    low = Decimal(parts["exact"] or parts["low"])
+    high = Decimal(parts["exact"] or parts["high"])
+    return low, high, estimates_in(parts["wrong"]), estimates_in(parts["possible"])
+
+
+def test_a_verdict_always_agrees_with_the_digits_that_it_prints():
+    rng = np.random.default_rng(0)
+
+    def small():
+        return 10 ** rng.uniform(-13, -1)
+
+    for _ in range(1000):
+        high = rng.choice([rng.random(), round(rng.random(), 3), 1 - small(), 1, 0.25, 0])
+        low = max(high - rng.choice([0, small(), small()]), 0.0)
+        estimates = {
+            name: np.clip(rng.choice([low, high]) + rng.choice([-1, 0, 1]) * small(), 0, 1)
+            for name in "abc"[: rng.integers(1, 4)]
+        }
+        sentence = verdict(low, high, 9, "soft", estimates)
+        printed_low, printed_high, wrong, possible = read_verdict(sentence)
+
+        assert printed_low <= Decimal(low) <= Decimal(high) <= printed_high
+        assert sorted([*wrong, *possible]) == list(estimates)
+        for name, printed in (wrong | possible).items():
+            assert printed == round(Decimal(estimates[name]), -printed.as_tuple().exponent)
+            assert (name in possible) == (printed_low <= printed <= printed_high)
+            miss = max(low - estimates[name], estimates[name] - high)
+            if miss < 1e-6:
+                assert name in possible
+            if miss > 2e-5:
+                assert name in wrong
 
 
 def test_the_bounds_chart_draws_the_proof_and_the_estimates_as_losses():

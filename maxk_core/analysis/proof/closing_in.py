@@ -6,18 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from maxk_core.analysis.proof.verdict import verdict
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import Estimate, estimate
-from maxk_core.estimators.proof import (
-    METRICS,
-    MOST_DECIMALS,
-    Proof,
-    check_cells,
-    decimals_for,
-    outward,
-    tightening,
-)
+from maxk_core.estimators.proof import Proof, check_cells, tightening
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -26,7 +19,6 @@ PROOF, ESTIMATE, SAMPLING = "proof", "estimate", "sampling"
 SAMPLE_COUNTS = (1000, 10_000, 100_000)
 _COLUMNS = ["kind", "name", "size", "seconds", "value", "low", "high"]
 _FIRST_LOOK, _NEXT_LOOK = 30_000, 5  # cells at least, and times as many
-_ROUNDING = 1e-9  # an estimate that is this close to the bounds may only have been rounded
 
 
 @dataclass(frozen=True)
@@ -89,24 +81,6 @@ def closing_in(
         table = pd.DataFrame([*steps, *estimates, *sampled], columns=_COLUMNS)
         table.attrs.update(metric=metric, warnings=warnings)
         yield budget / cells, table
-
-
-def verdict(low: float, high: float, cells: int, metric: str, estimates: dict[str, float]) -> str:
-    """What is proved, and which estimates it rules out, with the digits that show it."""
-    outside = [n for n, x in estimates.items() if not low - _ROUNDING <= x <= high + _ROUNDING]
-    for decimals in range(decimals_for(low, high), MOST_DECIMALS + 1):
-        below, above = outward(low, high, decimals)
-        if not any(float(below) <= round(estimates[n], decimals) <= float(above) for n in outside):
-            break
-
-    quoted = {name: f"{name}'s {value:.{decimals}f}" for name, value in estimates.items()}
-    wrong = " and ".join(quoted.pop(name) for name in outside)
-    possible = " or ".join(quoted.values())
-    span = f"exactly {low:g}" if low == high else f"between {below} and {above}"
-    said = f"{cells:,} cells prove that {METRICS[metric]} is {span}."
-    if wrong:
-        return f"{said} That rules out {wrong}{f', but not {possible}' if possible else ''}."
-    return f"{said} That does not rule out {possible}." if possible else said
 
 
 def ruled_out(table: pd.DataFrame) -> str:
