@@ -123,6 +123,14 @@ def test_sums_that_round_far_apart_never_make_a_bound_false(seed):
     assert_never_false(on_the_brink_of_rounding(seed))
 
 
+@pytest.mark.parametrize("constant", [2.0**48, -(2.0**54)])
+def test_token_and_position_scores_that_cancel_never_make_a_bound_false(constant):
+    """The whole scores are small, but a pool's weight is rounded before the two parts meet."""
+    model = random_model(5, 3)
+    c = model.circuits
+    assert_never_false(model.with_circuits(EQKE=c.EQKE + constant, EQKP=c.EQKP - constant))
+
+
 def test_scores_too_large_to_tell_apart_widen_the_bounds():
     """2⁵⁷ + 15.9 rounds to 2⁵⁷, so float64 sees flat attention where the last position has none."""
     model = edited(random_model(5, 4), np.zeros_like).with_circuits(
