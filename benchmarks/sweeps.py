@@ -16,8 +16,8 @@ _seeds = itertools.count()  # never the same draw twice, so that nothing is cach
 
 
 def one_thread() -> None:
-    for cell in grid(Variant(), [0.1], itertools.islice(_seeds, ROWS), [10], ["paper"]):
-        evaluate(MODEL, 10_000, cell)
+    for case in grid(Variant(), [0.1], itertools.islice(_seeds, ROWS), [10], ["paper"]):
+        evaluate(MODEL, 10_000, case)
 
 
 def every_core() -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
-from maxk_core.analysis.sweeps.grid import MAX_CELLS, Cell, grid, run_cells
+from maxk_core.analysis.sweeps.grid import MAX_CASES, Case, grid, run_cases
 from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
@@ -58,16 +58,16 @@ def _whole_numbers(arguments: list[str]) -> Iterator[int]:
     for text in _split(arguments):
         if span := _RANGE.fullmatch(text):
             numbers = range(int(span["first"]), int(span["last"]) + 1)
-            if not 1 <= len(numbers) <= MAX_CELLS:
+            if not 1 <= len(numbers) <= MAX_CASES:
                 raise MaxKError(
-                    f"The range {text} must run upwards and hold at most {MAX_CELLS:,} values."
+                    f"The range {text} must run upwards and hold at most {MAX_CASES:,} values."
                 )
             yield from numbers
         else:
             yield parsing.integer(text)
 
 
-def _cells(args: argparse.Namespace, settings: Settings) -> list[Cell]:
+def _cases(args: argparse.Namespace, settings: Settings) -> list[Case]:
     sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
     seeds = _whole_numbers(args.seeds or ["0"])
     bin_counts = _whole_numbers(args.bin_counts or ["10"])
@@ -77,9 +77,9 @@ def _cells(args: argparse.Namespace, settings: Settings) -> list[Cell]:
     return grid(settings.variant, sigmas, seeds, bin_counts, methods)
 
 
-def _point_out_a_lone_seed(cells: list[Cell]) -> None:
+def _point_out_a_lone_seed(cases: list[Case]) -> None:
     """`--seeds 100` is easily meant as a hundred draws."""
-    seeds = {cell.variant.seed for cell in cells}
+    seeds = {case.variant.seed for case in cases}
     seed = max(seeds)
     if len(seeds) == 1 and seed > 1:
         options.say(f"This is the one seed {seed}. For {seed} draws, write --seeds 0-{seed - 1}.")
@@ -106,24 +106,24 @@ def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
     model = scene.loaded
     samples = scene.settings.samples
-    cells = _cells(args, scene.settings)
-    _point_out_a_lone_seed(cells)
+    cases = _cases(args, scene.settings)
+    _point_out_a_lone_seed(cases)
     if args.sigmas is None:
         options.warn_of_default_noise([scene], options.NO_NOISE_FLAG)
     check_writable(args.output, overwrite=True)
     # The scheduler comes first, so that --force discards nothing if it does not answer.
     with (
         _executor(args.scheduler) as executor,
-        open_sweep(args.output, model, cells, samples, restart=args.force) as file,
+        open_sweep(args.output, model, cases, samples, restart=args.force) as file,
     ):
         if file.dropped_line:
             options.say(f"{args.output}: dropped line {file.dropped_line}, which looked cut short.")
-        to_do = [cell for cell in cells if cell.key not in file.done]
-        already_there = len(cells) - len(to_do)
+        to_do = [case for case in cases if case.key not in file.done]
+        already_there = len(cases) - len(to_do)
         with (
-            options.progress_bar(len(cells), "row", already_there) as bar,
+            options.progress_bar(len(cases), "row", already_there) as bar,
             ticks.watching(lambda _: bar.update(0)),  # keeps its clock going through a long row
-            closing(run_cells(model, to_do, samples, executor)) as rows,
+            closing(run_cases(model, to_do, samples, executor)) as rows,
         ):
             for row in rows:
                 file.append(row)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import sweep_to_the_limit
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.debugger.joint import has_joint
@@ -151,6 +151,6 @@ def test_a_models_name_is_not_markup_in_a_legend():
 
 
 def test_a_patched_estimate_is_not_given_the_plain_arguments_limit():
-    cells = [Cell(Variant(), 2, PAPER.changed(patch=["output"]))]
-    *_, result = sweep_to_the_limit(random_model(), cells, 100)
+    cases = [Case(Variant(), 2, PAPER.changed(patch=["output"]))]
+    *_, result = sweep_to_the_limit(random_model(), cases, 100)
     assert result.table["bins"].tolist() == [2]

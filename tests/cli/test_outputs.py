@@ -21,7 +21,7 @@ COMMANDS = ["train", "figure per-v", "sweep k2"]
 WORK = [
     "maxk_core.cli.train.snapshots",
     "maxk_core.cli.figure.View.of",
-    "maxk_core.cli.sweep.run_cells",
+    "maxk_core.cli.sweep.run_cases",
     "maxk_core.cli.site.site_files",
     "maxk_core.exports.library.picture",
 ]
@@ -149,10 +149,10 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path, room):
 
 def test_a_row_that_does_not_fit_names_the_file_and_is_redone(maxk):
     model = mk.load_model("k2")
-    cells = grid(Variant(), 0.1, 0, 1, "paper")
-    row = evaluate(model, 10_000, cells[0])
+    cases = grid(Variant(), 0.1, 0, 1, "paper")
+    row = evaluate(model, 10_000, cases[0])
     with (
-        open_sweep(Path("s.csv"), model, cells, 10_000, restart=False) as file,
+        open_sweep(Path("s.csv"), model, cases, 10_000, restart=False) as file,
         pytest.raises(mk.MaxKError, match=r"Cannot write s\.csv.*resume"),
         disk_full_at(100),
     ):

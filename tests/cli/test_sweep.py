@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import maxk_core as mk
-from maxk_core.analysis.sweeps.grid import evaluate, grid, run_cells
+from maxk_core.analysis.sweeps.grid import evaluate, grid, run_cases
 from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.model.variant import Variant
 from tests.harness import ROOT
@@ -80,9 +80,9 @@ def test_a_file_name_is_not_a_formula(maxk):
 
 
 def test_worker_processes_give_the_same_rows():
-    model, cells = random_model(seed=3), grid(Variant(), [0.1], range(9), [3], ["paper"])
-    expected = in_order([evaluate(model, 100, cell) for cell in cells])
-    pd.testing.assert_frame_equal(in_order(run_cells(model, cells, 100)), expected)
+    model, cases = random_model(seed=3), grid(Variant(), [0.1], range(9), [3], ["paper"])
+    expected = in_order([evaluate(model, 100, case) for case in cases])
+    pd.testing.assert_frame_equal(in_order(run_cases(model, cases, 100)), expected)
 
 
 @pytest.mark.slow

@@ -32,8 +32,8 @@ def with_last(column):
 
 
 def opened(path, sigmas=0.1):
-    cells = grid(Variant(), sigmas, 0, [1, 3], "paper")
-    return open_sweep(path, mk.load_model("k2"), cells, 10_000, restart=False)
+    cases = grid(Variant(), sigmas, 0, [1, 3], "paper")
+    return open_sweep(path, mk.load_model("k2"), cases, 10_000, restart=False)
 
 
 HARMLESS = {

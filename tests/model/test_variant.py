@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.series import along_series, steps_of
 from maxk_core.estimators.methods import PAPER
 from maxk_core.model.variant import Edit, Variant
@@ -56,7 +56,7 @@ def test_steps_are_read_from_names_only_where_that_is_clear(names, steps):
 def test_training_hands_out_a_series_that_plots_against_step():
     series = []
     model = mk.train(k=3, n=8, d=8, steps=12.0, on_checkpoint=series.append)
-    table = list(along_series(series[::-1], Cell(Variant(), 3, PAPER), 100))[-1].table
+    table = list(along_series(series[::-1], Case(Variant(), 3, PAPER), 100))[-1].table
     assert table["step"].tolist() == [0, 10, 12]
     assert table.iloc[-1][["estimate", "truth"]].tolist() == [
         mk.estimate(model, 3).value,

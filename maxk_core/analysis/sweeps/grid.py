@@ -19,8 +19,8 @@ from maxk_core.model.weights import Model, check_model
 from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
-MAX_CELLS = 1_000_000
-KEY = ("sigma", "seed", "bins", "method")  # the columns that say which cell a row is
+MAX_CASES = 1_000_000
+KEY = ("sigma", "seed", "bins", "method")  # the columns that say which case a row is
 COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
 
 
@@ -30,7 +30,9 @@ class Row(dict[str, Any]):
     warnings: Sequence[str] = ()
 
 
-class Cell(NamedTuple):
+class Case(NamedTuple):
+    """What one row of a sweep is about."""
+
     variant: Variant
     bins: int
     method: Estimator
@@ -46,11 +48,11 @@ def grid(
     seeds: Iterable[int],
     bins: Iterable[int],
     methods: Iterable[Method],
-) -> list[Cell]:
+) -> list[Case]:
     """Every combination, checked, without repeats."""
     checks: Any = limits.check_sigma, limits.check_seed, limits.check_bins, check_method
     axes = [
-        dict.fromkeys(map(check, itertools.islice(limits.one_or_many(axis), MAX_CELLS + 1)))
+        dict.fromkeys(map(check, itertools.islice(limits.one_or_many(axis), MAX_CASES + 1)))
         for check, axis in zip(checks, (sigmas, seeds, bins, methods), strict=True)
     ]
     if not all(axes):
@@ -60,29 +62,29 @@ def grid(
             "Two different estimators have one name, so their rows would mix. Rename one."
         )
     axes[-1] = dict.fromkeys(map(refreshed, axes[-1]))
-    if math.prod(map(len, axes)) > MAX_CELLS:
-        raise MaxKError(f"A sweep has at most {MAX_CELLS:,} rows. Split this one into several.")
+    if math.prod(map(len, axes)) > MAX_CASES:
+        raise MaxKError(f"A sweep has at most {MAX_CASES:,} rows. Split this one into several.")
     return [
-        Cell(replace(base, sigma=sigma, seed=seed), b, method)
+        Case(replace(base, sigma=sigma, seed=seed), b, method)
         for sigma, seed, b, method in itertools.product(*axes)
     ]
 
 
-def evaluate(model: Model, samples: int, cell: Cell) -> Row:
+def evaluate(model: Model, samples: int, case: Case) -> Row:
     """One row. A draw's seed also picks its inputs, so draws share no sampling error."""
-    varied = cell.variant.of(model)
-    estimated = estimate(varied, cell.bins, cell.method)
-    truth = remembered(ground_truth)(varied, samples, cell.variant.seed)
+    varied = case.variant.of(model)
+    estimated = estimate(varied, case.bins, case.method)
+    truth = remembered(ground_truth)(varied, samples, case.variant.seed)
     numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
-    row = Row(zip(COLUMNS, (*cell.key, *numbers), strict=True))
+    row = Row(zip(COLUMNS, (*case.key, *numbers), strict=True))
     row.warnings = estimated.warnings
     return row
 
 
-def run_cells(
-    model: Model, cells: Sequence[Cell], samples: int, executor: Executor | None = None
+def run_cases(
+    model: Model, cases: Sequence[Case], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
-    with closing(as_finished(evaluate, ((model, samples, c) for c in cells), executor)) as rows:
+    with closing(as_finished(evaluate, ((model, samples, c) for c in cases), executor)) as rows:
         yield from map(copy, rows)  # since the originals are cached
 
 
@@ -115,5 +117,5 @@ def sweep(
             f"executor must be a concurrent.futures.Executor, not {executor!r}. Leave it out to "
             "use every core."
         )
-    cells = grid(Variant(), sigmas, seeds, bins, methods)
-    return run_cells(check_model(model), cells, limits.check_samples(samples), executor)
+    cases = grid(Variant(), sigmas, seeds, bins, methods)
+    return run_cases(check_model(model), cases, limits.check_samples(samples), executor)

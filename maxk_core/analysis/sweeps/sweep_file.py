@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from maxk_core.analysis.sweeps import sweep_rows
-from maxk_core.analysis.sweeps.grid import Cell, Row
+from maxk_core.analysis.sweeps.grid import Case, Row
 from maxk_core.analysis.sweeps.sheet import HEADER, Line, Sheet, read_sheet
 from maxk_core.analysis.sweeps.sweep_rows import Ending
 from maxk_core.atomic import check_writable, real_path, write_whole, writing
@@ -31,17 +31,17 @@ _ANOTHER_FILE = "or name another file (--force would discard this one's rows)"
 
 
 class SweepFile:
-    def __init__(self, path: Path, model: Model, cells: Sequence[Cell], samples: int) -> None:
+    def __init__(self, path: Path, model: Model, cases: Sequence[Case], samples: int) -> None:
         self.path = path
-        self.done: set[tuple[float, int, int, str]] = set()  # the keys of the cells that have rows
+        self.done: set[tuple[float, int, int, str]] = set()  # the keys of the cases that have rows
         self.dropped_line: int | None = None  # the number of a torn last line that was removed
         self._columns = list(HEADER)
         self._samples = samples
-        self._model_name = _model_name(model, cells[0].variant)
-        self._model_hash = _model_hash(model, cells[0].variant)
-        self._sources = {cell.method.name: cell.method.source for cell in cells}
+        self._model_name = _model_name(model, cases[0].variant)
+        self._model_hash = _model_hash(model, cases[0].variant)
+        self._sources = {case.method.name: case.method.source for case in cases}
         # Each σ of the grid, and the σ that its rows have in the file.
-        self._sigma_in_file = {cell.variant.sigma: cell.variant.sigma for cell in cells}
+        self._sigma_in_file = {case.variant.sigma: case.variant.sigma for case in cases}
 
     def start(self) -> None:
         write_whole(self.path, _as_csv([self._columns]), overwrite=True)
@@ -215,11 +215,11 @@ def _locked(path: Path) -> Iterator[None]:
 
 @contextmanager
 def open_sweep(
-    path: Path, model: Model, cells: Sequence[Cell], samples: int, *, restart: bool
+    path: Path, model: Model, cases: Sequence[Case], samples: int, *, restart: bool
 ) -> Iterator[SweepFile]:
     check_writable(path, overwrite=True)
     with _locked(path):
-        file = SweepFile(path, model, cells, samples)
+        file = SweepFile(path, model, cases, samples)
         if restart or not path.is_file() or path.stat().st_size == 0:
             file.start()
         else:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.results import Growing
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.series import sensitivity
 from maxk_core.charts.chart import CORE, Chart, idle_without_noise
 from maxk_core.drawing import theme
@@ -53,7 +53,7 @@ def _singular_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _sensitivity_table(scene: Scene) -> Growing:
     s = scene.settings
-    return sensitivity(scene.loaded, Cell(s.variant, s.bins, s.estimator), s.samples)
+    return sensitivity(scene.loaded, Case(s.variant, s.bins, s.estimator), s.samples)
 
 
 def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:

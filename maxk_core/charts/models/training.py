@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.results import Growing
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.series import along_series, along_steps
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart
@@ -47,13 +47,13 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     )
 
 
-def _clean_cell(s: Settings) -> Cell:
-    return Cell(Variant(seed=s.seed), s.bins, s.estimator)
+def _clean_case(s: Settings) -> Case:
+    return Case(Variant(seed=s.seed), s.bins, s.estimator)
 
 
 def tracking_table(run: Iterable[Snapshot], scene: Scene) -> Growing:
     s = scene.settings
-    return along_steps(((one.step, one.model) for one in run), s.steps, _clean_cell(s), s.samples)
+    return along_steps(((one.step, one.model) for one in run), s.steps, _clean_case(s), s.samples)
 
 
 def training_seconds(s: Settings) -> float:
@@ -71,7 +71,7 @@ def _series_table(scene: Scene) -> Growing:
     s = scene.settings
     if len(s.series) < 2:
         raise MaxKError("A series needs two checkpoints or more.")
-    return along_series([scene.load(name) for name in s.series], _clean_cell(s), s.samples)
+    return along_series([scene.load(name) for name in s.series], _clean_case(s), s.samples)
 
 
 def _series_figure(table: pd.DataFrame, scene: Scene) -> Figure:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import agreement
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.charts.chart import method_colours
 from maxk_core.charts.truth.series import Series, by_method
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
@@ -32,10 +32,10 @@ def _methods(scene: Scene) -> list[Estimator]:
     return [scene.settings.estimator]
 
 
-def _cells(scene: Scene) -> list[Cell]:
+def _cases(scene: Scene) -> list[Case]:
     s = scene.settings
     draws = [replace(s.variant, seed=seed) for seed in range(s.draws)]
-    return [Cell(draw, s.bins, method) for method in _methods(scene) for draw in draws]
+    return [Case(draw, s.bins, method) for method in _methods(scene) for draw in draws]
 
 
 def scatter_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
@@ -85,7 +85,7 @@ SCATTER = sweep_chart(
     "Estimate against truth, over draws of the noise",
     "Each point is one noised model, and any whisker is its truth's 95% interval; points above "
     "the solid line are overestimates.",
-    _cells,
+    _cases,
     _figure,
     (*OVER_DRAWS, "draws", "beside"),
 )

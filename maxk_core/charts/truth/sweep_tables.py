@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import growing_sweep
 from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.drawing.theme import Figure
@@ -14,11 +14,11 @@ from maxk_core.scene.scene import Scene
 OVER_DRAWS = tuple(name for name in (*CORE, "axis") if name != "seed")
 
 
-def sweep_seconds(scene: Scene, cells: Sequence[Cell]) -> float:
+def sweep_seconds(scene: Scene, cases: Sequence[Case]) -> float:
     """An estimate for each row and a truth for each draw, shared among the cores."""
     model = scene.loaded
-    estimates = sum(cell.method.seconds(model.n, model.k, cell.bins) for cell in cells)
-    draws = len({cell.variant for cell in cells})
+    estimates = sum(case.method.seconds(model.n, model.k, case.bins) for case in cases)
+    draws = len({case.variant for case in cases})
     return (estimates + scene.seconds(samples=draws * scene.settings.samples)) / ticks.CORES
 
 
@@ -26,7 +26,7 @@ def sweep_chart(
     name: str,
     title: str,
     reading: str,
-    cells: Callable[[Scene], list[Cell]],
+    cases: Callable[[Scene], list[Case]],
     figure: Callable[[pd.DataFrame, Scene], Figure],
     uses: tuple[str, ...],
 ) -> Chart:
@@ -34,9 +34,9 @@ def sweep_chart(
         name,
         title,
         reading,
-        lambda scene: growing_sweep(scene.loaded, cells(scene), scene.settings.samples),
+        lambda scene: growing_sweep(scene.loaded, cases(scene), scene.settings.samples),
         figure,
         uses,
-        lambda scene: sweep_seconds(scene, cells(scene)),
+        lambda scene: sweep_seconds(scene, cases(scene)),
         idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},  # σ is swept, or has no seed
     )

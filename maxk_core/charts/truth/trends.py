@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.sweeps.grid import Cell
+from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import has_limit, sweep_to_the_limit
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart
@@ -25,10 +25,10 @@ SIGMAS = (0, 0.025, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 _INFINITY_AT = 150  # where b = ∞ sits on the logarithmic axis
 
 
-def _bins_cells(scene: Scene) -> list[Cell]:
+def _bins_cases(scene: Scene) -> list[Case]:
     s = scene.settings
     draws = [replace(s.variant, seed=seed) for seed in range(DRAWS)]
-    return [Cell(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
+    return [Case(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
 
 
 def _draw_traces(rows: pd.DataFrame, scale: AccuracyScale, span: list[float]) -> list[Trace]:
@@ -62,10 +62,10 @@ def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return side_by_side(panels, 420, titles=[f"seed {i}" for i in range(DRAWS)], share_y=True)
 
 
-def _sigma_cells(scene: Scene) -> list[Cell]:
+def _sigma_cases(scene: Scene) -> list[Case]:
     s = scene.settings
     sigmas = sorted({*map(float, SIGMAS), min(s.sigma, 1.0)})
-    return [Cell(replace(s.variant, sigma=sigma), s.bins, s.estimator) for sigma in sigmas]
+    return [Case(replace(s.variant, sigma=sigma), s.bins, s.estimator) for sigma in sigmas]
 
 
 def lines_figure(
@@ -113,10 +113,10 @@ BINS = Chart(
     "Estimate against the number of bins",
     "Each panel is one noised model; if more bins led to the truth, the diamonds would settle "
     "on the blue line (any band is its 95% interval).",
-    lambda scene: sweep_to_the_limit(scene.loaded, _bins_cells(scene), scene.settings.samples),
+    lambda scene: sweep_to_the_limit(scene.loaded, _bins_cases(scene), scene.settings.samples),
     _bins_figure,
     tuple(name for name in OVER_DRAWS if name != "bins"),
-    lambda scene: sweep_seconds(scene, _bins_cells(scene)),
+    lambda scene: sweep_seconds(scene, _bins_cases(scene)),
 )
 SIGMA = replace(
     sweep_chart(
@@ -124,7 +124,7 @@ SIGMA = replace(
         "Estimate and truth against the noise",
         "One draw of the noise is scaled up from left to right; any band is the truth's 95% "
         "interval.",
-        _sigma_cells,
+        _sigma_cases,
         lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
         (*OVER_DRAWS, "seed"),
     ),
