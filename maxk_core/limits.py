@@ -44,6 +44,7 @@ def one_of(name: str, value: object, options: Collection[str]) -> str:
 
 
 def one_or_many(values: Any) -> Iterable[Any]:
+    """The values, or a list of the one value. Text is one value."""
     return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from maxk_core.charts.attention import ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
 from maxk_core.ui import controls, state
-from maxk_core.ui.results import frame, whose
+from maxk_core.ui.results import frame, stand_in
 
 controls.title_row(f"Attention, when the maximum is {state.scene().v}")
 st.markdown(
@@ -15,7 +15,7 @@ st.markdown(
     "its position. s is a score and a is a share of attention.",
 )
 charts = SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER
-whose.say(charts)
+stand_in.note_for(charts)
 with controls.row():
     controls.last_token()
     controls.style()

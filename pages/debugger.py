@@ -17,19 +17,15 @@ from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_NODE
 from maxk_core.drawing import numerals
 from maxk_core.scene.settings import PINS
 from maxk_core.ui import controls, state
-from maxk_core.ui.results import frame, node_detail, numbers
+from maxk_core.ui.results import frame, node_detail, numbers, stand_in
 from maxk_core.ui.text import plain
 
+WHOSE_STEPS = (
+    "{method} has no binned intermediates, so these steps are those of **paper**. A patch switches "
+    "to it."
+)
+
 scene = state.scene()
-
-
-def say_whose_steps() -> None:
-    method = scene.settings.method
-    if not method.has_steps:
-        st.info(
-            f"**{plain(method.name)}** has no binned intermediates, so these steps are those of "
-            "**paper**. A patch switches to it."
-        )
 
 
 def patch_or_open(point: dict[str, Any]) -> None:
@@ -42,10 +38,11 @@ def patch_or_open(point: dict[str, Any]) -> None:
 
 
 def graph() -> None:
-    say_whose_steps()
-    hint = st.container() if not scene.settings.present else None  # the graph fills that screen
+    stand_in.note(WHOSE_STEPS)
+    # In present mode the graph fills the screen, so the hint goes below it.
+    hint = st if scene.settings.present else st.container()
     table = frame.show(GRAPH, on_click=patch_or_open)
-    (hint or st).markdown(
+    hint.markdown(
         "**Click a name** to patch that step with the truth, or to undo. **Click its curves** for "
         "the detail. A patch can make Aᵥ worse: errors can cancel."
     )
@@ -68,9 +65,10 @@ def try_patch(point: dict[str, Any]) -> None:
 
 
 def blame() -> None:
-    say_whose_steps()
+    stand_in.note(WHOSE_STEPS)
     sentence = scope_row()
-    if (table := frame.show(BLAME, on_click=try_patch, fills_in=True)) is not None:
+    table = frame.show(BLAME, on_click=try_patch, fills_in=True)
+    if table is not None:
         sentence.markdown(f"{verdict(table)} Click a bar to try its patch.")
         if scene.settings.scope != "v":
             st.caption("A click opens the graph at the v where that patch helps most.")
@@ -80,14 +78,13 @@ def blame() -> None:
 
 def breakdown() -> None:
     sentence = scope_row()
-    if (table := frame.show(BREAKDOWN)) is not None:
+    table = frame.show(BREAKDOWN)
+    if table is not None:
         sentence.markdown(largest_causes(table))
-    if not scene.settings.method.has_steps:
-        method = plain(scene.settings.method.name)
-        st.info(
-            f"**{method}** makes none of these steps. They explain **paper**, and the last row "
-            f"marks where **{method}** lands."
-        )
+    stand_in.note(
+        "{method} makes none of these steps. They explain **paper**, and the last row marks where "
+        "{method} lands."
+    )
     st.caption(
         "pt is percentage points. The truth here has its own samples, shared with "
         "the rows below it."
@@ -96,7 +93,8 @@ def breakdown() -> None:
 
 def ladder() -> None:
     sentence = st.empty()
-    if (table := frame.show(LADDER)) is not None:
+    table = frame.show(LADDER)
+    if table is not None:
         sentence.markdown(best_rung(table))
     st.caption(
         "The note conditions its attention on v and the last token, and refined conditions on v, "
@@ -105,14 +103,15 @@ def ladder() -> None:
     )
 
 
-def side_by_side() -> None:
-    rows, phrases = {}, sides.described(scene)
-    for side, one in sides.sides(scene).items():
+def both_sides_table() -> None:
+    phrases = sides.described(scene)
+    rows = {}
+    for side, shown in sides.sides(scene).items():
         rows[side.capitalize()] = {
             "Settings": plain(", ".join(phrases[side])),
-            "Estimate": numerals.probability(one.estimate.value),
-            "Truth (95%)": numbers.truth_with_interval(one.truth),
-            "Difference": numerals.points(one.estimate.value - one.truth.value),
+            "Estimate": numerals.probability(shown.estimate.value),
+            "Truth (95%)": numbers.truth_with_interval(shown.truth),
+            "Difference": numerals.points(shown.estimate.value - shown.truth.value),
         }
     st.table(pd.DataFrame(rows).T)
 
@@ -128,7 +127,7 @@ def compare() -> None:
         st.markdown("Pin, then change the model, the noise, b, the method or a patch.")
     if not is_pinned or frame.show(COMPARE) is None:
         return
-    side_by_side()
+    both_sides_table()
     numbers.offer_rare(scene)
     with controls.row():
         node_detail.chooser()

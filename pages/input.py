@@ -18,6 +18,7 @@ from maxk_core.ui.text import errors_shown, plain
 
 scene = state.scene()
 s = scene.settings
+# By a button's label: from a seed to an input.
 PICKERS: dict[str, Callable[[int], Ints]] = {
     "Random": lambda seed: anomaly.random_input(scene.model, seed),
     "One it gets wrong": lambda seed: anomaly.wrong_input(scene.model, seed),
@@ -25,7 +26,7 @@ PICKERS: dict[str, Callable[[int], Ints]] = {
 }
 
 
-def if_any(text: str) -> str | None:
+def none_if_blank(text: str) -> str | None:
     return text if text.strip() else None
 
 
@@ -33,12 +34,15 @@ def choose_input() -> None:
     text = one_input.spelled(one_input.tokens_of(scene)) if s.tokens is None else s.tokens
     with controls.row():
         label = f"An input: {scene.clean.k} tokens from 0 to {scene.clean.n - 1}"
-        controls.bound(st.text_input, "tokens", label, shown=" ".join(text.split()), store=if_any)
+        controls.bound(
+            st.text_input, "tokens", label, shown=" ".join(text.split()), store=none_if_blank
+        )
         pressed = [pick for label, pick in PICKERS.items() if st.button(label)]
     for pick in pressed:
-        st.session_state["picks"] = st.session_state.get("picks", 0) + 1
+        seed = st.session_state.get("picks", 0) + 1  # so that each press gives another input
+        st.session_state["picks"] = seed
         with errors_shown(), waiting.working(st.empty()):
-            state.change(tokens=one_input.spelled(pick(st.session_state["picks"])))
+            state.change(tokens=one_input.spelled(pick(seed)))
             st.rerun()
 
 
@@ -58,11 +62,11 @@ def scores(tokens: Ints) -> None:
     if not waiting.allowed("anomaly", scene, scene.trace_seconds):
         return
     with st.container(horizontal=True), errors_shown():
-        for found in anomaly.rank_among_ordinary(scene.model, tokens, s.bins, s.seed):
+        for ranked in anomaly.rank_among_ordinary(scene.model, tokens, s.bins, s.seed):
             st.metric(
-                found.name,
-                f"{found.score:.3g}",
-                delta_description=f"above {found.low:.1%} to {found.high:.1%} of inputs "
+                ranked.name,
+                f"{ranked.score:.3g}",
+                delta_description=f"above {ranked.low:.1%} to {ranked.high:.1%} of inputs "
                 f"with maximum {v}",
                 help="z is the distance from the mean of the predicted bins, in their standard "
                 "deviations. Attention is compared as log-odds.",
@@ -72,19 +76,21 @@ def scores(tokens: Ints) -> None:
 
 
 def detection_results(chart: Chart) -> None:
-    if (table := frame.show(chart)) is None:
+    table = frame.show(chart)
+    if table is None:
         return
     st.markdown(detection.wins_and_losses(table))
-    rare = (
-        f" Wrong answers are left out, as fewer than {FEWEST} of {INPUTS:,} ordinary inputs were "
-        "answered wrongly, or rightly."
-    )
-    st.caption(
+    caption = (
         "A real detector knows only the model's answer: the true maximum gives a mistake away. "
         "Our scores need only the weights. Mahalanobis distance needs trusted inputs, and low "
         "confidence is one minus the probability of the token that it is told."
-        + ("" if MISTAKES in set(table["task"]) else rare)
     )
+    if MISTAKES not in set(table["task"]):
+        caption += (
+            f" Wrong answers are left out, as fewer than {FEWEST} of {INPUTS:,} ordinary inputs "
+            "were answered wrongly, or rightly."
+        )
+    st.caption(caption)
 
 
 def detect() -> None:
@@ -96,7 +102,7 @@ def detect() -> None:
             "suspects",
             f"Suspect inputs: {scene.loaded.k} tokens on each line",
             shown=s.suspects or "",
-            store=if_any,
+            store=none_if_blank,
             height=68,
             help="They are set against random inputs. A Python list of lists works too.",
         )
@@ -133,4 +139,7 @@ else:
     choose_input()
     tokens = one_input.tokens_of(scene)
     frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS, widths=[3, 2])
-    (chain if part == "chain" else scores)(tokens)
+    if part == "chain":
+        chain(tokens)
+    else:
+        scores(tokens)

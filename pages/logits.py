@@ -4,7 +4,7 @@ import streamlit as st
 
 from maxk_core.charts.logits import LOGIT, LOGITS, OUTPUT, TERMS
 from maxk_core.ui import controls, state
-from maxk_core.ui.results import frame, whose
+from maxk_core.ui.results import frame, stand_in
 
 controls.title_row(f"Logits, when the maximum is {state.scene().v}")
 st.markdown(
@@ -13,7 +13,7 @@ st.markdown(
     help="ℓ is an answer and z is its logit. v is the maximum and xₖ the last token. EU and PU "
     "hold what the last token and its position add to a logit without attention.",
 )
-whose.say([LOGITS, LOGIT, TERMS, OUTPUT])
+stand_in.note_for([LOGITS, LOGIT, TERMS, OUTPUT])
 frame.show(LOGITS, on_click=lambda point: state.change(logit=int(point["x"])))
 
 with controls.row():

@@ -16,7 +16,8 @@ ZOO_SAMPLES = 100_000
 
 
 def zoo() -> None:
-    rows, slot = {}, st.empty()
+    rows = {}
+    slot = st.empty()
     with waiting.working(slot):
         for name, entry in ZOO.items():
             model = zoo_model(name)
@@ -47,7 +48,7 @@ def matrices() -> None:
     frame.side_by_side(*HEATMAPS.values())
 
 
-def own() -> None:
+def upload() -> None:
     model_files.upload()
     model_files.describe()
 
@@ -62,14 +63,20 @@ def series() -> None:
         help="Upload several files at once on the Upload tab, then choose them here. A step is "
         "read from a model's recipe, or from the one number that tells the files' names apart.",
     )
-    if len(own := tuple(own_models.owned())) >= 2:
-        st.button("Use all of mine", on_click=state.change, kwargs={"series": own})
+    mine = tuple(own_models.owned())
+    if len(mine) >= 2:
+        st.button("Use all of mine", on_click=state.change, kwargs={"series": mine})
     frame.show(SERIES, fills_in=True)
     controls.axis()
 
 
 VIEWS = dict(
-    zoo=zoo, circuits=matrices, change=changing.draw, upload=own, train=training.draw, series=series
+    zoo=zoo,
+    circuits=matrices,
+    change=changing.draw,
+    upload=upload,
+    train=training.draw,
+    series=series,
 )
 with controls.title_row("Models"):
     tab = controls.tabs("tab", {name: name.capitalize() for name in VIEWS})

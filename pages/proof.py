@@ -24,7 +24,8 @@ def open_input(point: dict[str, Any]) -> None:
     shell.open_page("input", tokens=point["customdata"], part="chain")
 
 
-def narrated() -> Growing:
+def bounds_with_verdict() -> Growing:
+    """The bounds as they fill in, with the sentence above them kept up to date."""
     for so_far in bounds_so_far(scene):
         verdict.markdown(f"**{plain(ruled_out(so_far.table, s.metric))}**")
         yield so_far
@@ -43,9 +44,10 @@ st.caption(
     "loss is 1 minus either.",
 )
 verdict = st.empty()
-table = frame.show(BOUNDS, table=narrated, fills_in=True)
+table = frame.show(BOUNDS, table=bounds_with_verdict, fills_in=True)
 left, right = st.columns(2, gap="medium")
 below = st.container()
+# The charts are made in this order, the quickest first, whatever their places.
 if table is not None:
     with left:
         frame.show(BOUNDS_PER_V, asked=True)

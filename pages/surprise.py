@@ -18,6 +18,7 @@ session = st.session_state
 
 
 def within_reach(scene: Scene) -> Scene:
+    """The scene, with the usual claim in place of one that the model cannot support."""
     try:
         check_claim(scene.model, claims.claim_of(scene))
     except MaxKError as reason:
@@ -26,12 +27,12 @@ def within_reach(scene: Scene) -> Scene:
     return scene
 
 
-def cards(got: Surprise) -> None:
-    for name, found in got.accounts.items():
+def cards(result: Surprise) -> None:
+    for name, account in result.accounts.items():
         st.metric(
             totals.LABELS[name],
-            f"{found.bits:,.0f} bits",
-            delta_description=got.checked(name),
+            f"{account.bits:,.0f} bits",
+            delta_description=result.checked(name),
             help=f"This is {READINGS[name]}. Below is the mean accuracy of the model as this "
             "reading knows it, on draws that the search never saw, with a 95% interval.",
         )
@@ -45,12 +46,13 @@ def noted_curve() -> Growing:
 
 
 def answer() -> None:
+    """The verdict and its charts. If the search was stopped, they show what it had found."""
     with waiting.working(st.empty()):
-        got = claims.accounts(scene)
-    st.markdown(f"**{got.verdict}** {claims.left_out(scene)}")
+        result = claims.accounts(scene)
+    st.markdown(f"**{result.verdict}** {claims.left_out(scene)}")
     plot, side = st.columns([2, 1], gap="medium")
     with side:
-        cards(got)
+        cards(result)
     with plot:
         so_far = (lambda: session["surprise-so-far"][job]) if stopped else noted_curve
         frame.show(totals.SURPRISE, scene, table=so_far, asked=True)
@@ -78,6 +80,7 @@ st.caption(
 with waiting.working(st.empty()):
     scene = within_reach(state.scene())
 claim = claims.claim_of(scene)
+# The session notes which job was stopped or done, so that another job starts afresh.
 job = scene.model.fingerprint, claim, scene.settings.seed
 stopped = session.get("surprise-stopped") == job
 with heading:

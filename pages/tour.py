@@ -13,16 +13,17 @@ step = steps().get(state.settings().step)
 here = step.address if step else "sandbox"
 
 
-def go(label: str, by: int, **options: Any) -> None:
-    target = addresses[min(max(addresses.index(here) + by, 0), len(addresses) - 1)]
+def step_button(label: str, steps_on: int, **options: Any) -> None:
+    place = addresses.index(here) + steps_on
+    target = addresses[place] if 0 <= place < len(addresses) else here
     st.button(
         label, disabled=target == here, on_click=state.change, kwargs={"step": target}, **options
     )
 
 
 with lesson.title_row(step):
-    go("Back", -1)
-    go("Next", +1, type="primary")
+    step_button("Back", -1)
+    step_button("Next", +1, type="primary")
 lesson.start_at_the_top(here)
 
 if step:

@@ -13,7 +13,7 @@ from maxk_core.scene.settings import CHOICES, defaults
 from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame, numbers
 
-NOTE = dict(
+NOTES_SETTINGS = dict(
     defaults("model", "scale", "sigma", "noise_on", "edit", "bins", *CHOICES),
     method="as-published",
     samples=10_000,
@@ -23,18 +23,21 @@ NOTE = dict(
 
 
 def open_draw(point: dict[str, Any]) -> None:
-    if isinstance(drawn := point.get("customdata"), list):
-        seed, name = drawn
-        plain_method = {"method": name, **defaults(*CHOICES)}
-        chosen = name == state.settings().estimator.name
-        shell.open_page("overview", seed=seed, **({} if chosen else plain_method))
+    clicked = point.get("customdata")
+    if not isinstance(clicked, list):  # a line, not a point
+        return
+    seed, method = clicked
+    if method == state.settings().estimator.name:
+        shell.open_page("overview", seed=seed)
+    else:  # the second method, which has none of the first one's patches
+        shell.open_page("overview", seed=seed, method=method, **defaults(*CHOICES))
 
 
 def note_button() -> None:
     st.button(
         "Use the note's settings",
         on_click=state.change,
-        kwargs=NOTE,
+        kwargs=NOTES_SETTINGS,
         help="overtrained, σ = 0.1, b = 10, as-published, 10,000 samples and 100 draws. The model "
         "is ours, of the same shape as the note's, so the numbers differ a little.",
     )
@@ -77,8 +80,10 @@ if sweep == "scatter":
         with side:
             numbers.scatter_summary(table)
             st.caption("Click a point to open that draw.")
-elif (table := frame.show(CHARTS[sweep], fills_in=True)) is not None and sweep == "cost":
-    sampling_verdict(table)
+else:
+    table = frame.show(CHARTS[sweep], fills_in=True)
+    if table is not None and sweep == "cost":
+        sampling_verdict(table)
 if sweep != "cost":
     with controls.row():
         controls.axis()

@@ -56,8 +56,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _offer(plugins: Sequence[Path], models: Path | None) -> None:
+    """Make the plugins' estimators and the folder's models available by name."""
     for path in plugins:
-        from maxk_core.estimators.plugins import load_plugin
+        from maxk_core.estimators.plugins import load_plugin  # slow, so only if needed
 
         load_plugin(path)
     if models is not None:

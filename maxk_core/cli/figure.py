@@ -40,7 +40,7 @@ def _suffix(args: argparse.Namespace) -> str:
     suffix = limits.one_of("The file's extension", args.output.suffix[1:].lower(), MIME_TYPES)
     if (args.live or args.cdn) and suffix != "html":
         raise MaxKError("--live and --cdn are for a web page. Name a file that ends in .html.")
-    if args.charts[1:] and (args.live or suffix == "csv"):
+    if len(args.charts) > 1 and (args.live or suffix == "csv"):
         raise MaxKError("A CSV file or a page with sliders holds one chart. Name only one.")
     check_writable(args.output, overwrite=args.force)
     if suffix in IMAGES and find_browser() is None:
@@ -49,6 +49,7 @@ def _suffix(args: argparse.Namespace) -> str:
 
 
 def _warn_of_default_noise(panels: Sequence[figures.Panel]) -> None:
+    """For each model that a panel shows with --sigma's default, the pinned one included."""
     sides = []
     for chart, asked in panels:
         if "sigma" in chart.uses and not chart.varies_noise:
@@ -64,11 +65,12 @@ def run(args: argparse.Namespace) -> None:
         for chart in CHARTS.values():
             print(f"{chart.name:<21} {chart.title}")
         return
-    suffix, scene = _suffix(args), options.read_scene(args)
+    suffix = _suffix(args)
+    scene = options.read_scene(args)
     given = [name for name in FIELDS if getattr(args, name, None) is not None]
     sweep = None if args.data is None else read_sweep(args.data)
     panels = [figures.panel(name, scene, given, sweep) for name in args.charts]
-    options.say(*figures.unheeded(panels, given, lambda name: f"--{name.replace('_', '-')}"))
+    options.say(*figures.unheeded(panels, given, options.flag))
 
     live = " ".join(args.live or ()).replace(",", " ").split()
     if args.sigma is None and "sigma" not in live:
@@ -77,7 +79,8 @@ def run(args: argparse.Namespace) -> None:
     views = [View.of(*panel) for panel in panels]
     figure = figures.figure_of(views)
     options.warn(dict.fromkeys(warning for view in views for warning in view.warnings))
-    options.warn(type_warnings(figure, args.preset) if suffix in IMAGES else ())
+    if suffix in IMAGES:
+        options.warn(type_warnings(figure, args.preset))
     data = page or export(views[0].table, figure, suffix, args.preset, cdn=args.cdn)
     write_whole(args.output, data, overwrite=args.force)
     print(figure["layout"]["meta"]["caption"])

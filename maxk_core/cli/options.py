@@ -29,7 +29,8 @@ from maxk_core.scene.settings import FIELDS, Settings, parse, read
 
 NO_NOISE_FLAG = "For the model as it was saved, pass --sigma 0."
 _QUIET_SECONDS = 2
-_TAKES: dict[type, dict[str, Any]] = {
+# By the type of a setting: how many words its flag takes, if not just one.
+_WORDS_TAKEN: dict[type, dict[str, Any]] = {
     bool: {"nargs": "?", "const": "1"},
     tuple: {"nargs": "+", "action": "extend"},
 }
@@ -53,13 +54,24 @@ def add_model(parser: argparse.ArgumentParser, variant: Iterable[str] = VARIANT)
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str], **defaults: str) -> None:
+    """A flag for each named setting. `defaults` replace the settings' own."""
     for name in names:
-        about, default = FIELDS[name].metadata, defaults.get(name, FIELDS[name].default)
-        options = f": {', '.join(about['options'])}" if about["options"] else ""
-        usual = "" if default is None else f" (default {spelled(default)})"
-        takes = _TAKES.get(type(FIELDS[name.removeprefix("pin_")].default), {})
-        flag, text = f"--{name.replace('_', '-')}", about["about"] + options + usual
-        parser.add_argument(flag, metavar="X", default=defaults.get(name), help=text, **takes)
+        field = FIELDS[name]
+        about = field.metadata["about"]
+        if field.metadata["options"]:
+            about += f": {', '.join(field.metadata['options'])}"
+        default = defaults.get(name, field.default)
+        if default is not None:
+            about += f" (default {spelled(default)})"
+        kind = type(FIELDS[name.removeprefix("pin_")].default)  # a pin's own default is None
+        words = _WORDS_TAKEN.get(kind, {})
+        parser.add_argument(
+            flag(name), metavar="X", default=defaults.get(name), help=about, **words
+        )
+
+
+def flag(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"
 
 
 def add_output(parser: argparse.ArgumentParser, about: str, *, required: bool = True) -> None:
@@ -175,19 +187,21 @@ def progress_bar(total: int, unit: str, done: int = 0) -> tqdm:
 @contextmanager
 def running() -> Iterator[None]:
     """Around any command: a bar for the current loop, once the work has proved slow."""
-    due, bars = time.monotonic() + _QUIET_SECONDS, list[tqdm]()
+    due = time.monotonic() + _QUIET_SECONDS
+    bar: tqdm | None = None
 
     def draw(fraction: float) -> None:
+        nonlocal bar
         # tqdm's own delay is not enough: a line written above the bar would draw it early.
-        if not bars and time.monotonic() >= due:
-            style = {"bar_format": "{l_bar}{bar}| {elapsed}", "mininterval": 0.5, "miniters": 0}
-            bars.append(tqdm(total=1, leave=False, **style))
-        for bar in bars:
+        if bar is None and time.monotonic() >= due:
+            layout = "{l_bar}{bar}| {elapsed}"
+            bar = tqdm(total=1, leave=False, bar_format=layout, mininterval=0.5, miniters=0)
+        if bar is not None:
             bar.update(min(fraction, 1) - bar.n)
 
     try:
         with one_blas_thread(), ticks.watching(draw):
             yield
     finally:
-        for bar in bars:
+        if bar is not None:
             bar.close()

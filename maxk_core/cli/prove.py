@@ -3,6 +3,8 @@
 import argparse
 import json
 
+import pandas as pd
+
 from maxk_core import limits
 from maxk_core.analysis.proof.failures import MAX_COUNT, worst_inputs
 from maxk_core.cli import options
@@ -18,26 +20,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _report(scene: Scene, proof: Proof, args: argparse.Namespace, worst_count: int | None) -> None:
+def _print_json(scene: Scene, proof: Proof, per_v: bool, worst: pd.DataFrame | None) -> None:
     s = scene.settings
-    worst = worst_inputs(scene.model, worst_count) if worst_count else None
-    if args.json:
-        stated = {name: getattr(s, name) for name in ("model", "sigma", "seed", "metric")}
-        found: dict[str, object] = {"low": proof.low, "high": proof.high, "cells": proof.cells}
-        found["inputs"] = scene.loaded.inputs.name
-        if args.per_v:
-            found["per_v"] = proof.per_v.to_dict("records")
-        if worst is not None:
-            found |= {"worst": worst.to_dict("records"), "shared": worst.attrs["shared"]}
-        print(json.dumps({**s.as_text(s.changed()), **stated, **found}))
-        return
+    report: dict[str, object] = {
+        **s.as_text(s.changed()),
+        **{name: getattr(s, name) for name in ("model", "sigma", "seed", "metric")},
+        "inputs": scene.loaded.inputs.name,
+        "low": proof.low,
+        "high": proof.high,
+        "cells": proof.cells,
+    }
+    if per_v:
+        report["per_v"] = proof.per_v.to_dict("records")
+    if worst is not None:
+        report["worst"] = worst.to_dict("records")
+        report["shared"] = worst.attrs["shared"]
+    print(json.dumps(report))
+
+
+def _print_lines(scene: Scene, proof: Proof, per_v: bool, worst: pd.DataFrame | None) -> None:
+    s = scene.settings
+    settings = [f"sigma {s.sigma:g}, seed {s.seed}", *scene.departures]
     low, high = outward(proof.low, proof.high)
     print(f"model     {scene.loaded.name}")
     print(f"inputs    {scene.loaded.inputs}")
-    print(f"settings  {'; '.join([f'sigma {s.sigma:g}, seed {s.seed}', *scene.departures])}")
+    print(f"settings  {'; '.join(settings)}")
     print(f"metric    {METRICS[proof.metric]}")
-    print(f"low       {low}\nhigh      {high}\ncells     {proof.cells:,}")
-    if args.per_v:
+    print(f"low       {low}")
+    print(f"high      {high}")
+    print(f"cells     {proof.cells:,}")
+    if per_v:
         print(f"\n{'v':>4}  {'P(v)':<8}  bounds")
         for row in proof.per_v.to_dict("records"):
             bounds = " to ".join(outward(row["low"], row["high"]))
@@ -50,12 +62,14 @@ def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
     if args.worst is not None:
         limits.whole("--worst", args.worst, 1, MAX_COUNT)
+    report = _print_json if args.json else _print_lines
     proofs = tightening(scene.model, scene.settings.cells, scene.settings.metric)
     proof = next(proofs)
     try:
-        for proof in proofs:  # noqa: B007
-            pass
+        for tighter in proofs:
+            proof = tighter
+        worst = worst_inputs(scene.model, args.worst) if args.worst else None
     except KeyboardInterrupt:  # the bounds so far still hold
-        _report(scene, proof, args, None)
+        report(scene, proof, args.per_v, None)
         raise
-    _report(scene, proof, args, args.worst)
+    report(scene, proof, args.per_v, worst)

@@ -17,20 +17,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
     s = scene.settings
-    got = claims.accounts(scene)
+    result = claims.accounts(scene)
     if args.json:
-        tables = {"totals": got.totals.to_dict("records"), "blocks": got.blocks.to_dict("records")}
+        tables = {
+            "totals": result.totals.to_dict("records"),
+            "blocks": result.blocks.to_dict("records"),
+        }
         stated = {name: getattr(s, name) for name in ("model", "sigma", "seed", "accuracy")}
         stated["inputs"] = scene.loaded.inputs.name
-        print(json.dumps({**s.as_text(s.changed()), **stated, "verdict": got.verdict, **tables}))
+        print(json.dumps({**s.as_text(s.changed()), **stated, "verdict": result.verdict, **tables}))
         return
     print("; ".join([f"model {scene.loaded.name}", *scene.departures, f"seed {s.seed}"]))
     print(f"inputs: {scene.loaded.inputs}")
-    print(got, end="\n\n")
-    for name, rows in got.blocks.groupby("reading", sort=False):
-        blocks = [
-            f"{row['block']} {row['bits']:,.0f}" + (f" (rank {row['rank']})" if row["rank"] else "")
-            for row in rows.to_dict("records")
-        ]
+    print(result, end="\n\n")
+    for name, rows in result.blocks.groupby("reading", sort=False):
+        blocks = []
+        for row in rows.to_dict("records"):
+            cost = f"{row['block']} {row['bits']:,.0f}"
+            blocks.append(f"{cost} (rank {row['rank']})" if row["rank"] else cost)
         print(f"{name:<9} {'; '.join(blocks)}")
     print(f"\nEach accuracy is that of fresh blurred models, with its 95% interval. {CAUTION}")

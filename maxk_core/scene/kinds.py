@@ -10,10 +10,13 @@ from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 
-Check = Callable[[Any], Any]
+Check = Callable[[Any], Any]  # returns a value in its proper type, or raises MaxKError
+
+_FLAG_VALUES = {"0": False, "1": True, "false": False, "true": True}
 
 
 def setting(default: Any, parse: Check, about: str, options: Collection[str] = ()) -> Any:
+    """A field of `Settings`. `parse` takes a value or its text. `about` is its flag's help."""
     return field(default=default, metadata={"parse": parse, "about": about, "options": options})
 
 
@@ -28,7 +31,8 @@ def text(default: str | None, about: str) -> Any:
 
 def number(default: float | None, check: Check, about: str, read: Check = parsing.number) -> Any:
     def parse(value: object) -> Any:
-        return check(read(value) if isinstance(value, str) else value) + 0  # not -0.0
+        checked = check(read(value) if isinstance(value, str) else value)
+        return checked + 0  # which turns -0.0 into 0.0
 
     return setting(default, parse, about)
 
@@ -46,15 +50,19 @@ def real(default: float | None, low: float, high: float, about: str) -> Any:
 
 
 def choice(options: Collection[str], about: str, default: str | None = None) -> Any:
-    first = default or next(iter(options))
-    return setting(first, lambda value: limits.one_of("It", str(value), options), about, options)
+    """One of the options: the first, unless there is another `default`."""
+
+    def parse(value: object) -> str:
+        return limits.one_of("It", str(value), options)
+
+    return setting(default or next(iter(options)), parse, about, options)
 
 
 def flag(default: bool, about: str) -> Any:
-    spellings = "0", "1", "false", "true"
-    return setting(
-        default, lambda x: limits.one_of("It", str(x).lower(), spellings) in spellings[1::2], about
-    )
+    def parse(value: object) -> bool:
+        return _FLAG_VALUES[limits.one_of("It", str(value).lower(), _FLAG_VALUES)]
+
+    return setting(default, parse, about)
 
 
 def several(default: tuple[Any, ...], check: Check, about: str) -> Any:
@@ -80,21 +88,24 @@ def names(default: tuple[str, ...], about: str) -> Any:
 
 
 def captioned(phrase: str | Callable[[Any], str], kind: Any) -> Any:
-    """A setting with its phrase for a caption: a format, or a function of its value.
+    """The setting `kind`, with its phrase for a caption: a format, or a function of its value.
 
-    "" suits one that the picture itself shows. Without a phrase, a caption says "name = value".
+    An empty phrase leaves it out of captions, which suits a setting that the picture itself shows.
+    A setting with no phrase at all is captioned "name = value".
     """
     wording = phrase.format if isinstance(phrase, str) else phrase
     return field(default=kind.default, metadata={**kind.metadata, "caption": wording})
 
 
 def pin(twin: Any, what: str) -> Any:
+    """The value of the setting `twin` on the other side of a comparison. None means the same."""
     return setting(None, twin.metadata["parse"], f"the {what} to compare with")
 
 
 def spelled(value: object) -> str:
     """A value as text that its setting reads back exactly."""
     if isinstance(value, tuple):
-        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(value)
         return line.getvalue() or "none"
     return str(int(value) if isinstance(value, bool) else value)

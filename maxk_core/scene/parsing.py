@@ -13,20 +13,28 @@ from maxk_core.model.inputs import check_tokens
 MAX_CHARACTERS = 5000
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+# 0,5 or 1.234,5
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d{1,3}(\.\d{3})+|\d+),\d+([eE][+-]?\d+)?", re.ASCII)
+# 1,234 or 1,234.5
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d+)?", re.ASCII)
-_GROUPED = re.compile(r"[1-9]\d{0,2}([, _'.])\d{3}(?:\1\d{3})*", re.ASCII)
+# A whole number with any one mark between its thousands: 10 000, 10_000 or 10.000
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[, _'.])\d{3}((?P=mark)\d{3})*", re.ASCII)
+# What Python prints around numbers, as in tensor([1, 2], dtype=torch.int64).
 _WRAPPER = re.compile(r"[\w.]*(tensor|array|int\d+|float\d+|list)\s*\(", re.IGNORECASE)
-_IN_PARENTHESES = re.compile(r"\([\d.]+\)")
 _KEYWORD = re.compile(r"\b(dtype|device|requires_grad|grad_fn)\s*=\s*[^,)]+")
+_IN_PARENTHESES = re.compile(r"\([\d.]+\)")
+_BRACKETS_AND_QUOTES = re.compile(r"""[][(){};'"]""")
+_LEADING_ZERO_GROUP = re.compile(r"\d,0\d\d")  # 1,000
 
 
-def _normal(text: str) -> str:
+def _normalised(text: str) -> str:
+    """Without invisible characters, and with plain digits, spaces and minus signs."""
     if len(text) > MAX_CHARACTERS:
         raise MaxKError(f"That is {len(text):,} characters, past the limit of {MAX_CHARACTERS:,}.")
     # Normalising would turn 10² into 102.
-    if odd := [c for c in text if unicodedata.category(c) == "No"]:
-        raise MaxKError(f"{odd[0]!r} is not an ordinary digit. Write the number out.")
+    for character in text:
+        if unicodedata.category(character) == "No":
+            raise MaxKError(f"{character!r} is not an ordinary digit. Write the number out.")
     visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
     return unicodedata.normalize("NFKC", visible).replace("−", "-").strip()
 
@@ -39,7 +47,7 @@ def _ambiguous(text: str) -> MaxKError:
 
 
 def number(text: str) -> float:
-    text = _normal(text)
+    text = _normalised(text)
     if _DECIMAL_COMMA.fullmatch(text):
         raise _ambiguous(text)
     if not _NUMBER.fullmatch(text):
@@ -49,12 +57,12 @@ def number(text: str) -> float:
 
 def integer(text: str) -> int:
     """A whole number has no decimals, so 10,000 and 10 000 are ten thousand."""
-    if grouped := _GROUPED.fullmatch(_normal(text)):
-        if grouped[1] == ".":
+    if grouped := _GROUPED.fullmatch(_normalised(text)):
+        if grouped["mark"] == ".":
             raise MaxKError(
                 f"{grouped[0][:40]!r} is ambiguous: the point may mark thousands. Leave it out."
             )
-        text = grouped[0].replace(grouped[1], "")
+        text = grouped[0].replace(grouped["mark"], "")
     return _whole(text)
 
 
@@ -65,28 +73,41 @@ def _whole(text: str) -> int:
     return int(value)
 
 
+def _commas_separate(words: list[str], *, whole: bool, has_semicolon: bool) -> bool:
+    """Whether the text shows that its commas stand between numbers, and not inside them."""
+    for word in words:
+        group = word.strip(",")
+        could_be_one_number = _DECIMAL_COMMA.fullmatch(group) or _THOUSANDS.fullmatch(group)
+        if "," in group and not could_be_one_number:  # such as 1,2,3 or 0.5,1
+            return True
+    # Tokens have no decimals, so "1,2" and "1, 2,3" are lists unless semicolons do that job.
+    if whole and words and not has_semicolon:
+        return len(words) == 1 or words[0].endswith(",")
+    return False
+
+
 def _items(text: str, *, whole: bool) -> list[str]:
-    bare = _KEYWORD.sub(" ", _WRAPPER.sub(" ", _normal(text)))
-    if (lone := _IN_PARENTHESES.search(bare)) and lone[0] != bare.strip():
+    """The text of each number in a list. `whole` says that none of them has decimals."""
+    bare = _KEYWORD.sub(" ", _WRAPPER.sub(" ", _normalised(text)))
+    bracketed = _IN_PARENTHESES.search(bare)
+    if bracketed and bracketed[0] != bare.strip():
         raise MaxKError(
-            f"{lone[0]!r} is ambiguous: a spreadsheet writes a negative number that way."
+            f"{bracketed[0]!r} is ambiguous: a spreadsheet writes a negative number that way."
         )
-    words = re.sub(r"""[][(){};'"]""", " ", bare).split()
-    groups = [word.strip(",") for word in words]
-    # "1,2,3" or "0.5,1" anywhere shows that commas separate; so does "1,2, 3" among tokens.
-    commas_separate = any(
-        "," in group and not (_DECIMAL_COMMA.fullmatch(group) or _THOUSANDS.fullmatch(group))
-        for group in groups
-    ) or (whole and ";" not in bare and (len(words) == 1 or words[0].endswith(",")))
+    words = _BRACKETS_AND_QUOTES.sub(" ", bare).split()
+    commas_separate = _commas_separate(words, whole=whole, has_semicolon=";" in bare)
     items = []
-    for group in filter(None, groups):
+    for word in words:
+        group = word.strip(",")
         if ",," in group:
             raise MaxKError(f"{group[:40]!r} has two commas with no number between them.")
         # Even where commas separate, 1,000 is not meant as 1 and 0.
-        grouped = re.search(r"\d,0\d\d", group) or (not whole and _THOUSANDS.fullmatch(group))
-        if grouped or ("," in group and not commas_separate):
+        if _LEADING_ZERO_GROUP.search(group) or (not whole and _THOUSANDS.fullmatch(group)):
             raise _ambiguous(group)
-        items += group.split(",")
+        if "," in group and not commas_separate:
+            raise _ambiguous(group)
+        if group:
+            items += group.split(",")
     if not items:
         raise MaxKError("There are no numbers here. Type some, such as 3, 1, 4.")
     return items

@@ -25,13 +25,15 @@ _SAMPLES_PER_CELL = 1.5  # that take as long as one cell of a proof
 @dataclass(frozen=True, eq=False)
 class Scene:
     settings: Settings
-    load: Callable[[str], Model]  # the command line opens paths; the web app must not
+    load: Callable[[str], Model]  # from a model's name; only the command line's opens paths
     origin: "Scene | None" = None  # a scene of the same model, which holds it for both
 
     def but(self, **changes: Any) -> "Scene":
+        """This scene with other settings. It shares the model, if that is still the same."""
         settings = replace(self.settings, **changes)
-        same = all(getattr(settings, name) == getattr(self.settings, name) for name in MODEL)
-        return Scene(settings, self.load, (self.origin or self) if same else None)
+        if any(getattr(settings, name) != getattr(self.settings, name) for name in MODEL):
+            return Scene(settings, self.load)
+        return Scene(settings, self.load, origin=self.origin or self)
 
     def checked(self) -> "Scene":
         """Refuses settings that the model lacks."""
@@ -47,6 +49,7 @@ class Scene:
 
     @cached_property
     def model(self) -> Model:
+        """The model on show, with its noise and edits."""
         return self.origin.model if self.origin else self.settings.variant.of(self.loaded)
 
     @cached_property
@@ -99,6 +102,7 @@ class Scene:
         return remembered(trace, bulky=True)(self.model, self.v, s.bins, s.estimator)
 
     def means(self, name: str) -> Floats:
+        """(b,) a node's estimated bin means, for the last token or the logit on show."""
         return self.trace.one(name, last=self.settings.last, logit=self.logit)
 
     @property

@@ -49,7 +49,9 @@ TOUR_STEPS = (*map(str, range(1, 11)), "sandbox")
 
 
 def _weights(given: list[str]) -> tuple[str, ...]:
-    return limits.some_of("A weight matrix", given or [""], MATRICES)
+    if not given:
+        raise MaxKError(f"Name at least one weight matrix of {', '.join(MATRICES)}.")
+    return limits.some_of("A weight matrix", given, MATRICES)
 
 
 def _edits(texts: list[str]) -> list[Edit]:
@@ -184,7 +186,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, about in FIELDS.items():
-            if (value := getattr(self, name)) is not about.default:
+            value = getattr(self, name)
+            if value is not about.default:
                 object.__setattr__(self, name, read(name, value))
         for name in _inapplicable(vars(self)):
             object.__setattr__(self, name, FIELDS[name].default)
@@ -217,6 +220,7 @@ class Settings:
         return {name: spelled(value) for name, value in values.items() if value is not None}
 
     def changed(self) -> list[str]:
+        """The names of the fields that are not at their default."""
         return [name for name, about in FIELDS.items() if getattr(self, name) != about.default]
 
     def pinned(self) -> "Settings | None":

@@ -58,7 +58,7 @@ def _eqke(table: pd.DataFrame, scene: Scene) -> Facts:
     return {"outscored": c.inputs.overall(given_v)}
 
 
-def _drawn(table: pd.DataFrame, scene: Scene) -> Facts:
+def _histogram_marks(table: pd.DataFrame, scene: Scene) -> Facts:
     """Which marks a histogram has, and on what axis."""
     series = set(table["series"])
     return {
@@ -69,10 +69,12 @@ def _drawn(table: pd.DataFrame, scene: Scene) -> Facts:
 
 
 def _probability(node: str) -> Callable[[pd.DataFrame, Scene], Facts]:
+    """For the histogram of a node that is a probability."""
+
     def measure(table: pd.DataFrame, scene: Scene) -> Facts:
         means, values = scene.means(node), scene.samples(node)
         return {
-            **_drawn(table, scene),
+            **_histogram_marks(table, scene),
             "estimate": means.mean(),
             "truth": interval_of(values),
             "low_bins": int((means < 0.5).sum()),
@@ -118,10 +120,11 @@ def _surprise(table: pd.DataFrame, scene: Scene) -> Facts:
     return {"verdict": claims.accounts(scene).verdict, "left_out": claims.left_out(scene)}
 
 
+# By a chart's name: the facts that its step quotes.
 _MEASURES: dict[str, Callable[[pd.DataFrame, Scene], Facts]] = {
     "maxima": _maxima,
     "eqke": _eqke,
-    "score-other": _drawn,
+    "score-other": _histogram_marks,
     "attention-max": _probability("attn_prob_max_given_last"),
     "output": _probability("output"),
     "scatter": _scatter,

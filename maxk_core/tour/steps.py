@@ -21,7 +21,7 @@ from maxk_core.tour.wording import fill
 # rest stay at their defaults, so that a choice made on another page cannot make one false.
 FOLLOWED = ("bins", "samples", "axis", "style", "stage", "step", "present")
 OF_THE_MODEL = (*MODEL, "v", "accuracy")  # and these, unless the step brings its own model
-_BRIEF = 420  # letters
+_BRIEF_LETTERS = 420
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Step:
         return replace(CHARTS[self.chart_name], reading=self.reading, tells=None)
 
     def settings(self, given: Settings) -> Settings:
+        """What this step shows, given the visitor's settings."""
         names = FOLLOWED if "model" in self.overrides else (*FOLLOWED, *OF_THE_MODEL)
         followed = {name: getattr(given, name) for name in names}
         return Settings(**{**followed, **self.overrides})
@@ -64,7 +65,7 @@ class Step:
 
     def is_brief(self, scene: Scene) -> bool:
         """Whether a projector has room for the finding under the words, and not only the chart."""
-        return len(self.introduction(scene)) < _BRIEF
+        return len(self.introduction(scene)) < _BRIEF_LETTERS
 
     def found(self, table: pd.DataFrame, scene: Scene) -> str:
         measured = facts.of_chart(self.chart_name, table, scene)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -22,6 +22,12 @@ SAMPLE_COUNTS = (1000, 10_000, 100_000, 1_000_000)
 _UNSET = object()
 
 
+class _Refusal(NamedTuple):
+    setting: str  # the setting's value at the time, as text
+    typed: str
+    message: str
+
+
 def bound(
     widget: Callable[..., Any],
     name: str,
@@ -32,15 +38,23 @@ def bound(
     store: Callable[[Any], Any] = lambda value: value,
     **options: Any,
 ) -> None:
-    """Draw `widget` at the setting's value (or `shown`), and `store` what the visitor picks."""
+    """Draw `widget` for the setting `name`, and change the setting to what the visitor picks.
+
+    `place` tells it from other widgets of that setting. Where the widget's value is not the
+    setting's own, `shown` is what it displays, and `store` turns a pick into the setting's value.
+    """
     key = f"{place}-{name}"
     value = getattr(state.settings(), name) if shown is _UNSET else shown
     # The browser forgets a value when it draws a widget anew: on another page, or with another
-    # range. Telling it at every run would disturb only dragging and typing.
-    where = st.session_state["page"], options.get("min_value"), options.get("max_value")
-    known = st.session_state.get(key, _UNSET), st.session_state.get(f"{key}-where")
-    if known != (value, where) or widget not in (st.slider, st.text_input, st.text_area):
-        st.session_state[key], st.session_state[f"{key}-where"] = value, where
+    # range. So a widget is told its value at every run, unless that would disturb a drag or typing.
+    drawn_as = st.session_state["page"], options.get("min_value"), options.get("max_value")
+    is_up_to_date = (
+        st.session_state.get(key, _UNSET) == value
+        and st.session_state.get(f"{key}-drawn-as") == drawn_as
+    )
+    if not is_up_to_date or widget not in (st.slider, st.text_input, st.text_area):
+        st.session_state[key] = value
+        st.session_state[f"{key}-drawn-as"] = drawn_as
 
     def picked() -> None:
         state.change(**{name: store(st.session_state[key])})
@@ -48,7 +62,7 @@ def bound(
     widget(label, key=key, on_change=picked, **options)
 
 
-def _reach(name: str, usual: float) -> Any:
+def _upper_end(name: str, usual: float) -> Any:
     """A slider's upper end: past the usual one once a link has gone there."""
     key = f"reach-{name}"
     st.session_state[key] = max(st.session_state.get(key, 0), getattr(state.settings(), name))
@@ -62,22 +76,25 @@ def typed_number(
 
     Text that is not stays in the box, with its error, until it is mended or the setting changes.
     """
-    key, now = f"{place}-{name}-refused", state.settings().as_text([name]).get(name, "")
+    key = f"{place}-{name}-refused"
+    current = state.settings().as_text([name]).get(name, "")
 
     def read(text: str) -> Any:
         st.session_state.pop(key, None)
         try:
             return FIELDS[name].metadata["parse"](text) if text.strip() else FIELDS[name].default
         except MaxKError as error:
-            st.session_state[key] = now, text, f"{label} was not changed. {error}"
+            st.session_state[key] = _Refusal(current, text, f"{label} was not changed. {error}")
             return getattr(state.settings(), name)
 
-    when, refused, problem = st.session_state.get(key, (None, "", ""))
-    shown = refused if when == now else now
+    refusal: _Refusal | None = st.session_state.get(key)
+    if refusal and refusal.setting != current:
+        refusal = None
+    shown = refusal.typed if refusal else current
     bound(st.text_input, name, label, place=place, shown=shown, store=read, **options)
-    if when == now:
-        errors.error(plain(problem))
-    return when != now
+    if refusal:
+        errors.error(plain(refusal.message))
+    return refusal is None
 
 
 def slider(name: str, label: str, low: float, high: float, **options: Any) -> None:
@@ -110,7 +127,7 @@ def sigma(place: str = "page") -> None:
         "Every weight gets Gaussian noise with this standard deviation. 0 leaves the model as it "
         "is. Moving σ scales one fixed draw of the noise."
     )
-    most = _reach("sigma", 1.0)
+    most = _upper_end("sigma", 1.0)
     slider("sigma", "Noise σ", 0.0, most, place=place, step=0.01, format="%g", help=about)
 
 
@@ -128,11 +145,11 @@ def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
         "The estimator keeps each distribution as the means of b equally probable bins. For "
         "refined, b sets the number of quadrature points."
     )
-    slider("bins", "Bins b", 1, _reach("bins", most), place=place, help=about)
+    slider("bins", "Bins b", 1, _upper_end("bins", most), place=place, help=about)
 
 
 def method(place: str = "page") -> None:
-    about = "\n".join(f"- **{name}**: {plain(one.about)}" for name, one in METHODS.items())
+    about = "\n".join(f"- **{name}**: {plain(method.about)}" for name, method in METHODS.items())
     options: dict[str, Any] = {"shown": state.settings().method.name, "options": list(METHODS)}
     bound(st.selectbox, "method", "Method", place=place, help=about, **options)
 
@@ -145,7 +162,8 @@ def samples() -> None:
 
 def maximum(place: str = "page") -> None:
     scene = state.scene()
-    low, high = scene.loaded.inputs.lowest_max, scene.loaded.n - 1
+    low = scene.loaded.inputs.lowest_max
+    high = scene.loaded.n - 1
     if low == high:
         st.caption(f"With k = n, the maximum v is always {high}.")
         return
@@ -153,7 +171,8 @@ def maximum(place: str = "page") -> None:
     slider("v", "Maximum v", low, high, place=place, shown=scene.v, help=about)
 
 
-def _token_or(name: str, label: str, default: str, tokens: Sequence[int], about: str) -> None:
+def _token_menu(name: str, label: str, default: str, tokens: Sequence[int], about: str) -> None:
+    """For a setting that is a token or None. `default` is the label of None."""
     value = getattr(state.settings(), name)
     bound(
         st.selectbox,
@@ -169,12 +188,12 @@ def _token_or(name: str, label: str, default: str, tokens: Sequence[int], about:
 
 def last_token() -> None:
     about = "The last token, xₖ, asks the attention's question. Fix it, or mix over all of them."
-    _token_or("last", "Last token xₖ", "Mixed over all", range(state.scene().v, -1, -1), about)
+    _token_menu("last", "Last token xₖ", "Mixed over all", range(state.scene().v, -1, -1), about)
 
 
 def logit() -> None:
     about = "The model has one logit for each possible answer ℓ. The correct one is ℓ = v."
-    _token_or("logit", "Logit ℓ", "The correct one", range(state.scene().loaded.n)[::-1], about)
+    _token_menu("logit", "Logit ℓ", "The correct one", range(state.scene().loaded.n)[::-1], about)
 
 
 def axis() -> None:

@@ -27,6 +27,7 @@ _GUARD = """<span id="unload-guard"></span>
 
 
 def owned() -> dict[str, Model]:
+    """The models that this visitor uploaded or trained, by key."""
     return st.session_state.setdefault("own_models", {})
 
 
@@ -41,13 +42,16 @@ def _shared() -> list[str]:
 
 
 def _in_use() -> set[str | None]:
+    """The keys of the model on show and the pinned one."""
     settings = st.session_state.get("settings")  # `state` imports this module
     return {settings.model, settings.pin_model} if settings else set()
 
 
 def available() -> list[str]:
+    """The keys in the Model list."""
     held = [key for key in _last_seen() if key in _in_use()]
-    st.session_state["shared_offered"] = shared = sorted({*_shared(), *held})
+    shared = sorted({*_shared(), *held})
+    st.session_state["shared_offered"] = shared
     return [*ZOO, *shared, *owned()]
 
 
@@ -59,12 +63,13 @@ def key_of(model: Model) -> str:
 def keep(model: Model) -> str:
     """Returns its key. A name that is taken gains the key's hash, to tell the two apart."""
     key = key_of(model)
-    if model.name in {*ZOO, *_shared(), *(one.name for k, one in owned().items() if k != key)}:
+    others = [other.name for other_key, other in owned().items() if other_key != key]
+    if model.name in {*ZOO, *_shared(), *others}:
         suffix = PurePath(model.name).suffix
         name = f"{model.name.removesuffix(suffix)}~{model.fingerprint[:6]}{suffix}"
         model = replace(model, name=name)
     models = {**owned(), key: model}
-    size = sum(matrix.nbytes for one in models.values() for matrix in one.weights.values())
+    size = sum(matrix.nbytes for held in models.values() for matrix in held.weights.values())
     if len(models) > MOST_MODELS or size > MOST_BYTES:
         raise MaxKError(
             f"A visitor can hold {MOST_MODELS} models and {MOST_BYTES >> 20} MB of weights. "
@@ -75,6 +80,7 @@ def keep(model: Model) -> str:
 
 
 def missing(key: str) -> str:
+    """Why there is no model with this key."""
     try:
         _from_folder(key)
     except MaxKError as error:
@@ -104,9 +110,11 @@ def load(key: str) -> Model:
         if model := _from_folder(key):
             seen[key] = model
     # A file can go between the drawing of the list and the click on it.
-    offered = key in st.session_state.get("shared_offered", ()) and key not in seen
-    if offered and (folder := shared_folder()) and (model := folder.last_read(key)):
-        seen[key] = model
+    folder = shared_folder()
+    if folder and key not in seen and key in st.session_state.get("shared_offered", ()):
+        model = folder.last_read(key)
+        if model:
+            seen[key] = model
     if key not in seen:
         raise MaxKError(missing(key))
     return seen[key]

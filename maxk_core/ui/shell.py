@@ -27,7 +27,7 @@ TITLES = {
     "surprise": "Surprise",
     "models": "Models",
 }
-_ONE_CLICK = 5  # the rest share a menu, so that it fits one line
+_ONE_CLICK = 5  # pages in the menu's first line; the rest are under "More"
 
 
 def page(name: str) -> StreamlitPage:
@@ -43,11 +43,12 @@ def menu() -> dict[str, list[StreamlitPage]]:
 def open_page(name: str, **changes: Any) -> None:
     """For callbacks: go to a page with other settings, leaving this one's address for Back."""
     query = urlencode(state.as_query(replace(state.settings(), **changes)))
-    to = f"{name if name != 'overview' else ''}?{query}"
-    st.session_state["opening"] = {"to": to, "id": uuid.uuid4().hex}
+    path = "" if name == "overview" else name
+    st.session_state["opening"] = {"to": f"{path}?{query}", "id": uuid.uuid4().hex}
 
 
 def navigate(current: StreamlitPage) -> None:
+    """Note the page on show, and have navigation.js follow any `open_page`."""
     st.session_state["page"] = current.title
     with st.container(key="navigation"):
         data = {"from": current.url_path, **st.session_state.pop("opening", {})}
@@ -68,7 +69,10 @@ def dress() -> None:
     present = state.settings().present
     folded: Any = "collapsed" if present else "auto"
     st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=folded)
-    st.html(_style_sheet("app.css") + _style_sheet("present.css") * present)
+    styles = _style_sheet("app.css")
+    if present:
+        styles += _style_sheet("present.css")
+    st.html(styles)
 
 
 def sidebar() -> None:

@@ -6,10 +6,10 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import SHARED, Settings, dropped_choices, parse
+from maxk_core.scene.settings import SHARED, Settings, dropped_choices, parse, read
 from maxk_core.ui import own_models
 
-_NOT_OURS = ("utm_", "embed")
+_NOT_OURS = ("utm_", "embed")  # parameters that trackers and Streamlit add to a link
 
 
 def settings() -> Settings:
@@ -27,13 +27,15 @@ def change(**values: Any) -> None:
         old, new = own_models.load(settings().model), own_models.load(values["model"])
         if new.k != old.k or new.n < old.n:
             values.setdefault("tokens", None)
-    before = settings()
-    st.session_state["settings"] = replace(before, **values)
-    kept = {name: value for name, value in vars(before).items() if name not in values}
-    st.session_state["dropped"] = dropped_choices({**kept, "method": settings().method})
+    st.session_state["dropped"] = dropped_choices({**vars(settings()), **_read_all(values)})
+    st.session_state["settings"] = replace(settings(), **values)
     st.session_state["changed_by_control"] = True
     if "sigma" in values:
         st.session_state["chose_sigma"] = True
+
+
+def _read_all(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: None if value is None else read(name, value) for name, value in values.items()}
 
 
 def as_query(of: Settings) -> dict[str, str]:
@@ -41,22 +43,24 @@ def as_query(of: Settings) -> dict[str, str]:
 
 
 def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
-    found, problems = parse(query)
+    linked, problems = parse(query)
     problems = [f"Ignored from the link: {problem}" for problem in problems]
-    if found.model not in own_models.available():
-        problems.append(f"{own_models.missing(found.model)} Showing {Settings.model} instead.")
-        found = replace(found, model=Settings.model, scale=None)
-    return found, problems
+    if linked.model not in own_models.available():
+        problems.append(f"{own_models.missing(linked.model)} Showing {Settings.model} instead.")
+        linked = replace(linked, model=Settings.model, scale=None)
+    return linked, problems
 
 
 def synchronise() -> list[str]:
     """Settle this run's settings from the controls or the URL. Returns what had to be ignored."""
-    session, problems = st.session_state, list[str]()
+    session = st.session_state
+    problems: list[str] = []
     query = {k: v for k, v in st.query_params.to_dict().items() if not k.startswith(_NOT_OURS)}
     # The browser's URL lags behind a control, and the page menu empties it. Any other
     # difference from what was last written is a new link, or the Back button.
     by_control = session.pop("changed_by_control", False)
-    if "settings" not in session or (query and query != session.get("query") and not by_control):
+    is_new_link = bool(query) and query != session.get("query") and not by_control
+    if "settings" not in session or is_new_link:
         session["settings"], problems = _from_link(query)
         session["chose_sigma"] = "sigma" in query
 
@@ -64,8 +68,9 @@ def synchronise() -> list[str]:
     session["settings"], misfits = settings().fitted(model.inputs)
     misfits += session.pop("dropped", [])
     session["scene"] = Scene(settings(), own_models.load)
-    before, session["query"] = session.get("query", query), as_query(settings())
+    last_written = session.get("query", query)
+    session["query"] = as_query(settings())
     # Back may have overtaken the last run's write, so a change is written even if it came by URL.
-    if not query == before == session["query"]:
+    if query != session["query"] or last_written != session["query"]:
         st.query_params.from_dict(session["query"])
     return problems + [f"{misfit} It is back at its default." for misfit in misfits]

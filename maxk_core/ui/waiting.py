@@ -20,6 +20,7 @@ _REFRESH_SECONDS = 0.2
 def allowed(job: str, scene: Scene, seconds: float, limit: float = UNASKED_SECONDS) -> bool:
     """Whether to start `job`. If it is long, say how long and offer a button."""
     s = scene.settings
+    # An approval holds only for the settings that it was given at.
     asked = (s.model, s.variant, s.bins, s.estimator, s.samples, seconds)
     approved = st.session_state.setdefault("approved", {})
     if seconds <= limit or approved.get(job) == asked:
@@ -35,14 +36,17 @@ class Progress:
     """A bar that appears only for slow work. Each redraw is Streamlit's chance to stop the run."""
 
     def __init__(self, slot: DeltaGenerator) -> None:
-        self.slot, self.shown, self.fraction = slot, False, 0.0
+        self.slot = slot
+        self.shown = False
+        self.fraction = 0.0
         self._due = time.monotonic() + _QUIET_SECONDS
 
     def __call__(self, fraction: float) -> None:
-        self.fraction = max(self.fraction, min(fraction, 1.0)) if fraction else self.fraction
+        self.fraction = max(self.fraction, min(fraction, 1.0))  # the bar never goes back
         if time.monotonic() >= self._due:
             self.slot.progress(self.fraction, f"Computing… {self.fraction:.0%}")
-            self.shown, self._due = True, time.monotonic() + _REFRESH_SECONDS
+            self.shown = True
+            self._due = time.monotonic() + _REFRESH_SECONDS
 
 
 @contextmanager

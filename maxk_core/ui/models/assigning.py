@@ -9,7 +9,8 @@ from maxk_core import limits
 from maxk_core.model.files import Survey
 from maxk_core.model.files.names import Source
 
-_MOST_LISTED, _MOST_OFFERED = 40, 2000
+_MOST_LISTED = 40
+_MOST_OFFERED = 2000
 _ROLES = {
     "E": "E: token embedding (n, d)",
     "P": "P: position embedding (k, d)",
@@ -28,7 +29,8 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
     }
 
     def read() -> None:
-        picked, names = st.session_state, {}
+        picked = st.session_state
+        names = {}
         for letter in _ROLES:
             if name := picked[f"assign-{letter}-{key}"]:
                 rows = picked[f"assign-rows-{key}"] if letter == "P" else None
@@ -38,8 +40,8 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
     with st.form(f"assign-{key}", border=False, enter_to_submit=False):
         choices, listing = st.columns([3, 2], gap="medium")
         with listing:
-            left = len(tensors.shapes) - _MOST_LISTED
-            more = [f"and {left:,} more"] if left > 0 else []
+            unlisted = len(tensors.shapes) - _MOST_LISTED
+            more = [f"and {unlisted:,} more"] if unlisted > 0 else []
             st.markdown("**The file's tensors**")
             st.text("\n".join([*list(labels.values())[:_MOST_LISTED], *more]))
             st.caption(

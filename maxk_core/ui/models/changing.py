@@ -16,8 +16,9 @@ _CHANGES = {"zero": "Zero", "mean": "Mean row", "rank": "Cut its rank"}
 
 
 def _edit_controls(scene: Scene) -> None:
-    matrix, edit = scene.settings.matrix, edit_of(scene)
-    others = [one for one in scene.settings.edit if one != edit]
+    matrix = scene.settings.matrix
+    edit = edit_of(scene)
+    others = [other for other in scene.settings.edit if other != edit]
     about = "The weights multiply out to these six tables. The Circuits tab shows them all."
     controls.switch("matrix", "Circuit matrix", {name: name for name in CIRCUITS}, help=about)
 
@@ -50,12 +51,13 @@ def _edit_controls(scene: Scene) -> None:
 
 
 def _effect(scene: Scene) -> None:
+    """The truth and the estimate, before and after the edits."""
     if not waiting.allowed("edit", scene, 2 * scene.overview_seconds):
         return
     stages = [scene.but(edit=()), scene] if scene.settings.edit else [scene]
     with waiting.working(st.empty()):
-        truth = " → ".join(numbers.truth_with_interval(one.truth) for one in stages)
-        estimate = " → ".join(numerals.probability(one.estimate.value) for one in stages)
+        truth = " → ".join(numbers.truth_with_interval(stage.truth) for stage in stages)
+        estimate = " → ".join(numerals.probability(stage.estimate.value) for stage in stages)
     st.markdown(f"Soft accuracy: **{truth}**. Estimate: **{estimate}**.")
     numbers.offer_rare(scene)
     frame.warn(scene.estimate.warnings)

@@ -16,7 +16,8 @@ _LONGEST_METADATA = 2000
 
 def upload() -> None:
     uploading.draw()
-    if len(mine := own_models.owned()) > 1:
+    mine = own_models.owned()
+    if len(mine) > 1:
         st.text(f"Yours, in the Model list: {', '.join(model.name for model in mine.values())}")
     if folder := shared_folder():
         names, problems = folder.survey()
@@ -29,7 +30,8 @@ def upload() -> None:
 def describe() -> None:
     """What the current model is, with the way to override its attention scale."""
     scene = state.scene()
-    key, model = scene.settings.model, scene.clean
+    key = scene.settings.model
+    model = scene.clean
     as_read = own_models.load(key)
     with st.container(border=True):
         st.markdown("**The model in use**")
@@ -42,9 +44,10 @@ def describe() -> None:
         if model.metadata:
             lines.append(f"Metadata: {str(dict(model.metadata))[:_LONGEST_METADATA]}")
         st.text("\n".join(lines))
-        # An override has replaced the scale that the reader assumed.
-        stale = as_read.scale_source if scene.settings.scale is not None else None
-        if notes := [note for note in as_read.notes if not (stale and stale in note)]:
+        notes = list(as_read.notes)
+        if scene.settings.scale is not None:  # which replaces the scale that the reader assumed
+            notes = [note for note in notes if as_read.scale_source not in note]
+        if notes:
             st.info("\n".join(f"- {plain(note)}" for note in notes))
         with controls.row():
             controls.typed_number(
@@ -62,8 +65,10 @@ def describe() -> None:
 
 def downloads() -> None:
     scene = state.scene()
-    s, stem = scene.settings, PurePath(scene.clean.name).stem
-    stem += "-edited" * bool(s.edit)
+    s = scene.settings
+    stem = PurePath(scene.clean.name).stem
+    if s.edit:
+        stem += "-edited"
     offers = {"Download as .npz": (scene.clean, stem)}
     if s.sigma:
         label = f"Download with noise (σ = {s.sigma:g}, seed {s.seed})"

@@ -24,11 +24,11 @@ _LABELS = dict(k="Input length k", n="Tokens n", d="Width d", steps="Steps", tra
 @dataclass
 class _Run:
     recipe: Recipe
-    listed: bool = False
+    listed: bool = False  # whether it is over, and its model was offered to the Model list
     problem: str = ""  # why it could not be listed
     snapshots: list[Snapshot] = field(default_factory=list)
 
-    def go(self) -> Growing:
+    def train(self) -> Growing:
         for snapshot in snapshots(self.recipe):
             if self.listed:  # another run of the script has taken it for stopped
                 return
@@ -38,7 +38,10 @@ class _Run:
 
 
 def list_ended_run() -> None:
-    """Training runs inside one run of the script, so any later run finds it over, on any page."""
+    """Add a trained model to the Model list.
+
+    Training lasts for one run of the page's script. So any later run, on any page, finds it over.
+    """
     run: _Run | None = st.session_state.get("run")
     if run and run.snapshots and not run.listed:
         run.listed = True
@@ -49,7 +52,10 @@ def list_ended_run() -> None:
 
 
 def _form() -> Recipe | None:
-    s, columns, below = state.settings(), st.columns(5), st.container()
+    """The recipe that has been typed, or None while one of its boxes holds an error."""
+    s = state.settings()
+    columns = st.columns(len(_LABELS))
+    below = st.container()
     valid = True
     for column, (name, label) in zip(columns, _LABELS.items(), strict=True):
         with column:
@@ -63,7 +69,8 @@ def _form() -> Recipe | None:
 
 
 def _results(run: _Run) -> None:
-    last, recipe = run.snapshots[-1], run.recipe
+    last = run.snapshots[-1]
+    recipe = run.recipe
     # The charts describe the run, whatever has been typed into the form since.
     scene = state.scene().but(
         k=recipe.k, n=recipe.n, d=recipe.d, train_seed=recipe.seed, steps=last.step
@@ -73,7 +80,8 @@ def _results(run: _Run) -> None:
         st.markdown(
             f"{ending} after **{last.step:,} steps** (k={recipe.k}, n={recipe.n}, d={recipe.d})."
         )
-        if (key := own_models.key_of(last.model)) in own_models.owned():
+        key = own_models.key_of(last.model)
+        if key in own_models.owned():
             st.button(
                 "Use it on every page", on_click=state.change, kwargs={"model": key, "sigma": 0.0}
             )
@@ -101,8 +109,9 @@ def _train_button(recipe: Recipe) -> None:
         slot.button("Training…", disabled=True)
         # Any click interrupts this script, and the next one lists the run as it stands.
         st.button("Stop training")
-        st.session_state["run"] = run = _Run(recipe)
-        frame.show(training.CURVE, table=run.go, asked=True)
+        run = _Run(recipe)
+        st.session_state["run"] = run
+        frame.show(training.CURVE, table=run.train, asked=True)
         st.rerun()
 
 
@@ -110,5 +119,6 @@ def draw() -> None:
     with errors_shown():
         if recipe := _form():
             _train_button(recipe)
-    if (run := st.session_state.get("run")) and run.snapshots:
+    run = st.session_state.get("run")
+    if run and run.snapshots:
         _results(run)

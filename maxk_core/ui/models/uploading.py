@@ -35,16 +35,19 @@ def _uploader_key() -> str:
 
 
 def _take(name: str, data: bytes, names: Names = None) -> None:
+    """Read a file and show its model. If anything is amiss, note a doubt."""
     try:
         model = read_model(data, name, names=names)
         key = own_models.keep(model)
     except MaxKError as error:
-        doubt, assignable = Doubt(name, str(error), None), isinstance(error, UnclearNames) or names
+        doubt = Doubt(name, refusal=str(error), kept=None)
+        assignable = isinstance(error, UnclearNames) or bool(names)
     else:
         state.change(model=key, scale=None, sigma=0.0)
         if not remembered(model_warnings)(model):
             return
-        doubt, assignable = Doubt(name, None, key), True
+        doubt = Doubt(name, refusal=None, kept=key)
+        assignable = True
     held = sum(len(other.data) for other in _doubts())
     if assignable and held + len(data) <= own_models.MOST_BYTES:
         doubt = replace(doubt, data=data, tensors=survey(data))
@@ -111,7 +114,7 @@ def _offer_form() -> None:
     if first is None or first.tensors is None:
         return
     alike = [d for d in _doubts() if d.tensors and d.tensors.shapes == first.tensors.shapes]
-    more = f" and {len(alike) - 1} more like it" * (len(alike) > 1)
+    more = f" and {len(alike) - 1} more like it" if len(alike) > 1 else ""
     with st.expander(plain(f"Assign the tensors of {first.name}{more}"), bool(first.refusal)):
         key = f"{_uploader_key()}-{hash(tuple(first.tensors.shapes.items()))}"
         assigning.form(first.tensors, key, lambda names: _take_again(alike, names))

@@ -22,7 +22,10 @@ from maxk_core.model.zoo import zoo_model
 from maxk_core.scene.scene import Scene
 from maxk_core.ui.text import errors_shown, plain
 
-_PRESET, _FORMAT, _MAKING = "export-preset", "export-format", "export-making"  # in session state
+# Keys in the session's state.
+_PRESET = "export-preset"
+_FORMAT = "export-format"  # the one last asked for, which the command and the Python then make
+_MAKING = "export-making"  # the function that is making a file
 _MOST_SECONDS = 30  # for a file that is made with no progress bar
 
 
@@ -34,7 +37,7 @@ def _is_local() -> bool:
 
 
 def _preset(key: str) -> str:
-    """One choice for all charts, kept apart from the widget, which is forgotten when unseen."""
+    """One preset serves all charts. It is kept apart, since Streamlit forgets a hidden widget."""
     state = st.session_state
     state[key] = state.get(_PRESET, "full")
     st.segmented_control(
@@ -50,15 +53,19 @@ def _preset(key: str) -> str:
 
 
 def _download(name: str, suffix: str, make: Callable[[], bytes], disabled: bool) -> None:
-    """Streamlit makes the file where no error can be shown, so the next run waits for it too."""
-    once = cached({}, condition=threading.Condition())(make)
+    """A button that makes its file on demand.
+
+    Streamlit makes the file in a thread that can show no error. So the page's next run asks for the
+    same result, and shows the error if there is one.
+    """
+    make_once = cached({}, condition=threading.Condition())(make)
     st.download_button(
         suffix.upper(),
-        once,
+        make_once,
         f"{name}.{suffix}",
         MIME_TYPES[suffix],
         key=f"download-{name}-{suffix}",
-        on_click=lambda: st.session_state.update({_FORMAT: suffix, _MAKING: once}),
+        on_click=lambda: st.session_state.update({_FORMAT: suffix, _MAKING: make_once}),
         disabled=disabled,
     )
 
@@ -66,7 +73,8 @@ def _download(name: str, suffix: str, make: Callable[[], bytes], disabled: bool)
 def _live(view: View) -> tuple[list[str], Callable[[], bytes] | None]:
     """The sliders chosen for the HTML file, and what makes it if that is quick enough."""
     chart, scene = view.chart, view.scene
-    if not (offered := [name for name in live_sliders(chart) if name in chart.used(scene)]):
+    offered = [name for name in live_sliders(chart) if name in chart.used(scene)]
+    if not offered:
         return [], None
     sliders = st.pills(
         "Sliders in the HTML file",
@@ -78,7 +86,8 @@ def _live(view: View) -> tuple[list[str], Callable[[], bytes] | None]:
     if not sliders:
         return [], None
     with errors_shown():
-        if (seconds := live_seconds(chart, scene, sliders)) <= _MOST_SECONDS:
+        seconds = live_seconds(chart, scene, sliders)
+        if seconds <= _MOST_SECONDS:
             st.caption(f"The file takes up to about {math.ceil(seconds)} s to make.")
             held = view.models  # the thread that makes it cannot reach the visitor's own
             apart = Scene(scene.settings, lambda key: held.get(key) or zoo_model(key))
@@ -104,9 +113,11 @@ def export_control(view: View, figure: Figure) -> None:
     if not popover.open:
         return
     with popover, st.container(width=440, gap="xsmall"), errors_shown():
-        figure, has_browser = captioned(figure, [view]), find_browser() is not None
+        figure = captioned(figure, [view])
+        has_browser = find_browser() is not None
         preset = _preset(f"preset-{chart.name}")
-        buttons, status = st.container(horizontal=True), st.container()
+        buttons = st.container(horizontal=True)
+        status = st.container()
         sliders, make_live = _live(view)
         with buttons:
             for suffix in MIME_TYPES:
@@ -115,7 +126,8 @@ def export_control(view: View, figure: Figure) -> None:
                     _download(chart.name, suffix, make_live or make, disabled=not make_live)
                 else:
                     _download(chart.name, suffix, make, suffix in IMAGES and not has_browser)
-        for warning in type_warnings(figure, preset) if has_browser else [NO_BROWSER]:
+        warnings = type_warnings(figure, preset) if has_browser else [NO_BROWSER]
+        for warning in warnings:
             status.warning(plain(warning))
         suffix = st.session_state.get(_FORMAT, "pdf" if has_browser else "html")
         remake = Remake(view, suffix, preset, sliders if suffix == "html" else (), _is_local())

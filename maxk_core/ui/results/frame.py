@@ -41,9 +41,10 @@ def _fill_in(
 
 
 def _conditions(chart: Chart, scene: Scene) -> None:
-    """A choice made on another page must not change a chart unseen."""
+    """Show a chosen last token or logit, which may have been chosen on another page."""
     used = {name: getattr(scene.settings, name) for name in chart.used(scene)}
-    if chosen := [name for name in _CONDITIONS if used.get(name) is not None]:
+    chosen = [name for name in _CONDITIONS if used.get(name) is not None]
+    if chosen:
         row = st.container(horizontal=True, gap="small")
         for name in chosen:
             row.button(
@@ -72,8 +73,8 @@ def show(
 ) -> pd.DataFrame | None:
     """Draw a chart and return its table; None if it awaits a button or shows an error instead.
 
-    `table` replaces the chart's own computation. `asked` says that the page has already
-    cleared the time with the visitor.
+    `table` replaces the chart's own computation. A chart that `fills_in` may take longer before
+    the visitor is asked. `asked` says that the page has already cleared the time with them.
     """
     with st.container(key=f"frame-{chart.name}", gap=None), errors_shown():
         header = st.container(horizontal=True, vertical_alignment="center", wrap=False)
@@ -101,7 +102,7 @@ def show(
 
 
 def side_by_side(*charts: Chart, widths: Sequence[int] = (1, 1), asked: bool = False) -> None:
-    """In as many rows as they need, each over its formula if it has one."""
+    """Draw charts in as many rows as they need, each over its formula if it has one."""
     for i, chart in enumerate(charts):
         if i % len(widths) == 0:
             columns = st.columns(widths)

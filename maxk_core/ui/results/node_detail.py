@@ -11,12 +11,13 @@ from maxk_core.estimators.note.nodes import NODES, SOURCES
 from maxk_core.ui import controls, state
 from maxk_core.ui.results import frame
 
+# The time goes into the script, since Streamlit runs a script again only if it has changed.
 _SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-node-detail")
     ?.scrollIntoView({behavior: "smooth", block: "start"}), 100)</script>"""
 
 
 def chooser() -> None:
-    """The node, which is also how the keyboard reaches one, and what it depends on."""
+    """A menu of the nodes, which the keyboard can reach, and the token that the node is for."""
     controls.menu("node", "Step", {name: node.label for name, node in NODES.items()}, width=230)
     per = NODES[state.settings().node].per
     if per == "last":
@@ -26,7 +27,7 @@ def chooser() -> None:
 
 
 def toggle_patch(name: str) -> None:
-    """A method without steps gives way to the one whose steps are on show."""
+    """Patch a node, or undo that. A method without steps is replaced by the one on show."""
     patch = set(state.settings().patch) ^ {name}
     state.change(method=state.scene().traced_method, patch=sorted(patch), node=name)
 
@@ -43,7 +44,8 @@ def _inputs(name: str) -> None:
 
 def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
     scene = state.scene()
-    name, node = scene.settings.node, NODES[scene.settings.node]
+    name = scene.settings.node
+    node = NODES[name]
     rows = graph[graph["node"] == name]
     with st.container(key="node-detail", border=True):
         st.subheader(f"{node.label}, when the maximum is {scene.v}", anchor=False)
@@ -57,7 +59,8 @@ def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
                 help="A patch replaces the step's bins by its true, sampled distribution.",
             )
             controls.style()
-            if "probability" in {NODES[n].kind for n in (name, *node.inputs) if n in NODES}:
+            drawn = [NODES[other] for other in (name, *node.inputs) if other in NODES]
+            if any(other.kind == "probability" for other in drawn):
                 controls.axis()
         words_side, formula_side = st.columns(2, vertical_alignment="center")
         words_side.markdown(

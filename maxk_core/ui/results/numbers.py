@@ -24,7 +24,8 @@ def headline(scene: Scene) -> None:
     """Estimate, truth and their difference."""
     slot = st.empty()
     with waiting.working(slot):
-        estimate, truth = scene.estimate.value, scene.truth
+        estimate = scene.estimate.value
+        truth = scene.truth
     decimals = numerals.digits(truth.value)
     basis = "patched with the truth" if scene.settings.patch else "from the weights alone"
     gaps = numerals.points(estimate - truth.high), numerals.points(estimate - truth.low)
@@ -61,7 +62,8 @@ def headline(scene: Scene) -> None:
 
 def offer_rare(scene: Scene) -> None:
     """For a nearly perfect model, a switch to importance sampling, and the loss that it finds."""
-    truth, rare = scene.truth, scene.settings.rare
+    truth = scene.truth
+    rare = scene.settings.rare
     if truth.exact or not (rare or truth.value >= NEARLY_PERFECT):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -78,15 +80,16 @@ def offer_rare(scene: Scene) -> None:
 def scatter_summary(table: pd.DataFrame) -> None:
     rows = {}
     for method, draws in table.groupby("method", sort=False):
-        found = agreement(draws)
-        bias, r = numerals.points(found.bias), found.correlation
-        if found.bias_margin is not None:
+        summary = agreement(draws)
+        bias = numerals.points(summary.bias)
+        r = summary.correlation
+        if summary.bias_margin is not None:
             bias = (
-                f"{bias.removesuffix(' pt')} ± {numerals.points(found.bias_margin, signed=False)}"
+                f"{bias.removesuffix(' pt')} ± {numerals.points(summary.bias_margin, signed=False)}"
             )
         rows[method] = {
             "Bias (95%)": bias,
-            "Mean absolute error": numerals.points(found.mean_abs_error, signed=False),
+            "Mean absolute error": numerals.points(summary.mean_abs_error, signed=False),
             "Correlation": "– (the draws do not differ)" if r is None else f"{r:.3f}",
         }
     st.table(pd.DataFrame(rows))

@@ -15,7 +15,7 @@ from maxk_core.ui import controls, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.tour import sandbox
 
-_FILLING_IN = ("scatter", "bounds", "surprise")
+_CHARTS_THAT_FILL_IN = ("scatter", "bounds", "surprise")
 _IN_THE_SIDEBAR = dict(
     model="the model {}", sigma="σ = {:g}", seed="seed {}", method="the method {}"
 )
@@ -23,13 +23,13 @@ _TO_TOP = "document.querySelector('.stMain').scrollTo(0, 0)"
 
 
 def start_at_the_top(address: str) -> None:
-    """Streamlit keeps the scroll position within a page. It runs a script anew when it changes."""
+    """Scroll up at each new step. Streamlit runs a script again only if its text has changed."""
     with st.container(key="to-top"):
         st.html(f"<script>{_TO_TOP} // {address}</script>", unsafe_allow_javascript=True)
 
 
 def title_row(step: Step | None) -> DeltaGenerator:
-    """It names only those changes to the model that reach the chart. None is the sandbox."""
+    """The title of a step, or of the sandbox for None, with the changes that reach its chart."""
     unchanged = Settings(sigma=0)
     if step is None:
         return controls.title_row("The bin sandbox", unchanged)
@@ -61,8 +61,9 @@ def _task(step: Step, scene: Scene) -> None:
 
 
 def _say_what_is_fixed(step: Step) -> None:
-    """Or the sidebar would seem to describe the chart."""
-    given, shown = state.settings(), step.settings(state.settings())
+    """Name the settings that the step overrides, since the sidebar seems to describe the chart."""
+    given = state.settings()
+    shown = step.settings(given)
     fixed = [
         phrase.format(getattr(shown, name))
         for name, phrase in _IN_THE_SIDEBAR.items()
@@ -81,9 +82,10 @@ def draw(step: Step) -> None:
         st.latex(step.formula)
         _task(step, scene)
     with chart_side:
-        table = frame.show(step.chart, scene, fills_in=step.chart_name in _FILLING_IN)
+        table = frame.show(step.chart, scene, fills_in=step.chart_name in _CHARTS_THAT_FILL_IN)
         if table is not None and step.finding:
-            finding = (words_side if step.is_brief(scene) else chart_side).empty()
+            side = words_side if step.is_brief(scene) else chart_side
+            finding = side.empty()
             with waiting.working(finding):
                 found = step.found(table, scene)
             finding.markdown(found)

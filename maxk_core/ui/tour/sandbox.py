@@ -29,7 +29,7 @@ def _distribution(name: str) -> None:
 
 
 def starting_stage() -> None:
-    """Play runs in the browser alone, so this says where the chart starts, not where it is."""
+    """Choose the stage that the chart starts at. The server never learns where Play has got to."""
     with st.expander("Start at another stage"):
         names = {name: name.capitalize() for name in STAGES}
         controls.switch("stage", "Links and exports also start here", names)
