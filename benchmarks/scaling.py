@@ -18,7 +18,6 @@ import pandas as pd
 
 import maxk_core as mk
 from benchmarks.timing import median_seconds
-from maxk_core.algebra import kernels, sorting
 from maxk_core.drawing import theme
 from maxk_core.estimators import methods
 from maxk_core.exports.files import export
@@ -59,25 +58,7 @@ def growth_on_a_shared_core(limited: bool) -> float:
     return seconds["640"] / seconds["64"]
 
 
-def both_sorts() -> None:
-    """Each way to sort the pairs, whichever this processor would choose."""
-    model = random_model(BASE["n"], BASE["k"])
-
-    def estimate(b: int, sort: object) -> None:
-        with patch.object(kernels, "quickest_sort", lambda _: sort):
-            mk.estimate(model, b)
-
-    for b in 20, 30, 50, 100:
-        sorts = np.ndarray.sort, sorting.sort_in_short_rows
-        jobs = {sort.__name__: partial(estimate, b, sort) for sort in sorts}
-        seconds = median_seconds({"base": partial(mk.estimate, model, BASE["b"]), **jobs}, 3)
-        allowed = seconds.pop("base") * bound(**{**BASE, "b": b}) / bound(**BASE)
-        said = [f"{name} {t:.2f} s, {t / allowed:.2f} x the bound" for name, t in seconds.items()]
-        print(f"b={b}: {'; '.join(said)}; chosen: {sorting.quickest_sort(b).__name__}")
-
-
 def main() -> None:
-    both_sorts()
     for limited in (True, False) if sys.platform == "linux" else ():
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             growth = fresh.submit(growth_on_a_shared_core, limited).result()

@@ -10,7 +10,6 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maxk_core.algebra.sorting import quickest_sort
 from maxk_core.arrays import Floats
 
 Binary = Callable[[Floats, Floats], Floats]
@@ -54,13 +53,13 @@ def bin_pairs(f: Binary, x: Floats, y: Floats, *, logs: bool = False) -> Floats:
         x, y = np.broadcast_arrays(x, y)
     shape, b = x.shape, x.shape[-1]
     x, y = x.reshape(-1, b), y.reshape(-1, b)
-    sort, means = quickest_sort(b), run_log_means if logs else run_means
+    means = run_log_means if logs else run_means
     result = np.empty(x.shape)
     step = max(1, _CHUNK_POINTS // (b * b))
     for start in range(0, len(x), step):
         rows = slice(start, start + step)
         points = all_pairs(f, x[rows], y[rows])
-        sort(points)
+        points.sort()
         result[rows] = means(points, b)
     return result.reshape(shape)
 
