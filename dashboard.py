@@ -4,12 +4,11 @@ import streamlit as st
 
 from maxk_core.running import ticks
 from maxk_core.ui.browser import scripts
-from maxk_core.ui.browser.routes import ROUTES, give_way
+from maxk_core.ui.browser.routes import ROUTES
 
 
 @ticks.attending()
 def main() -> None:
-    give_way()
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     scripts.prepare()
     from maxk_core.ui import own_models, shell, state

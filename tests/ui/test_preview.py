@@ -3,7 +3,8 @@
 import gc
 import gzip
 import json
-import threading
+import subprocess
+import sys
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
@@ -18,8 +19,9 @@ from maxk_core.charts.view import View
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
-from maxk_core.ui.browser import preview, routes
+from maxk_core.ui.browser import preview
 from maxk_core.ui.browser.routes import LIBRARY
+from tests.harness import ROOT
 from tests.helpers import random_model
 
 FOLLOWING = [name for name, chart in CHARTS.items() if chart.follows]
@@ -127,15 +129,9 @@ def test_a_preview_on_loopback_is_marked_so_that_streamlit_does_not_compress_it(
         assert fetch(request).headers["Content-Encoding"] == encoding
 
 
-def test_a_page_waits_for_a_preview_under_way_but_not_for_long(monkeypatch):
-    slept = []
-    monkeypatch.setattr(routes.time, "sleep", slept.append)
-    routes.give_way()
-    with routes.AWAITED:
-        routes.give_way()  # gives up
-    assert slept == []
-    monkeypatch.setattr(routes, "MOST_SECONDS", 60)
-    routes.AWAITED.acquire()
-    threading.Timer(0.2, routes.AWAITED.release).start()
-    routes.give_way()
-    assert (len(slept), routes.AWAITED.locked()) == (1, False)
+@pytest.mark.slow
+def test_the_server_can_start_before_the_slow_libraries_load():
+    command = [sys.executable, "-c", "import sys, dashboard; print(*sys.modules)"]
+    loaded = set(subprocess.check_output(command, cwd=ROOT, text=True).split())
+    assert "maxk_core.ui.browser.routes" in loaded
+    assert not loaded & {"pandas", "scipy", "torch", "maxk_core.ui.browser.preview"}

@@ -8,7 +8,6 @@ import json
 import secrets
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -25,8 +24,8 @@ from maxk_core.model.weights import Model
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings, parse
-from maxk_core.ui.browser.routes import AWAITED, MOST_SECONDS
 
+MOST_SECONDS = 0.3  # for a preview
 PRESENTING_FONT = 18
 
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
@@ -105,5 +104,4 @@ def answer(body: bytes) -> dict[str, str | None] | None:
         if others >= (1 if ahead else max(ticks.CORES, 2)):
             return None
         scenes = zip(map(CHARTS.__getitem__, asked), _scenes(asked.values()), strict=True)
-        with AWAITED if not (ahead or others) else nullcontext():
-            return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
+        return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}

@@ -1,8 +1,6 @@
 """What the server answers besides Streamlit's pages. It imports nothing that is slow to load."""
 
 import gzip
-import threading
-import time
 from functools import cache
 
 import plotly
@@ -15,9 +13,6 @@ from starlette.routing import Route
 from maxk_core.errors import MaxKError
 
 LIBRARY = f"plotly-{plotly.__version__}.min.js"
-MOST_SECONDS = 0.3  # for a preview
-AWAITED = threading.Lock()  # held while an idle server makes one
-_DRAWING_SECONDS = 0.05
 _LONGEST_REQUEST = 2**18
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -45,6 +40,7 @@ def _send_library(request: Request) -> Response:
 
 
 def _answer(body: bytes) -> Response:
+    # Imported late, so that the server starts before the numerical libraries load.
     from maxk_core.ui.browser import preview
 
     try:
@@ -52,16 +48,6 @@ def _answer(body: bytes) -> Response:
     except MaxKError as error:
         return PlainTextResponse(str(error).encode(errors="replace"), 400)
     return Response(status_code=204) if figures is None else JSONResponse(figures)
-
-
-def give_way() -> None:
-    """Before a page runs: let a preview that someone awaits reach its chart first.
-
-    The run would slow it down here, and then keep the browser too busy to draw it.
-    """
-    if AWAITED.locked() and AWAITED.acquire(timeout=MOST_SECONDS):
-        AWAITED.release()
-        time.sleep(_DRAWING_SECONDS)
 
 
 async def _send_preview(request: Request) -> Response:
