@@ -17,6 +17,8 @@ from maxk_core.arrays import Floats
 
 
 def _operator(f: Binary) -> Callable[["Distribution", Any], "Distribution"]:
+    """A method that applies f to a distribution and either another one or a constant."""
+
     def apply(x: "Distribution", other: Any) -> "Distribution":
         if isinstance(other, Distribution):
             return x.combine(f, other)
@@ -30,12 +32,14 @@ class Distribution:
     values: Floats  # (..., algebra.size)
     algebra: "Algebra"
 
-    __array_ufunc__ = None  # so that `array + x` comes here
+    __array_ufunc__ = None  # makes NumPy leave `array + x` to `__radd__`
 
     def __repr__(self) -> str:
         batch = self.values.shape[:-1]
-        shown = np.array2string(self.values, 999, 4, threshold=10) if not batch else f"{batch=}"
-        return f"Distribution({shown}, {self.algebra})"
+        if batch:
+            return f"Distribution(batch={batch}, {self.algebra})"
+        means = np.array2string(self.values, max_line_width=999, precision=4, threshold=10)
+        return f"Distribution({means}, {self.algebra})"
 
     def __getitem__(self, index: Any) -> "Distribution":
         """Index the batch axes."""
@@ -44,12 +48,16 @@ class Distribution:
     def __add__(self, other: "Distribution | ArrayLike") -> "Distribution":
         if isinstance(other, Distribution):
             return self.combine(np.add, other)
-        return Distribution(self.values + np.asarray(other)[..., None], self.algebra)  # no sort
+        # Adding a constant keeps the bins in order, so they need no sort.
+        return Distribution(self.values + np.asarray(other)[..., None], self.algebra)
 
     __radd__ = __add__
-    __mul__ = __rmul__ = _operator(np.multiply)
-    __sub__, __rsub__ = _operator(np.subtract), _operator(lambda x, other: other - x)
-    __truediv__, __rtruediv__ = _operator(np.divide), _operator(lambda x, other: other / x)
+    __sub__ = _operator(np.subtract)
+    __rsub__ = _operator(lambda x, other: other - x)
+    __mul__ = _operator(np.multiply)
+    __rmul__ = __mul__
+    __truediv__ = _operator(np.divide)
+    __rtruediv__ = _operator(lambda x, other: other / x)
 
     def __neg__(self) -> "Distribution":
         return self.map(np.negative)
@@ -100,14 +108,17 @@ class Algebra:
     def mix_point(self, x: Floats, point: Floats, p: float) -> Floats:
         """`point` with probability p, otherwise X."""
         points = np.concatenate([x, point[..., None]], axis=-1)
-        return self.of(points, np.append((1 - p) * self.masses, p)).values
+        weights = np.append((1 - p) * self.masses, p)
+        return self.of(points, weights).values
 
     def prefixes(self, table: Floats, lengths: Iterable[int]) -> Iterator[Distribution]:
         """Uniform on `table[..., :length]`, each built from the last as in the note's footnotes."""
-        prefix, built = constant(table[..., 0], self), 1
+        prefix = constant(table[..., 0], self)
+        included = 1
         for length in lengths:
-            while built < length:
-                prefix, built = prefix.or_point(table[..., built], 1 / (built + 1)), built + 1
+            while included < length:
+                prefix = prefix.or_point(table[..., included], 1 / (included + 1))
+                included += 1
             yield prefix
 
 
@@ -124,23 +135,23 @@ class Binning(Algebra):
 class Copies:
     """Sums of i.i.d. copies by square-and-multiply. Several sums share their doublings."""
 
-    def __init__(self, one: Any) -> None:
-        self._parts = [one]
+    def __init__(self, term: Any) -> None:
+        self._sums = [term]  # entry i is the sum of 2^i copies
 
     def sum_of(self, copies: int) -> Any:
-        while len(self._parts) < copies.bit_length():
-            self._parts.append(self._parts[-1] + self._parts[-1])
-        first, *rest = (part for bit, part in enumerate(self._parts) if copies >> bit & 1)
-        return sum(rest, start=first)
+        while len(self._sums) < copies.bit_length():
+            self._sums.append(self._sums[-1] + self._sums[-1])
+        parts = [doubling for i, doubling in enumerate(self._sums) if copies & 2**i]
+        return sum(parts[1:], start=parts[0])
 
 
 class Chain(Copies):
-    """The same sums, adding one copy at a time."""
+    """Sums of i.i.d. copies, adding one at a time: entry i of `_sums` is that of i + 1 copies."""
 
     def sum_of(self, copies: int) -> Any:
-        while len(self._parts) < copies:
-            self._parts.append(self._parts[-1] + self._parts[0])
-        return self._parts[copies - 1]
+        while len(self._sums) < copies:
+            self._sums.append(self._sums[-1] + self._sums[0])
+        return self._sums[copies - 1]
 
 
 def share(a: Floats, b: Floats) -> Floats:
@@ -158,4 +169,5 @@ def stack(parts: Sequence[Distribution], axis: int = 0) -> Distribution:
 def mixture(parts: Distribution, weights: Floats) -> Distribution:
     """Mix a (..., m) batch along its last axis, with (..., m) weights, in one rebinning."""
     points = parts.values.reshape(*parts.values.shape[:-2], -1)
-    return parts.algebra.of(points, np.kron(weights, parts.algebra.masses))
+    point_weights = np.kron(weights, parts.algebra.masses)  # (..., m·b), like the points
+    return parts.algebra.of(points, point_weights)

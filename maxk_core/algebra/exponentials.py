@@ -19,19 +19,23 @@ class Exp:
     """
 
     held: Distribution
-    shift: Floats | None
+    shift: Floats | None  # one for each distribution in the batch; None if X itself is held
 
     @classmethod
     def of(cls, x: Distribution) -> "Exp":
         """e^X, for a batch whose last axis lists the terms of one softmax."""
-        low, high = (end(x.values, axis=(-2, -1))[..., None] for end in (np.min, np.max))
+        low = x.values.min(axis=(-2, -1))[..., None]
+        high = x.values.max(axis=(-2, -1))[..., None]
         if (high - low).max() > 2 * _REACH:
             return cls(x, None)
         shift = np.broadcast_to((low + high) / 2, x.values.shape[:-1])
-        return cls(Distribution(np.exp(x.values - shift[..., None]), x.algebra), shift)
+        terms = np.exp(x.values - shift[..., None])
+        return cls(Distribution(terms, x.algebra), shift)
 
     def __getitem__(self, index: Any) -> "Exp":
-        return Exp(self.held[index], None if self.shift is None else self.shift[index])
+        if self.shift is None:
+            return Exp(self.held[index], None)
+        return Exp(self.held[index], self.shift[index])
 
     def __add__(self, other: "Exp") -> "Exp":
         if self.shift is None or other.shift is None:
@@ -51,4 +55,5 @@ class Exp:
 
 
 def _log_share(log_a: Floats, log_b: Floats) -> Floats:
+    """a / (a + b), from their logarithms and without overflow."""
     return 1 / (1 + np.exp(np.minimum(log_b - log_a, 2 * _REACH)))
