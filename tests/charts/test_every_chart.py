@@ -2,7 +2,6 @@
 
 import json
 import random
-from contextlib import suppress
 from dataclasses import replace
 
 import plotly.graph_objects as go
@@ -48,6 +47,38 @@ CHOICES = {
 }
 DRAWS = 14
 FOLLOWING = [chart for chart in CHARTS.values() if chart.follows]
+# These take seconds on any model, so they are drawn only at the corners.
+SLOW = {"training", "training-estimate", "cost", "ladder", "breakdown", "blame"}
+SLOW_ON_THE_ZOO = {
+    *("two-errors", "detection", "bins", "sigma"),
+    *("bounds", "bounds-per-v", "loss-share"),
+    *("surprise", "surprise-blocks", "blur-estimates"),
+}
+OTHERS = [chart for chart in CHARTS.values() if not chart.follows and chart.name not in SLOW]
+# Settings, the reason for refusing them, and every chart that does. Any other refusal is a fault.
+REFUSALS = [
+    ({"bins": 1}, "One bin predicts no spread", {"detect", "detection"}),
+    ({"op": "copies", "rho": -1.0}, "cannot all have a correlation below", {"sandbox"}),
+    ({"op": "share", "x": "-1 2"}, "needs positive values", {"sandbox", "sandbox-steps"}),
+    ({"op": "exp", "x": "1000"}, "too large to draw", {"sandbox", "sandbox-steps"}),
+    ({"x": "1,5; 2,5"}, "is ambiguous", {"sandbox", "sandbox-steps"}),
+    ({"tokens": "5 5 1 2"}, "Token 5 is repeated", {"chain"}),
+    (
+        {"tokens": "0 0 1 2"},
+        "Token 0 is repeated|No input of 4 distinct tokens has maximum 2",
+        {"chain", "input-attention-bins", "input-logit-bins"},
+    ),
+    ({"model": "pair", "token": 1}, "every input holds token 1", {"detect"}),
+    ({"suspects": "1 2"}, "Wrong length", {"detect"}),
+    ({"node": "EQKE_other"}, "presumes no independence", {"joint"}),
+    ({"pin_bins": None}, "Nothing is pinned", {"compare", "compare-node"}),
+    ({"series": ("k2",)}, "needs two checkpoints", {"series"}),
+    (
+        {"accuracy": 0.9},
+        "above this model's own accuracy",
+        {"surprise", "surprise-blocks", "blur-estimates"},
+    ),
+]
 
 
 def scene_of(**changes):
@@ -74,6 +105,17 @@ def drawn(chart, given):
     return table, figure
 
 
+def check_drawn_or_refused(chart, changes):
+    """The chart must be refused if `REFUSALS` says so, for that reason, and otherwise drawn."""
+    scene = scene_of(**changes)
+    for refused_changes, reason, names in REFUSALS:
+        if chart.name in names and refused_changes.items() <= changes.items():
+            with pytest.raises(mk.MaxKError, match=reason):
+                drawn(chart, scene)
+            return
+    drawn(chart, scene)
+
+
 def test_no_two_charts_share_a_name():
     assert all(CHARTS[chart.name] is chart for chart in FOUND)
 
@@ -93,14 +135,21 @@ def test_every_chart_is_valid_finite_and_titled(name, corner):
 @pytest.mark.slow
 @pytest.mark.parametrize("number", range(DRAWS))
 def test_no_axis_misleads_over_a_spread_of_settings(number):
-    scene, shown = scene_of(**spread()[number]), []
-    # Charts that follow a slider are drawn every time; the slower ones take turns.
-    others = [chart for chart in CHARTS.values() if not chart.follows and "steps" not in chart.uses]
-    quick = [one for one in others[number % 3 :: 3] if one.seconds(one.scene(scene)) < 0.1]
-    for chart in FOLLOWING + quick:
-        with suppress(mk.MaxKError):  # a refusal in words misleads nobody
-            shown.append(drawn(chart, scene))
-    assert len(shown) >= len(FOLLOWING)
+    changes = spread()[number]
+    # Charts that follow a slider are drawn every time; the others take turns.
+    for chart in FOLLOWING + OTHERS[number % 3 :: 3]:
+        if changes["model"] in MODELS or chart.name not in SLOW_ON_THE_ZOO:
+            check_drawn_or_refused(chart, changes)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refusal", REFUSALS, ids=lambda refusal: str(refusal[0]))
+def test_only_the_listed_charts_refuse_a_setting(refusal):
+    changes, _, refusing = refusal
+    affected = {name for name, chart in CHARTS.items() if changes.keys() <= set(chart.uses)}
+    assert refusing <= affected
+    for name in sorted(affected - SLOW):
+        check_drawn_or_refused(CHARTS[name], changes)
 
 
 @pytest.mark.parametrize(
