@@ -8,20 +8,23 @@ function go(address) {
   document.querySelector(".stMain")?.scrollTo(0, 0);
 }
 
-function follow(event) {
+function followLink(event) {
   const link = event.target.closest?.(".stPageLink a");
-  if (link?.origin !== location.origin || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (link?.origin !== location.origin || opensElsewhere) return;
   event.preventDefault();
   event.stopPropagation();
   go(link.href);
 }
 
-addEventListener("click", follow, true);
+addEventListener("click", followLink, true);
 
-let done; // the last request that was followed, since Streamlit may repeat a call
+let lastRequestId; // Streamlit may repeat a call, and a request must be followed only once
 
 export default function ({ data }) {
-  if (!data?.to || data.id === done) return;
-  done = data.id;
-  go(location.pathname.replace(new RegExp(`/?${data.from}/?$`), "/") + data.to);
+  if (!data?.to || data.id === lastRequestId) return;
+  lastRequestId = data.id;
+  const currentPage = new RegExp(`/?${data.from}/?$`);
+  const basePath = location.pathname.replace(currentPage, "/");
+  go(basePath + data.to);
 }

@@ -23,32 +23,38 @@ from maxk_core.ui.browser.scripts import component
 OnClick = Callable[[dict[str, Any]], None]  # takes the point's x, and its customdata if it has any
 
 # Figures are numbered so that the browser can tell the newest. A restart begins a new count.
-_SERVER, _numbers = uuid.uuid4().hex, itertools.count()
+_SERVER_ID = uuid.uuid4().hex
+_figure_numbers = itertools.count()
 
 
 class Plot:
     """A chart's place on the page, which may be given one figure after another in a run."""
 
     def __init__(self, key: str, on_click: OnClick | None) -> None:
-        self._key, self._on_click = key, on_click
+        self._key = key
+        self._on_click = on_click
         self._relay: DeltaGenerator | None = None
 
     def _clicked(self) -> None:
-        if self._on_click and (point := st.session_state[self._key]["point"]):
+        if self._on_click is None:
+            return
+        if point := st.session_state[self._key]["point"]:
             self._on_click(point)
 
     def draw(self, chart: Chart, scene: Scene, figure: Figure) -> None:
-        mount, number = component("plot"), next(_numbers)
-        figure = preview.for_browser(figure, scene.settings.present)
+        mount = component("plot")
+        number = next(_figure_numbers)
+        browser_figure = preview.for_browser(figure, scene.settings.present)
+        height = browser_figure["layout"]["height"]
         data = {
             "name": chart.name,
             "description": f"{chart.title}. {chart.reading}",  # for screen readers
-            "figure": to_json_plotly(figure),
-            "height": (height := figure["layout"]["height"]),
+            "figure": to_json_plotly(browser_figure),
+            "height": height,
             "query": preview.query_of(chart, scene),  # for follow.js
             "uses": chart.uses,
             "library": LIBRARY,
-            "server": _SERVER,
+            "server": _SERVER_ID,
             "number": number,
             "clickable": self._on_click is not None,
         }

@@ -25,8 +25,9 @@ from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings, parse
 
-MOST_SECONDS = 0.3  # for a preview
+MOST_SECONDS = 0.3  # a figure that would take longer gets no preview
 PRESENTING_FONT = 18
+_PRESENTING_STRETCH = 1.15  # of a figure's height
 
 _tickets: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _models: WeakValueDictionary[str, Model] = WeakValueDictionary()
@@ -34,9 +35,12 @@ _lock = threading.Lock()
 
 
 def for_browser(figure: Figure, presenting: bool) -> Figure:
-    """With its narrow form, and larger in present mode."""
-    larger = {"font": {"size": PRESENTING_FONT}, "height": round(1.15 * figure["layout"]["height"])}
-    return narrow.merged(narrow.carrying(figure), {"layout": larger if presenting else {}})
+    """The figure with its layout for phones attached, and enlarged in present mode."""
+    layout: dict[str, object] = {}
+    if presenting:
+        layout["font"] = {"size": PRESENTING_FONT}
+        layout["height"] = round(_PRESENTING_STRETCH * figure["layout"]["height"])
+    return narrow.merged(narrow.carrying(figure), {"layout": layout})
 
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:
@@ -57,38 +61,45 @@ def query_of(chart: Chart, scene: Scene) -> str | None:
 
 
 def _load(ticket: str) -> Model:
-    if (model := _models.get(ticket)) is None:
+    model = _models.get(ticket)
+    if model is None:
         raise MaxKError("The ticket is unknown, or its model has been removed.")
     return model
 
 
 def _scenes(queries: Iterable[str]) -> Iterator[Scene]:
-    """Each is made from the one before, so that they share their noised model."""
+    """A scene for each query, made from the one before so that they share their noised model."""
     scene = Scene(Settings(), _load)
     for query in queries:
         settings, problems = parse(dict(parse_qsl(query)))
         if problems:
             raise MaxKError(problems[0])
         model = _load(settings.model)
-        yield (scene := scene.but(**vars(settings.fitted(n=model.n, k=model.k)[0])))
+        fitted, _misfits = settings.fitted(n=model.n, k=model.k)
+        scene = scene.but(**vars(fitted))
+        yield scene
 
 
 def _figure(chart: Chart, scene: Scene) -> str | None:
-    """None where the page would show an error or ask first, which its own run will then do."""
+    """The figure as JSON, or None if it is slow or refused: the page's own run handles those."""
     try:
         if not _is_quick(chart, scene):
             return None
-        return to_json_plotly(for_browser(View.of(chart, scene).figure, scene.settings.present))
+        figure = View.of(chart, scene).figure
+        return to_json_plotly(for_browser(figure, scene.settings.present))
     except MaxKError:
         return None
 
 
-def _read(body: bytes) -> tuple[dict[str, str], bool]:
+def _parse_request(body: bytes) -> tuple[dict[str, str], bool]:
+    """The query for each chart's name, and whether the figures are only wanted ahead."""
     try:
         request = json.loads(body)
-        asked = request["charts"]
-        if all(CHARTS[name].follows and isinstance(query, str) for name, query in asked.items()):
-            return asked, bool(request.get("ahead"))
+        queries = request["charts"]
+        all_follow = all(CHARTS[name].follows for name in queries)
+        all_text = all(isinstance(query, str) for query in queries.values())
+        if all_follow and all_text:
+            return queries, bool(request.get("ahead"))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass
     raise MaxKError('Expected {"charts": {name: query}}, of charts that follow a slider.')
@@ -99,9 +110,14 @@ def answer(body: bytes) -> dict[str, str | None] | None:
 
     A figure that is only wanted `ahead`, in case the slider goes there, needs an idle server.
     """
-    asked, ahead = _read(body)
+    queries, ahead = _parse_request(body)
+    # Even on one core, a preview may run beside one other request.
+    too_many_others = 1 if ahead else max(ticks.CORES, 2)
     with ticks.attending() as others:
-        if others >= (1 if ahead else max(ticks.CORES, 2)):
+        if others >= too_many_others:
             return None
-        scenes = zip(map(CHARTS.__getitem__, asked), _scenes(asked.values()), strict=True)
-        return {chart.name: _figure(chart, chart.scene(scene)) for chart, scene in scenes}
+        figures: dict[str, str | None] = {}
+        for name, scene in zip(queries, _scenes(queries.values()), strict=True):
+            chart = CHARTS[name]
+            figures[name] = _figure(chart, chart.scene(scene))
+        return figures

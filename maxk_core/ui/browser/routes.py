@@ -2,6 +2,7 @@
 
 import gzip
 from functools import cache
+from http import HTTPStatus
 
 import plotly
 from plotly.offline import get_plotlyjs
@@ -13,18 +14,19 @@ from starlette.routing import Route
 from maxk_core.errors import MaxKError
 
 LIBRARY = f"plotly-{plotly.__version__}.min.js"
-_LONGEST_REQUEST = 2**18
+_LONGEST_REQUEST = 2**18  # bytes
+_GZIP_LEVEL = 5
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @cache
 def _library(compressed: bool) -> bytes:
     script = get_plotlyjs().encode()
-    return gzip.compress(script, 5) if compressed else script
+    return gzip.compress(script, _GZIP_LEVEL) if compressed else script
 
 
 def _is_worth_compressing(request: Request) -> bool:
-    """On loopback it would only delay the chart."""
+    """On loopback, compressing a response would only delay the chart."""
     remote = request.url.hostname not in _LOOPBACK
     return remote and "gzip" in request.headers.get("accept-encoding", "")
 
@@ -46,18 +48,22 @@ def _answer(body: bytes) -> Response:
     try:
         figures = preview.answer(body)
     except MaxKError as error:
-        return PlainTextResponse(str(error).encode(errors="replace"), 400)
-    return Response(status_code=204) if figures is None else JSONResponse(figures)
+        return PlainTextResponse(str(error).encode(errors="replace"), HTTPStatus.BAD_REQUEST)
+    if figures is None:
+        return Response(status_code=HTTPStatus.NO_CONTENT)
+    return JSONResponse(figures)
 
 
 async def _send_preview(request: Request) -> Response:
     body = b""
     try:
         async for part in request.stream():
-            if len(body := body + part) > _LONGEST_REQUEST:
-                return PlainTextResponse(f"A request has at most {_LONGEST_REQUEST} bytes.", 413)
+            body += part
+            if len(body) > _LONGEST_REQUEST:
+                refusal = f"A request has at most {_LONGEST_REQUEST} bytes."
+                return PlainTextResponse(refusal, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
     except ClientDisconnect:
-        return Response(status_code=204)
+        return Response(status_code=HTTPStatus.NO_CONTENT)
     response = await run_in_threadpool(_answer, body)
     if not _is_worth_compressing(request):
         response.headers["Content-Encoding"] = "identity"  # or Streamlit compresses it
@@ -66,10 +72,8 @@ async def _send_preview(request: Request) -> Response:
 
 # Streamlit does not put routes under server.baseUrlPath, so these match below any path.
 ROUTES = [
-    Route(f"{base}/{name}", endpoint, methods=[method])
-    for base in ("", "/{base:path}")
-    for name, endpoint, method in (
-        (LIBRARY, _send_library, "GET"),
-        ("preview", _send_preview, "POST"),
-    )
+    Route(f"/{LIBRARY}", _send_library, methods=["GET"]),
+    Route("/preview", _send_preview, methods=["POST"]),
+    Route(f"/{{base:path}}/{LIBRARY}", _send_library, methods=["GET"]),
+    Route("/{base:path}/preview", _send_preview, methods=["POST"]),
 ]

@@ -12,8 +12,10 @@ from maxk_core.ui.browser.routes import LIBRARY
 
 
 def script(name: str) -> str:
-    own = Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
-    return narrow.script() + own if name == "plot" else own
+    source = Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
+    if name == "plot":
+        return narrow.script() + source  # plot.js calls the functions of narrow.js
+    return source
 
 
 @cache
