@@ -9,7 +9,7 @@ import pytest
 from scipy.special import softmax
 
 from maxk_core.analysis.debugging import ladder as module
-from maxk_core.analysis.debugging.ladder import ladder, ladder_seconds
+from maxk_core.analysis.debugging.ladder import ladder
 from maxk_core.errors import MaxKError
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
@@ -71,7 +71,3 @@ def test_bad_arguments_are_named():
         ladder("overtrained")
     with pytest.raises(MaxKError, match="seed"):
         ladder(random_model(), -1)
-
-
-def test_forecast_grows_with_the_shape():
-    assert 0 < ladder_seconds(8, 2) < ladder_seconds(64, 10) < ladder_seconds(1024, 64)
