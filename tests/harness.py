@@ -21,15 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DASHBOARD = (sys.executable, "-m", "streamlit", "run", str(ROOT / "dashboard.py"))
 BARE = (*DASHBOARD[:-1], str(ROOT / "benchmarks" / "bare_app.py"))
 _START_SECONDS = 60
-_MOST_RUNS = 50
-
-# True once the script has finished and every chart has been drawn.
-_SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
-    && document.querySelector('[data-testid="stMain"] :is(h1, [role="alert"])')
-    && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
-    && !document.querySelector('.previewing, .plot[aria-busy="true"]')
-    && [...document.querySelectorAll('[class*="st-key-chart-"]')]
-        .every(chart => chart.querySelector('.main-svg .cartesianlayer .subplot'))"""
+_SETTLE = Path(__file__).with_name("settling.js").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -99,7 +91,10 @@ def chromium_on_path() -> str | None:
         "google-chrome",
         "google-chrome-stable",
     )
-    return next(filter(None, map(shutil.which, names)), None)
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return None
 
 
 @contextmanager
@@ -114,13 +109,9 @@ def chromium() -> Iterator[Browser]:
 
 
 def settle(page: Page, seconds: float = 90) -> None:
-    """Wait until the page has been at rest for a moment, since one run may start another."""
-    for _ in range(_MOST_RUNS):
-        page.wait_for_function(_SETTLED, timeout=1000 * seconds, polling=50)
-        page.wait_for_timeout(350)
-        if page.evaluate(f"Boolean(({_SETTLED})())"):
-            return
-    raise TimeoutError("The page never came to rest.")
+    """Wait until the page has finished all that the last action began."""
+    if unmet := page.evaluate(_SETTLE, 1000 * seconds):
+        raise TimeoutError(f"The page never came to rest. Not met: {', '.join(unmet)}.")
 
 
 def thumb_centre(page: Page, key: str) -> tuple[float, float]:

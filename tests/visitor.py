@@ -11,18 +11,37 @@ _PLACE = """(plot, [x, y]) => {
     const box = plot.getBoundingClientRect(), {xaxis, yaxis} = plot._fullLayout;
     return [box.left + xaxis._offset + xaxis.l2p(x), box.top + yaxis._offset + yaxis.l2p(y)];
 }"""
+# Plotly takes a click that comes soon after another for a double click.
+_TAKES_A_SINGLE_CLICK = """plot =>
+    Date.now() - (plot._mouseDownTime ?? 0) > plot._context.doubleClickDelay"""
 
 
 class Visitor:
     def __init__(self, page, url):
-        self.page, self.url, self.outside_requests = page, url, []
+        self.page = page
+        self.url = url
+        self.outside_requests = []
+        self._downloading = set()  # the scripts and styles that Streamlit fetches on first use
         self.main = page.get_by_test_id("stMain")
         self.sidebar = page.get_by_test_id("stSidebar")
-        page.on("request", self._note)
+        self._listeners = {
+            "request": self._note_request,
+            "requestfinished": self._note_request_end,
+            "requestfailed": self._note_request_end,
+        }
+        for event, listener in self._listeners.items():
+            page.on(event, listener)
 
-    def _note(self, request):
+    def _note_request(self, request):
         if not request.url.startswith((self.url, "data:", "blob:")):
             self.outside_requests.append(request.url)
+        if request.is_navigation_request():
+            self._downloading.clear()
+        elif request.resource_type in ("script", "stylesheet"):
+            self._downloading.add(request)
+
+    def _note_request_end(self, request):
+        self._downloading.discard(request)
 
     def open(self, link):
         self.page.goto(link if link.startswith("http") else self.url + link)
@@ -34,11 +53,15 @@ class Visitor:
         self.page.unroute_all(behavior="ignoreErrors")
         self.page.evaluate("onbeforeunload = null; localStorage.clear(); sessionStorage.clear()")
         self.page.goto(f"{self.url}/_stcore/health")
-        self.page.remove_listener("request", self._note)
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
 
     def wait(self):
-        self.page.wait_for_timeout(200)
         settle(self.page)
+        while self._downloading:
+            if response := self._downloading.pop().response():
+                response.finished()
+            settle(self.page)
         assert self.page.get_by_test_id("stException").count() == 0
         return self
 
@@ -83,7 +106,6 @@ class Visitor:
 
     def nudge(self, key, press="ArrowRight", *, wait=True):
         self.page.locator(f".st-key-{key}").get_by_role("slider").press(press)
-        self.page.wait_for_timeout(300)  # a slider waits for more keys before it reports
         return self.wait() if wait else self
 
     def hold(self, key, pixels):
@@ -120,13 +142,19 @@ class Visitor:
     def traces(self, name):
         return self.plot(name).evaluate("plot => plot.data")
 
+    def plot_to_click(self, name):
+        """The plot, once it will take a click as a single one."""
+        plot = self.plot(name)
+        self.page.wait_for_function(_TAKES_A_SINGLE_CLICK, arg=plot.element_handle())
+        return plot
+
     def click_point(self, name, x, y):
-        self.plot(name).scroll_into_view_if_needed()
-        place = self.plot(name).evaluate(_PLACE, [x, y])
+        plot = self.plot_to_click(name)
+        plot.scroll_into_view_if_needed()
+        place = plot.evaluate(_PLACE, [x, y])
         self.page.mouse.move(*place)
-        self.page.wait_for_timeout(200)
-        self.page.mouse.click(*place, delay=30)
-        self.page.wait_for_timeout(400)
+        self.wait()  # Plotly clicks what it has found under the pointer, and it looks on a timer
+        self.page.mouse.click(*place)
         return self.wait()
 
     def download(self, label):
@@ -140,3 +168,43 @@ class Visitor:
         body = self.page.get_by_test_id("stPopoverBody")
         body.get_by_role("tab", name=tab).click()
         return body.locator("code").filter(visible=True).inner_text()
+
+
+class Gate:
+    """Stands between a tab and its server, so that a test decides when the server is heard."""
+
+    def __init__(self, page):
+        self._socket = None
+        self._held = None  # the waiting messages, or None while the gate is open
+        self._closing_text = None
+        page.route_web_socket("**/stream", self._connect)
+
+    def _connect(self, socket):
+        self._socket = socket
+        socket.connect_to_server().on_message(self._receive)
+
+    def _receive(self, message):
+        if self._held is not None:
+            self._held.append(message)
+            return
+        self._socket.send(message)
+        if self._closing_text and self._closing_text.encode() in message:
+            self.close()
+
+    def close(self):
+        self._held = []
+
+    def close_after(self, text):
+        """Close behind the next message that holds this text."""
+        self._closing_text = text
+
+    def pass_one(self):
+        """Let the oldest waiting message through, if there is one."""
+        if self._held:
+            self._socket.send(self._held.pop(0))
+
+    def open(self):
+        self._closing_text = None
+        while self._held:
+            self.pass_one()
+        self._held = None

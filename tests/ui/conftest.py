@@ -1,7 +1,7 @@
 import pytest
 
 from tests.conftest import launched_browser
-from tests.visitor import Visitor
+from tests.visitor import Gate, Visitor
 
 DESKTOP = {"width": 1280, "height": 720}
 # Without a graphics card, each frame of an animation takes time from the tests.
@@ -26,6 +26,24 @@ def new_tab(browser, options):
     page = browser.new_context(**options).new_page()
     page.add_init_script(STILL)
     return page
+
+
+@pytest.fixture(scope="package")
+def gated_tab(browser):
+    """A gate cannot be taken off its tab, so this tab is kept apart from the others."""
+    page = new_tab(browser, {"viewport": DESKTOP})
+    return page, Gate(page)
+
+
+@pytest.fixture
+def gated_visitor(gated_tab, server):
+    """A visitor who has not come to the dashboard yet, and the open gate on their connection."""
+    page, gate = gated_tab
+    one = Visitor(page, server.url)
+    yield one, gate
+    gate.open()
+    one.leave()
+    assert one.outside_requests == []
 
 
 @pytest.fixture

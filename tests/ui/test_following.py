@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 import maxk_core as mk
-from tests.helpers import random_model
+from tests.helpers import random_model, wait_for
 
 ESTIMATES = "document.querySelector('.js-plotly-plot').data[2].y"
 RECEDED = "getComputedStyle(document.querySelector('.stMetric')).opacity < 0.4"
@@ -59,5 +59,12 @@ def test_a_touch_between_steps_changes_no_chart_and_previews_go_two_steps_ahead(
     one.hold("sidebar-sigma", 0)
     assert one.wait().page.evaluate(ESTIMATES) == estimates(mk.load_model("k5"), 0.123)
     one.page.mouse.up()
-    one.nudge("sidebar-sigma", "End").wait()
+    one.nudge("sidebar-sigma", "End")
+
+    def has_asked_two_steps_back():
+        one.wait()  # which lets Playwright run the route
+        return 0.98 in asked
+
+    wait_for(has_asked_two_steps_back)
+    one.wait()
     assert {sigma for sigma in asked if sigma > 0.5} == {0.98, 0.99, 1}

@@ -8,6 +8,8 @@ import maxk_core as mk
 from maxk_core.drawing import numerals
 from maxk_core.model.files import read_model
 
+FIRST_LOSS = "document.querySelector('.js-plotly-plot')?.data?.[0].y[0]"  # each seed has its own
+
 
 def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     one = visitor("/models?tab=train&k=3&n=8&d=16&steps=400&samples=1000&bins=3")
@@ -35,10 +37,9 @@ def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     assert 400 < int(re.search(r"Stopped.* after ([\d,]+)", one.text)[1].replace(",", "")) < 50_000
 
     one.type("page-train_seed", "1")
+    first_loss = one.page.evaluate(FIRST_LOSS)
     train.click()
-    one.page.wait_for_function(
-        "document.querySelector('.js-plotly-plot')?.data?.[0].x.at(-1) < 400"
-    )
+    one.page.wait_for_function(f"old => ({FIRST_LOSS} ?? old) != old", arg=first_loss)
     assert float(one.go_to("Overview").numbers[1]) > 0.8
     one.page.locator(".st-key-sidebar-model input").fill("steps")
     assert one.page.get_by_role("option").count() == 3

@@ -1,22 +1,20 @@
 """Moving controls and following links, in a real browser."""
 
-import time
-
+import loky
 import pytest
 from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from tests.harness import ROOT
-from tests.ui.conftest import DESKTOP, new_tab
-from tests.visitor import Visitor
+from tests.helpers import wait_for
 
 
-def expected(sigma, bins):
+def expected(sigma, bins, samples=10_000):
     model = mk.load_model("overtrained").with_noise(sigma)
     return [
         numerals.probability(found.value)
-        for found in (mk.estimate(model, bins), mk.ground_truth(model))
+        for found in (mk.estimate(model, bins), mk.ground_truth(model, samples))
     ]
 
 
@@ -110,31 +108,29 @@ def test_back_returns_each_view_as_it_was_left(visitor):
         assert (one.wait().page.url, one.numbers) == (url, numbers)
 
 
-def test_a_menu_click_is_one_step_of_the_history_on_a_slow_connection(browser, server):
-    def slowly(socket):
-        def forward(message):
-            time.sleep(pause)
-            socket.send(message)
+def test_a_menu_click_is_one_step_of_the_history_on_a_slow_connection(gated_visitor):
+    one, gate = gated_visitor
+    left = one.open("/tour?model=k2").page.url
+    gate.close()
+    one.go_to("Overview", wait=False)
 
-        socket.connect_to_server().on_message(forward)
+    def has_arrived_after_one_more_message():
+        gate.pass_one()
+        one.page.evaluate("scheduler.postTask(() => {}, {priority: 'background'})")  # it is handled
+        return one.page.url == left.replace("/tour", "/")
 
-    tab, pause = new_tab(browser, {"viewport": DESKTOP}), 0
-    with tab.context:
-        tab.route_web_socket("**/stream", slowly)
-        one = Visitor(tab, server.url).open("/tour?model=k2")
-        left, pause = tab.url, 0.03
-        one.go_to("Overview", wait=False)
-        tab.wait_for_url(left.replace("/tour", "/"))
-        pause = 0
-        assert one.back().page.url == left
+    wait_for(has_arrived_after_one_more_message)
+    gate.open()
+    assert one.wait().back().page.url == left
 
 
 def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
-    one = visitor("/truth?draws=1000")
+    samples = 20_000 * loky.cpu_count()  # so that it is long work on any number of cores
+    one = visitor(f"/truth?draws=1000&samples={samples}")
     assert "this takes about" in one.text
     for leave in (lambda: one.nudge("sidebar-sigma")), (lambda: one.open(one.page.url)):
         one.click("Compute it", wait=False).plot("scatter").wait_for()
         leave()
         assert one.plot("scatter").count() == 0
     one.click("Compute it", wait=False).plot("scatter").wait_for()
-    assert one.go_to("Overview").numbers[:2] == expected(0.11, 10)
+    assert one.go_to("Overview").numbers[:2] == expected(0.11, 10, samples)

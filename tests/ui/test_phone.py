@@ -68,7 +68,8 @@ def test_a_swipe_on_a_chart_scrolls_the_page_and_a_tap_opens_its_column(visitor)
     axes = "({_fullLayout: {xaxis, yaxis}}) => [xaxis.range, yaxis.range]"
     place = "(plot, x) => plot._fullLayout.xaxis._offset + plot._fullLayout.xaxis.l2p(x)"
     for column in 49, 62:  # each lies beside a column of markers
-        plot.tap(position={"x": plot.evaluate(place, column), "y": 150})
+        one.plot_to_click("logits").tap(position={"x": plot.evaluate(place, column), "y": 150})
+        one.page.wait_for_url(re.compile(f"logit={column}"))
         assert one.wait().query["logit"] == str(column)
 
     before, box = plot.evaluate(axes), plot.bounding_box()

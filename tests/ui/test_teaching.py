@@ -3,6 +3,14 @@
 from maxk_core.tour.steps import steps
 
 PHONE = {"width": 390, "height": 844}
+# Plotly shows an animation's next frame once enough time has passed since `_lastFrameAt`.
+PAUSE_ANIMATION = "plot => { plot._transitionData._lastFrameAt = Infinity }"
+FINISH_ANIMATION = """async plot => {
+    while (plot._transitionData?._animationRaf) {
+        plot._transitionData._lastFrameAt = -Infinity;
+        await new Promise(requestAnimationFrame);
+    }
+}"""
 
 
 def test_the_whole_tour_by_keyboard(visitor):
@@ -49,7 +57,10 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
     one.plot("sandbox-steps").get_by_text("The 2 bin means").wait_for()
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
-    one.nudge("page-bins").page.wait_for_timeout(1500)  # when Play would show its next stage
+    playing = one.plot("sandbox-steps").element_handle()
+    playing.evaluate(PAUSE_ANIMATION)
+    one.nudge("page-bins")
+    playing.evaluate(FINISH_ANIMATION)  # which must not paint over the new figure
     assert len(one.traces("sandbox-steps")[0]["x"]) == 3 * 3
     before = one.traces("sandbox")
     after = one.nudge("page-rho", "End").traces("sandbox")
