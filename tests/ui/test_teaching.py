@@ -4,10 +4,13 @@ from maxk_core.tour.steps import steps
 
 PHONE = {"width": 390, "height": 844}
 # Plotly shows an animation's next frame once enough time has passed since `_lastFrameAt`.
-PAUSE_ANIMATION = "plot => { plot._transitionData._lastFrameAt = Infinity }"
-FINISH_ANIMATION = """async plot => {
-    while (plot._transitionData?._animationRaf) {
-        plot._transitionData._lastFrameAt = -Infinity;
+PAUSE_ANIMATION = """({_transitionData: animation}) => {
+    animation._lastFrameAt = Infinity;
+    return animation;
+}"""
+FINISH_ANIMATION = """async animation => {
+    for (let frames = animation._frameQueue.length; frames > 0; frames--) {
+        animation._lastFrameAt = -Infinity;
         await new Promise(requestAnimationFrame);
     }
 }"""
@@ -57,10 +60,10 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
     one.plot("sandbox-steps").get_by_text("The 2 bin means").wait_for()
     one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
-    playing = one.plot("sandbox-steps").element_handle()
-    playing.evaluate(PAUSE_ANIMATION)
+    animation = one.plot("sandbox-steps").evaluate_handle(PAUSE_ANIMATION)
     one.nudge("page-bins")
-    playing.evaluate(FINISH_ANIMATION)  # which must not paint over the new figure
+    animation.evaluate(FINISH_ANIMATION)  # which must not paint over the new figure
+    one.wait()
     assert len(one.traces("sandbox-steps")[0]["x"]) == 3 * 3
     before = one.traces("sandbox")
     after = one.nudge("page-rho", "End").traces("sandbox")
