@@ -13,7 +13,7 @@ lint: .venv/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint maxk_core
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint maxk_core tests/settling.js
 
 quick: .venv/test.installed
 	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)

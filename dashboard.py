@@ -1,15 +1,18 @@
 """The dashboard's entry point: `streamlit run dashboard.py`."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import streamlit as st
 
-from maxk_core.running import ticks
+from maxk_core.running.threads import one_blas_thread
 from maxk_core.ui.browser import scripts
-from maxk_core.ui.browser.routes import ROUTES, give_way
+from maxk_core.ui.browser.busy import counting_request
+from maxk_core.ui.browser.routes import ROUTES
 
 
-@ticks.attending()
+@counting_request()
 def main() -> None:
-    give_way()
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     scripts.prepare()
     from maxk_core.ui import own_models, shell, state
@@ -29,5 +32,12 @@ def main() -> None:
         page.run()
 
 
+@asynccontextmanager
+async def serving(_app: object) -> AsyncIterator[None]:
+    """Visitors take turns on the cores, and BLAS's own threads would only fight over them."""
+    with one_blas_thread():
+        yield
+
+
 # Without st.App, a cold link would run a file in pages/ alone, with no sidebar.
-app = st.App(main, routes=ROUTES)
+app = st.App(main, routes=ROUTES, lifespan=serving)

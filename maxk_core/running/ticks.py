@@ -35,7 +35,6 @@ _job: ContextVar[_Job | None] = ContextVar("job", default=None)
 _span = ContextVar("span", default=(0.0, 1.0))  # the start and length of the current `part`
 _line: deque[_Job] = deque()  # the first CORES jobs run, and the rest wait
 _line_moved = threading.Condition()
-_attended = 0
 _is_interrupted = False
 
 
@@ -80,19 +79,6 @@ def watching(callback: Callback, allowance: float = QUICK_SECONDS) -> Iterator[N
     finally:
         _job.reset(token)
         _leave_line(job)
-
-
-@contextmanager
-def attending() -> Iterator[int]:
-    """Count a visitor's request while it is being answered. Gives the number of others."""
-    global _attended
-    with _line_moved:
-        others, _attended = _attended, _attended + 1
-    try:
-        yield others
-    finally:
-        with _line_moved:
-            _attended -= 1
 
 
 def tick(fraction: float) -> None:

@@ -115,3 +115,17 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     assert "there is one head" in one.text
     assert one.query["model"] == f"run.npz~{k2.fingerprint[:6]}"
     assert f"run.npz, run~{k2.fingerprint[:6]}.npz" in one.text
+
+
+def test_an_edited_model_says_so_when_it_is_uploaded_again(visitor, tmp_path):
+    one = visitor("/models?tab=change&model=k2&edit=EU:mean&matrix=EU&bins=2&samples=1000")
+    path = tmp_path / "edited.npz"
+    path.write_bytes(one.download("Download as .npz"))
+    one = visitor("/models?tab=upload&matrix=EU&bins=2&samples=1000").upload(path)
+    assert "its own EU" in one.main.get_by_role("heading", level=1).inner_text()
+    assert "Noise does not reach" not in one.text
+    one.nudge("sidebar-sigma")
+    one.main.get_by_text("Change", exact=True).click()
+    assert "Noise does not reach this model's own EU" in one.wait().text
+    assert "As edited in its file" in one.text
+    assert "gets noise" not in one.text

@@ -1,9 +1,8 @@
 """What the server answers besides Streamlit's pages. It imports nothing that is slow to load."""
 
 import gzip
-import threading
-import time
 from functools import cache
+from http import HTTPStatus
 
 import plotly
 from plotly.offline import get_plotlyjs
@@ -15,21 +14,19 @@ from starlette.routing import Route
 from maxk_core.errors import MaxKError
 
 LIBRARY = f"plotly-{plotly.__version__}.min.js"
-MOST_SECONDS = 0.3  # for a preview
-AWAITED = threading.Lock()  # held while an idle server makes one
-_DRAWING_SECONDS = 0.05
-_LONGEST_REQUEST = 2**18
+_LONGEST_REQUEST = 2**18  # bytes
+_GZIP_LEVEL = 5
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @cache
 def _library(compressed: bool) -> bytes:
     script = get_plotlyjs().encode()
-    return gzip.compress(script, 5) if compressed else script
+    return gzip.compress(script, _GZIP_LEVEL) if compressed else script
 
 
 def _is_worth_compressing(request: Request) -> bool:
-    """On loopback it would only delay the chart."""
+    """On loopback, compressing a response would only delay the chart."""
     remote = request.url.hostname not in _LOOPBACK
     return remote and "gzip" in request.headers.get("accept-encoding", "")
 
@@ -45,33 +42,28 @@ def _send_library(request: Request) -> Response:
 
 
 def _answer(body: bytes) -> Response:
+    # Imported late, so that the server starts before the numerical libraries load.
     from maxk_core.ui.browser import preview
 
     try:
         figures = preview.answer(body)
     except MaxKError as error:
-        return PlainTextResponse(str(error).encode(errors="replace"), 400)
-    return Response(status_code=204) if figures is None else JSONResponse(figures)
-
-
-def give_way() -> None:
-    """Before a page runs: let a preview that someone awaits reach its chart first.
-
-    The run would slow it down here, and then keep the browser too busy to draw it.
-    """
-    if AWAITED.locked() and AWAITED.acquire(timeout=MOST_SECONDS):
-        AWAITED.release()
-        time.sleep(_DRAWING_SECONDS)
+        return PlainTextResponse(str(error).encode(errors="replace"), HTTPStatus.BAD_REQUEST)
+    if figures is None:
+        return Response(status_code=HTTPStatus.NO_CONTENT)
+    return JSONResponse(figures)
 
 
 async def _send_preview(request: Request) -> Response:
     body = b""
     try:
         async for part in request.stream():
-            if len(body := body + part) > _LONGEST_REQUEST:
-                return PlainTextResponse(f"A request has at most {_LONGEST_REQUEST} bytes.", 413)
+            body += part
+            if len(body) > _LONGEST_REQUEST:
+                refusal = f"A request has at most {_LONGEST_REQUEST} bytes."
+                return PlainTextResponse(refusal, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
     except ClientDisconnect:
-        return Response(status_code=204)
+        return Response(status_code=HTTPStatus.NO_CONTENT)
     response = await run_in_threadpool(_answer, body)
     if not _is_worth_compressing(request):
         response.headers["Content-Encoding"] = "identity"  # or Streamlit compresses it
@@ -80,10 +72,8 @@ async def _send_preview(request: Request) -> Response:
 
 # Streamlit does not put routes under server.baseUrlPath, so these match below any path.
 ROUTES = [
-    Route(f"{base}/{name}", endpoint, methods=[method])
-    for base in ("", "/{base:path}")
-    for name, endpoint, method in (
-        (LIBRARY, _send_library, "GET"),
-        ("preview", _send_preview, "POST"),
-    )
+    Route(f"/{LIBRARY}", _send_library, methods=["GET"]),
+    Route("/preview", _send_preview, methods=["POST"]),
+    Route(f"/{{base:path}}/{LIBRARY}", _send_library, methods=["GET"]),
+    Route("/{base:path}/preview", _send_preview, methods=["POST"]),
 ]
