@@ -24,17 +24,17 @@ def constant_model():
 
 
 @pytest.fixture(scope="module")
-def got():
+def result():
     return surprise(constant_model(), 0.9)
 
 
-def bits_of(got):
-    return got.totals.set_index("reading")["bits"]
+def bits_of(result):
+    return result.totals.set_index("reading")["bits"]
 
 
-def audited(got, reading, draws, samples):
+def audited(result, reading, draws, samples):
     """The mean and standard error that a user finds, through the public interface alone."""
-    truths = [mk.ground_truth(got.blurred(reading, s), samples, s).value for s in range(draws)]
+    truths = [mk.ground_truth(result.blurred(reading, s), samples, s).value for s in range(draws)]
     return np.mean(truths), np.std(truths) / np.sqrt(draws)
 
 
@@ -57,9 +57,11 @@ def test_a_block_costs_its_numbers_and_each_rms():
 
 def test_two_factors_give_the_best_low_rank_part_and_noise_the_size_of_the_rest():
     rng = np.random.default_rng(0)
-    block, depth = Factored("M", rng.standard_normal((6, 5))), Depth(1, 2)
+    block = Factored("M", rng.standard_normal((6, 5)))
+    depth = Depth(1, 2)
     U, S, Vt = np.linalg.svd(block.matrix)
-    best, noise = U[:, :2] * S[:2] @ Vt[:2], rng.standard_normal((20_000, block.noise_size(depth)))
+    best = U[:, :2] * S[:2] @ Vt[:2]
+    noise = rng.standard_normal((20_000, block.noise_size(depth)))
     assert block.blurred(depth, noise).mean(axis=0) == pytest.approx(0.75 * best, abs=0.03)
     rest = block.blurred(Depth(20, 2), noise) - best
     assert rms(rest) == pytest.approx(rms(block.matrix - best), rel=0.01)
@@ -79,8 +81,9 @@ def test_a_full_reading_is_the_model_itself(name, size):
     assert reading.blurred(exact, 0).circuits.correct_probability(tokens) == pytest.approx(real)
 
 
-def test_the_totals_are_near_the_fewest_bits_that_a_closed_form_allows(got):
-    bits, z = np.arange(0, 3, 0.01), np.linspace(-8, 8, 801)[:, None]
+def test_the_totals_are_near_the_fewest_bits_that_a_closed_form_allows(result):
+    bits = np.arange(0, 3, 0.01)
+    z = np.linspace(-8, 8, 801)[:, None]
     signal = np.sqrt(4**bits - 1)
 
     def top_wins(lead):
@@ -98,45 +101,47 @@ def test_the_totals_are_near_the_fewest_bits_that_a_closed_form_allows(got):
         "low-rank": ((N + 1) * bits[signed(signal, centred) >= 0.9].min(), 8 * 8),
     }
     for name, (needed, overhead) in fewest.items():
-        assert 0.99 * needed <= bits_of(got)[name] - overhead <= 1.3 * needed
+        assert 0.99 * needed <= bits_of(result)[name] - overhead <= 1.3 * needed
 
 
-def test_the_blocks_add_up_and_only_those_that_matter_are_read(got):
-    assert got.blocks.groupby("reading")["bits"].sum().to_dict() == bits_of(got).to_dict()
-    assert got.blocks.query("bits_each > 0")["block"].tolist() == ["P", "U", "PU", "PU"]
-    assert (got.totals["low"] >= 0.9).all()
-    assert len(repr(got).splitlines()) == 4
+def test_the_blocks_add_up_and_only_those_that_matter_are_read(result):
+    assert result.blocks.groupby("reading")["bits"].sum().to_dict() == bits_of(result).to_dict()
+    assert result.blocks.query("bits_each > 0")["block"].tolist() == ["P", "U", "PU", "PU"]
+    assert (result.totals["low"] >= 0.9).all()
+    assert len(repr(result).splitlines()) == 4
 
 
-def test_a_seed_decides_the_result_and_each_blurred_model(got):
+def test_a_seed_decides_the_result_and_each_blurred_model(result):
     model = constant_model()
     first = check.account(model, "entries", 0.9, seed=0)
-    assert first == got.accounts["entries"] != check.account(model, "entries", 0.9, seed=1)
-    a, b, c = (got.blurred("entries", seed).fingerprint for seed in (0, 0, 1))
+    assert first == result.accounts["entries"] != check.account(model, "entries", 0.9, seed=1)
+    a, b, c = (result.blurred("entries", seed).fingerprint for seed in (0, 0, 1))
     assert a == b != c
 
 
 def test_a_search_that_overrates_its_plans_is_caught_and_stepped_back_from(monkeypatch):
     honest = check.Search.loss
     monkeypatch.setattr(check.Search, "loss", lambda self, plan: honest(self, plan) / 3)
-    found = check.account(constant_model(), "entries", 0.8, seed=5)
+    account = check.account(constant_model(), "entries", 0.8, seed=5)
     reading = reading_of(constant_model(), "entries")
-    trial = Trial(reading, found.plan, 20_000, 1, np.random.default_rng(0))
-    assert 0.8 <= found.low < 1 - trial.losses(found.plan).mean() < found.high
+    trial = Trial(reading, account.plan, 20_000, 1, np.random.default_rng(0))
+    assert 0.8 <= account.low < 1 - trial.losses(account.plan).mean() < account.high
 
 
 def test_chance_costs_only_the_sizes_and_is_exact():
     model = constant_model()
-    got = surprise(model, 1 / N)
-    assert bits_of(got).tolist() == [56, 48, 48]
+    result = surprise(model, 1 / N)
+    assert bits_of(result).tolist() == [56, 48, 48]
     for name in READINGS:
         reading = reading_of(model, name)
         trial = Trial(reading, reading.nothing, 10_000, 1, np.random.default_rng(0))
-        assert 1 - trial.losses(got.accounts[name].plan).mean() == pytest.approx(1 / N, abs=0.011)
+        assert 1 - trial.losses(result.accounts[name].plan).mean() == pytest.approx(
+            1 / N, abs=0.011
+        )
 
 
 @pytest.mark.parametrize(
-    ("claim", "words"),
+    ("claim", "message"),
     [
         (0.99, "above this model's own accuracy, 0.930"),
         (0.93, "too near"),
@@ -145,45 +150,45 @@ def test_chance_costs_only_the_sizes_and_is_exact():
         ("0.5", "from 0 to 1"),
     ],
 )
-def test_a_claim_out_of_reach_is_refused(claim, words):
-    with pytest.raises(mk.MaxKError, match=words):
+def test_a_claim_out_of_reach_is_refused(claim, message):
+    with pytest.raises(mk.MaxKError, match=message):
         surprise(mk.load_model("hand-built"), claim)
 
 
-def test_edited_circuits_have_no_budget(got):
+def test_edited_circuits_have_no_budget(result):
     edited = surprise(constant_model().with_circuits(EU=np.zeros((N, N))), 0.1)
     assert edited.totals["reading"].tolist() == ["entries", "low-rank"]
     assert "no budget" in verdict(0.9, bits_of(edited).to_dict())
     with pytest.raises(mk.MaxKError, match="were edited"):
         edited.blurred("weights")
     with pytest.raises(mk.MaxKError, match="one of weights, entries, low-rank"):
-        got.blurred("lowrank")
-    assert sorted(got.blurred("entries").edited) == sorted(CIRCUITS)
+        result.blurred("lowrank")
+    assert sorted(result.blurred("entries").edited) == sorted(CIRCUITS)
 
 
 def test_the_verdict_follows_the_totals():
-    words = {50: "within budget", 104: "about at budget", 200: "over budget"}
-    for entries, low_rank in itertools.product(words, repeat=2):
-        said = verdict(0.9, {"weights": 100, "entries": entries, "low-rank": low_rank})
-        assert f"does, is {words[entries]} ({entries} bits)" in said
-        assert f"low rank is {words[low_rank]} ({low_rank} bits)" in said
+    standing = {50: "within budget", 104: "about at budget", 200: "over budget"}
+    for entries, low_rank in itertools.product(standing, repeat=2):
+        sentence = verdict(0.9, {"weights": 100, "entries": entries, "low-rank": low_rank})
+        assert f"does, is {standing[entries]} ({entries} bits)" in sentence
+        assert f"low rank is {standing[low_rank]} ({low_rank} bits)" in sentence
 
 
 @pytest.mark.slow
 def test_a_user_who_averages_blurred_models_finds_the_reported_accuracy():
-    got = surprise(mk.load_model("hand-built"), 0.7)
-    for row in got.totals.itertuples():
-        mean, stderr = audited(got, row.reading, 100, 500)
+    result = surprise(mk.load_model("hand-built"), 0.7)
+    for row in result.totals.itertuples():
+        mean, stderr = audited(result, row.reading, 100, 500)
         assert row.low - 3 * stderr < mean < row.high + 3 * stderr
         assert row.low >= 0.7
 
 
 @pytest.mark.slow
 def test_the_notes_model_beats_the_first_figures_and_meets_its_claim(reference):
-    got = surprise(mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth"), 0.99)
+    result = surprise(mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth"), 0.99)
     for name, earlier in {"weights": 17_048, "entries": 29_776, "low-rank": 4_044}.items():
-        assert bits_of(got)[name] <= 1.15 * earlier
-        mean, stderr = audited(got, name, 150, 1000)
+        assert bits_of(result)[name] <= 1.15 * earlier
+        mean, stderr = audited(result, name, 150, 1000)
         assert mean + 2 * stderr > 0.99
-    assert "does, is over budget" in got.verdict
-    assert "low rank is within budget" in got.verdict
+    assert "does, is over budget" in result.verdict
+    assert "low rank is within budget" in result.verdict

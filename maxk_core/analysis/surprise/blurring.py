@@ -1,4 +1,8 @@
-"""A closer look at blurred models: one circuit matrix at a time, and through the estimators."""
+"""A closer look at blurred models: one circuit matrix at a time, and through the estimators.
+
+To read a matrix at β bits for each entry is to know only a noisy copy of it (see `channel.py`).
+A blurred model is one that is built from such copies.
+"""
 
 from collections.abc import Sequence
 
@@ -7,13 +11,13 @@ import pandas as pd
 
 from maxk_core.analysis.surprise.channel import Depth, channel
 from maxk_core.analysis.surprise.check import INPUTS, bounds
-from maxk_core.analysis.surprise.readings import reading_of
+from maxk_core.analysis.surprise.readings import centred, reading_of, with_depth
 from maxk_core.analysis.surprise.search import MOST_BITS
 from maxk_core.analysis.surprise.trials import Trial, draws_at_once
-from maxk_core.analysis.truth.ground_truth import ground_truth, input_rng
+from maxk_core.analysis.truth.ground_truth import Truth, ground_truth, input_rng
 from maxk_core.arrays import Floats
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import estimate
+from maxk_core.estimators.methods import Estimate, estimate
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks
@@ -25,18 +29,21 @@ SAMPLES = _DRAWS * INPUTS  # behind each of `accuracies`
 
 def blurred_matrix(model: Model, name: str, bits: float, seed: int) -> Floats:
     """A circuit matrix with its rows centred, read entry by entry."""
-    matrix = model.circuits.matrices[name]
-    centred = matrix - matrix.mean(axis=1, keepdims=True)
-    return channel(centred, bits, input_rng(seed, *b"blur").standard_normal(matrix.shape))
+    matrix = centred(model.circuits.matrices[name])
+    noise = input_rng(seed, *b"blur").standard_normal(matrix.shape)
+    return channel(matrix, bits, noise)
 
 
 def accuracies(model: Model, name: str, depths: Sequence[float], seed: int) -> pd.DataFrame:
     """The truth when one circuit matrix is read at each of these β, and the others exactly."""
-    reading, i, rows = reading_of(model, "entries"), CIRCUITS.index(name), []
-    exact, draws = reading.everything(MOST_BITS), draws_at_once(model, _DRAWS)
-    trial = Trial(reading, exact, draws, SAMPLES // draws, input_rng(seed, *b"blur"))
+    reading = reading_of(model, "entries")
+    i = CIRCUITS.index(name)
+    exact = reading.everything(MOST_BITS)
+    draws = draws_at_once(model, _DRAWS)
+    trial = Trial(reading, exact, D=draws, S=SAMPLES // draws, rng=input_rng(seed, *b"blur"))
+    rows = []
     for done, depth in enumerate(map(Depth, depths), 1):
-        losses = trial.losses((*exact[:i], depth, *exact[i + 1 :])).mean(axis=1)
+        losses = trial.losses(with_depth(exact, i, depth)).mean(axis=1)
         rows.append((depth.bits, reading.blocks[i].cost(depth), 1 - losses.mean(), *bounds(losses)))
         ticks.tick(done / len(depths))
     return pd.DataFrame(rows, columns=["bits_each", "bits", "accuracy", "low", "high"])
@@ -46,16 +53,27 @@ def second_opinions(
     models: Sequence[Model], methods: Sequence[Estimator], bins: int, samples: int
 ) -> pd.DataFrame:
     """The models' mean accuracy by the truth and by each method, and how many it `warned` of."""
-    truths, opinions = [], []
+    truths: list[Truth] = []
+    estimates_by_model: list[list[Estimate]] = []
     for i, model in enumerate(models):
         with ticks.part(i, len(models)):
             truths.append(remembered(ground_truth)(model, samples, i))
-            opinions.append([remembered(estimate)(model, bins, method) for method in methods])
-    value, low, high = np.array([(truth.value, truth.low, truth.high) for truth in truths]).T
-    # The samples are independent, so the distances to the ends add in quadrature.
-    below, above = (np.linalg.norm(end - value) / len(models) for end in (low, high))
-    rows = [("truth", value.mean(), value.mean() - below, value.mean() + above, 0)]
-    for method, found in zip(methods, zip(*opinions, strict=True), strict=True):
-        mean = np.mean([one.value for one in found])
-        rows.append((method.name, mean, mean, mean, sum(bool(one.warnings) for one in found)))
+            estimates_by_model.append(
+                [remembered(estimate)(model, bins, method) for method in methods]
+            )
+    rows = [("truth", *_mean_with_interval(truths), 0)]
+    for j, method in enumerate(methods):
+        results = [estimates[j] for estimates in estimates_by_model]
+        mean = float(np.mean([result.value for result in results]))
+        warned = sum(1 for result in results if result.warnings)
+        rows.append((method.name, mean, mean, mean, warned))
     return pd.DataFrame(rows, columns=["by", "accuracy", "low", "high", "warned"])
+
+
+def _mean_with_interval(truths: Sequence[Truth]) -> tuple[float, float, float]:
+    values, lows, highs = np.array([(truth.value, truth.low, truth.high) for truth in truths]).T
+    # The samples are independent, so the distances to the ends add in quadrature.
+    below = np.linalg.norm(lows - values) / len(truths)
+    above = np.linalg.norm(highs - values) / len(truths)
+    mean = values.mean()
+    return mean, mean - below, mean + above

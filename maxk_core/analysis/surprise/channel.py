@@ -1,4 +1,9 @@
-"""What it means to read a block of numbers at so many bits, and what that costs."""
+"""What it means to read a block of numbers at so many bits, and what that costs.
+
+A block is one matrix of a model. To read it at β bits for each number is to know only a blurred
+copy of it: the matrix, shrunk and mixed with noise. Shapes use (a, b) for a block, and D for a
+number of draws of the noise.
+"""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +15,7 @@ import numpy as np
 from maxk_core.arrays import Floats
 
 RMS_BITS = 8  # the price of a block's size, which even an unread block pays
+_ROUNDING = 1e-10  # a singular value below this share of the largest is rounding error
 
 
 class Depth(NamedTuple):
@@ -17,6 +23,10 @@ class Depth(NamedTuple):
 
     bits: float  # β, for each number read
     rank: int | None = None  # of its two factors; None reads the entries themselves
+
+    def unread(self) -> "Depth":
+        """The depth at which nothing is known of the same block but its size."""
+        return Depth(0.0, None if self.rank is None else 0)
 
 
 def rms(matrix: Floats) -> float:
@@ -42,12 +52,14 @@ class Block:
         return None
 
     def numbers(self, depth: Depth) -> int:
+        """How many numbers are read."""
         return self.matrix.size
 
     def cost(self, depth: Depth) -> float:
         return depth.bits * self.numbers(depth) + RMS_BITS
 
     def noise_size(self, depth: Depth) -> int:
+        """How many standard normals one blurred copy takes."""
         return self.matrix.size
 
     def blurred(self, depth: Depth, noise: Floats) -> Floats:
@@ -62,9 +74,12 @@ class Factored(Block):
     def _factors(self) -> tuple[Floats, Floats, Floats]:
         """(R, a), (R, b) and the (R,) singular values that are more than rounding error."""
         U, S, Vt = np.linalg.svd(self.matrix, full_matrices=False)
-        kept = 1e-10 * S[0] < S
-        # An SVD's signs differ between processors, and a seed should not.
-        root = (np.sqrt(S) * np.where(Vt @ np.cos(np.arange(Vt.shape[1])) < 0, -1, 1))[kept, None]
+        kept = _ROUNDING * S[0] < S
+        # An SVD's signs differ between processors, so each row of Vt is turned to face one fixed
+        # direction. A seed then gives the same blurred model everywhere.
+        direction = np.cos(np.arange(Vt.shape[1]))
+        signs = np.where(Vt @ direction < 0, -1, 1)
+        root = (np.sqrt(S) * signs)[kept, None]
         return root * U.T[kept], root * Vt[kept], S[kept]
 
     @property
@@ -75,16 +90,22 @@ class Factored(Block):
         return (depth.rank or 0) * sum(self.matrix.shape)
 
     def cost(self, depth: Depth) -> float:
-        return super().cost(depth) + (2 * RMS_BITS if depth.rank else 0)
+        if not depth.rank:
+            return super().cost(depth)
+        return super().cost(depth) + 2 * RMS_BITS  # each factor has a size of its own
 
     def noise_size(self, depth: Depth) -> int:
         return self.matrix.size + self.numbers(depth)
 
     def blurred(self, depth: Depth, noise: Floats) -> Floats:
-        (a, b), r, (left, right, S) = self.matrix.shape, depth.rank or 0, self._factors
-        blurred = math.sqrt(S[r:] @ S[r:] / (a * b)) * noise[:, : a * b].reshape(-1, a, b)
-        if r:
-            rest = noise[:, a * b : self.noise_size(depth)].reshape(-1, r, a + b)
-            first = channel(left[:r], depth.bits, rest[..., :a])
-            blurred += first.mT @ channel(right[:r], depth.bits, rest[..., a:])
+        a, b = self.matrix.shape
+        r = depth.rank or 0
+        left, right, S = self._factors
+        residual_rms = math.sqrt(S[r:] @ S[r:] / (a * b))
+        blurred = residual_rms * noise[:, : a * b].reshape(-1, a, b)
+        if r > 0:
+            factor_noise = noise[:, a * b : self.noise_size(depth)].reshape(-1, r, a + b)
+            blurred_left = channel(left[:r], depth.bits, factor_noise[..., :a])
+            blurred_right = channel(right[:r], depth.bits, factor_noise[..., a:])
+            blurred += blurred_left.mT @ blurred_right
         return blurred

@@ -1,4 +1,8 @@
-"""`surprise`, and what it returns."""
+"""`surprise`, and what it returns.
+
+A claim says that a model's soft accuracy is at least some value. Each way to read the model (a
+reading) takes so many bits to support the claim, and those of the `weights` reading are the budget.
+"""
 
 import math
 from collections.abc import Mapping
@@ -27,8 +31,13 @@ def verdict(claim: float, bits: Mapping[str, float]) -> str:
 
     def judged(name: str) -> str:
         ratio = bits[name] / bits[BUDGET]
-        word = "over" if ratio > _LEVEL else "within" if ratio <= 1 / _LEVEL else "about at"
-        return f"is {word} budget ({bits[name]:,.0f} bits)"
+        if ratio > _LEVEL:
+            standing = "over"
+        elif ratio <= 1 / _LEVEL:
+            standing = "within"
+        else:
+            standing = "about at"
+        return f"is {standing} budget ({bits[name]:,.0f} bits)"
 
     return (
         f"To claim an accuracy of {claim:.10g}, the budget is {bits[BUDGET]:,.0f} bits: reading "
@@ -55,12 +64,18 @@ class Surprise:
 
     @property
     def blocks(self) -> pd.DataFrame:
-        """`numbers` are read at `bits_each`, and each rms takes 8. `rank` is 0 without factors."""
-        rows = [
-            (name, block.name, depth.rank or 0, block.numbers(depth), depth.bits, block.cost(depth))
-            for name, found in self.accounts.items()
-            for block, depth in zip(reading_of(self.model, name).blocks, found.plan, strict=True)
-        ]
+        """A row for each block of each reading.
+
+        Its `bits` pay for so many `numbers` at `bits_each`, and 8 for each rms. Its `rank` is 0 if
+        it is not read as two factors.
+        """
+        rows = []
+        for name, reading_account in self.accounts.items():
+            blocks = reading_of(self.model, name).blocks
+            for block, depth in zip(blocks, reading_account.plan, strict=True):
+                rank = depth.rank or 0
+                numbers = block.numbers(depth)
+                rows.append((name, block.name, rank, numbers, depth.bits, block.cost(depth)))
         columns = ["reading", "block", "rank", "numbers", "bits_each", "bits"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -68,7 +83,7 @@ class Surprise:
     def verdict(self) -> str:
         if self.claim <= 1 / self.model.n:
             return f"A claim of {self.claim:.4g} is no better than chance: nothing need be read."
-        return verdict(self.claim, {name: found.bits for name, found in self.accounts.items()})
+        return verdict(self.claim, {name: a.bits for name, a in self.accounts.items()})
 
     def blurred(self, reading: str, seed: int = 0) -> Model:
         """One draw of the model as that reading knows it. The claim is about their average."""
@@ -76,9 +91,10 @@ class Surprise:
 
     def checked(self, reading: str) -> str:
         """The accuracy that the reading's blurred models were found to have, in words."""
-        found, digits = self.accounts[reading], max(4, 2 - round(math.log10(1 - self.claim)))
-        spread = f"{found.low:.{digits}f} to {found.high:.{digits}f}" if found.draws else "exact"
-        return f"accuracy {found.accuracy:.{digits}f} ({spread})"
+        check = self.accounts[reading]
+        digits = max(4, 2 - round(math.log10(1 - self.claim)))  # enough to show the allowed loss
+        spread = f"{check.low:.{digits}f} to {check.high:.{digits}f}" if check.draws else "exact"
+        return f"accuracy {check.accuracy:.{digits}f} ({spread})"
 
     def __repr__(self) -> str:
         lines = [
@@ -93,8 +109,10 @@ def surprise(model: Model, accuracy: float = 0.99, seed: int = 0) -> Surprise:
 
     The definitions are ours, not the note's, and each total is an upper bound found by search.
     """
-    seed, claim = limits.check_seed(seed), check_claim(model, accuracy)
-    names, accounts = readings_of(model), {}
+    seed = limits.check_seed(seed)
+    claim = check_claim(model, accuracy)
+    names = readings_of(model)
+    accounts: dict[str, Account] = {}
     for i, name in enumerate(names):
         with ticks.part(i, len(names)):
             accounts[name] = remembered(account)(model, name, claim, seed)

@@ -1,4 +1,8 @@
-"""The true soft accuracy of many blurred models at once."""
+"""The true soft accuracy of many blurred models at once.
+
+A plan says how closely each matrix (block) of a model is read, and noise stands in for the rest.
+A trial fixes that noise and the inputs, so that two plans are compared on the same draws.
+"""
 
 import functools
 from typing import Any
@@ -12,12 +16,17 @@ from maxk_core.model.forward import Batch, exponentiate
 from maxk_core.model.weights import Model
 
 _SINGLE_UP_TO = 1e4  # a model with no larger number is tried in float32, which is twice as fast
+_MOST_ENTRIES = 2**20  # in all the draws of one block
 
 
 def draws_at_once(model: Model, usual: int) -> int:
-    """`usual` at the note's size. A small model's draws are cheaper, and differ more."""
+    """How many draws a trial holds: `usual` at the note's size of 64.
+
+    A smaller model gets more, since its draws are cheaper and differ more.
+    """
     size = max(model.n, model.d, model.d_head)
-    return max(2, min(usual * 64 // size, 6 * usual, 2**20 // size**2))
+    fit_in_memory = _MOST_ENTRIES // size**2
+    return max(2, min(usual * 64 // size, 6 * usual, fit_in_memory))
 
 
 class Trial:
