@@ -22,10 +22,11 @@ def sampled(monkeypatch):
 @pytest.mark.parametrize("is_rare", [False, True])
 def test_arg_max_accuracy_of_a_small_model_is_exact(is_rare):
     model = competent(random_model(8, 4))
-    (tokens, loss), found = every_input(model), mk.ground_truth(model, rare=is_rare).argmax
-    assert found.exact
-    assert_allclose([found.low, found.value, found.high], 1 - loss["argmax"].mean())
-    assert_allclose(found.per_v["truth"], accuracy_by_v(tokens, loss["argmax"]))
+    tokens, loss = every_input(model)
+    measured = mk.ground_truth(model, rare=is_rare).argmax
+    assert measured.exact
+    assert_allclose([measured.low, measured.value, measured.high], 1 - loss["argmax"].mean())
+    assert_allclose(measured.per_v["truth"], accuracy_by_v(tokens, loss["argmax"]))
 
 
 @pytest.mark.slow
@@ -36,30 +37,34 @@ def test_both_accuracies_are_unbiased_and_covered(is_rare, sampled, monkeypatch)
     model = competent(random_model(10, 4, seed=2))
     tokens, loss = every_input(model)
     runs = [mk.ground_truth(model, 300, seed, rare=is_rare) for seed in range(100)]
-    for metric, found in ("soft", runs), ("argmax", [run.argmax for run in runs]):
-        truth, by_v = 1 - loss[metric].mean(), accuracy_by_v(tokens, loss[metric])
-        values = [one.value for one in found]
+    for metric, results in ("soft", runs), ("argmax", [run.argmax for run in runs]):
+        truth = 1 - loss[metric].mean()
+        by_v = accuracy_by_v(tokens, loss[metric])
+        values = [result.value for result in results]
         assert np.mean(values) == pytest.approx(truth, abs=4 * np.std(values) / 10)
-        assert np.mean([one.low <= truth <= one.high for one in found]) >= 0.9
-        tables = np.array([one.per_v[["low", "high"]].to_numpy().T for one in found])
-        assert np.mean((tables[:, 0] - 1e-12 <= by_v) & (by_v <= tables[:, 1] + 1e-12)) >= 0.93
-        variance = np.mean([one.variance for one in found])
+        assert np.mean([result.low <= truth <= result.high for result in results]) >= 0.9
+        lows = np.array([result.per_v["low"] for result in results])
+        highs = np.array([result.per_v["high"] for result in results])
+        assert np.mean((lows - 1e-12 <= by_v) & (by_v <= highs + 1e-12)) >= 0.93
+        variance = np.mean([result.variance for result in results])
         assert variance == pytest.approx(loss[metric].var(), rel=0.05)
 
 
 def test_with_no_cells_split_it_is_plain_sampling(sampled, monkeypatch):
     monkeypatch.setattr(rare, "CELLS", 1)
     model = competent(random_model(10, 4))
-    found = mk.ground_truth(model, 2000, rare=True)
+    measured = mk.ground_truth(model, 2000, rare=True)
     truth = 1 - every_input(model)[1]["soft"].mean()
-    assert found.value == pytest.approx(truth, abs=4 * found.stderr)
+    assert measured.value == pytest.approx(truth, abs=4 * measured.stderr)
 
 
 @pytest.mark.slow
 def test_the_tiny_loss_of_the_authors_k5_model(reference):
     model = mk.load_model(reference / "checkpoints" / "k5-9950-epochs.pth")
-    found = mk.ground_truth(model, rare=True)
-    assert 1 - np.array([found.low, found.value, found.high]) == pytest.approx(2.205e-7, rel=0.05)
+    measured = mk.ground_truth(model, rare=True)
+    assert 1 - np.array([measured.low, measured.value, measured.high]) == pytest.approx(
+        2.205e-7, rel=0.05
+    )
 
 
 def test_rare_is_true_or_false():

@@ -18,7 +18,8 @@ def by_maximum(tokens, correct):
 
 def test_a_small_space_is_enumerated_exactly():
     model = random_model(n=7, k=4)
-    (tokens, correct), truth = brute_force(model), mk.ground_truth(model, samples=10)
+    tokens, correct = brute_force(model)
+    truth = mk.ground_truth(model, samples=10)
     assert (truth.exact, truth.stderr, truth.samples) == (True, 0, len(tokens))
     assert_allclose([truth.low, truth.value, truth.high], correct.mean())
     assert truth.variance == pytest.approx(correct.var())
@@ -38,8 +39,8 @@ def test_sampling_agrees_with_brute_force(monkeypatch):
 
 
 def coverage(model, truth, runs=100):
-    found = (mk.ground_truth(model, 10_000, seed) for seed in range(1, runs + 1))
-    return np.mean([run.low <= truth <= run.high for run in found])
+    results = (mk.ground_truth(model, 10_000, seed) for seed in range(1, runs + 1))
+    return np.mean([run.low <= truth <= run.high for run in results])
 
 
 @pytest.mark.slow

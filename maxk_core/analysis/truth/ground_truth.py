@@ -1,4 +1,8 @@
-"""The model's real accuracy, by running it."""
+"""The model's real accuracy, by running it.
+
+Each maximum v gets inputs of its own, and the results are weighted by P(v). Soft accuracy is the
+mean probability that the model gives to v, and arg-max accuracy is how often v is its top answer.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,16 +38,20 @@ def input_rng(seed: int, *purpose: int) -> np.random.Generator:
 def _allocate(inputs: Inputs, samples: int) -> tuple[Ints, np.ndarray]:
     """How many inputs each v gets, and whether those are all that it has."""
     counts = share_out(samples, inputs.chance)
-    small = inputs.count() <= max(samples, ENUMERATE_UP_TO)
+    enumerate_all = inputs.count() <= max(samples, ENUMERATE_UP_TO)
     exact = np.zeros(len(counts), dtype=bool)
     for i, v in enumerate(inputs.maxima.tolist()):
-        if (size := inputs.count(v)) <= int(counts[i]) or small:
-            counts[i], exact[i] = size, True
+        size = inputs.count(v)
+        if enumerate_all or size <= int(counts[i]):
+            counts[i] = size
+            exact[i] = True
     return counts, exact
 
 
 def _inputs(inputs: Inputs, counts: Ints, exact: np.ndarray, seed: int) -> Iterator[Ints]:
-    maxima, rng = inputs.maxima, input_rng(seed)
+    """Batches of inputs: all those of each exact v, then samples for the other v."""
+    maxima = inputs.maxima
+    rng = input_rng(seed)
     for v in maxima[exact]:
         yield inputs.enumerate(v)
     wanted = np.repeat(maxima[~exact].astype(np.int16), counts[~exact])
@@ -57,13 +65,13 @@ def _plain_tallies(c: Circuits, counts: Ints, exact: np.ndarray, seed: int) -> l
     sums, squares = np.zeros((2, len(METRICS), len(counts)))
     done = 0
     for tokens in _inputs(c.inputs, counts, exact, seed):
-        stratum = c.inputs.index(tokens.max(axis=1))
-        for i, found in enumerate(accuracies(c, tokens).values()):
-            sums[i] += np.bincount(stratum, found, len(counts))
-            squares[i] += np.bincount(stratum, found**2, len(counts))
+        v_index = c.inputs.index(tokens.max(axis=1))
+        for i, accuracy in enumerate(accuracies(c, tokens).values()):
+            sums[i] += np.bincount(v_index, accuracy, len(counts))
+            squares[i] += np.bincount(v_index, accuracy**2, len(counts))
         done += len(tokens)
         ticks.tick(done / counts.sum())
-    return [Tally(counts, *moments, exact) for moments in zip(sums, squares, strict=True)]
+    return [Tally(counts, sums[i], squares[i], exact) for i in range(len(METRICS))]
 
 
 def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool = False) -> Truth:
@@ -74,7 +82,8 @@ def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool 
     which measures a tiny loss and takes a few seconds. Where there are few enough inputs, all of
     them are run.
     """
-    c, samples = check_model(model).circuits, limits.check_samples(samples)
+    c = check_model(model).circuits
+    samples = limits.check_samples(samples)
     if not isinstance(rare, bool | np.bool_):
         raise MaxKError(f"rare must be True or False, not {rare!r}.")
     counts, exact = _allocate(c.inputs, samples)

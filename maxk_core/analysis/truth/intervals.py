@@ -25,21 +25,27 @@ def guarded_stderr(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> F
 
 
 def _lower(mean: Floats, variance: Floats, weight: Floats) -> Floats:
+    """The lower end: a Beta's quantile, after one more sample of this weight is seen at 0."""
     centre = np.clip(mean * (1 - weight), 1e-12, 1 - 1e-12)
     spread = np.maximum(variance + (1 - weight) * (weight * mean) ** 2, 1e-26)
+    # Beta(a, b) has the mean `centre` and the variance `spread`.
     size = np.maximum(centre * (1 - centre) / spread - 1, 1e-3)
-    a, b = centre * size, (1 - centre) * size
+    a = centre * size
+    b = (1 - centre) * size
     # SciPy's quantile takes ever longer as a Beta narrows, and by then it is a normal's.
     skewed = (np.minimum(a, b) < _NEARLY_NORMAL) & (weight > 0)
-    beta = betaincinv(np.where(skewed, a, 1), np.where(skewed, b, 1), TAIL)
-    return np.minimum(np.where(skewed, beta, centre - Z95 * np.sqrt(spread)), mean)
+    beta_quantile = betaincinv(np.where(skewed, a, 1), np.where(skewed, b, 1), TAIL)
+    normal_quantile = centre - Z95 * np.sqrt(spread)
+    return np.minimum(np.where(skewed, beta_quantile, normal_quantile), mean)
 
 
 def interval(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> tuple[Floats, Floats]:
     """`variance` is that of the mean; `weight` is the most that one sample counts, 0 if exact."""
     mean, variance, weight = (np.asarray(x, dtype=float) for x in (mean, variance, weight))
-    low, high = _lower(mean, variance, weight), 1 - _lower(1 - mean, variance, weight)
-    return np.where(weight > 0, low, mean), np.where(weight > 0, np.maximum(high, mean), mean)
+    low = _lower(mean, variance, weight)
+    high = np.maximum(1 - _lower(1 - mean, variance, weight), mean)
+    is_sampled = weight > 0
+    return np.where(is_sampled, low, mean), np.where(is_sampled, high, mean)
 
 
 def interval_of(samples: Floats) -> tuple[float, float]:

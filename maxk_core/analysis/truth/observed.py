@@ -1,4 +1,8 @@
-"""The true samples of each quantity that the argument traces."""
+"""The true samples of each quantity that the argument traces.
+
+Such a quantity is a node of the note's argument (see `estimators/note/nodes.py`). Here it is read
+off the real forward pass, on S sampled inputs that share a maximum v.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -44,7 +48,11 @@ def inputs_given(given: Given) -> Ints:
 
 @partial(remembered, bulky=True)
 def observe(model: Model, given: Given, per: str, logit: int, second: bool) -> dict[str, Floats]:
-    """(S,) samples of each node that is `per` the same thing. Row s of each is one input's."""
+    """(S,) samples of each node with this `per`: "v", "last" or "logit".
+
+    Entry s of every node comes from the same input. `logit` is the one that the logits' nodes are
+    about, and `second` reads another of the positions that do not hold the maximum.
+    """
     forward = Forward(model.circuits, inputs_given(given), np.array([logit]), second)
     return {name: node.observe(forward).ravel() for name, node in NODES.items() if node.per == per}
 
@@ -52,6 +60,7 @@ def observe(model: Model, given: Given, per: str, logit: int, second: bool) -> d
 @remembered
 def true_logits(model: Model, given: Given) -> TrueLogits:
     logits = model.logits(inputs_given(given))
-    order = np.argsort(-softmax(logits).sum(axis=0), kind="stable").tolist()
+    likeliest_first = np.argsort(-softmax(logits).sum(axis=0), kind="stable").tolist()
+    wrong_answers = [answer for answer in likeliest_first if answer != given.v]
     spans = np.stack([logits.min(axis=0), logits.mean(axis=0), logits.max(axis=0)])
-    return TrueLogits(spans, [logit for logit in order if logit != given.v][:2])
+    return TrueLogits(spans, rivals=wrong_answers[:2])

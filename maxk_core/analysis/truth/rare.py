@@ -1,13 +1,15 @@
 """Importance sampling of a tiny loss, guided by the proof's cells.
 
-A cell's inputs all have accuracies between two bounds. Cells are drawn in proportion to mass ×
-width, and each draw reports where one of its inputs lies between them. That is unbiased, every
-draw lies in [0, 1], and no sample is spent on inputs whose outcome is already proved.
+A cell is a set of inputs with one maximum v, and its mass is its probability given v. Its inputs
+are proved to have accuracies between two bounds, whose distance is its width. Cells are drawn in
+proportion to their doubt, mass × width, and each draw reports the place of one input between the
+bounds, from 0 to 1. That is unbiased, and no sample is spent on inputs whose outcome is proved.
 """
 
 import numpy as np
 
 from maxk_core.analysis.truth.measured import Tally, accuracies, block_size, share_out
+from maxk_core.arrays import Floats
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
 from maxk_core.running import ticks
@@ -18,27 +20,41 @@ CELLS = 300_000
 def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator) -> Tally:
     with ticks.part(0, 2):
         search = Search(c, metric, CELLS, pointwise=True).run()
-    cells, first = search.cells, c.inputs.lowest_max
-    least, width = 1 - search.loss[1], search.loss[1] - search.loss[0]
+    cells = search.cells
+    least_loss, most_loss = search.loss
+    least_accuracy = 1 - most_loss
+    width = most_loss - least_loss
     doubt = cells.mass * width
-    # Summed as losses, which are small, so that the digits next to 1 survive.
-    most_loss, most_square, span = (
-        np.bincount(cells.v, x)[first:].astype(float)
-        for x in (cells.mass * search.loss[1], cells.mass * (1 - least**2), doubt)
-    )
-    shares = search.chance[first:] * span
-    counts = share_out(samples, shares / (shares.sum() or 1)) * (span > 0)
-    sums, squares, gains = np.zeros((3, len(span)))
+
+    def summed_by_v(values: Floats) -> Floats:
+        """A value for each cell -> a sum for each of `c.maxima`."""
+        return np.bincount(cells.v, values)[c.maxima].astype(float)
+
+    # The accuracy given v, and its mean square, if every input sat at its lower bound. They are
+    # summed as losses, which are small, so that the digits next to 1 survive.
+    floor = 1 - summed_by_v(cells.mass * most_loss)
+    square_floor = 1 - summed_by_v(cells.mass * (1 - least_accuracy**2))
+    span = summed_by_v(doubt)
+
+    shares = c.inputs.chance * span
+    counts = share_out(samples, shares / (shares.sum() or 1))
+    counts[span == 0] = 0
+    sums, squares, square_gains = np.zeros((3, len(span)))
+    block = block_size(c.n)
     for i in np.flatnonzero(counts):
-        own = np.flatnonzero((cells.v == first + i) & (doubt > 0))
-        drawn = np.repeat(own, rng.multinomial(counts[i], doubt[own] / doubt[own].sum()))
-        for start in range(0, len(drawn), block_size(c.n)):
-            rows = drawn[start : start + block_size(c.n)]
-            found = accuracies(c, search.ranking.draw(cells[rows], rng))[metric]
-            place = np.clip((found - least[rows]) / width[rows], 0, 1)
+        doubtful = np.flatnonzero((cells.v == c.maxima[i]) & (doubt > 0))
+        times_drawn = rng.multinomial(counts[i], doubt[doubtful] / doubt[doubtful].sum())
+        drawn = np.repeat(doubtful, times_drawn)
+        for start in range(0, len(drawn), block):
+            rows = drawn[start : start + block]
+            accuracy = accuracies(c, search.ranking.draw(cells[rows], rng))[metric]
+            place = np.clip((accuracy - least_accuracy[rows]) / width[rows], 0, 1)
             sums[i] += place.sum()
             squares[i] += place @ place
-            gains[i] += place @ (found + least[rows])  # (found² - least²) / width
+            # Each term is (accuracy² - least_accuracy²) / width.
+            square_gains[i] += place @ (accuracy + least_accuracy[rows])
             ticks.tick(0.5 + 0.5 * (counts[:i].sum() + start) / counts.sum())
-    mean_square = 1 - most_square + span * gains / np.maximum(counts, 1)
-    return Tally(counts, sums, squares, span == 0, 1 - most_loss, span, mean_square)
+    mean_square = square_floor + span * square_gains / np.maximum(counts, 1)
+    return Tally(
+        counts, sums, squares, exact=span == 0, floor=floor, span=span, mean_square=mean_square
+    )
