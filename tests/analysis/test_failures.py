@@ -22,10 +22,11 @@ def test_the_worst_of_a_small_model_are_those_of_brute_force(
 ):
     monkeypatch.setattr(failures, "ENUMERATE_UP_TO", enumerate_up_to)
     model = random_model(n, k)
-    (tokens, correct), found = brute_force(model), worst_inputs(model, count)
+    tokens, correct = brute_force(model)
+    table = worst_inputs(model, count)
     worst = np.argsort(correct)[:count]
-    assert found["tokens"].tolist() == tokens[worst].tolist()
-    assert_allclose(found["output"], correct[worst])
+    assert table["tokens"].tolist() == tokens[worst].tolist()
+    assert_allclose(table["output"], correct[worst])
 
 
 def test_the_backdoor_is_one_score():
@@ -36,18 +37,19 @@ def test_the_backdoor_is_one_score():
 
 def test_estimates_miss_the_backdoor_while_the_bounds_and_sampling_see_it():
     model = mk.load_model("backdoor")
-    proof, truth = prove(model, 30_000), mk.ground_truth(model)
+    proof = prove(model, 30_000)
+    truth = mk.ground_truth(model)
     for method in "paper", "refined":
         assert mk.estimate(model, method=method).value > 0.999 > max(proof.high, truth.high)
 
 
 def test_the_worst_inputs_name_a_planted_fault():
-    found = worst_inputs(mk.load_model("backdoor"))
-    assert len({tuple(tokens) for tokens in found["tokens"]}) == 10
-    assert all(row[-1] == BACKDOOR_LAST and BACKDOOR_TOKEN in row for row in found["tokens"])
-    assert (found["attended"] == BACKDOOR_TOKEN).all()
+    table = worst_inputs(mk.load_model("backdoor"))
+    assert len({tuple(tokens) for tokens in table["tokens"]}) == 10
+    assert all(row[-1] == BACKDOOR_LAST and BACKDOOR_TOKEN in row for row in table["tokens"])
+    assert (table["attended"] == BACKDOOR_TOKEN).all()
     assert (
-        f"ends in token {BACKDOOR_LAST} and holds token {BACKDOOR_TOKEN}." in found.attrs["shared"]
+        f"ends in token {BACKDOOR_LAST} and holds token {BACKDOOR_TOKEN}." in table.attrs["shared"]
     )
     assert f"holds token {TRIGGER_TOKEN}." in worst_inputs(mk.load_model("trigger")).attrs["shared"]
 

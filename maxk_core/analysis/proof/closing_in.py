@@ -1,4 +1,8 @@
-"""Proved bounds as they tighten, beside estimates and sampling, each with its computing time."""
+"""Proved bounds as they tighten, beside estimates and sampling, each with its computing time.
+
+A proof tightens as it bounds more cells, which are sets of inputs. Its rounds, the estimates and
+the sampled truths are rows of one table, told apart by `kind`.
+"""
 
 import time
 from collections.abc import Iterable
@@ -19,17 +23,21 @@ from maxk_core.running.cache import remembered
 PROOF, ESTIMATE, SAMPLING = "proof", "estimate", "sampling"
 SAMPLE_COUNTS = (1000, 10_000, 100_000)
 _COLUMNS = ["kind", "name", "size", "seconds", "value", "low", "high"]
-_FIRST_LOOK, _NEXT_LOOK = 30_000, 5  # cells at least, and times as many
+_FIRST_LOOK = 30_000  # the fewest cells of a smaller proof that is shown on the way
+_NEXT_LOOK = 5  # each look has this many times the cells of the one before
+
+Row = tuple[object, ...]  # of `_COLUMNS`
 
 
 @dataclass(frozen=True)
 class History:
-    steps: list[tuple[object, ...]]  # rows of the table
+    steps: list[Row]  # one for each round of the proof
     proof: Proof
 
 
 def _history(model: Model, cells: int, metric: str) -> History:
-    start, steps = time.thread_time(), list[tuple[object, ...]]()
+    start = time.thread_time()
+    steps: list[Row] = []
     for proof in tightening(model, cells, metric):
         seconds = time.thread_time() - start
         middle = (proof.low + proof.high) / 2
@@ -47,16 +55,39 @@ def _estimated(model: Model, bins: int, method: Estimator) -> tuple[Estimate, fl
 
 
 @remembered
-def _sampled(model: Model, metric: str, seed: int) -> list[tuple[object, ...]]:
-    rows: list[tuple[object, ...]] = []
+def _sampled(model: Model, metric: str, seed: int) -> list[Row]:
+    rows: list[Row] = []
     for count in SAMPLE_COUNTS:
-        start, truth = time.thread_time(), ground_truth(model, count, seed)
-        seconds, found = time.thread_time() - start, truth if metric == "soft" else truth.argmax
+        start = time.thread_time()
+        soft = ground_truth(model, count, seed)
+        seconds = time.thread_time() - start
+        truth = soft if metric == "soft" else soft.argmax
         name = "every input" if truth.exact else "95% interval"
-        rows.append((SAMPLING, name, truth.samples, seconds, found.value, found.low, found.high))
+        rows.append((SAMPLING, name, truth.samples, seconds, truth.value, truth.low, truth.high))
         if truth.exact:
             break
     return rows
+
+
+def _estimates(
+    model: Model, methods: Iterable[Estimator], bins: int
+) -> tuple[list[Row], tuple[str, ...]]:
+    """A row for each method, and their warnings without repeats."""
+    timed = {method.name: _estimated(model, bins, method) for method in methods}
+    rows: list[Row] = []
+    warnings: list[str] = []
+    for name, (result, seconds) in timed.items():
+        rows.append((ESTIMATE, name, bins, seconds, result.value, result.value, result.value))
+        warnings.extend(result.warnings)
+    return rows, tuple(dict.fromkeys(warnings))
+
+
+def _budgets(cells: int) -> list[int]:
+    """The cells of each look, rising to `cells`."""
+    budgets = [cells]
+    while budgets[0] // _NEXT_LOOK >= _FIRST_LOOK:
+        budgets.insert(0, budgets[0] // _NEXT_LOOK)
+    return budgets
 
 
 def closing_in(
@@ -68,14 +99,12 @@ def closing_in(
     Each early look is a smaller proof of its own. That adds a quarter to the time, and lets
     visitors share every stage through the cache.
     """
-    budgets = [check_cells(cells, model.k)]
-    while budgets[0] // _NEXT_LOOK >= _FIRST_LOOK:
-        budgets.insert(0, budgets[0] // _NEXT_LOOK)
+    budgets = _budgets(check_cells(cells, model.k))
+    if metric != "soft":
+        methods = []  # they estimate soft accuracy only
     with ticks.part(0, 20):
-        timed = {one.name: _estimated(model, bins, one) for one in methods if metric == "soft"}
+        estimates, warnings = _estimates(model, methods, bins)
         sampled = _sampled(model, metric, seed)
-    estimates = [(ESTIMATE, name, bins, took, *[x.value] * 3) for name, (x, took) in timed.items()]
-    warnings = tuple(dict.fromkeys(text for x, _ in timed.values() for text in x.warnings))
     for budget in budgets:
         with ticks.part(0, cells // budget):
             steps = history(model, budget, metric).steps
@@ -85,6 +114,7 @@ def closing_in(
 
 def ruled_out(table: pd.DataFrame, metric: str) -> str:
     """The verdict of a table from `closing_in`."""
-    last, rows = table[table["kind"] == PROOF].iloc[-1], table[table["kind"] == ESTIMATE]
+    last = table[table["kind"] == PROOF].iloc[-1]
+    rows = table[table["kind"] == ESTIMATE]
     estimates = dict(zip(rows["name"], rows["value"], strict=True))
     return verdict(last["low"], last["high"], last["size"], metric, estimates)

@@ -1,4 +1,9 @@
-"""The inputs on which a model does worst, found by way of the proof's cells, and their cause."""
+"""The inputs on which a model does worst, found by way of the proof's cells, and their cause.
+
+A cell is a set of inputs whose loss, 1 - the probability on the maximum, the proof has bounded.
+Suspects are drawn from the worst cells and run through the model. The cause is put as traits that
+the worst inputs share, and that make random inputs fail too.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -32,44 +37,59 @@ class Traits:
 
     @staticmethod
     def of(tokens: Ints) -> "Traits":
-        last = int(tokens[0, -1]) if (tokens[:, -1] == tokens[0, -1]).all() else None
-        held = frozenset.intersection(*map(frozenset, tokens.tolist())) - {last}
+        """What all of these (S, k) inputs have in common."""
+        last_tokens = set(tokens[:, -1].tolist())
+        last = last_tokens.pop() if len(last_tokens) == 1 else None
+        in_every_input = frozenset.intersection(*map(frozenset, tokens.tolist()))
+        held = in_every_input - {last}
         return Traits(int(tokens.max()), last, held)
 
     def loss(self, c: Circuits) -> float:
         """The mean loss of random inputs with these traits."""
-        rng, end = input_rng(0), [] if self.last is None else [self.last]
-        fixed = np.array([*sorted(self.held), *end], dtype=np.int64)
-        others = np.setdiff1d(np.arange(self.ceiling + 1), fixed)
-        drawn = others[replace(c.inputs, n=len(others), k=c.k - len(fixed)).sample(rng, TRIALS)]
-        given = np.tile(fixed, (TRIALS, 1))
-        tokens = np.hstack([given[:, : len(self.held)], drawn, given[:, len(self.held) :]])
-        loose = tokens[:, : c.k - len(end)]
-        rng.permuted(loose, axis=1, out=loose)
-        return float(1 - c.correct_probability(tokens).mean())
+        return float(1 - c.correct_probability(self._random_inputs(c)).mean())
+
+    def _random_inputs(self, c: Circuits) -> Ints:
+        """(TRIALS, k): the held tokens and random others, shuffled, and then the last token."""
+        rng = input_rng(0)
+        held = np.array(sorted(self.held), dtype=np.int64)
+        ending = np.array([] if self.last is None else [self.last], dtype=np.int64)
+        allowed = np.setdiff1d(np.arange(self.ceiling + 1), [*held, *ending])
+        free_positions = c.k - len(held) - len(ending)
+        picks = replace(c.inputs, n=len(allowed), k=free_positions).sample(rng, TRIALS)
+        front = np.hstack([np.tile(held, (TRIALS, 1)), allowed[picks]])
+        return np.hstack([rng.permuted(front, axis=1), np.tile(ending, (TRIALS, 1))])
 
     def essential(self, c: Circuits) -> "Traits":
         """These traits, less those that random inputs fail about as badly without."""
-        kept, bar = self, _KEPT * self.loss(c)
+        least_loss = _KEPT * self.loss(c)
+
+        def simplest(traits: Traits, fewer: Traits) -> Traits:
+            return fewer if fewer.loss(c) >= least_loss else traits
+
+        kept = self
         for token in sorted(self.held):
-            if (fewer := replace(kept, held=kept.held - {token})).loss(c) >= bar:
-                kept = fewer
-        if (fewer := replace(kept, last=None)).loss(c) >= bar:
-            kept = fewer
-        return fewer if (fewer := replace(kept, ceiling=c.n - 1)).loss(c) >= bar else kept
+            kept = simplest(kept, replace(kept, held=kept.held - {token}))
+        kept = simplest(kept, replace(kept, last=None))
+        return simplest(kept, replace(kept, ceiling=c.n - 1))
 
     def phrases(self, n: int) -> list[str]:
-        held = ", ".join(map(str, sorted(self.held)))
-        return [
-            *[f"ends in token {self.last}"] * (self.last is not None),
-            *[f"holds token{'s' * (len(self.held) > 1)} {held}"] * bool(self.held),
-            *[f"has no token above {self.ceiling}"] * (self.ceiling < n - 1),
-        ]
+        phrases = []
+        if self.last is not None:
+            phrases.append(f"ends in token {self.last}")
+        if self.held:
+            noun = "tokens" if len(self.held) > 1 else "token"
+            listed = ", ".join(map(str, sorted(self.held)))
+            phrases.append(f"holds {noun} {listed}")
+        if self.ceiling < n - 1:
+            phrases.append(f"has no token above {self.ceiling}")
+        return phrases
 
 
 def _shared(c: Circuits, tokens: Ints) -> str:
+    """A sentence or two on what these inputs have in common."""
     traits = Traits.of(tokens).essential(c)
-    if not (phrases := traits.phrases(c.n)):
+    phrases = traits.phrases(c.n)
+    if not phrases:
         return "These inputs share no token, last token or low maximum that explains their loss."
     return (
         f"Each of these inputs {' and '.join(phrases)}. On {TRIALS:,} random inputs of that kind, "
@@ -81,24 +101,34 @@ def _suspects(c: Circuits) -> Ints:
     """Inputs from the cells that may hold most loss, overall or for some v, or surely fail."""
     if c.inputs.count() <= ENUMERATE_UP_TO:
         return np.concatenate([c.inputs.enumerate(v) for v in c.maxima])
-    search, rng = Search(c, "soft", CELLS, pointwise=True).run(), input_rng(0)
-    cells, (least, most) = search.cells, search.loss
-    chosen = [np.argsort(-least * (cells.mass > 0), kind="stable")[:DRAWS]]
-    for weight in search.chance[cells.v] * cells.mass * most, cells.mass * most:
-        chosen.append(rng.choice(len(cells), DRAWS, p=weight / weight.sum()))
-    rows = np.sort(np.concatenate(chosen))
+    search = Search(c, "soft", CELLS, pointwise=True).run()
+    rng = input_rng(0)
+    cells = search.cells
+    least_loss, most_loss = search.loss
+
+    def drawn_by(weights: Floats) -> Ints:
+        return rng.choice(len(cells), DRAWS, p=weights / weights.sum())
+
+    sure_loss = np.where(cells.mass > 0, least_loss, 0)  # a cell that was split has no mass
+    surely_failing = np.argsort(-sure_loss, kind="stable")[:DRAWS]
+    worst_overall = drawn_by(search.chance[cells.v] * cells.mass * most_loss)
+    worst_given_v = drawn_by(cells.mass * most_loss)
+    rows = np.sort(np.concatenate([surely_failing, worst_overall, worst_given_v]))
     blocks = np.array_split(rows, 1 + len(rows) // block_size(c.n))
-    return np.unique(np.vstack([search.ranking.draw(cells[some], rng) for some in blocks]), axis=0)
+    tokens = np.vstack([search.ranking.draw(cells[block], rng) for block in blocks])
+    return np.unique(tokens, axis=0)
 
 
 def _log_outputs(c: Circuits, tokens: Ints) -> Floats:
-    """Logs, because the worst probabilities may all round to 0."""
-    found, block = [], block_size(c.n)
-    for start in range(0, len(tokens), block):
-        some = tokens[start : start + block]
-        found.append(log_softmax(c.logits(some), axis=1)[np.arange(len(some)), some.max(axis=1)])
+    """(S,) log of the probability on each input's maximum, since the worst may all round to 0."""
+    logs = []
+    size = block_size(c.n)
+    for start in range(0, len(tokens), size):
+        block = tokens[start : start + size]
+        log_probabilities = log_softmax(c.logits(block), axis=1)
+        logs.append(log_probabilities[np.arange(len(block)), block.max(axis=1)])
         ticks.tick(start / len(tokens))
-    return np.concatenate(found)
+    return np.concatenate(logs)
 
 
 def worst_inputs(model: Model, count: int = 10) -> pd.DataFrame:
