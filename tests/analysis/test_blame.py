@@ -47,9 +47,10 @@ def test_nothing_is_blamed_where_the_estimate_is_right():
 @pytest.mark.slow
 def test_overall_it_fills_in_and_agrees_with_brute_force_and_with_each_patch():
     model = random_model(n=5, k=3)
-    fractions, tables = zip(*blame_overall(model, 3, PAPER), strict=True)
-    table, truth = tables[-1], brute_force(model)[1].mean()
-    assert_allclose(fractions, [1 / 3, 2 / 3, 1])
+    results = list(blame_overall(model, 3, PAPER))
+    table = results[-1].table
+    truth = brute_force(model)[1].mean()
+    assert_allclose([result.done for result in results], [1 / 3, 2 / 3, 1])
     before = mk.estimate(model, 3).value
     after = np.array([mk.estimate(model, 3, patch=[name]).value for name in NODES])
     assert_allclose(table["estimate"], before)

@@ -30,11 +30,12 @@ def test_it_agrees_with_an_independent_measurement(reference, seed):
 @pytest.mark.parametrize("v", [None, 5])
 def test_it_runs_from_the_truth_to_the_estimate(method, v):
     model = random_model(n=8)
-    table, found = mk.error_breakdown(model, 4, method, v), mk.estimate(model, 4, method)
+    table = mk.error_breakdown(model, 4, method, v)
+    estimate = mk.estimate(model, 4, method)
     tokens, correct = brute_force(model)
     truth = correct.mean() if v is None else correct[tokens.max(axis=1) == v].mean()
     assert abs(table["value"][0] - truth) < 4 * table["stderr"][0]
-    last = found.value if v is None else found.per_v.set_index("v")["estimate"][v]
+    last = estimate.value if v is None else estimate.per_v.set_index("v")["estimate"][v]
     # `refined` estimates one v alone, in single precision, which rounds by the size of the batch.
     assert abs(table["value"].iloc[-1] - last) <= (1e-8 if v and method == "refined" else 0)
     assert_allclose(table["value"][0] + table["change"].cumsum(), table["value"], atol=1e-15)

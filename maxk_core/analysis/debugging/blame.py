@@ -1,7 +1,13 @@
-"""Where the error comes in: how far each node's patch moves the estimate toward the truth."""
+"""Where the error comes in: how far each node's patch moves the estimate toward the truth.
 
-from collections.abc import Mapping
+A node is one named step of the note's argument. To patch it is to replace its bins by the sampled
+truth, and let the rest of the argument run on. A_v is the accuracy given the maximum v, and shapes
+use V for the number of maxima done.
+"""
+
+from collections.abc import Iterable
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +15,7 @@ from scipy.special import stdtrit
 
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.intervals import TAIL, guarded_stderr
-from maxk_core.arrays import Floats
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.note.patching import SAMPLES, TrueBins, sample_count
@@ -20,16 +26,22 @@ from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
 ENOUGH = 1 / 3  # of the error, which a patch must remove for its node to count as a cause
-_REPEATS, _REPEATS_OVERALL = 6, 2  # of each patch on fresh samples, which gives its sampling error
+_REPEATS = 6  # of each patch on fresh samples, which gives its sampling error
+_REPEATS_OVERALL = 2  # fewer, where every v is run
 _UNLIKELY = 0.05  # of the likeliest P(v); below it, a maximum gets a fifth of the samples
 _LEAST_VARIANCE = 1e-48  # which keeps 0 / 0 out of the degrees of freedom
+_DECIMALS = 12  # beyond them, a gain is rounding error
 
-Runs = tuple[float, Floats]  # A_v, and (repeats, nodes) A_v with each node patched
+
+class Runs(NamedTuple):
+    v: int
+    estimate: float  # A_v with no patch
+    patched: Floats  # (repeats, nodes) A_v with each node patched
 
 
 def _runs(
     model: Model, bins: int, method: Estimator, v: int, repeats: int, samples: int = SAMPLES
-) -> tuple[int, Runs]:
+) -> Runs:
     """By default, the first repeat has the very samples that `patch=` uses."""
     c = model.circuits
     argument = method.argument
@@ -41,7 +53,7 @@ def _runs(
             with method.reporting_failures():
                 patched.append(argument.given(c, bins, v, truth.patching([name], keep_nothing)))
             ticks.tick(len(patched) / (repeats * len(NODES)))
-    return v, (method.given(c, bins, v), np.reshape(patched, (repeats, -1)))
+    return Runs(v, method.given(c, bins, v), np.reshape(patched, (repeats, -1)))
 
 
 def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFrame:
@@ -51,58 +63,99 @@ def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFr
     95% interval. `role` marks the "cause" and what lies "downstream" of it, and `best_v` is the
     maximum at which the patch gains most.
     """
-    return _table(model, dict([remembered(_runs)(model, bins, method, v, _REPEATS)]))
+    return _table(model, [remembered(_runs)(model, bins, method, v, _REPEATS)])
 
 
 def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:
     """The same table over the maxima done so far, the likeliest first."""
-    maxima, done = model.inputs.maxima[::-1].tolist(), {}
+    maxima = model.inputs.maxima[::-1].tolist()
     chance = model.inputs.chance[::-1]
     samples = np.where(chance < _UNLIKELY * chance.max(), SAMPLES // 5, SAMPLES).tolist()
     calls = [
         (model, bins, method, v, _REPEATS_OVERALL, count)
         for v, count in zip(maxima, samples, strict=True)
     ]
+    done: list[Runs] = []
     with closing(as_finished(_runs, calls)) as results:
-        for v, runs in results:
-            done[v] = runs
+        for runs in results:
+            done.append(runs)
             yield Result(_table(model, done), done=len(done) / len(maxima))
 
 
-def _table(model: Model, done: Mapping[int, Runs]) -> pd.DataFrame:
-    maxima = np.array(sorted(done))
-    estimates, runs = (np.array(part) for part in zip(*(done[v] for v in maxima), strict=True))
+def _table(model: Model, done: Iterable[Runs]) -> pd.DataFrame:
+    """The table of `blame_given`, averaged over the maxima that are done."""
+    by_v = sorted(done, key=lambda runs: runs.v)
+    maxima = np.array([runs.v for runs in by_v])
+    estimates = np.array([runs.estimate for runs in by_v])  # (V,)
+    repeated = np.array([runs.patched for runs in by_v])  # (V, repeats, nodes)
+    chance = _chance_among(model, maxima)
+
+    estimate = chance @ estimates
+    patched_by_v = repeated.mean(axis=1)  # (V, nodes)
+    patched = chance @ patched_by_v
+    truth = patched[-1]  # patching the last node, the output, gives the truth itself
+    gain = np.abs(estimate - truth) - np.abs(patched - truth)
+    margin = _margins(model, chance, repeated, estimate, patched)
+    table = pd.DataFrame(
+        {
+            "node": list(NODES),
+            "patched": patched,
+            "gain": gain.round(_DECIMALS) + 0,  # adding 0 turns -0.0 into 0.0
+            "margin": margin.round(_DECIMALS),
+            "best_v": _best_maxima(maxima, chance, estimates, patched_by_v),
+        }
+    )
+    return table.assign(role=_roles(table), estimate=estimate, truth=truth)
+
+
+def _chance_among(model: Model, maxima: Ints) -> Floats:
+    """(V,) P(v), given that v is one of these."""
+    if len(maxima) == 1:
+        return np.ones(1)  # without dividing, since P(v) can underflow to 0
     chance = model.inputs.chance[model.inputs.index(maxima)]
-    chance = chance / chance.sum() if len(done) > 1 else np.ones(1)  # P(v) can underflow to 0
+    return chance / chance.sum()
 
-    # Patching the last node, the output, gives the truth itself.
-    means, repeats = runs.mean(axis=1), runs.shape[1]  # (V, nodes)
-    estimate, patched = chance @ estimates, chance @ means
-    error, left = estimate - patched[-1], patched - patched[-1]
-    gain = np.abs(error) - np.abs(left)
 
-    # To first order, the gain varies as this does.
-    varying = np.sign(error) * runs[..., -1:] + np.sign(left) * (runs - runs[..., -1:])
-    parts = chance[:, None] ** 2 * varying.var(axis=1, ddof=1) / repeats + _LEAST_VARIANCE
-    variance = parts.sum(axis=0)
-    freedom = (repeats - 1) * variance**2 / (parts**2).sum(axis=0)  # Welch and Satterthwaite
-    stderr, unseen = np.sqrt(variance), chance.max() / (repeats * sample_count("v", model.n))
-    stderr[-1] = guarded_stderr(patched[-1], variance[-1], unseen)
-    margin = stdtrit(freedom, 1 - TAIL) * stderr
+def _margins(
+    model: Model, chance: Floats, repeated: Floats, estimate: float, patched: Floats
+) -> Floats:
+    """(nodes,) half the 95% interval of each gain, from (V, repeats, nodes) patched A_v."""
+    repeats = repeated.shape[1]
+    truth = patched[-1]
+    truths = repeated[..., -1:]
+    # The gain is |estimate - truth| - |patched - truth|. With the signs inside the bars held fixed,
+    # it is a constant minus this sum, and so has the same variance.
+    linear = np.sign(estimate - truth) * truths + np.sign(patched - truth) * (repeated - truths)
+    variance_by_v = chance[:, None] ** 2 * linear.var(axis=1, ddof=1) / repeats + _LEAST_VARIANCE
+    variance = variance_by_v.sum(axis=0)
+    # The degrees of freedom are Welch and Satterthwaite's.
+    freedom = (repeats - 1) * variance**2 / (variance_by_v**2).sum(axis=0)
 
-    gains_by_v = np.abs(estimates[:, None] - means[:, -1:]) - np.abs(means - means[:, -1:])
-    best = (chance[:, None] * gains_by_v).round(12)[::-1].argmax(axis=0)
-    columns = {"patched": patched, "gain": gain.round(12) + 0, "margin": margin.round(12)}
-    table = pd.DataFrame({"node": list(NODES), **columns, "best_v": maxima[::-1][best]})
-    return table.assign(role=_roles(table), estimate=estimate, truth=patched[-1])
+    stderr = np.sqrt(variance)
+    # The last node is the truth, whose samples may have missed a rare failure.
+    one_sample = chance.max() / (repeats * sample_count("v", model.n))
+    stderr[-1] = guarded_stderr(truth, variance[-1], one_sample)
+    return stdtrit(freedom, 1 - TAIL) * stderr
+
+
+def _best_maxima(maxima: Ints, chance: Floats, estimates: Floats, patched: Floats) -> Ints:
+    """(nodes,) the v at which each patch gains most, weighted by P(v). `patched` is (V, nodes)."""
+    truths = patched[:, -1:]
+    gains = np.abs(estimates[:, None] - truths) - np.abs(patched - truths)
+    weighted = (chance[:, None] * gains).round(_DECIMALS)
+    # Reversed, so that the largest v wins a tie.
+    return maxima[::-1][weighted[::-1].argmax(axis=0)]
 
 
 def _roles(table: pd.DataFrame) -> list[str]:
     """A patch below the cause can mend the estimate too, so the first that does is blamed."""
-    clear = table["gain"] > table["margin"]
-    enough = clear & (table["gain"] >= ENOUGH * table["gain"].iloc[-1])
-    roles = {table["node"][enough].iloc[0]: "cause"} if clear.iloc[-1] else {}
+    is_clear = table["gain"] > table["margin"]
+    roles: dict[str, str] = {}
+    if is_clear.iloc[-1]:  # the last node's gain is the whole error
+        is_enough = is_clear & (table["gain"] >= ENOUGH * table["gain"].iloc[-1])
+        cause = table["node"][is_enough].iloc[0]
+        roles[cause] = "cause"
     for name, node in NODES.items():
-        if roles.keys() & node.inputs:
+        if any(source in roles for source in node.inputs):
             roles[name] = "downstream"
     return [roles.get(name, "other") for name in NODES]

@@ -1,4 +1,9 @@
-"""From the truth to the estimate, adding the note's presumptions one at a time."""
+"""From the truth to the estimate, adding the note's presumptions one at a time.
+
+The first steps are sampled: each presumes one more independence, by shuffling samples apart, until
+the whole argument runs on samples as if it had infinitely many bins. The later steps are computed:
+binning, and then each choice that sets the method apart. A_v is the accuracy given the maximum v.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -54,7 +59,7 @@ _CHOICE_STEPS = {
     "patch": "Patched with the truth",
 }
 
-Batch = Callable[[Circuits, int, Draws], Floats]
+Batch = Callable[[Circuits, int, Draws], Floats]  # given v, one batch's A_v for each step
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +77,11 @@ def _limit(c: Circuits, v: int, draws: Draws) -> Floats:
 def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
     """(5,): A_v under each of `SAMPLED_STEPS`, from one batch of inputs."""
     tokens = c.inputs.sample(draws.rng, draws.size, v=v)
-    real, maxima = Forward(c, tokens, np.arange(c.n)), np.array([v])
-    logits, max_term, direct = real.all_logits, real.term(real.m), c.EU[real.last] + c.PU[-1]
+    real = Forward(c, tokens, np.arange(c.n))
+    maxima = np.array([v])
+    logits = real.all_logits
+    max_term = real.term(real.m)
+    direct = c.EU[real.last] + c.PU[-1]
 
     def apart(samples: Floats) -> Distribution:
         """(S, ...) real samples, cut loose from everything else about their inputs."""
@@ -83,7 +91,8 @@ def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
         return steps.output(all_logits, maxima).mean()[0]
 
     leaves = next(steps.read_leaves(c, draws, maxima))
-    on_max, on_other = [apart(NODES[f"attn_prob_{who}"].observe(real)) for who in ("max", "other")]
+    on_max = apart(NODES["attn_prob_max"].observe(real))
+    on_other = apart(NODES["attn_prob_other"].observe(real))
     binless_attention = steps.attention(c, leaves)
     return np.array(
         [
@@ -101,21 +110,25 @@ def _replicate(batch: Batch, model: Model, v: int | None, samples: int, seed: in
     maxima = model.inputs.maxima if v is None else np.array([v])
     chance = model.inputs.chance if v is None else np.ones(1)
     counts = np.maximum(samples * chance, 2 * _SMALLEST_BATCH).astype(int)
-    rng, done = input_rng(seed, model.n, 0), 0
-    means, variances = [], []
+    rng = input_rng(seed, model.n, 0)
+    done = 0
+    means = []  # for each v, (steps,)
+    variances = []  # for each v, (2, steps): of each mean, and of its change from the step before
     for maximum, count in zip(maxima, counts, strict=True):
-        replicates, runs = max(2, count // _BATCH), []
+        replicates = max(2, count // _BATCH)
+        size = count // replicates
+        runs = []
         for _ in range(replicates):
-            runs.append(batch(model.circuits, maximum, Draws(count // replicates, rng)))
-            done += count // replicates
+            runs.append(batch(model.circuits, maximum, Draws(size, rng)))
+            done += size
             ticks.tick(done / counts.sum())
-        both = np.stack([runs, np.diff(runs, prepend=np.array(runs)[:, :1])])  # values, changes
+        changes = np.diff(runs, prepend=np.array(runs)[:, :1])
         means.append(np.mean(runs, axis=0))
-        variances.append(both.var(axis=1, ddof=1) / replicates)
+        variances.append(np.stack([runs, changes]).var(axis=1, ddof=1) / replicates)
     values = np.clip(chance @ np.array(means), 0, 1)
     variance = np.tensordot(chance**2, np.array(variances), axes=1)
     stderr, change_stderr = guarded_stderr(values, variance, (chance / counts).max())
-    change_stderr[0] = 0
+    change_stderr[0] = 0  # no step comes before the first
     return Sampled(values, stderr, change_stderr)
 
 
@@ -145,20 +158,27 @@ def error_breakdown(
     argument presumes none of this: its row only says where it lands.
     """
     check_model(model)
-    bins, method = limits.check_bins(bins), refreshed(method)
+    bins = limits.check_bins(bins)
+    method = refreshed(method)
     if v is not None:
         v = model.inputs.check_max(v)
     sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))
 
-    exact = {step: _landed(model, bins, one, v) for step, one in _choices(method, bins).items()}
-    values, unsampled = np.append(sampled.values, list(exact.values())), np.zeros(len(exact))
+    exact = {
+        step: _estimate_given(model, bins, estimator, v)
+        for step, estimator in _choices(method, bins).items()
+    }
+    values = np.append(sampled.values, list(exact.values()))
+    exact_stderr = np.zeros(len(exact))
+    exact_change_stderr = np.zeros(len(exact))
+    exact_change_stderr[0] = sampled.stderr[-1]  # the first exact step starts from a sampled value
     return pd.DataFrame(
         {
             "step": [*SAMPLED_STEPS, *exact],
             "value": values,
             "change": np.diff(values, prepend=values[0]),
-            "stderr": np.append(sampled.stderr, unsampled),
-            "change_stderr": np.r_[sampled.change_stderr, sampled.stderr[-1], unsampled[1:]],
+            "stderr": np.append(sampled.stderr, exact_stderr),
+            "change_stderr": np.append(sampled.change_stderr, exact_change_stderr),
         }
     )
 
@@ -180,22 +200,30 @@ def _choices(method: Estimator, bins: int) -> dict[str, Estimator]:
 
 
 @remembered
-def _landed(model: Model, bins: int, method: Estimator, v: int | None) -> float:
+def _estimate_given(model: Model, bins: int, method: Estimator, v: int | None) -> float:
     if v is None:
         return remembered(estimate)(model, bins, method).value
     return method.given(model.circuits, bins, v)
 
 
+def _without_brackets(step: str) -> str:
+    """A step's name, less the detail that may follow it, such as "(b = 10)"."""
+    return step.partition(" (")[0]
+
+
 def largest_causes(table: pd.DataFrame) -> str:
     """One sentence on the steps that push the estimate down and up the most."""
-    causes = {step.partition(" (")[0]: cause for step, cause in _CAUSES.items()}
-    rows = table.assign(cause=table["step"].str.partition(" (")[0].map(causes)).dropna()
+    causes = {_without_brackets(step): cause for step, cause in _CAUSES.items()}
+    rows = table.assign(cause=table["step"].map(_without_brackets).map(causes)).dropna()
     clear = rows[rows["change"].abs() > np.maximum(Z95 * rows["change_stderr"], 1e-9)]
+    pushes_by_verb = {"lowers": clear[clear["change"] < 0], "raises": clear[clear["change"] > 0]}
     parts = []
-    for verb, sign in ("lowers", -1), ("raises", 1):
-        if len(pushes := clear[sign * clear["change"] > 0]):
-            cause, change = pushes[["cause", "change"]].iloc[pushes["change"].abs().argmax()]
-            parts.append(f"{cause} {verb} the estimate most (by {100 * abs(change):.2g} pt)")
+    for verb, pushes in pushes_by_verb.items():
+        if pushes.empty:
+            continue
+        largest = pushes.iloc[pushes["change"].abs().argmax()]
+        points = 100 * abs(largest["change"])
+        parts.append(f"{largest['cause']} {verb} the estimate most (by {points:.2g} pt)")
     if not parts:
         return "No step moves the estimate by more than its sampling error."
     sentence = ", and ".join(parts)

@@ -1,7 +1,8 @@
 """What is worth conditioning on: the error left when all else is replaced by its mean.
 
 A rung fixes some facts about the input, and puts the mean logits given those facts through the
-softmax. It is measured by sampling: draw an input, then many more that share its facts.
+softmax. It is measured by sampling: draw an input, then many more that share its facts. Those
+make a group, and shapes use G for a number of groups. The maximum is v, and its position is m.
 """
 
 from dataclasses import replace
@@ -43,20 +44,25 @@ def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
     The error is the value minus the truth. The rival is the one that `refined` conditions on:
     the other token that attention scores highest, which in a clean model is the second largest.
     """
-    c, rng = check_model(model).circuits, input_rng(seed, 0, 1)
-    maxima, chance = c.inputs.maxima, c.inputs.chance
-    token_at = tokens_by_score(Matrices.of(c), maxima)[0]
+    c = check_model(model).circuits
+    rng = input_rng(seed, 0, 1)
+    maxima = c.inputs.maxima
+    chance = c.inputs.chance
+    token_at = tokens_by_score(Matrices.of(c), maxima)[0]  # by v's index, and then by rank
     # A clean model's errors sit at improbable v, so those are drawn more often, and weigh less.
-    drawn = 0.8 * chance + 0.2 / len(chance)
-    rows = rng.choice(len(maxima), (_batches(c.n), _BATCH), p=drawn)
-    results = []
-    for row in rows:
-        ranks = [_alike(rng, c.inputs, maxima[row], facts) for facts in RUNGS.values()]
-        results.append([_outputs(c, token_at[row[:, None, None], group]) for group in ranks])
-        ticks.tick(len(results) / len(rows))
+    drawn_chance = 0.8 * chance + 0.2 / len(chance)
+    batches = rng.choice(len(maxima), (_batches(c.n), _BATCH), p=drawn_chance)
+    results = []  # for each batch, (rungs, 2, G)
+    for v_index in batches:
+        outputs = []
+        for facts in RUNGS.values():
+            ranks = _alike(rng, c.inputs, maxima[v_index], facts)
+            outputs.append(_outputs(c, token_at[v_index[:, None, None], ranks]))
+        results.append(outputs)
+        ticks.tick(len(results) / len(batches))
 
     truths, values = np.concatenate(results, axis=-1).swapaxes(0, 1)  # (rungs, groups) each
-    weights = (chance / drawn)[rows.ravel()]
+    weights = (chance / drawn_chance)[batches.ravel()]
     weights /= weights.sum()
     # Taking each group's own truth from its value cancels most of the sampling error.
     error = (values - truths) @ weights
@@ -74,25 +80,36 @@ def _alike(rng: np.random.Generator, inputs: Inputs, maxima: Ints, facts: tuple[
     A token is written as its rank by score, so the rival is the largest after v.
     """
     k = inputs.k
-    first = np.repeat(inputs.sample(rng, len(maxima), v=maxima), ALIKE, axis=0)
-    v, row = np.repeat(maxima, ALIKE), np.arange(len(first))
+    # Each group takes its facts from one input. There is a row for each of the S = G × ALIKE.
+    original = np.repeat(inputs.sample(rng, len(maxima), v=maxima), ALIKE, axis=0)
+    v = np.repeat(maxima, ALIKE)
+    S = len(v)
     if "rival" in facts:
-        others = replace(inputs, k=k - 1).sample(rng, len(v), v=np.sort(first)[:, -2])
+        rival = np.sort(original)[:, -2]
+        others = replace(inputs, k=k - 1).sample(rng, S, v=rival)
     else:
-        others = inputs.sample(rng, len(v), v=v)
-        others = others[others != v[:, None]].reshape(len(v), k - 1)
-    m = first.argmax(axis=1) if "position" in facts else rng.integers(k, size=len(v))
+        fresh = inputs.sample(rng, S, v=v)
+        others = fresh[fresh != v[:, None]].reshape(S, k - 1)
+    m = original.argmax(axis=1) if "position" in facts else rng.integers(k, size=S)
     if "last" in facts:
-        last = first[:, -1:]
-        m = np.where(last[:, 0] == v, k - 1, rng.integers(k - 1, size=len(v)))
-        # Exchanging two tokens' names keeps the rest uniform.
-        last = np.where(last == v[:, None], others[:, -1:], last)
-        others = np.where(others == last, others[:, -1:], others)
-        others[:, -1:] = last
-    ranks = np.empty_like(first)
+        last = original[:, -1]
+        ends_in_v = last == v
+        m = np.where(ends_in_v, k - 1, rng.integers(k - 1, size=S))
+        others[~ends_in_v] = _ending_in(others[~ends_in_v], last[~ends_in_v])
+    ranks = np.empty_like(original)
     ranks[np.arange(k) != m[:, None]] = others.ravel()
-    ranks[row, m] = v
+    ranks[np.arange(S), m] = v
     return ranks.reshape(len(maxima), ALIKE, k)
+
+
+def _ending_in(tokens: Ints, last: Ints) -> Ints:
+    """Each row of `tokens`, made to end in its entry of `last`.
+
+    The old ending and the new exchange names, which keeps the rest of the row uniform.
+    """
+    renamed = np.where(tokens == last[:, None], tokens[:, -1:], tokens)
+    renamed[:, -1] = last
+    return renamed
 
 
 def _outputs(c: Circuits, tokens: Ints) -> tuple[Floats, Floats]:
@@ -102,8 +119,10 @@ def _outputs(c: Circuits, tokens: Ints) -> tuple[Floats, Floats]:
     v = tokens[:, 0].max(axis=1)
 
     def output(parts: int) -> Floats:
+        """(G,) cut each group into equal parts, and average the outputs of their mean logits."""
         means = logits.reshape(G, parts, -1, c.n).mean(axis=2)
         return softmax(means)[np.arange(G), :, v].mean(axis=1)
 
-    # A mean of ALIKE inputs still varies. Its halves vary twice as much, which gives the bias.
+    # A mean of ALIKE inputs still varies, which biases its output. The mean of half as many has
+    # twice the variance, and so about twice the bias, which this combination cancels.
     return output(ALIKE), 2 * output(1) - output(2)
