@@ -20,7 +20,8 @@ from tests.helpers import random_model, torch_logits
 @pytest.mark.slow
 def test_the_chain_runs_from_the_estimate_to_the_real_output(name, sigma):
     model = mk.load_model(name).with_noise(sigma)
-    start, mixed = mk.estimate(model).value, anomaly.close_call(model)
+    start = mk.estimate(model).value
+    mixed = anomaly.close_call(model)
     for tokens in mixed, np.sort(mixed), np.sort(mixed)[::-1].copy(), np.arange(model.k):
         chain = mk.explain_input(model, tokens).chain
         real = softmax(torch_logits(model, [tokens.tolist()])[0])[tokens.max()]
@@ -93,7 +94,8 @@ def test_only_the_true_maximum_gives_a_mistake_away_and_then_to_the_baseline_too
     assert blind["Logits mean z²"] < 0.9 < told["Logits mean z²"]
     tokens = Distinct(64, 10).sample(np.random.default_rng(1), 20_000)
     output = softmax(torch_logits(model, tokens), axis=1)
-    doubt, wrong = 1 - output.max(axis=1), output.argmax(axis=1) != tokens.max(axis=1)
+    doubt = 1 - output.max(axis=1)
+    wrong = output.argmax(axis=1) != tokens.max(axis=1)
     expected = mannwhitneyu(doubt[wrong], doubt[~wrong]).statistic / wrong.sum() / (~wrong).sum()
     assert blind["Low confidence"] == pytest.approx(expected, abs=0.08)
 
@@ -116,7 +118,7 @@ def test_any_token_of_any_shape_of_model_can_be_looked_for(n, k):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
+    ("options", "message"),
     [
         ({"token": 7}, "from 0 to 6"),
         ({"suspects": []}, "no inputs"),
@@ -127,28 +129,29 @@ def test_any_token_of_any_shape_of_model_can_be_looked_for(n, k):
         ({"seed": -1}, "seed"),
     ],
 )
-def test_detection_refuses_by_name(options, words):
-    with pytest.raises(mk.MaxKError, match=words):
+def test_detection_refuses_by_name(options, message):
+    with pytest.raises(mk.MaxKError, match=message):
         detection_table(random_model(), **options)
 
 
 def test_the_scores_are_z_against_the_bins_and_count_every_copy_of_the_maximum():
     model = mk.load_model("overtrained").with_noise(0.1)
     inputs = [[60, 60, 1, 2, 3, 4, 5, 6, 7, 8], [60, 59, 1, 2, 3, 4, 5, 6, 7, 8]]
-    found, predicted = anomaly.anomaly_scores(model, inputs), mk.trace(model, 60)
-    assert found["repeats"].tolist() == [True, False]
+    scores = anomaly.anomaly_scores(model, inputs)
+    predicted = mk.trace(model, 60)
+    assert scores["repeats"].tolist() == [True, False]
     assert "repeats 60" in anomaly.repeats_in_words(np.array(inputs[0]))
     assert anomaly.repeats_in_words(np.array(inputs[1])) == ""
     attention = softmax(model.circuits.scores(np.array(inputs)), axis=1)
     shares = np.array([attention[0, :2].sum(), attention[1, 0]])
     bins = log_odds(predicted["attn_prob_max"])
-    assert found["attention_z"].tolist() == pytest.approx(
+    assert scores["attention_z"].tolist() == pytest.approx(
         abs(log_odds(shares) - bins.mean()) / bins.std()
     )
     z = (torch_logits(model, inputs) - predicted["logits"].mean(1)) / predicted["logits"].std(1)
-    assert found["logits_z2"].tolist() == pytest.approx((z**2).mean(axis=1))
+    assert scores["logits_z2"].tolist() == pytest.approx((z**2).mean(axis=1))
     assert anomaly.anomaly_scores(model, inputs[1]).iloc[0].tolist() == pytest.approx(
-        found.iloc[1].tolist()
+        scores.iloc[1].tolist()
     )
 
 

@@ -1,4 +1,9 @@
-"""How far an input falls from the bins predicted for its maximum. Ours, not the note's."""
+"""How far an input falls from the bins predicted for its maximum. Ours, not the note's.
+
+Given the maximum v, `paper` predicts b bin means for the attention on v and for each logit. A z is
+a real value's distance from the mean of its bins, in their standard deviations. An ordinary input
+is a random one with the same v. Shapes use S for a number of inputs.
+"""
 
 from dataclasses import dataclass
 
@@ -50,16 +55,18 @@ def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
     """(S, k) inputs whose maxima are taken to be (S,) -> (S, 2), in the order of `SCORES`."""
     if check_bins(bins) < 2:
         raise MaxKError("One bin predicts no spread, so anomaly scores need b of 2 or more.")
-    scores, distinct = np.empty((len(tokens), 2)), np.unique(maxima).tolist()
+    scores = np.empty((len(tokens), len(SCORES)))
+    distinct = np.unique(maxima).tolist()
     for done, v in enumerate(distinct, 1):
         # A model may answer with a token too low to be a maximum: the lowest one stands in.
-        predicted = remembered(trace, bulky=True)(
-            model, max(v, model.inputs.lowest_max), bins, "paper"
-        )
+        possible_v = max(v, model.inputs.lowest_max)
+        predicted = remembered(trace, bulky=True)(model, possible_v, bins, "paper")
         rows = maxima == v
         attention = log_odds(attention_on(model, tokens[rows], maxima[rows]))
-        scores[rows, 0] = np.abs(z_scores(attention, log_odds(predicted["attn_prob_max"])))
-        scores[rows, 1] = (z_scores(model.logits(tokens[rows]), predicted["logits"]) ** 2).mean(1)
+        attention_z = z_scores(attention, log_odds(predicted["attn_prob_max"]))
+        logits_z = z_scores(model.logits(tokens[rows]), predicted["logits"])
+        scores[rows, 0] = np.abs(attention_z)
+        scores[rows, 1] = (logits_z**2).mean(axis=1)
         ticks.tick(done / len(distinct))
     return scores
 
@@ -73,10 +80,12 @@ def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
         raise MaxKError(f"There are no inputs here. Give at least one, of {model.k} tokens.")
     if inputs.ndim != 2:
         raise MaxKError(f"Give one input or a list of inputs, not an array of {inputs.shape}.")
-    if len(low := inputs[inputs.max(axis=1) < model.inputs.lowest_max]):
+    too_low = inputs[inputs.max(axis=1) < model.inputs.lowest_max]
+    if len(too_low):
+        example = too_low[0]
         raise MaxKError(
-            f"No input of {model.k} distinct tokens has maximum {low[0].max()}, so nothing is "
-            f"predicted for {' '.join(map(str, low[0]))}."
+            f"No input of {model.k} distinct tokens has maximum {example.max()}, so nothing is "
+            f"predicted for {' '.join(map(str, example))}."
         )
     return inputs
 
@@ -103,9 +112,11 @@ def repeats_in_words(tokens: Ints) -> str:
     if counts.max() == 1:
         return ""
     repeated = " and ".join(map(str, values[counts > 1]))
-    said = f"This input repeats {repeated}, but it is scored against inputs with no repeats."
-    copies = f" The attention on the maximum adds up its {counts[-1]} copies."
-    return said + copies if counts[-1] > 1 else said
+    note = f"This input repeats {repeated}, but it is scored against inputs with no repeats."
+    copies_of_maximum = counts[-1]
+    if copies_of_maximum > 1:
+        note += f" The attention on the maximum adds up its {copies_of_maximum} copies."
+    return note
 
 
 def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
@@ -113,7 +124,8 @@ def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
 
 
 def _ordinary(model: Model, like: Ints, seed: int) -> Ints:
-    return inputs_given(Given(model.inputs, int(like.max()), None, ORDINARY, seed))
+    """Random inputs with the same maximum as the input `like`."""
+    return inputs_given(Given(model.inputs, v=int(like.max()), last=None, size=ORDINARY, seed=seed))
 
 
 def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> list[Ranked]:
@@ -137,7 +149,8 @@ def close_call(model: Model) -> Ints:
     """
     v = model.inputs.typical_max
     tokens = model.inputs.sample(input_rng(0), 20, v=v)
-    tokens[np.arange(len(tokens)), tokens.argsort()[:, -2]] = v - 1
+    runner_up_position = tokens.argsort()[:, -2]
+    tokens[np.arange(len(tokens)), runner_up_position] = v - 1
     judged = model if model.edited else model.with_noise(0.1)  # noise may not reach an edited one
     return tokens[judged.circuits.correct_probability(tokens).argmin()]
 

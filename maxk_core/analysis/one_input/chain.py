@@ -1,4 +1,8 @@
-"""The estimate for one input, as more and more of that input is revealed."""
+"""The estimate for one input, as more and more of that input is revealed.
+
+The chain is a table with a row for each fact that is revealed. It starts at the estimate over all
+inputs and ends, when every token is known, at the model's real output.
+"""
 
 from dataclasses import dataclass
 
@@ -44,12 +48,26 @@ def check_distinct(tokens: Ints) -> None:
 
 def folded(chain: pd.DataFrame) -> pd.DataFrame:
     """The chain with each run of steps too small to see made into one row."""
-    small = chain["change"].abs() <= max(_UNSEEN * np.ptp(chain["value"]), 1e-9)
-    small.iloc[0] = False
-    runs = chain.groupby((~(small & small.shift(fill_value=False))).cumsum())
+    unseen_change = max(_UNSEEN * np.ptp(chain["value"]), 1e-9)
+    is_small = chain["change"].abs() <= unseen_change
+    is_small.iloc[0] = False  # the first row is the starting value, and always stands alone
+    continues_run = is_small & is_small.shift(fill_value=False)
+    run_number = (~continues_run).cumsum()
+    runs = chain.groupby(run_number)
     rows = runs.agg({"step": "first", "value": "last", "change": "sum"})
-    many = runs.size().map("{} facts that barely matter".format)
-    return rows.assign(step=rows["step"].where(runs.size() == 1, many)).reset_index(drop=True)
+    lengths = runs.size()
+    summaries = lengths.map("{} facts that barely matter".format)
+    rows["step"] = rows["step"].where(lengths == 1, summaries)
+    return rows.reset_index(drop=True)
+
+
+def _name_by_rank(rank: int, token: int) -> str:
+    """What the chain calls an input's largest token (rank 0), its second largest, and the rest."""
+    if rank == 0:
+        return "Maximum"
+    if rank == 1:
+        return f"Runner-up {token}"
+    return f"Next {token}"
 
 
 def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanation:
@@ -58,22 +76,24 @@ def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanatio
     Positions count from 0.
     """
     check_model(model)
-    x, k = check_tokens(tokens, n=model.n, k=model.k), model.k
+    k = model.k
+    x = check_tokens(tokens, n=model.n, k=k)
     if x.ndim != 1:
         raise MaxKError(f"Give one input of {k} tokens, not an array of shape {x.shape}.")
     check_distinct(x)
-    overall, v = remembered(estimate)(model, check_bins(bins), "paper"), int(x.max())
+    overall = remembered(estimate)(model, check_bins(bins), "paper")
+    v = int(x.max())
     values = {
         "Nothing": overall.value,
         f"Maximum is {v}": overall.per_v["estimate"].iloc[model.inputs.index(v)],
     }
-    shown = [k - 1]
+    shown = [k - 1]  # the positions whose tokens are revealed
 
     def reveal(step: str, ceiling: int) -> None:
         values[step] = revealed_accuracy(model.circuits, Binning(bins), x, shown, ceiling)
         ticks.tick(len(shown) / k)
 
-    reveal(f"Last token is {x[-1]}", v)
+    reveal(f"Last token is {x[-1]}", ceiling=v)
     for rank, position in enumerate(np.argsort(-x).tolist()):
         if len(shown) == k:
             break
@@ -81,8 +101,8 @@ def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanatio
             shown.append(position)
         elif rank == 0:
             continue  # the last token has already shown where the maximum is
-        who = ("Maximum", f"Runner-up {x[position]}", f"Next {x[position]}")[min(rank, 2)]
-        reveal(f"{who} at position {position}", x[position])
+        token = x[position]
+        reveal(f"{_name_by_rank(rank, token)} at position {position}", ceiling=token)
     chain = pd.DataFrame({"step": list(values), "value": list(values.values())})
     chain["change"] = chain["value"].diff().fillna(0)
     return Explanation(chain, *forward(model, x))

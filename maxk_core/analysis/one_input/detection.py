@@ -1,4 +1,9 @@
-"""How well the anomaly scores, and simple baselines, tell odd inputs from ordinary ones."""
+"""How well the anomaly scores, and simple baselines, tell odd inputs from ordinary ones.
+
+A task is one kind of odd input, such as those that hold a given token. A detector gives each input
+a score, given what it takes the maximum v to be. Its AUROC on a task is the chance that an odd
+input scores above an ordinary one. Shapes use S for a number of inputs.
+"""
 
 from dataclasses import replace
 
@@ -29,6 +34,7 @@ def auroc(odd: Floats, ordinary: Floats) -> tuple[float, float, float]:
     """The chance that an odd input outscores an ordinary one, with DeLong's interval."""
 
     def beats(these: Floats, those: Floats) -> Floats:
+        """The share of `those` that each of `these` is above. A tie counts half."""
         ordered = np.sort(those)
         ranks = np.searchsorted(ordered, these, "left") + np.searchsorted(ordered, these, "right")
         return ranks / (2 * len(those))
@@ -39,43 +45,85 @@ def auroc(odd: Floats, ordinary: Floats) -> tuple[float, float, float]:
     return float(wins.mean()), float(low), float(high)
 
 
+def _trusted_inputs(model: Model, v: int, token: int | None, seed: int) -> Ints:
+    """Random inputs with maximum v. They lack `token`, where an input with that maximum can."""
+    rng = input_rng(seed, v)
+    if token is not None and token < v and v > model.inputs.lowest_max:
+        return _skipping(model.inputs.sample(rng, _TRUSTED, v=v - 1), token)
+    return model.inputs.sample(rng, _TRUSTED, v=v)
+
+
 def _mahalanobis(model: Model, tokens: Ints, maxima: Ints, token: int | None, seed: int) -> Floats:
     """Squared distance of the logits from those of trusted inputs with the same maximum."""
-    maxima, scores = np.maximum(maxima, model.inputs.lowest_max), np.empty(len(tokens))
-    distinct = np.unique(maxima).tolist()
+    possible_maxima = np.maximum(maxima, model.inputs.lowest_max)
+    scores = np.empty(len(tokens))
+    distinct = np.unique(possible_maxima).tolist()
     for done, v in enumerate(distinct, 1):
-        avoided = (
-            token is not None and token < v and v > model.inputs.lowest_max
-        )  # where an input can lack it
-        drawn = model.inputs.sample(input_rng(seed, v), _TRUSTED, v=v - 1 if avoided else v)
-        trusted = model.logits(_skipping(drawn, token if avoided else None))
+        rows = possible_maxima == v
+        trusted = model.logits(_trusted_inputs(model, v, token, seed))
         variances, directions = np.linalg.eigh(np.cov(trusted.T))
-        gaps = (model.logits(tokens[maxima == v]) - trusted.mean(axis=0)) @ directions
-        floor = max(1e-10 * variances[-1], 1e-12)
-        scores[maxima == v] = (gaps**2 / np.maximum(variances, floor)).sum(axis=1)
+        gaps = (model.logits(tokens[rows]) - trusted.mean(axis=0)) @ directions
+        least_variance = max(1e-10 * variances[-1], 1e-12)  # the logits may not vary in every way
+        scores[rows] = (gaps**2 / np.maximum(variances, least_variance)).sum(axis=1)
         ticks.tick(done / len(distinct))
     return scores
 
 
-def _skipping(tokens: Ints, token: int | None) -> Ints:
+def _skipping(tokens: Ints, token: int) -> Ints:
     """Renumber tokens drawn from one fewer, so that `token` is the one left out."""
-    return tokens if token is None else tokens + (tokens >= token)
+    return np.where(tokens >= token, tokens + 1, tokens)
+
+
+def _holding(ordinary: Ints, token: int, rng: np.random.Generator) -> Ints:
+    """The (S, k) inputs with `token` written at a random position of each."""
+    S, k = ordinary.shape
+    holding = ordinary.copy()
+    holding[np.arange(S), rng.integers(k, size=S)] = token
+    return holding
+
+
+def _repeating(ordinary: Ints, rng: np.random.Generator) -> Ints:
+    """The (S, k) inputs with one token of each copied over another."""
+    S, k = ordinary.shape
+    positions = ordinary.argsort()  # the maximum's comes last
+    if k > 2:  # the maximum is copied only where k = 2 leaves no choice
+        positions = rng.permuted(positions[:, :-1], axis=1)
+    target, source = positions[:, :2].T
+    repeating = ordinary.copy()
+    repeating[np.arange(S), target] = ordinary[np.arange(S), source]
+    return repeating
 
 
 def _inputs(model: Model, token: int | None, seed: int) -> tuple[Ints, dict[str, Ints]]:
     """Ordinary inputs, which lack `token`, and the odd ones made from them, by task."""
-    rng, row = input_rng(seed), np.arange(INPUTS)
-    inputs = model.inputs if token is None else replace(model.inputs, n=model.n - 1)
-    ordinary = _skipping(inputs.sample(rng, INPUTS), token)
-    odd = {}
-    if token is not None:
-        odd[f"Holds token {token}"] = holding = ordinary.copy()
-        holding[row, rng.integers(model.k, size=INPUTS)] = token
-    ranked = ordinary.argsort()  # the maximum is copied only where k = 2 leaves no choice
-    first, second = (rng.permuted(ranked[:, :-1], axis=1) if model.k > 2 else ranked)[:, :2].T
-    odd["Repeats a token"] = repeating = ordinary.copy()
-    repeating[row, first] = ordinary[row, second]
+    rng = input_rng(seed)
+    odd: dict[str, Ints] = {}
+    if token is None:
+        ordinary = model.inputs.sample(rng, INPUTS)
+    else:
+        one_token_fewer = replace(model.inputs, n=model.n - 1)
+        ordinary = _skipping(one_token_fewer.sample(rng, INPUTS), token)
+        odd[f"Holds token {token}"] = _holding(ordinary, token, rng)
+    odd["Repeats a token"] = _repeating(ordinary, rng)
     return ordinary, odd
+
+
+def _tasks(
+    ordinary: Ints, odd: dict[str, Ints], is_wrong: np.ndarray
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each task, masks of its odd inputs and of those that they are compared with.
+
+    The masks, like `is_wrong`, run over the ordinary inputs and then each kind of odd one.
+    """
+    sizes = [len(inputs) for inputs in (ordinary, *odd.values())]
+    kind = np.repeat(["ordinary", *odd], sizes)
+    is_ordinary = kind == "ordinary"
+    tasks = {task: (kind == task, is_ordinary) for task in odd}
+    wrong = is_ordinary & is_wrong
+    right = is_ordinary & ~is_wrong
+    if min(wrong.sum(), right.sum()) >= FEWEST:
+        tasks[MISTAKES] = wrong, right
+    return tasks
 
 
 def detection_table(
@@ -99,25 +147,19 @@ def detection_table(
     if suspects is not None:
         odd = {"Is on your list": check_inputs(model, suspects), **odd}
     tokens = np.concatenate([ordinary, *odd.values()])
-    kind = np.repeat(["", *odd], [len(inputs) for inputs in (ordinary, *odd.values())])
     output = softmax(model.logits(tokens))
-    answers, maxima, usual = output.argmax(axis=1), tokens.max(axis=1), kind == ""
-    tasks = {task: (kind == task, usual) for task in odd}
-    wrong, right = usual & (answers != maxima), usual & (answers == maxima)
-    if min(wrong.sum(), right.sum()) >= FEWEST:
-        tasks[MISTAKES] = wrong, right
+    answers = output.argmax(axis=1)
+    maxima = tokens.max(axis=1)
+    tasks = _tasks(ordinary, odd, is_wrong=answers != maxima)
 
     rows = []
     for knows, v in zip(KNOWLEDGE, (answers, maxima), strict=True):
-        distances = [
-            *scores_given(model, tokens, v, bins).T,
-            _mahalanobis(model, tokens, v, token, seed),
-        ]
+        anomalies = scores_given(model, tokens, v, bins).round(_DECIMALS)
+        mahalanobis = _mahalanobis(model, tokens, v, token, seed).round(_DECIMALS)
         doubt = 1 - output[np.arange(len(v)), v]
-        scores = [*np.round(distances, _DECIMALS), doubt.round(2 * _DECIMALS)]
-        rows += [
-            (task, knows, name, *auroc(score[these], score[those]), these.sum())
-            for task, (these, those) in tasks.items()
-            for name, score in zip(SCORES + BASELINES, scores, strict=True)
-        ]
+        scores = [*anomalies.T, mahalanobis, doubt.round(2 * _DECIMALS)]
+        for task, (is_odd, is_compared) in tasks.items():
+            for name, score in zip(SCORES + BASELINES, scores, strict=True):
+                value, low, high = auroc(score[is_odd], score[is_compared])
+                rows.append((task, knows, name, value, low, high, is_odd.sum()))
     return pd.DataFrame(rows, columns=["task", "knows", "score", "auroc", "low", "high", "inputs"])
