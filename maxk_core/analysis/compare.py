@@ -1,4 +1,8 @@
-"""Statistics that set estimates beside the truth."""
+"""Statistics that set estimates beside the truth.
+
+An estimator holds a distribution as the means of b equally probable bins, and the truth comes as
+samples. A quantity's `kind` is "number", "probability" or "log".
+"""
 
 from dataclasses import dataclass
 
@@ -22,7 +26,8 @@ def log_odds(p: Floats) -> Floats:
 def bin_samples(samples: Floats, b: int, kind: str = "number") -> Floats:
     """The truth as the estimator would hold it: (b,) bin means, taken after exp for a log."""
     # Few samples are repeated so that they divide evenly; among many, one more or less is nothing.
-    runs = np.array_split(np.sort(samples).repeat(1 if len(samples) >= 100 * b else b), b)
+    copies = 1 if len(samples) >= 100 * b else b
+    runs = np.array_split(np.sort(samples).repeat(copies), b)
     if kind == "log":
         return np.array([run[-1] + np.log(np.exp(run - run[-1]).mean()) for run in runs])
     return np.array([run.mean() for run in runs])
@@ -36,15 +41,21 @@ def distance(means: Floats, samples: Floats, kind: str) -> float:
     true_means = bin_samples(samples, len(means), kind)
     if kind == "probability":
         means, true_means, samples = log_odds(means), log_odds(true_means), log_odds(samples)
-    gap, rounding = np.abs(means - true_means).mean(), 1e-9 * (1 + np.abs(samples).max())
-    return 0.0 if gap <= rounding else float(min(gap / max(samples.std(), rounding), _FAR))
+    gap = np.abs(means - true_means).mean()
+    rounding = 1e-9 * (1 + np.abs(samples).max())
+    if gap <= rounding:
+        return 0.0
+    return float(min(gap / max(samples.std(), rounding), _FAR))
+
+
+def _is_constant(values: Floats) -> bool:
+    """Whether they differ by rounding alone."""
+    return bool(np.ptp(values) <= 1e-12 * max(np.abs(values).max(), 1e-100))
 
 
 def correlation(x: Floats, y: Floats) -> float | None:
     """Pearson's r, or None where one side does not vary."""
-    if len(x) < 2 or any(
-        np.ptp(side) <= 1e-12 * max(np.abs(side).max(), 1e-100) for side in (x, y)
-    ):
+    if len(x) < 2 or _is_constant(x) or _is_constant(y):
         return None
     return float(np.corrcoef(x, y)[0, 1])
 
@@ -58,10 +69,11 @@ class Agreement:
 
 
 def agreement(rows: pd.DataFrame) -> Agreement:
-    """Of a sweep's estimates with its truths."""
+    """How well a sweep's estimates agree with its truths. Each row is one draw of noise."""
     truth, estimate = rows["truth"].to_numpy(), rows["estimate"].to_numpy()
     error = estimate - truth
-    draws, margin = len(error), None
+    draws = len(error)
+    margin = None
     if draws > 1:
         margin = float(stdtrit(draws - 1, 1 - TAIL) * error.std(ddof=1) / draws**0.5)
     return Agreement(error.mean(), margin, np.abs(error).mean(), correlation(truth, estimate))

@@ -1,4 +1,9 @@
-"""One operation of the bin algebra, laid open, beside the answer that sampling gives."""
+"""One operation of the bin algebra, laid open, beside the answer that sampling gives.
+
+The algebra holds a distribution as the means of b equally probable bins. It combines two by pairing
+every bin with every other, sorting the b² results, and averaging them in b groups. That presumes
+independence, so the samples can be given a correlation `rho` to show what the presumption costs.
+"""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +17,7 @@ from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 
 SAMPLES = 20_000
-_NORMAL = ndtri((np.arange(2000) + 0.5) / 2000)
+_NORMAL = ndtri((np.arange(2000) + 0.5) / 2000)  # evenly spaced quantiles
 
 # Each shape is a list of equally probable values, all positive so that every operation applies.
 SHAPES = {
@@ -45,6 +50,8 @@ class Worked:
 
 @dataclass(frozen=True)
 class _Recording(Binning):
+    """Binning that keeps what each `combine` was given, so that the last one can be shown."""
+
     calls: list[tuple[Binary, Floats, Floats]] = field(default_factory=list)
 
     def combine(self, f: Binary, x: Floats, y: Floats, *, logs: bool = False) -> Floats:
@@ -60,38 +67,53 @@ def correlated(lists: list[Floats], rho: float, rng: np.random.Generator) -> Flo
             f"{count} copies cannot all have a correlation below {-1 / (count - 1):.2f} with "
             "each other. Raise the correlation, or use fewer copies."
         )
-    z = rng.standard_normal((count, SAMPLES))
-    common = z.mean(axis=0)
-    z = np.sqrt(1 - rho) * (z - common) + np.sqrt(max(1 + (count - 1) * rho, 0)) * common
-    picks = [np.minimum(ndtr(row) * len(of), len(of) - 1) for row, of in zip(z, lists, strict=True)]
-    return np.array([np.sort(of)[pick.astype(int)] for pick, of in zip(picks, lists, strict=True)])
+    independent = rng.standard_normal((count, SAMPLES))
+    common = independent.mean(axis=0)
+    common_scale = np.sqrt(max(1 + (count - 1) * rho, 0))
+    normals = np.sqrt(1 - rho) * (independent - common) + common_scale * common
+    draws = []
+    for quantiles, values in zip(ndtr(normals), lists, strict=True):
+        places = np.minimum(quantiles * len(values), len(values) - 1).astype(int)
+        draws.append(np.sort(values)[places])
+    return np.array(draws)
+
+
+def _check_operands(xs: Floats, ys: Floats, operation: str) -> None:
+    if operation == "share":
+        lowest = min(xs.min(), ys.min())
+        if lowest <= 0:
+            raise MaxKError(f"X / (X + Y) needs positive values, but {lowest:g} is not.")
+    if operation == "exp" and xs.max() > _LARGEST_EXPONENT:
+        raise MaxKError(
+            f"exp({xs.max():g}) is too large to draw. Keep X at most {_LARGEST_EXPONENT}."
+        )
 
 
 def work_through(
     xs: Floats, ys: Floats, operation: str, bins: int, rho: float, copies: int
 ) -> Worked:
     """Apply `operation` to X and Y, each given as equally probable values."""
-    if operation == "share" and (lowest := min(xs.min(), ys.min())) <= 0:
-        raise MaxKError(f"X / (X + Y) needs positive values, but {lowest:g} is not.")
-    if operation == "exp" and xs.max() > _LARGEST_EXPONENT:
-        raise MaxKError(
-            f"exp({xs.max():g}) is too large to draw. Keep X at most {_LARGEST_EXPONENT}."
-        )
-    binning, rng = _Recording(bins), np.random.default_rng(0)
+    _check_operands(xs, ys, operation)
+    binning = _Recording(bins)
+    rng = np.random.default_rng(0)
     X, Y = binning.of(xs), binning.of(ys)
     if operation == "exp":
         result = X.map(np.exp).values
-        return Worked(X.values, None, result[:, None], result, np.exp(rng.choice(xs, SAMPLES)))
+        samples = np.exp(rng.choice(xs, SAMPLES))
+        return Worked(X.values, None, points=result[:, None], result=result, samples=samples)
     if operation == "mixture":
         both = stack([X, Y])
-        samples = np.where(
-            rng.random(SAMPLES) < 0.5, rng.choice(xs, SAMPLES), rng.choice(ys, SAMPLES)
-        )
-        return Worked(X.values, Y.values, both.values.T, mixture(both, np.ones(2)).values, samples)
+        result = mixture(both, np.ones(2)).values
+        is_x = rng.random(SAMPLES) < 0.5
+        samples = np.where(is_x, rng.choice(xs, SAMPLES), rng.choice(ys, SAMPLES))
+        return Worked(X.values, Y.values, points=both.values.T, result=result, samples=samples)
     if operation == "copies":
-        result, samples = X.sum_of(copies).values, correlated([xs] * copies, rho, rng).sum(axis=0)
+        result = X.sum_of(copies).values
+        samples = correlated([xs] * copies, rho, rng).sum(axis=0)
     else:
         f = _PAIRED[operation]
-        result, samples = X.combine(f, Y).values, f(*correlated([xs, ys], rho, rng))
-    f, x, y = binning.calls[-1]
-    return Worked(x, y, kernels.all_pairs(f, x[None], y[None]).reshape(bins, bins), result, samples)
+        result = X.combine(f, Y).values
+        samples = f(*correlated([xs, ys], rho, rng))
+    last_f, x, y = binning.calls[-1]
+    points = kernels.all_pairs(last_f, x[None], y[None]).reshape(bins, bins)
+    return Worked(x, y, points=points, result=result, samples=samples)

@@ -1,4 +1,8 @@
-"""Error against computing time, for each method and for plain sampling."""
+"""Error against computing time, for each method and for plain sampling.
+
+A contender is a method at some number of bins b. Each is timed on several draws of the weights'
+noise, and its error is taken against a truth from many samples.
+"""
 
 import time
 from collections.abc import Iterator
@@ -23,23 +27,28 @@ SMALLEST_ERROR = 1e-12  # below this, an error is rounding
 
 def contenders(bins: int, chosen: Estimator) -> tuple[tuple[Estimator, int], ...]:
     """Each method at b bins, with a few other b to show the trend."""
-    trends = {PAPER: {1, 3, 20}, REFINED: {1}}
-    methods = dict.fromkeys([*METHODS.values(), chosen])
-    return tuple((one, b) for one in methods for b in sorted(trends.get(one, set()) | {bins}))
+    other_bins = {PAPER: {1, 3, 20}, REFINED: {1}}
+    pairs = []
+    for method in dict.fromkeys([*METHODS.values(), chosen]):
+        for b in sorted(other_bins.get(method, set()) | {bins}):
+            pairs.append((method, b))
+    return tuple(pairs)
 
 
 def _measure(
     model: Model, variant: Variant, race: tuple[tuple[Estimator, int], ...]
 ) -> pd.DataFrame:
-    noisy, seed = variant.of(model), variant.seed
-    truth, rows = ground_truth(noisy, REFERENCE_SAMPLES, seed), []
+    """On one draw of noise, a row for each contender in `race` and for each count of samples."""
+    noisy = variant.of(model)
+    truth = ground_truth(noisy, REFERENCE_SAMPLES, variant.seed)
+    rows = []
     for method, b in race:
         start = time.thread_time()
         error = estimate(noisy, b, method).value - truth.value
         rows.append((method.name, b, time.thread_time() - start, error**2))
     for count in SAMPLE_COUNTS:
         start = time.thread_time()
-        tokens = model.inputs.sample(input_rng(seed), count)
+        tokens = model.inputs.sample(input_rng(variant.seed), count)
         noisy.circuits.correct_probability(tokens)
         # The expected squared error is known, and steadier than what a few runs happen to give.
         rows.append((SAMPLING, count, time.thread_time() - start, truth.variance / count))
@@ -51,8 +60,9 @@ def efficiency(
     model: Model, variant: Variant, bins: int, method: Estimator
 ) -> Iterator[pd.DataFrame]:
     """The table so far, after each draw. `size` is b for a method and the count for sampling."""
-    measured, race = [], contenders(bins, method)
+    race = contenders(bins, method)
     calls = [(model, replace(variant, seed=seed), race) for seed in range(DRAWS)]
+    measured: list[pd.DataFrame] = []
     for table in as_finished(_measure, calls):
         measured.append(table)
         mean = pd.concat(measured).groupby(["method", "size"], as_index=False).mean()

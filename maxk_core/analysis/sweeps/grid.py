@@ -1,8 +1,12 @@
-"""Estimate and truth over a grid of noise draws, bin counts and methods."""
+"""Estimate and truth over a grid of noise draws, bin counts and methods.
+
+A draw is a size σ of noise on the weights, with a seed. A case is one point of the grid, and a
+sweep gives a row for each case.
+"""
 
 import itertools
 import math
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from copy import copy
@@ -42,6 +46,12 @@ class Case(NamedTuple):
         return self.variant.sigma, self.variant.seed, self.bins, self.method.name
 
 
+def _axis(values: Iterable[Any], check: Callable[[Any], Any]) -> list[Any]:
+    """The values, checked and without repeats. An endless iterable is cut off past the limit."""
+    bounded = itertools.islice(limits.one_or_many(values), MAX_CASES + 1)
+    return list(dict.fromkeys(map(check, bounded)))
+
+
 def grid(
     base: Variant,
     sigmas: Iterable[float],
@@ -50,18 +60,18 @@ def grid(
     methods: Iterable[Method],
 ) -> list[Case]:
     """Every combination, checked, without repeats."""
-    checks: Any = limits.check_sigma, limits.check_seed, limits.check_bins, check_method
-    axes = [
-        dict.fromkeys(map(check, itertools.islice(limits.one_or_many(axis), MAX_CASES + 1)))
-        for check, axis in zip(checks, (sigmas, seeds, bins, methods), strict=True)
-    ]
-    if not all(axes):
+    sigma_axis = _axis(sigmas, limits.check_sigma)
+    seed_axis = _axis(seeds, limits.check_seed)
+    bins_axis = _axis(bins, limits.check_bins)
+    estimators = _axis(methods, check_method)
+    if not (sigma_axis and seed_axis and bins_axis and estimators):
         raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
-    if len({method.name for method in axes[-1]}) < len(axes[-1]):
+    if len({method.name for method in estimators}) < len(estimators):
         raise MaxKError(
             "Two different estimators have one name, so their rows would mix. Rename one."
         )
-    axes[-1] = dict.fromkeys(map(refreshed, axes[-1]))
+    method_axis = list(dict.fromkeys(map(refreshed, estimators)))
+    axes = sigma_axis, seed_axis, bins_axis, method_axis
     if math.prod(map(len, axes)) > MAX_CASES:
         raise MaxKError(f"A sweep has at most {MAX_CASES:,} rows. Split this one into several.")
     return [
@@ -84,21 +94,23 @@ def evaluate(model: Model, samples: int, case: Case) -> Row:
 def run_cases(
     model: Model, cases: Sequence[Case], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
-    with closing(as_finished(evaluate, ((model, samples, c) for c in cases), executor)) as rows:
+    calls = ((model, samples, case) for case in cases)
+    with closing(as_finished(evaluate, calls, executor)) as rows:
         yield from map(copy, rows)  # since the originals are cached
 
 
 def summarise_warnings(rows: Sequence[Row]) -> list[str]:
     """For each method, how many rows warn, and the first of their warnings."""
-    found = []
+    summaries = []
     for method in dict.fromkeys(row["method"] for row in rows if row.warnings):
-        own = [row for row in rows if row["method"] == method]
-        first, *rest = (row for row in own if row.warnings)
-        found.append(
-            f"{method} warns on {1 + len(rest)} of {len(own)} estimates. "
+        method_rows = [row for row in rows if row["method"] == method]
+        warned = [row for row in method_rows if row.warnings]
+        first = warned[0]
+        summaries.append(
+            f"{method} warns on {len(warned)} of {len(method_rows)} estimates. "
             f"At σ = {first['sigma']:g}, seed {first['seed']}: {first.warnings[0]}"
         )
-    return found
+    return summaries
 
 
 def sweep(

@@ -1,9 +1,13 @@
-"""Estimate and truth along a series of checkpoints, and by which weights get noise."""
+"""Estimate and truth along a series of checkpoints, and by which weights get noise.
+
+Each table is a sweep's, with one more column in front that labels the rows: the training `step`,
+the `place` in the series, or what the noise is on.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,42 +18,64 @@ from maxk_core.model.weights import MATRICES, Model
 from maxk_core.running.cache import remembered
 
 
+class _Point(NamedTuple):
+    """What one row is about."""
+
+    label: int | str
+    model: Model
+    case: Case
+    done: float  # the fraction of the table that is there once this row is
+
+
+def _numbers_in(name: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d{1,12}", name)]
+
+
 def steps_of(models: Sequence[Model]) -> list[int] | None:
     """Each one's training step: from its recipe, or the one number that tells the names apart."""
     recipes = [model.metadata.get("recipe") for model in models]
     steps: list[Any] = [recipe.get("steps") for recipe in recipes if isinstance(recipe, dict)]
     if len(steps) == len(models) and all(isinstance(step, int) for step in steps):
         return steps
-    numbers = [[int(text) for text in re.findall(r"\d{1,12}", model.name)] for model in models]
-    if len(set(map(len, numbers))) > 1:
+    numbers = [_numbers_in(model.name) for model in models]
+    if len({len(in_one_name) for in_one_name in numbers}) > 1:
         return None
     varying = [list(column) for column in zip(*numbers, strict=True) if len(set(column)) > 1]
     return varying[0] if len(varying) == 1 else None
 
 
-def _labelled(
-    runs: Iterable[tuple[float, object, Model, Case]], column: str, samples: int
-) -> Growing:
-    """A row for each (fraction done, label, model, case), in this thread: the models differ."""
-    rows, labels = [], []
-    for fraction, label, model, case in runs:
-        rows.append(remembered(evaluate)(model, samples, case))
-        labels.append(label)
-        result = as_result(rows, fraction)
+def _labelled(points: Iterable[_Point], column: str, samples: int) -> Growing:
+    """A row for each point. They are computed in this thread, since their models may differ."""
+    rows = []
+    labels = []
+    for point in points:
+        rows.append(remembered(evaluate)(point.model, samples, point.case))
+        labels.append(point.label)
+        result = as_result(rows, point.done)
         result.table.insert(0, column, pd.Series(labels))
         yield result
 
 
 def along_steps(run: Iterable[tuple[int, Model]], last: int, case: Case, samples: int) -> Growing:
-    return _labelled(((s / max(last, 1), s, model, case) for s, model in run), "step", samples)
+    """A row for each (step, model) of a training run that ends at step `last`, as it arrives."""
+    points = (_Point(step, model, case, done=step / max(last, 1)) for step, model in run)
+    return _labelled(points, "step", samples)
 
 
 def along_series(models: Sequence[Model], case: Case, samples: int) -> Growing:
     """By `step` where the checkpoints tell it, and otherwise by `place` in the order given."""
     steps = steps_of(models)
-    run = sorted(zip(steps or range(1, len(models) + 1), models, strict=True), key=lambda x: x[0])
-    runs = ((i / len(run), x, model, case) for i, (x, model) in enumerate(run, 1))
-    return _labelled(runs, "step" if steps else "place", samples)
+    if steps:
+        column = "step"
+        ordered = sorted(zip(steps, models, strict=True), key=lambda pair: pair[0])
+    else:
+        column = "place"
+        ordered = list(enumerate(models, 1))
+    points = (
+        _Point(label, model, case, done=i / len(ordered))
+        for i, (label, model) in enumerate(ordered, 1)
+    )
+    return _labelled(points, column, samples)
 
 
 def sensitivity(model: Model, case: Case, samples: int) -> Growing:
@@ -60,8 +86,8 @@ def sensitivity(model: Model, case: Case, samples: int) -> Growing:
         **{name: replace(variant, noise_on=(name,)) for name in MATRICES},
         "all": replace(variant, noise_on=MATRICES),
     }
-    runs = (
-        (i / len(variants), name, model, case._replace(variant=one))
-        for i, (name, one) in enumerate(variants.items(), 1)
+    points = (
+        _Point(name, model, case._replace(variant=variants[name]), done=i / len(variants))
+        for i, name in enumerate(variants, 1)
     )
-    return _labelled(runs, "noise_on", samples)
+    return _labelled(points, "noise_on", samples)

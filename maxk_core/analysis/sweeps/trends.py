@@ -1,4 +1,8 @@
-"""Tables that grow as a sweep runs: over any cases, and over b up to infinitely many bins."""
+"""Tables that grow as a sweep runs: over any cases, and over b up to infinitely many bins.
+
+A case is what one row is about: a draw of the weights' noise, a number of bins b, and a method.
+A draw's limit is its estimate at infinitely many bins, found by running the argument on samples.
+"""
 
 from collections.abc import Sequence
 
@@ -47,13 +51,14 @@ def _limit(model: Model, case: Case) -> tuple[int, float, float]:
 
 def sweep_to_the_limit(model: Model, cases: Sequence[Case], samples: int) -> Growing:
     """The sweep's rows, then one with bins = inf for each draw of a method that has a limit."""
-    draws = {case.variant: (model, case) for case in cases if has_limit(case.method)}
-    work = len(cases) + _LIMIT_ROWS * len(draws)
+    calls_by_draw = {case.variant: (model, case) for case in cases if has_limit(case.method)}
+    work = len(cases) + _LIMIT_ROWS * len(calls_by_draw)
     for finite in growing_sweep(model, cases, samples):
         table = finite.table.assign(estimate_stderr=0.0)
         yield Result(table, finite.warnings, len(table) / work)
-    for count, (seed, value, stderr) in enumerate(as_finished(_limit, draws.values()), 1):
-        row = table[table["seed"] == seed].head(1)
-        row = row.assign(bins=np.inf, estimate=value, estimate_stderr=stderr)
+    limits = as_finished(_limit, calls_by_draw.values())
+    for count, (seed, value, stderr) in enumerate(limits, 1):
+        same_draw = table[table["seed"] == seed].head(1)  # whose truth the limit's row shares
+        row = same_draw.assign(bins=np.inf, estimate=value, estimate_stderr=stderr)
         table = pd.concat([table, row]).sort_values(["bins", "seed"], ignore_index=True)
         yield Result(table, finite.warnings, (len(cases) + _LIMIT_ROWS * count) / work)
