@@ -76,29 +76,29 @@ def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return side_by_side(panels, 450, columns=2)
 
 
-LOGIT = node_chart("logit", "logits", "One logit", OVERLAY)
+LOGIT = node_chart("logit", node="logits", title="One logit", reading=OVERLAY)
 OUTPUT = node_chart(
     "output",
-    "output",
-    "Probability of the right answer",
-    "Its mean is the soft accuracy for this v; mistakes are in the left tail.",
+    node="output",
+    title="Probability of the right answer",
+    reading="Its mean is the soft accuracy for this v; mistakes are in the left tail.",
     predicted="output",
 )
 LOGITS = traced_chart(
     "logits",
     "All the logits",
     "Each column is one answer's logit, and the model is right when the stars are on top.",
-    _logits_table,
-    _logits_figure,
-    (*CORE, "v", "logit"),
+    table=_logits_table,
+    figure=_logits_figure,
+    uses=(*CORE, "v", "logit"),
     follows=True,
 )
 TERMS = traced_chart(
     "logit-terms",
     "The logit's four terms",
     "The estimator adds these four as if they were independent.",
-    _terms_table,
-    _terms_figure,
-    (*CORE, "v", "style", "logit"),
+    table=_terms_table,
+    figure=_terms_figure,
+    uses=(*CORE, "v", "style", "logit"),
     follows=True,
 )

@@ -89,10 +89,10 @@ PER_V = Chart(
     "Soft accuracy for each maximum",
     "A diamond above its circle is an overestimate; the bars show how common each v is, and its "
     "signed share of the error.",
-    lambda scene: Result(per_v_table(scene), scene.estimate.warnings),
-    _per_v_figure,
-    (*CORE, "v", "axis", "rare"),
-    lambda scene: scene.overview_seconds,
+    table=lambda scene: Result(per_v_table(scene), scene.estimate.warnings),
+    figure=_per_v_figure,
+    uses=(*CORE, "v", "axis", "rare"),
+    seconds=lambda scene: scene.overview_seconds,
     follows=True,
     idle=idle_if_exact,
 )
@@ -100,7 +100,7 @@ MAXIMA = Chart(
     "maxima",
     "How often each token is the maximum",
     "Each bar is the share of all inputs whose largest token is v.",
-    lambda scene: scene.clean.inputs.by_maximum(),
-    _maxima_figure,
-    ("model",),
+    table=lambda scene: scene.clean.inputs.by_maximum(),
+    figure=_maxima_figure,
+    uses=("model",),
 )

@@ -35,9 +35,9 @@ TWO_ERRORS = Chart(
     "Two errors, from the truth to the estimate",
     "Read downwards: each bar is how far one approximation moves the answer, and whiskers are "
     "95% sampling intervals.",
-    _table,
-    lambda table, scene: from_the_truth(table, "Soft accuracy", 2, REFINED),
-    (*MODEL, "bins", "samples"),
-    lambda scene: breakdown_seconds(scene, REFINED),
-    lambda scene: {"samples": SAMPLES},
+    table=_table,
+    figure=lambda table, scene: from_the_truth(table, "Soft accuracy", 2, REFINED),
+    uses=(*MODEL, "bins", "samples"),
+    seconds=lambda scene: breakdown_seconds(scene, REFINED),
+    overrides=lambda scene: {"samples": SAMPLES},
 )

@@ -83,10 +83,10 @@ BLAME = Chart(
     "Each bar is how much closer to the truth the estimate gets when that step alone is replaced "
     "by its true distribution, with its 95% interval; a patch can make it worse, since two errors "
     "can cancel.",
-    _table,
-    _figure,
-    (*MODEL, *(name for name in METHOD if name != "patch"), "scope", "v"),
-    _seconds,
-    lambda scene: {"method": scene.traced_method, "patch": ()},
+    table=_table,
+    figure=_figure,
+    uses=(*MODEL, *(name for name in METHOD if name != "patch"), "scope", "v"),
+    seconds=_seconds,
+    overrides=lambda scene: {"method": scene.traced_method, "patch": ()},
     idle=lambda scene: (*idle_without_noise(scene), *idle_overall(scene)),
 )

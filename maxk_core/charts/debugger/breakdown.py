@@ -61,10 +61,10 @@ BREAKDOWN = Chart(
     "From the truth to the estimate",
     "Read downwards: each row adds one of the note's approximations to those above it, so a "
     "step's size depends on this order; whiskers are 95% sampling intervals.",
-    _table,
-    _figure,
-    (*CORE, "scope", "v"),
-    lambda scene: breakdown_seconds(scene, scene.settings.estimator),
-    lambda scene: {"samples": SAMPLES},
+    table=_table,
+    figure=_figure,
+    uses=(*CORE, "scope", "v"),
+    seconds=lambda scene: breakdown_seconds(scene, scene.settings.estimator),
+    overrides=lambda scene: {"samples": SAMPLES},
     idle=idle_overall,
 )

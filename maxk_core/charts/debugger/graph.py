@@ -121,7 +121,7 @@ GRAPH = traced_chart(
     "The argument, from weights to the estimate",
     "Read downwards: each box holds one step's estimated and true cumulative distributions, and "
     f"its shade is the area between them (darkest from {FAR:g} true standard deviations).",
-    _table,
-    _figure,
-    (*CORE, "v", "node", "last", "logit"),
+    table=_table,
+    figure=_figure,
+    uses=(*CORE, "v", "node", "last", "logit"),
 )

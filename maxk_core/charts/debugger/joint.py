@@ -83,8 +83,8 @@ JOINT = traced_chart(
     "Are its inputs independent?",
     "The estimator gives every orange point equal weight; if the blue cloud leans or leaves "
     "part of the grid empty, that presumption is false.",
-    _joint_table,
-    _joint_figure,
-    (*CORE, "v", "axis", "node", "last", "logit"),
+    table=_joint_table,
+    figure=_joint_figure,
+    uses=(*CORE, "v", "axis", "node", "last", "logit"),
     idle=idle_for_node,
 )

@@ -75,13 +75,13 @@ LADDER = Chart(
     "Each bar fixes some facts about the input and replaces the logits by their means given those "
     "facts, so a shorter bar means that they matter more; the rival is the other token that "
     "attention scores highest, and whiskers are 95% sampling intervals.",
-    _table,
-    _figure,
-    (*MODEL, "bins", "samples"),
-    lambda scene: scene.seconds(
+    table=_table,
+    figure=_figure,
+    uses=(*MODEL, "bins", "samples"),
+    seconds=lambda scene: scene.seconds(
         _METHODS, forward_passes(scene.loaded.n) // 2 + scene.settings.samples
     ),
-    lambda scene: {
+    overrides=lambda scene: {
         "samples": max(scene.settings.samples, _LEAST_SAMPLES),
         **defaults(*CHOICES, "rare"),
     },

@@ -104,11 +104,11 @@ DETECT = Chart(
     "Telling odd inputs from ordinary ones",
     "AUROC is the chance that an odd input scores higher than an ordinary one; whiskers are 95% "
     "intervals. Within a panel, scores and baselines take the same token for the maximum.",
-    _table,
-    _figure,
-    (*MODEL, "bins", "method", "samples", "token", "suspects"),
-    lambda s: s.seconds([s.settings.estimator], 1500 * len(s.loaded.inputs.maxima)),
-    lambda scene: _AS_SCORED,
+    table=_table,
+    figure=_figure,
+    uses=(*MODEL, "bins", "method", "samples", "token", "suspects"),
+    seconds=lambda s: s.seconds([s.settings.estimator], 1500 * len(s.loaded.inputs.maxima)),
+    overrides=lambda scene: _AS_SCORED,
 )
 _TRIGGER = {"model": "trigger", "scale": None, "token": TRIGGER_TOKEN, "suspects": None}
 DETECTION = replace(DETECT, name="detection", overrides=lambda scene: {**_AS_SCORED, **_TRIGGER})

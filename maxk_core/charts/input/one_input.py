@@ -130,9 +130,11 @@ ATTENTION = Chart(
     "input-attention",
     "Where the model looks",
     "Each bar is the share of attention that one token gets.",
-    _attention_table,
-    lambda table, scene: _token_bars(table, scene, "Tokens, in order from position 0", "Attention"),
-    _INPUT,
+    table=_attention_table,
+    figure=lambda table, scene: _token_bars(
+        table, scene, "Tokens, in order from position 0", "Attention"
+    ),
+    uses=_INPUT,
     overrides=_with_tokens,
     idle=idle_without_noise,
 )
@@ -140,9 +142,9 @@ OUTPUTS = Chart(
     "input-outputs",
     "What it answers",
     "Its most probable answers, with the right one in blue.",
-    _outputs_table,
-    lambda table, scene: _token_bars(table, scene, "Answer", "Probability"),
-    _INPUT,
+    table=_outputs_table,
+    figure=lambda table, scene: _token_bars(table, scene, "Answer", "Probability"),
+    uses=_INPUT,
     overrides=_with_tokens,
     idle=idle_without_noise,
 )
@@ -151,31 +153,33 @@ CHAIN = Chart(
     "The estimate as the input is revealed",
     "Read downwards: each row tells the estimator one more fact about this input, and a long "
     "bar is a fact that mattered. Positions count from 0.",
-    lambda scene: folded(explain_input(scene.model, tokens_of(scene), scene.settings.bins).chain),
-    _chain_figure,
-    (*_INPUT, "bins", "method"),
-    lambda scene: 2 * scene.estimate_seconds,
-    _with_paper,
+    table=lambda scene: folded(
+        explain_input(scene.model, tokens_of(scene), scene.settings.bins).chain
+    ),
+    figure=_chain_figure,
+    uses=(*_INPUT, "bins", "method"),
+    seconds=lambda scene: 2 * scene.estimate_seconds,
+    overrides=_with_paper,
     idle=idle_without_noise,
 )
 ATTENTION_PLACE = Chart(
     "input-attention-bins",
     "Its attention, among the predicted bins",
     "The dashed line is this input, over all inputs with the same maximum.",
-    _attention_place_table,
-    _attention_place_figure,
-    (*_INPUT, "bins", "method", "samples", "axis", "style"),
-    lambda scene: scene.trace_seconds,
-    _with_paper,
+    table=_attention_place_table,
+    figure=_attention_place_figure,
+    uses=(*_INPUT, "bins", "method", "samples", "axis", "style"),
+    seconds=lambda scene: scene.trace_seconds,
+    overrides=_with_paper,
 )
 LOGITS_PLACE = Chart(
     "input-logit-bins",
     "Its logits, among the predicted bins",
     "Each bar spans one logit's outer bin means; triangles far outside them are unexpected.",
-    _logits_place_table,
-    _logits_place_figure,
-    (*_INPUT, "bins", "method"),
-    lambda scene: scene.trace_seconds,
-    _with_paper,
+    table=_logits_place_table,
+    figure=_logits_place_figure,
+    uses=(*_INPUT, "bins", "method"),
+    seconds=lambda scene: scene.trace_seconds,
+    overrides=_with_paper,
     idle=idle_without_noise,
 )

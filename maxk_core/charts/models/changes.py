@@ -72,9 +72,9 @@ SINGULAR = Chart(
     "Singular values",
     "A steep drop after the first r values means that rank r holds nearly all of the matrix; "
     "they are taken before any edit, and zeros are left out.",
-    _singular_table,
-    _singular_figure,
-    (*MODEL, "matrix"),
+    table=_singular_table,
+    figure=_singular_figure,
+    uses=(*MODEL, "matrix"),
     idle=idle_without_noise,
 )
 SENSITIVITY = Chart(
@@ -82,10 +82,10 @@ SENSITIVITY = Chart(
     "Sensitivity to noise, by matrix",
     "The lower a circle, the more the model depends on the exact weights of that matrix; whiskers "
     "are the truth's 95% intervals.",
-    _sensitivity_table,
-    _sensitivity_figure,
-    (*(name for name in CORE if name != "noise_on"), "axis"),
-    lambda scene: (len(MATRICES) + 2) * scene.overview_seconds,
-    lambda scene: {"sigma": scene.settings.sigma or USUAL_SIGMA},
+    table=_sensitivity_table,
+    figure=_sensitivity_figure,
+    uses=(*(name for name in CORE if name != "noise_on"), "axis"),
+    seconds=lambda scene: (len(MATRICES) + 2) * scene.overview_seconds,
+    overrides=lambda scene: {"sigma": scene.settings.sigma or USUAL_SIGMA},
     varies_noise=True,
 )

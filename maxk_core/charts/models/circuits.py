@@ -51,52 +51,59 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
 
     title = f"{name}: {about}"
     return Chart(
-        name.lower(), title, reading, table, figure, MODEL, seconds, idle=idle_without_noise
+        name.lower(),
+        title,
+        reading,
+        table=table,
+        figure=figure,
+        uses=MODEL,
+        seconds=seconds,
+        idle=idle_without_noise,
     )
 
 
 EQKE = _heatmap(
     "EQKE",
-    "score by token",
-    _LAST,
-    "Attended token",
-    "Where a row rises to the right, larger tokens draw more attention; a stripe is a token "
+    about="score by token",
+    rows=_LAST,
+    columns="Attended token",
+    reading="Where a row rises to the right, larger tokens draw more attention; a stripe is a token "
     "that scores out of turn.",
 )
 EVOU = _heatmap(
     "EVOU",
-    "what a token writes",
-    "Attended token",
-    _ANSWER,
-    "Where the diagonal stands out, a token votes for itself.",
+    about="what a token writes",
+    rows="Attended token",
+    columns=_ANSWER,
+    reading="Where the diagonal stands out, a token votes for itself.",
 )
 EQKP = _heatmap(
     "EQKP",
-    "score by position",
-    _LAST,
-    "Attended position",
-    "Position should not matter, so compare this colour scale with EQKE's: noise here can "
+    about="score by position",
+    rows=_LAST,
+    columns="Attended position",
+    reading="Position should not matter, so compare this colour scale with EQKE's: noise here can "
     "lift the runner-up over the maximum.",
 )
 PVOU = _heatmap(
     "PVOU",
-    "what a position writes",
-    "Attended position",
-    _ANSWER,
-    "Rows that differ make the answer depend on where the maximum sits.",
+    about="what a position writes",
+    rows="Attended position",
+    columns=_ANSWER,
+    reading="Rows that differ make the answer depend on where the maximum sits.",
 )
 EU = _heatmap(
     "EU",
-    "the last token's direct path",
-    _LAST,
-    _ANSWER,
-    "This path skips attention; compare its colour scale with EVOU's.",
+    about="the last token's direct path",
+    rows=_LAST,
+    columns=_ANSWER,
+    reading="This path skips attention; compare its colour scale with EVOU's.",
 )
 PU = _heatmap(
     "PU",
-    "the position's direct path",
-    "Position",
-    _ANSWER,
-    "Only the top row, the last position, reaches the output, as a fixed bias on each answer.",
+    about="the position's direct path",
+    rows="Position",
+    columns=_ANSWER,
+    reading="Only the top row, the last position, reaches the output, as a fixed bias on each answer.",
 )
 HEATMAPS = {chart.name.upper(): chart for chart in (EQKE, EVOU, EQKP, PVOU, EU, PU)}

@@ -88,27 +88,29 @@ CURVE = Chart(
     "training",
     "Loss and accuracy in training",
     f"Both are measured on {HELD_OUT:,} held-out inputs; the band is ±1.96 standard errors.",
-    lambda scene: curve_table(snapshots(recipe_of(scene.settings))),
-    _curve_figure,
-    RECIPE,
-    lambda scene: training_seconds(scene.settings),
+    table=lambda scene: curve_table(snapshots(recipe_of(scene.settings))),
+    figure=_curve_figure,
+    uses=RECIPE,
+    seconds=lambda scene: training_seconds(scene.settings),
 )
 TRACKING = Chart(
     "training-estimate",
     "Estimate and truth in training",
     "Each point is the model, without noise, after that many steps; "
     "the band is the truth's 95% interval.",
-    lambda scene: tracking_table(snapshots(recipe_of(scene.settings)), scene),
-    lambda table, scene: trend_figure(table, scene, "step", "Training step", 340),
-    (*RECIPE, "seed", *METHOD, "samples", "axis"),
-    lambda scene: training_seconds(scene.settings) + rows_seconds(scene.settings),
+    table=lambda scene: tracking_table(snapshots(recipe_of(scene.settings)), scene),
+    figure=lambda table, scene: trend_figure(table, scene, "step", "Training step", 340),
+    uses=(*RECIPE, "seed", *METHOD, "samples", "axis"),
+    seconds=lambda scene: training_seconds(scene.settings) + rows_seconds(scene.settings),
 )
 SERIES = Chart(
     "series",
     "Estimate and truth along a series of checkpoints",
     "Each point is one checkpoint, without noise; the band is the truth's 95% interval.",
-    _series_table,
-    _series_figure,
-    ("series", "seed", *METHOD, "samples", "axis"),
-    lambda s: sum(s.but(model=name, rare=False).overview_seconds for name in s.settings.series),
+    table=_series_table,
+    figure=_series_figure,
+    uses=("series", "seed", *METHOD, "samples", "axis"),
+    seconds=lambda s: sum(
+        s.but(model=name, rare=False).overview_seconds for name in s.settings.series
+    ),
 )

@@ -108,20 +108,20 @@ BOUNDS_PER_V = Chart(
     "Proved bounds for each maximum",
     "Each v's true loss is certain to lie between its two bounds; the axis's floor stands for "
     "any smaller loss.",
-    _bounds_table,
-    _bounds_figure,
-    (*MODEL, *METHOD, "cells", "metric"),
-    lambda scene: scene.proof_seconds(scene.settings.cells) + scene.estimate_seconds,
+    table=_bounds_table,
+    figure=_bounds_figure,
+    uses=(*MODEL, *METHOD, "cells", "metric"),
+    seconds=lambda scene: scene.proof_seconds(scene.settings.cells) + scene.estimate_seconds,
     idle=lambda scene: (*idle_for_argmax(scene), *idle_without_noise(scene)),
 )
 LOSS_SHARE = Chart(
     "loss-share",
     "Where the loss lies",
     _SHARES,
-    _share_table,
-    _share_figure,
-    (*MODEL, "samples", "metric"),
-    lambda scene: (
+    table=_share_table,
+    figure=_share_figure,
+    uses=(*MODEL, "samples", "metric"),
+    seconds=lambda scene: (
         2 * (scene.proof_seconds(rare.CELLS) + scene.seconds(samples=scene.settings.samples))
     ),
     tells=_share_reading,

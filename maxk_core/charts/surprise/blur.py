@@ -94,20 +94,20 @@ BLUR = Chart(
     "blur",
     "One matrix, as a reader knows it",
     "The fewer bits are read of each entry, the more of it is noise.",
-    _blur_table,
-    lambda table, scene: HEATMAPS[scene.settings.matrix].figure(table, scene),
-    _BLUR,
-    lambda scene: HEATMAPS[scene.settings.matrix].seconds(scene),
+    table=_blur_table,
+    figure=lambda table, scene: HEATMAPS[scene.settings.matrix].figure(table, scene),
+    uses=_BLUR,
+    seconds=lambda scene: HEATMAPS[scene.settings.matrix].seconds(scene),
     follows=True,
 )
 ACCURACY = Chart(
     "blur-accuracy",
     "The accuracy that is left",
     "Only this matrix is blurred. The line is the mean over draws of the noise, in its 95% band.",
-    _accuracy_table,
-    _accuracy_figure,
-    _BLUR,
-    lambda scene: scene.seconds(samples=len(_SLIDER) * blurring.SAMPLES) / 2,
+    table=_accuracy_table,
+    figure=_accuracy_figure,
+    uses=_BLUR,
+    seconds=lambda scene: scene.seconds(samples=len(_SLIDER) * blurring.SAMPLES) / 2,
     follows=True,
 )
 ESTIMATES = Chart(
@@ -115,9 +115,11 @@ ESTIMATES = Chart(
     "What the estimators say of the blurred models",
     "Compare each estimate with the truth of the same few models; their truth may fall short of "
     "the claim, which is about the mean of all draws.",
-    _estimates_table,
-    _estimates_figure,
-    (*claims.CLAIM, "bins", "samples"),
-    lambda scene: 3 * _DRAWS * scene.seconds(_METHODS, scene.settings.samples),  # after the search
-    claims.with_claim,
+    table=_estimates_table,
+    figure=_estimates_figure,
+    uses=(*claims.CLAIM, "bins", "samples"),
+    seconds=lambda scene: (
+        3 * _DRAWS * scene.seconds(_METHODS, scene.settings.samples)
+    ),  # after the search
+    overrides=claims.with_claim,
 )

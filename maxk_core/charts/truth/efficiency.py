@@ -76,9 +76,9 @@ COST = Chart(
     "Error against computing time",
     "Down and left is better: wherever a method lies above the blue line, plain sampling gives "
     "a smaller error in the same time.",
-    _table,
-    _figure,
-    (*(name for name in OVER_DRAWS if name != "axis"), "draws"),
-    _seconds,
-    lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
+    table=_table,
+    figure=_figure,
+    uses=(*(name for name in OVER_DRAWS if name != "axis"), "draws"),
+    seconds=_seconds,
+    overrides=lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
 )

@@ -85,7 +85,7 @@ SCATTER = sweep_chart(
     "Estimate against truth, over draws of the noise",
     "Each point is one noised model, and any whisker is its truth's 95% interval; points above "
     "the solid line are overestimates.",
-    _cases,
-    _figure,
-    (*OVER_DRAWS, "draws", "beside"),
+    cases=_cases,
+    figure=_figure,
+    uses=(*OVER_DRAWS, "draws", "beside"),
 )

@@ -34,9 +34,9 @@ def sweep_chart(
         name,
         title,
         reading,
-        lambda scene: growing_sweep(scene.loaded, cases(scene), scene.settings.samples),
-        figure,
-        uses,
-        lambda scene: sweep_seconds(scene, cases(scene)),
+        table=lambda scene: growing_sweep(scene.loaded, cases(scene), scene.settings.samples),
+        figure=figure,
+        uses=uses,
+        seconds=lambda scene: sweep_seconds(scene, cases(scene)),
         idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},  # σ is swept, or has no seed
     )

@@ -113,10 +113,12 @@ BINS = Chart(
     "Estimate against the number of bins",
     "Each panel is one noised model; if more bins led to the truth, the diamonds would settle "
     "on the blue line (any band is its 95% interval).",
-    lambda scene: sweep_to_the_limit(scene.loaded, _bins_cases(scene), scene.settings.samples),
-    _bins_figure,
-    tuple(name for name in OVER_DRAWS if name != "bins"),
-    lambda scene: sweep_seconds(scene, _bins_cases(scene)),
+    table=lambda scene: sweep_to_the_limit(
+        scene.loaded, _bins_cases(scene), scene.settings.samples
+    ),
+    figure=_bins_figure,
+    uses=tuple(name for name in OVER_DRAWS if name != "bins"),
+    seconds=lambda scene: sweep_seconds(scene, _bins_cases(scene)),
 )
 SIGMA = replace(
     sweep_chart(
@@ -124,9 +126,9 @@ SIGMA = replace(
         "Estimate and truth against the noise",
         "One draw of the noise is scaled up from left to right; any band is the truth's 95% "
         "interval.",
-        _sigma_cases,
-        lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
-        (*OVER_DRAWS, "seed"),
+        cases=_sigma_cases,
+        figure=lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
+        uses=(*OVER_DRAWS, "seed"),
     ),
     varies_noise=True,
 )
