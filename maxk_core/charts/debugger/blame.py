@@ -1,4 +1,9 @@
-"""Every node, ranked by how much of the error patching it alone removes."""
+"""Every node, ranked by how much of the error patching it alone removes.
+
+To patch a node is to replace its estimated distribution by the true one. In the table, `gain` is
+the error that this removes and `margin` is half its 95% interval. The last row is the output,
+whose gain is the whole error.
+"""
 
 import pandas as pd
 
@@ -29,12 +34,14 @@ def _table(scene: Scene) -> pd.DataFrame | Growing:
 
 def verdict(table: pd.DataFrame) -> str:
     """One sentence on where the error comes in."""
-    output, causes = table.iloc[-1], table[table["role"] == "cause"]
+    output = table.iloc[-1]
+    causes = table[table["role"] == "cause"]
     error = numerals.points(output["gain"], signed=False)
     if causes.empty:
         noise = numerals.points(output["margin"], signed=False)
         return f"The estimate is within sampling error ({noise}) of the truth: no step is to blame."
-    cause, side = causes.iloc[0], "high" if output["estimate"] > output["truth"] else "low"
+    cause = causes.iloc[0]
+    side = "high" if output["estimate"] > output["truth"] else "low"
     start = f"The estimate is {error} too {side}, and"
     if cause["node"] == output["node"]:
         return (
@@ -53,15 +60,20 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         f"<b>{NODES[name].label}</b>" if role == "cause" else NODES[name].label
         for name, role in zip(ranked["node"], ranked["role"], strict=True)
     ]
-    gain, margin, traces = 100 * ranked["gain"], 100 * ranked["margin"], []
+    gain, margin = 100 * ranked["gain"], 100 * ranked["margin"]
+    traces = []
     for role, (name, colour) in _ROLES.items():
-        if len(rows := ranked[ranked["role"] == role]):
-            at = rows.index
-            hover = [f"{labels[i]} patched: {numerals.probability(rows['patched'][i])}" for i in at]
-            bars = theme.bars(name, gain[at], at, colour, orientation="h", width=0.8, hover=hover)
-            bars["error_x"] = theme.whiskers(0, -margin[at], margin[at], NEUTRAL)
-            traces.append(bars | {"customdata": rows[["node", "best_v"]].to_numpy().tolist()})
-    traces.append(theme.rule("The whole error", 100 * table["gain"].iloc[-1], len(table), TRUTH, 2))
+        rows = ranked[ranked["role"] == role]
+        if rows.empty:
+            continue
+        y = rows.index
+        hover = [f"{labels[i]} patched: {numerals.probability(rows['patched'][i])}" for i in y]
+        bars = theme.bars(name, gain[y], y, colour, orientation="h", width=0.8, hover=hover)
+        bars["error_x"] = theme.whiskers(0, -margin[y], margin[y], NEUTRAL)
+        bars["customdata"] = rows[["node", "best_v"]].to_numpy().tolist()  # which a click opens
+        traces.append(bars)
+    whole_error = 100 * table["gain"].iloc[-1]
+    traces.append(theme.rule("The whole error", whole_error, len(table), TRUTH, width=2))
     given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
     down = theme.rows_axis("Step that is patched", labels, tickfont={"size": 12})
     title = f"Error removed, {given} (pt)"

@@ -1,4 +1,4 @@
-"""The error breakdown as a waterfall."""
+"""The error breakdown: a waterfall from the truth to the estimate, one approximation a row."""
 
 import numpy as np
 import pandas as pd
@@ -34,9 +34,13 @@ def breakdown_seconds(scene: Scene, method: Estimator) -> float:
 
 
 def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estimator) -> Figure:
-    """The first rows are `sampled`. A method that is not the note's lands after `paper`."""
+    """The waterfall. Its first `sampled` rows come from sampling, and so get whiskers.
+
+    The steps are the note's. Any other method has one last row, after they have led to `paper`.
+    """
     explained = len(table) if method.has_steps else len(table) - 1
-    centre, reach = table["value"][:sampled], Z95 * table["stderr"][:sampled]
+    centre = table["value"][:sampled]
+    reach = Z95 * table["stderr"][:sampled]
     low, high = np.clip([centre - reach, centre + reach], 0, 1)
     bounds = theme.whiskers(centre, low, high, TRUTH, width=5, thickness=2)
     ends = [

@@ -27,4 +27,5 @@ def errors_figure(
 
 
 def idle_overall(scene: Scene) -> tuple[str, ...]:
+    """A chart about all inputs does not depend on the chosen v."""
     return () if scene.settings.scope == "v" else ("v",)

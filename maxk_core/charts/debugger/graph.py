@@ -1,4 +1,9 @@
-"""The argument as a graph, drawn from the trace."""
+"""The note's argument as a graph, for one maximum v.
+
+Each node is a named intermediate, whose estimated bins come from the scene's trace and whose true
+ones from sampling. `graph_layout` places the nodes and `graph_boxes` draws them. This module adds
+the edges, the bands behind the stages, and the text in the corners.
+"""
 
 from typing import Any
 
@@ -19,36 +24,49 @@ from maxk_core.scene.scene import Scene
 _WIDTH = 860  # pixels that labels of one line need
 _HEIGHT = 424  # which still fits a screen of 720 px in present mode
 _NARROW_HEIGHT = 1320
+_ARROWHEAD = 7  # pixels
 
 
 def _table(scene: Scene) -> pd.DataFrame:
     """One row for each bin of each node: the estimate's mean, the truth's, and their distance."""
-    parts = []
+    rows = []
     for name, node in NODES.items():
         means, samples = scene.means(name), scene.samples(name)
         truth = bin_samples(samples, len(means), node.kind)
         apart = distance(means, samples, node.kind)
-        parts += [(name, i + 1, means[i], truth[i], apart) for i in range(len(means))]
-    return pd.DataFrame(parts, columns=["node", "bin", "estimate", "truth", "distance"])
+        rows += [(name, i + 1, means[i], truth[i], apart) for i in range(len(means))]
+    return pd.DataFrame(rows, columns=["node", "bin", "estimate", "truth", "distance"])
 
 
 def _edges(presumed: bool) -> Trace:
-    paths = [
-        [*layout.route(source, name), (None, None)]
-        for source, name in layout.EDGES
-        if (NODES[name].presumes is not None and source in NODES) == presumed
-    ]
-    x, y = zip(*(point for path in paths for point in path), strict=True)
-    sizes = [7 * (i == len(path) - 2) for path in paths for i in range(len(path))]
-    name, colour = ("Presumes independence", ACCENT) if presumed else ("No presumption", NEUTRAL)
-    heads = {"symbol": "arrow", "angleref": "previous", "size": sizes, "opacity": 1}
-    heads["line"] = {"width": 0}
-    stroke = {"width": 1.6, "dash": "3px,2px"} if presumed else {"width": 1.2}
-    return theme.line(small(name), x, y, colour, mode="lines+markers", marker=heads, **stroke)
+    """The edges along which independence is presumed, or all the others, as one broken line."""
+    points: list[tuple[float | None, float | None]] = []
+    head_sizes: list[int] = []
+    for source, target in layout.EDGES:
+        presumes = NODES[target].presumes is not None and source in NODES
+        if presumes != presumed:
+            continue
+        *corners, tip = layout.route(source, target)
+        points += [*corners, tip, (None, None)]
+        head_sizes += [0] * len(corners) + [_ARROWHEAD, 0]
+    x, y = zip(*points, strict=True)
+
+    heads = {
+        "symbol": "arrow",
+        "angleref": "previous",
+        "size": head_sizes,
+        "opacity": 1,
+        "line": {"width": 0},
+    }
+    arrows = {"mode": "lines+markers", "marker": heads}
+    if presumed:
+        name = small("Presumes independence")
+        return theme.line(name, x, y, ACCENT, width=1.6, dash="3px,2px", **arrows)
+    return theme.line(small("No presumption"), x, y, NEUTRAL, width=1.2, **arrows)
 
 
 def _given(scene: Scene) -> list[str]:
-    """What conditions the graph, whether or not it was chosen."""
+    """Lines that state the v, last token and logit on show, be they chosen or defaults."""
     last, logit = scene.settings.last, scene.logit
     return [
         f"<b>Given the maximum v = {scene.v}</b>",
@@ -57,50 +75,75 @@ def _given(scene: Scene) -> list[str]:
     ]
 
 
+def _effect_of_patches(before: float, after: float, truth: float) -> str:
+    if numerals.probability(after) == numerals.probability(before):
+        return "no change"
+    gain = abs(before - truth) - abs(after - truth)
+    direction = "closer" if gain > 0 else "further off"
+    return f"{numerals.points(gain, signed=False)} {direction}"
+
+
 def _outcome(scene: Scene) -> list[str]:
-    """A_v, before and after any patches, and its truth."""
-    outputs, after = scene.samples("output"), scene.trace.value
-    before, truth = scene.but(patch=()).trace.value, outputs.mean()
-    span = numerals.between(*interval_of(outputs), numerals.digits(truth))
+    """Lines that state A_v, before and after any patches, and its truth."""
+    outputs = scene.samples("output")
+    truth = outputs.mean()
+    before = scene.but(patch=()).trace.value
     lines = [f"Estimate A<sub>v</sub> = <b>{numerals.probability(before)}</b>"]
     if scene.settings.patch:
-        gain = abs(before - truth) - abs(after - truth)
-        way = f"{numerals.points(gain, signed=False)} {'closer' if gain > 0 else 'further off'}"
-        if numerals.probability(after) == numerals.probability(before):
-            way = "no change"
-        lines.append(f"Patched A<sub>v</sub> = <b>{numerals.probability(after)}</b> ({way})")
+        after = scene.trace.value
+        effect = _effect_of_patches(before, after, truth)
+        lines.append(f"Patched A<sub>v</sub> = <b>{numerals.probability(after)}</b> ({effect})")
+    span = numerals.between(*interval_of(outputs), numerals.digits(truth))
     return [*lines, f"Truth <b>{numerals.probability(truth)}</b> (95%: {span})"]
 
 
-def _notes(scene: Scene, look: Look) -> list[dict[str, Any]]:
-    """The names, and the words in the corners that the boxes leave free."""
-    notes, left = boxes.labels(look), {"xanchor": "left", "align": "left"}
+def _stage_titles() -> list[dict[str, Any]]:
+    """Each runs up the left margin, beside the rows that begin with its stage."""
+    titles = []
     for stage, title in STAGES.items():
         rows = [y for y, row in enumerate(layout.ROWS) if layout.STAGE[row[0]] == stage]
-        notes.append(
-            theme.note(small(f"<b>{stage} {title}</b>"), -0.6, np.mean(rows), textangle=-90)
-        )
-    given, outcome = "<br>".join(_given(scene)), "<br>".join(_outcome(scene))
-    if look is boxes.NARROW:  # where only the top corner is wide enough
-        given, outcome = narrow.wrapped(f"{given}<br><br>{outcome}", 210), ""
+        text = small(f"<b>{stage} {title}</b>")
+        titles.append(theme.note(text, -0.6, np.mean(rows), textangle=-90))
+    return titles
+
+
+def _stage_band(stage: int) -> dict[str, Any]:
+    return {
+        "type": "path",
+        "line": {"width": 1, "color": faded(NEUTRAL, 0.2)},
+        "layer": "below",
+        "path": layout.outline(stage),
+        "fillcolor": faded(NEUTRAL, 0.02 if stage % 2 else 0.11),
+    }
+
+
+def _notes(scene: Scene, look: Look) -> list[dict[str, Any]]:
+    """The names, and the text in the corners that the boxes leave free."""
+    given = "<br>".join(_given(scene))
+    outcome = "<br>".join(_outcome(scene))
+    if look is boxes.NARROW:  # only the top corner is wide enough there
+        top = narrow.wrapped(f"{given}<br><br>{outcome}", 210)
+        bottom = ""
+    else:
+        top, bottom = given, outcome
+    left = {"xanchor": "left", "align": "left"}
     return [
-        *notes,
-        theme.note(small(given), 1.55, -0.4, yanchor="top", **left),
-        theme.note(outcome, -layout.HALF_WIDTH, len(layout.ROWS) - 0.55, yanchor="bottom", **left),
+        *boxes.labels(look),
+        *_stage_titles(),
+        theme.note(small(top), 1.55, -0.4, yanchor="top", **left),
+        theme.note(bottom, -layout.HALF_WIDTH, len(layout.ROWS) - 0.55, yanchor="bottom", **left),
     ]
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     edges = [_edges(presumed=False), _edges(presumed=True)]
-    band = {"type": "path", "line": {"width": 1, "color": faded(NEUTRAL, 0.2)}, "layer": "below"}
-    tints = {stage: faded(NEUTRAL, 0.02 if stage % 2 else 0.11) for stage in STAGES}
     key = {"bgcolor": theme.CLEAR, "itemclick": False, "itemdoubleclick": False}
     figure = theme.figure(
         [*edges, *boxes.traces(table, scene.settings, boxes.WIDE)],
         _HEIGHT,
         xaxis={"visible": False, "range": [layout.LEFT, layout.RIGHT], "fixedrange": True},
         yaxis={"visible": False, "range": [len(layout.ROWS) - 0.5, -0.5], "fixedrange": True},
-        shapes=[{**band, "path": layout.outline(i), "fillcolor": tints[i]} for i in STAGES],
+        shapes=[_stage_band(stage) for stage in STAGES],
         annotations=_notes(scene, boxes.WIDE),
         legend={"x": 0.035, "y": 0.505, "yanchor": "top", **key},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
@@ -112,7 +155,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         "annotations": _notes(scene, boxes.NARROW),
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
     }
-    data = [*({} for _ in edges), *boxes.traces(table, scene.settings, boxes.NARROW)]
+    unchanged: list[Trace] = [{} for _ in edges]
+    data = [*unchanged, *boxes.traces(table, scene.settings, boxes.NARROW)]
     return narrow.when_narrow(figure, below=_WIDTH, layout=stacked, data=data)
 
 

@@ -1,4 +1,9 @@
-"""A node's box in the graph: a part with its name, which patches it, and a part that opens it."""
+"""The boxes of the argument's graph, one for each node.
+
+A box has two parts. A click on the part with the name patches the node: its estimated distribution
+is replaced by the true one. The other part holds a miniature of both distributions, and a click
+there opens the node's detail. `table` is the graph's, with a row for each bin of each node.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import log_odds
+from maxk_core.arrays import Floats
 from maxk_core.charts.debugger.graph_layout import HALF_HEIGHT, HALF_WIDTH, PLACES
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.theme import ACCENT, CLEAR, ESTIMATE, NEUTRAL, TRUTH, Trace, faded
@@ -28,20 +34,21 @@ class Part(NamedTuple):
     def point(self, name: str, across: Any, down: Any) -> tuple[Any, Any]:
         """The place in the graph that lies these shares across and down this part of a box."""
         x, y = PLACES[name]
-        return (
-            x + HALF_WIDTH * (2 * (self.left + across * (self.right - self.left)) - 1),
-            y + HALF_HEIGHT * (2 * (self.top + down * (self.bottom - self.top)) - 1),
-        )
+        across_box = self.left + across * (self.right - self.left)
+        down_box = self.top + down * (self.bottom - self.top)
+        return x + HALF_WIDTH * (2 * across_box - 1), y + HALF_HEIGHT * (2 * down_box - 1)
 
 
 class Look(NamedTuple):
+    """How every box is divided, on a wide screen or on a narrow one."""
+
     name: Part
     detail: Part
-    lane: int  # pixels, to which text is wrapped
+    text_width: int  # pixels, to which the name is wrapped
 
 
-WIDE = Look(Part(0, 0.67), Part(0.67, 1), 260)
-NARROW = Look(Part(0, 1, 0, 0.7), Part(0, 1, 0.7, 1), 92)
+WIDE = Look(name=Part(0, 0.67), detail=Part(0.67, 1), text_width=260)
+NARROW = Look(name=Part(0, 1, bottom=0.7), detail=Part(0, 1, top=0.7), text_width=92)
 
 
 def small(text: str) -> str:
@@ -49,52 +56,81 @@ def small(text: str) -> str:
     return f'<span style="font-size:84%">{text}</span>'
 
 
-def _bars(part: Part, action: str, hover: Sequence[str], marker: dict[str, Any]) -> Trace:
-    """Bars, since shapes cannot be clicked."""
-    (x0, y0), (x1, y1) = (np.transpose([part.point(one, t, t) for one in NODES]) for t in (0, 1))
-    place = {"base": theme.listed(x0), "width": theme.listed(y1 - y0), "orientation": "h"}
-    clicks = {"customdata": [[name, action] for name in NODES], "hover": list(hover)}
-    return theme.bars(None, x1 - x0, (y0 + y1) / 2, CLEAR, marker=marker, **place, **clicks)
+def _clickable(part: Part, action: str, hover: Sequence[str], marker: dict[str, Any]) -> Trace:
+    """One part of every box. They are drawn as bars, since Plotly's shapes cannot be clicked."""
+    left, top = np.transpose([part.point(name, 0, 0) for name in NODES])
+    right, bottom = np.transpose([part.point(name, 1, 1) for name in NODES])
+    return theme.bars(
+        None,
+        right - left,
+        (top + bottom) / 2,
+        CLEAR,
+        marker=marker,
+        base=theme.listed(left),
+        width=theme.listed(bottom - top),
+        orientation="h",
+        customdata=[[name, action] for name in NODES],
+        hover=list(hover),
+    )
+
+
+def _from_0_to_1(values: Floats) -> Floats:
+    """The values stretched to fill 0 to 1, or all at 0.5 if they differ only by rounding."""
+    if np.ptp(values) > 1e-9 * (1 + np.abs(values).max()):
+        return (values - values.min()) / np.ptp(values)
+    return np.full(values.shape, 0.5)
 
 
 def _miniatures(table: pd.DataFrame, column: str, part: Part) -> tuple[list[Any], list[Any]]:
     """Each node's step CDF, on an axis that holds both its truth and its estimate."""
     xs: list[Any] = []
     ys: list[Any] = []
-    pairs = table[["truth", "estimate"]].to_numpy().reshape(len(NODES), -1, 2)
-    for (name, node), pair in zip(NODES.items(), pairs, strict=True):
-        both = log_odds(pair) if node.kind == "probability" else pair
-        varies = np.ptp(both) > 1e-9 * (1 + np.abs(both).max())
-        unit = (both - both.min()) / np.ptp(both) if varies else np.full(both.shape, 0.5)
-        across = np.r_[-0.04, unit[:, int(column == "estimate")].repeat(2), 1.04]
-        up = np.linspace(0, 1, len(both) + 1).repeat(2)
-        x, y = part.point(name, 0.09 + 0.66 * across, 0.82 - 0.64 * up)
+    columns = ["truth", "estimate"]
+    by_node = table[columns].to_numpy().reshape(len(NODES), -1, 2)  # (nodes, b, 2) bin means
+    for (name, node), means in zip(NODES.items(), by_node, strict=True):
+        on_axis = log_odds(means) if node.kind == "probability" else means
+        steps = _from_0_to_1(on_axis)[:, columns.index(column)]
+        across = np.r_[-0.04, steps.repeat(2), 1.04]  # with a short level stretch at each end
+        up = np.linspace(0, 1, len(steps) + 1).repeat(2)
+        x, y = part.point(name, 0.09 + 0.66 * across, 0.82 - 0.64 * up)  # clear of the "›"
         xs += [*x.round(4), None]
         ys += [*y.round(4), None]
     return xs, ys
 
 
-def traces(table: pd.DataFrame, s: Settings, look: Look) -> list[Trace]:
-    apart = table.groupby("node", sort=False)["distance"].first().tolist()
+def _name_parts(distances: list[float], s: Settings, part: Part) -> Trace:
+    """Each is shaded by its node's distance from the truth, or marked as patched."""
     patched = np.isin(list(NODES), s.patch)
-    shades = [faded(ACCENT, 0.6 * min(far / FAR, 1)) for far in apart]
+    shades = [faded(ACCENT, 0.6 * min(distance / FAR, 1)) for distance in distances]
+    fills = np.where(patched, faded(TRUTH, 0.3), shades).tolist()
     border = {
         "color": np.where(patched, TRUTH, NEUTRAL).tolist(),
-        "width": (1 + 2 * patched).tolist(),
+        "width": np.where(patched, 3, 1).tolist(),
     }
-    names = {"color": np.where(patched, faded(TRUTH, 0.3), shades).tolist(), "line": border}
+    hover = np.where(patched, "Patched: click to undo", "Click to replace by the truth").tolist()
+    return _clickable(part, PATCH, hover, {"color": fills, "line": border})
+
+
+def _detail_parts(distances: list[float], s: Settings, part: Part) -> Trace:
+    """Only that of the open node is filled."""
     fills = [faded(NEUTRAL, 0.3) if name == s.node else CLEAR for name in NODES]
-    details = {"color": fills, "line": {"color": NEUTRAL, "width": 1}}
-    patching = np.where(patched, "Patched: click to undo", "Click to replace by the truth")
-    opening = [f"Distance from the truth {far:.2f}: click for the detail" for far in apart]
-    truth, estimate = (_miniatures(table, side, look.detail) for side in ("truth", "estimate"))
+    hover = [
+        f"Distance from the truth {distance:.2f}: click for the detail" for distance in distances
+    ]
+    return _clickable(part, OPEN, hover, {"color": fills, "line": {"color": NEUTRAL, "width": 1}})
+
+
+def traces(table: pd.DataFrame, s: Settings, look: Look) -> list[Trace]:
+    distances = table.groupby("node", sort=False)["distance"].first().tolist()
+    truth = _miniatures(table, "truth", look.detail)
+    estimate = _miniatures(table, "estimate", look.detail)
     return [
         theme.line(small("Truth"), *truth, faded(TRUTH, 0.65), width=4),
         theme.line(small("Estimate"), *estimate, ESTIMATE, width=1.5),
         _key("Far from the truth", faded(ACCENT, 0.6), NEUTRAL),
         _key("Patched", faded(TRUTH, 0.3), TRUTH),
-        _bars(look.detail, OPEN, opening, details),
-        _bars(look.name, PATCH, patching.tolist(), names),
+        _detail_parts(distances, s, look.detail),
+        _name_parts(distances, s, look.name),
     ]
 
 
@@ -105,12 +141,13 @@ def _key(name: str, fill: str, border: str) -> Trace:
 
 
 def labels(look: Look) -> list[dict[str, Any]]:
-    texts = {name: f"<b>{name}</b>: {line}" for name, line in SOURCES.items()}
+    """The name of each matrix and node, and the "›" on each part that opens a detail."""
+    texts = {name: f"<b>{name}</b>: {about}" for name, about in SOURCES.items()}
     texts |= {name: node.label for name, node in NODES.items()}
-    left = {"xanchor": "left", "align": "left"}
-    return [
-        theme.note(
-            small(narrow.wrapped(text, look.lane)), *look.name.point(name, 0.01, 0.5), **left
-        )
-        for name, text in texts.items()
-    ] + [theme.note("›", *look.detail.point(name, 0.9, 0.5)) for name in NODES]
+    notes = []
+    for name, text in texts.items():
+        label = small(narrow.wrapped(text, look.text_width))
+        x, y = look.name.point(name, 0.01, 0.5)
+        notes.append(theme.note(label, x, y, xanchor="left", align="left"))
+    chevrons = [theme.note("›", *look.detail.point(name, 0.9, 0.5)) for name in NODES]
+    return notes + chevrons

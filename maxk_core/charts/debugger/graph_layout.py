@@ -1,55 +1,98 @@
-"""Where the graph's boxes and edges lie: (lane, row), from the nodes' inputs and stages."""
+"""Where the boxes and edges of the argument's graph lie.
+
+There is a box for each node (a named intermediate) and each circuit matrix, and an edge from each
+input to the node that reads it. A place is (x, y): x counts columns, called lanes, from the left,
+and y counts rows from the top. A stage is one of the argument's four parts, such as Attention.
+"""
 
 import numpy as np
 
 from maxk_core.estimators.note.nodes import NODES, SOURCES
 
+Point = tuple[float, float]
+
 HALF_WIDTH, HALF_HEIGHT = 0.44, 0.31  # of a box
 EDGES = [(source, name) for name, node in NODES.items() for source in node.inputs]
 STAGE = {source: NODES[name].stage for source, name in EDGES}  # for a matrix, that of its reader
 STAGE |= {name: node.stage for name, node in NODES.items()}
+_SCORE_MATRICES = [name for name in SOURCES if STAGE[name] == 1]
 
 
 def _rows() -> list[list[str]]:
-    """What follows from the scores comes as early as it can, and what feeds it as late."""
-    row = {name: 0 for name in SOURCES if STAGE[name] == 1}
-    for source, name in EDGES:
-        if source in row:
-            row[name] = max(row.get(name, 0), row[source] + 1)
+    """The names in each row, from the top."""
+    # Whatever follows from the score matrices goes as high as its inputs allow.
+    row_of = dict.fromkeys(_SCORE_MATRICES, 0)
+    for source, target in EDGES:
+        if source in row_of:
+            row_of[target] = max(row_of.get(target, 0), row_of[source] + 1)
+
+    # The rest, and the nodes that read a score matrix, go just above their first reader.
     for name in reversed([*SOURCES, *NODES]):
-        if name not in row or any((matrix, name) in EDGES for matrix in ("EQKE", "EQKP")):
-            row[name] = min(row[user] for source, user in EDGES if source == name) - 1
-    return [[one for one in NODES | SOURCES if row[one] == y] for y in sorted({*row.values()})]
+        reads_scores = any((matrix, name) in EDGES for matrix in _SCORE_MATRICES)
+        if name not in row_of or reads_scores:
+            readers = [target for source, target in EDGES if source == name]
+            row_of[name] = min(row_of[reader] for reader in readers) - 1
+
+    names = [*NODES, *SOURCES]
+    return [[name for name in names if row_of[name] == y] for y in sorted(set(row_of.values()))]
+
+
+def _places(rows: list[list[str]], lanes: int) -> dict[str, Point]:
+    """The centre of each box. A row is centred under its inputs, to the nearest half lane."""
+    places: dict[str, Point] = {}
+    for y, row in enumerate(rows):
+        # For each edge into the row: the lane where the row must start for it to be vertical.
+        starts = [places[source][0] - row.index(name) for source, name in EDGES if name in row]
+        centred = round(2 * np.mean(starts)) / 2 if starts else 0.0
+        first_lane = min(centred, lanes - len(row))
+        for i, name in enumerate(row):
+            places[name] = (first_lane + i, y)
+    return places
 
 
 ROWS = _rows()
 LANES = max(map(len, ROWS))
 LEFT, RIGHT = -0.68, LANES - 0.48  # with room for the stages' names
-PLACES: dict[str, tuple[float, float]] = {}
-for _y, _row in enumerate(ROWS):  # each row is centred under its inputs
-    _shifts = [PLACES[source][0] - _row.index(name) for source, name in EDGES if name in _row]
-    _first = min(round(2 * np.mean(_shifts or 0)) / 2, LANES - len(_row))
-    PLACES |= {name: (_first + i, _y) for i, name in enumerate(_row)}
+PLACES = _places(ROWS, LANES)
 
 
-def route(source: str, target: str) -> list[tuple[float, float]]:
-    """The corners of an edge. One that skips a row runs down beside its target's lane."""
-    (x0, y0), (x1, y1) = PLACES[source], PLACES[target]
-    if y1 == y0 + 1:
-        inset = np.clip(0.35 * (x0 - x1), -0.4, 0.4)
-        return [(x0 - inset, y0 + HALF_HEIGHT), (x1 + inset, y1 - HALF_HEIGHT)]
-    side = HALF_WIDTH * (np.sign(x0 - x1) or (1 if x1 % 2 else -1))
-    beside, y0, y1 = x1 + 1.1 * side, y0 + 0.12, y1 - 0.12
-    return [(x0 + side * (1 if x0 == x1 else -1), y0), (beside, y0), (beside, y1), (x1 + side, y1)]
+def route(source: str, target: str) -> list[Point]:
+    """The corners of an edge."""
+    x0, y0 = PLACES[source]
+    x1, y1 = PLACES[target]
+    if y1 > y0 + 1:
+        return _detour(source, target)
+    inset = np.clip(0.35 * (x0 - x1), -0.4, 0.4)  # moves each end toward the other box
+    return [(x0 - inset, y0 + HALF_HEIGHT), (x1 + inset, y1 - HALF_HEIGHT)]
+
+
+def _detour(source: str, target: str) -> list[Point]:
+    """An edge that skips a row runs down beside its target's lane, to miss the boxes between."""
+    x0, y0 = PLACES[source]
+    x1, y1 = PLACES[target]
+    if x0 == x1:
+        # Lanes go in pairs (0 and 1, 2 and 3), and the edge passes on the outside of its pair.
+        side = HALF_WIDTH if x1 % 2 else -HALF_WIDTH
+        start = x0 + side
+    else:
+        side = HALF_WIDTH if x0 > x1 else -HALF_WIDTH  # the target's side that faces the source
+        start = x0 - side
+    beside = x1 + 1.1 * side
+    top, bottom = y0 + 0.12, y1 - 0.12
+    return [(start, top), (beside, top), (beside, bottom), (x1 + side, bottom)]
 
 
 def outline(stage: int) -> str:
-    """A path around a stage. Stages that share a row divide it between them."""
-    left, right = [], []
+    """An SVG path around a stage. Stages that share a row divide it between them."""
+    left: list[Point] = []
+    right: list[Point] = []
     for y, row in enumerate(ROWS):
-        if own := [PLACES[name][0] for name in row if STAGE[name] == stage]:
-            x0 = LEFT if STAGE[row[0]] == stage else min(own) - 0.5
-            x1 = RIGHT if STAGE[row[-1]] == stage else max(own) + 0.5
-            left += [(x0, y - 0.5), (x0, y + 0.5)]
-            right += [(x1, y - 0.5), (x1, y + 0.5)]
-    return "M" + "L".join(f"{x:g},{y:g}" for x, y in left + right[::-1]) + "Z"
+        lanes = [PLACES[name][0] for name in row if STAGE[name] == stage]
+        if not lanes:
+            continue
+        x0 = LEFT if STAGE[row[0]] == stage else min(lanes) - 0.5
+        x1 = RIGHT if STAGE[row[-1]] == stage else max(lanes) + 0.5
+        left += [(x0, y - 0.5), (x0, y + 0.5)]
+        right += [(x1, y - 0.5), (x1, y + 0.5)]
+    corners = left + right[::-1]
+    return "M" + "L".join(f"{x:g},{y:g}" for x, y in corners) + "Z"

@@ -1,9 +1,17 @@
-"""Two quantities as they really occur together, beside the grid that the estimator presumes."""
+"""Two quantities as they really occur together, beside the grid that the estimator presumes.
+
+Some nodes presume that two inputs are independent ("pair"), and others that many terms drawn from
+one input are ("copies"). The estimator then gives equal weight to every pair of bin means, which
+is the grid. The truth is a cloud with a point for each sampled input.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import correlation
+from maxk_core.arrays import Floats
 from maxk_core.charts.chart import CORE, idle_for_node, traced_chart
 from maxk_core.charts.intermediates import node_title
 from maxk_core.drawing import theme
@@ -17,63 +25,92 @@ _JOINT_POINTS = 1500
 _GRID_LINES = 40
 
 
+class _Quantity(NamedTuple):
+    """What one axis shows."""
+
+    node: str
+    scene: Scene  # which picks the node's logit
+    title: str
+
+
 def has_joint(scene: Scene) -> bool:
     """Whether the node presumes that two things are independent."""
     node = NODES[scene.settings.node]
-    terms = scene.loaded.n if node.inputs == ("logits",) else scene.loaded.k
-    return node.presumes == "pair" or (node.presumes == "copies" and terms > 2)
+    if node.presumes != "copies":
+        return node.presumes == "pair"
+    # The copies are the wrong answers' logits, or the tokens other than the maximum.
+    copies = scene.loaded.n - 1 if node.inputs == ("logits",) else scene.loaded.k - 1
+    return copies >= 2
 
 
-def _joint_sides(scene: Scene) -> list[tuple[str, Scene, str]]:
-    """For each axis: the node that it shows, the scene that picks its logit, and its title."""
+def _quantities(scene: Scene) -> list[_Quantity]:
+    """The two that the node presumes independent, for the x axis and the y axis."""
     node = NODES[scene.settings.node]
-    one = node.inputs[0]
     if node.presumes == "pair":
-        return [(side, scene, node_title(side, scene)) for side in node.inputs[:2]]
-    if one == "logits":
+        return [_Quantity(name, scene, node_title(name, scene)) for name in node.inputs[:2]]
+    copied = node.inputs[0]
+    if copied == "logits":
         return [
-            (one, scene.but(logit=i), f"Logit {i}, a top rival") for i in scene.true_logits.rivals
+            _Quantity(copied, scene.but(logit=rival), f"Logit {rival}, a top rival")
+            for rival in scene.true_logits.rivals
         ]
-    return [(one, scene, node_title(one, scene)), (one, scene, "The same for a second token")]
+    return [
+        _Quantity(copied, scene, node_title(copied, scene)),
+        _Quantity(copied, scene, "The same for a second token"),
+    ]
+
+
+def _grid(x: _Quantity, y: _Quantity, b: int) -> tuple[Floats, Floats]:
+    """Every pair of bin means. A very fine grid is thinned evenly, or it would hide the cloud."""
+    kept = np.unique(np.linspace(0, b - 1, min(b, _GRID_LINES)).round().astype(int))
+    across, up = np.meshgrid(x.scene.means(x.node)[kept], y.scene.means(y.node)[kept])
+    return across.ravel(), up.ravel()
+
+
+def _scale(quantity: _Quantity, samples: Floats) -> Scale:
+    if NODES[quantity.node].kind == "probability":
+        return Scale.choose(quantity.scene.settings.axis, samples)
+    return Scale()
 
 
 def _joint_table(scene: Scene) -> pd.DataFrame:
+    """The cloud's points and then the grid's. The correlation is of all samples, as drawn."""
     if not has_joint(scene):
         name = scene.settings.node
         raise MaxKError(f"{name} presumes no independence, so it has no joint scatter.")
-    sides, b = _joint_sides(scene), scene.settings.bins
-    (x, x_scene, _), (y, y_scene, _) = sides
-    pair = x_scene.samples(x), y_scene.samples(y, second=(x, x_scene) == (y, y_scene))
-    columns: dict[str, object] = {}
-    drawn = []
-    # A very fine grid is thinned evenly, or it would hide the scatter.
-    kept = np.unique(np.linspace(0, b - 1, min(b, _GRID_LINES)).round().astype(int))
-    grid = np.meshgrid(*(side_scene.means(side)[kept] for side, side_scene, _ in sides))
-    for axis, (side, _, _), samples, means in zip("xy", sides, pair, grid, strict=True):
-        is_probability = NODES[side].kind == "probability"
-        scale = Scale.choose(scene.settings.axis, samples) if is_probability else Scale()
-        columns[axis] = scale(np.r_[samples[:_JOINT_POINTS], means.ravel()])
-        columns[f"{axis}_axis"] = scale.name
-        drawn.append(scale(samples))
-    series = ["truth"] * min(len(pair[0]), _JOINT_POINTS) + ["grid"] * grid[0].size
-    r = correlation(*drawn)
-    return pd.DataFrame({"series": series, **columns, "correlation": "" if r is None else r})
+    x, y = _quantities(scene)
+    is_second_token = x.node == y.node and x.scene is y.scene
+    x_samples = x.scene.samples(x.node)
+    y_samples = y.scene.samples(y.node, second=is_second_token)
+    x_scale, y_scale = _scale(x, x_samples), _scale(y, y_samples)
+    x_grid, y_grid = _grid(x, y, scene.settings.bins)
+    shown = min(len(x_samples), _JOINT_POINTS)
+    r = correlation(x_scale(x_samples), y_scale(y_samples))
+    return pd.DataFrame(
+        {
+            "series": ["truth"] * shown + ["grid"] * len(x_grid),
+            "x": x_scale(np.r_[x_samples[:shown], x_grid]),
+            "x_axis": x_scale.name,
+            "y": y_scale(np.r_[y_samples[:shown], y_grid]),
+            "y_axis": y_scale.name,
+            "correlation": "" if r is None else r,
+        }
+    )
 
 
 def _joint_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     truth, grid = table[table["series"] == "truth"], table[table["series"] == "grid"]
     r = table["correlation"].iloc[0]
-    found = "– (one side is constant)" if r == "" else f"<b>{r:+.2f}</b>"
-    cloud = theme.markers(f"Truth, correlation {found}", truth["x"], truth["y"], TRUTH, size=4)
+    r_text = "– (one side is constant)" if r == "" else f"<b>{r:+.2f}</b>"
+    cloud = theme.markers(f"Truth, correlation {r_text}", truth["x"], truth["y"], TRUTH, size=4)
     cloud["marker"]["opacity"] = 0.35
     dots = theme.markers(
         "Presumed", grid["x"], grid["y"], ESTIMATE, size=3 if len(grid) > 400 else 6
     )
     traces = [trace | {"hoverinfo": "skip"} for trace in (cloud, dots)]
-    x_axis, y_axis = (
-        Scale(table[f"{axis}_axis"].iloc[0]).axis(title, table[axis])
-        for axis, (_, _, title) in zip("xy", _joint_sides(scene), strict=True)
-    )
+    x, y = _quantities(scene)
+    x_axis = Scale(table["x_axis"].iloc[0]).axis(x.title, table["x"])
+    y_axis = Scale(table["y_axis"].iloc[0]).axis(y.title, table["y"])
     y_axis["title"]["text"] = y_axis["title"]["text"].replace(" (", "<br>(")
     return theme.figure(traces, xaxis=x_axis, yaxis=y_axis)
 

@@ -1,4 +1,8 @@
-"""What is worth conditioning on, beside the errors that the two methods really make."""
+"""What is worth conditioning on, beside the errors that the two methods really make.
+
+A rung of the ladder fixes some facts about the input, and replaces the logits by their means given
+those facts. The less error a rung leaves, the more its facts matter.
+"""
 
 import pandas as pd
 
@@ -17,33 +21,38 @@ from maxk_core.scene.settings import CHOICES, MODEL, defaults
 _METHODS = PAPER, REFINED
 _LEAST_SAMPLES = 100_000  # or the truth's own error would hide that of refined
 _FACTS = {"last": "the last token", "position": "the position of v", "rival": "the rival"}
+_ROUNDING = 1e-9  # a smaller error counts as none
 
 
 def _table(scene: Scene) -> Result:
     """Each rung's error, then each method's, with half its 95% interval."""
-    rungs, truth = remembered(ladder)(scene.model, scene.settings.seed), scene.truth
+    rungs = remembered(ladder)(scene.model, scene.settings.seed)
+    truth = scene.truth
     rows = [*zip(rungs["conditioned_on"], rungs["error"], Z95 * rungs["stderr"], strict=True)]
     estimates = [scene.but(method=method).estimate for method in _METHODS]
     margin = max(truth.high - truth.value, truth.value - truth.low)
-    rows += [(one.method, one.value - truth.value, margin) for one in estimates]
+    rows += [(estimate.method, estimate.value - truth.value, margin) for estimate in estimates]
     table = pd.DataFrame(rows, columns=["row", "error", "margin"])
     return Result(table, [warning for estimate in estimates for warning in estimate.warnings])
 
 
 def best_rung(table: pd.DataFrame) -> str:
     """One sentence on which facts take the most error away."""
-    size, margin = (table.set_index("row")[column].abs() for column in ("error", "margin"))
-    first, *singles, both = RUNGS
+    by_row = table.set_index("row")
+    size, margin = by_row["error"].abs(), by_row["margin"].abs()
+    only_v, *one_fact, two_facts = RUNGS
     left = {row: numerals.points(size[row], signed=False) for row in size.index}
-    if size[first] <= max(margin[first], 1e-9):
+    if size[only_v] <= max(margin[only_v], _ROUNDING):
         return "Knowing only v already leaves no error beyond that of sampling."
-    best = min(singles, key=lambda rung: size[rung])
-    one = f"adding {_FACTS[RUNGS[best][0]]} leaves {left[best]}, the least of any one fact"
-    if size[first] - size[best] <= max(margin[first] + margin[best], 1e-9):
-        one = "no one fact clearly lowers that"
+    best = min(one_fact, key=lambda rung: size[rung])
+    if size[only_v] - size[best] <= max(margin[only_v] + margin[best], _ROUNDING):
+        finding = "no one fact clearly lowers that"
+    else:
+        [fact] = RUNGS[best]
+        finding = f"adding {_FACTS[fact]} leaves {left[best]}, the least of any one fact"
     return (
-        f"Knowing only v leaves an error of {left[first]}; {one}; the rival and the position "
-        f"together leave {left[both]}."
+        f"Knowing only v leaves an error of {left[only_v]}; {finding}; the rival and the position "
+        f"together leave {left[two_facts]}."
     )
 
 
@@ -54,17 +63,18 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         for row, size in zip(table["row"], table["error"], strict=True)
     ]
 
-    def measured(at: pd.Index) -> dict[str, object]:
-        whiskers = theme.whiskers(0, -margin[at], margin[at], NEUTRAL, width=4)
+    def with_whiskers(rows: pd.Index) -> dict[str, object]:
+        whiskers = theme.whiskers(0, -margin[rows], margin[rows], NEUTRAL, width=4)
         return {"error_x": whiskers, "hoverinfo": "skip"}
 
-    at, fill = table.index[: len(RUNGS)], faded(NEUTRAL, 0.5)
-    style = {"orientation": "h", "width": 0.6, **measured(at)}
-    traces = [theme.bars("All else replaced by its mean", error[at], at, fill, **style)]
+    rungs = table.index[: len(RUNGS)]
+    fill = faded(NEUTRAL, 0.5)
+    style = {"orientation": "h", "width": 0.6, **with_whiskers(rungs)}
+    traces = [theme.bars("All else replaced by its mean", error[rungs], rungs, fill, **style)]
     for name, colour in method_colours(_METHODS).items():
-        at = table.index[table["row"] == name]
+        y = table.index[table["row"] == name]
         label = f"{name}, b = {scene.settings.bins}"
-        traces.append(theme.markers(label, error[at], at, colour, size=13, **measured(at)))
+        traces.append(theme.markers(label, error[y], y, colour, size=13, **with_whiskers(y)))
     down = theme.rows_axis("Conditioned on, or method", labels)
     return errors_figure(traces, error, margin, "Estimate minus truth (pt)", height=400, yaxis=down)
 

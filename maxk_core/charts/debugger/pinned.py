@@ -1,4 +1,7 @@
-"""The current settings and the pinned ones on the same axes."""
+"""The current settings and the pinned ones on the same axes.
+
+These are the sides "now" and "pinned". Where both have the same model, its truth is drawn once.
+"""
 
 import html
 
@@ -24,17 +27,20 @@ from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, PINS
 
-_COLOURS = {"now": (TRUTH, ESTIMATE), "pinned": (NEUTRAL, ACCENT)}
+_COLOURS = {"now": (TRUTH, ESTIMATE), "pinned": (NEUTRAL, ACCENT)}  # truth, estimate
 _LEGEND_WIDTH = 780  # pixels
 
 
 def _names(scene: Scene, side: str, *, of_node: bool = False) -> tuple[str, str]:
     """Legend entries for one side's truth and estimate, naming what differs from the other."""
     phrases = described(scene)
-    for name, one in sides(scene).items() if of_node else ():
-        phrases[name] += [f"v={one.v}", node_title(scene.settings.node, one)]
+    if of_node:
+        for name, side_scene in sides(scene).items():
+            phrases[name] += [f"v={side_scene.v}", node_title(scene.settings.node, side_scene)]
     differing = differences(phrases)[side]
-    estimate = f"Estimate, {side}" + (f" ({differing})" if differing else "")
+    estimate = f"Estimate, {side}"
+    if differing:
+        estimate += f" ({differing})"
     truth = "Truth" if _same_truth(scene) else f"Truth, {side}"
     return truth, narrow.wrapped(html.escape(estimate, quote=False), _LEGEND_WIDTH)
 
@@ -44,18 +50,25 @@ def _same_truth(scene: Scene) -> bool:
 
 
 def _per_v_table(scene: Scene) -> Result:
-    both = sides(scene)
-    tables = [per_v_table(one).assign(side=side) for side, one in both.items()]
-    warnings = [f"{side.title()}: {x}" for side, one in both.items() for x in one.estimate.warnings]
+    tables = []
+    warnings = []
+    for side, side_scene in sides(scene).items():
+        tables.append(per_v_table(side_scene).assign(side=side))
+        warnings += [f"{side.title()}: {warning}" for warning in side_scene.estimate.warnings]
     return Result(pd.concat(tables, ignore_index=True), warnings)
 
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale, traces = per_v_scale(table, scene), []
-    now, pinned = (table[table["side"] == side] for side in _COLOURS)
-    traces += accuracy_traces(now, scale, _names(scene, "now"), _COLOURS["now"])
-    other = accuracy_traces(pinned, scale, _names(scene, "pinned"), _COLOURS["pinned"])
-    traces += other[-1:] if _same_truth(scene) else other
+    scale = per_v_scale(table, scene)
+    now = table[table["side"] == "now"]
+    pinned = table[table["side"] == "pinned"]
+    traces = accuracy_traces(now, scale, _names(scene, "now"), _COLOURS["now"])
+    *pinned_truth, pinned_estimate = accuracy_traces(
+        pinned, scale, _names(scene, "pinned"), _COLOURS["pinned"]
+    )
+    if not _same_truth(scene):
+        traces += pinned_truth
+    traces.append(pinned_estimate)
     traces.append(probability_bars("P(v)", now))
     if not np.array_equal(now["probability"], pinned["probability"]):
         traces.append(probability_bars("P(v), pinned", pinned, ACCENT))
@@ -63,7 +76,8 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _node_table(scene: Scene) -> pd.DataFrame:
-    name, pinned = scene.settings.node, sides(scene)["pinned"]
+    name = scene.settings.node
+    pinned = sides(scene)["pinned"]
     now = node_table(name, scene.but(style="cdf"))
     other = node_table(name, pinned.but(style="cdf", axis=now["axis"].iloc[0]))
     table = pd.concat([now.assign(side="now"), other.assign(side="pinned")], ignore_index=True)
@@ -73,14 +87,16 @@ def _node_table(scene: Scene) -> pd.DataFrame:
 def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = []
     for side, (true_colour, colour) in _COLOURS.items():
-        rows, names = table[table["side"] == side], _names(scene, side, of_node=True)
+        rows = table[table["side"] == side]
+        truth_name, estimate_name = _names(scene, side, of_node=True)
         if side == "now" or not _same_truth(scene):
             x, y = rows.loc[rows["series"] == "truth", ["x", "y"]].to_numpy().T
-            traces.append(theme.line(names[0], x, y, theme.faded(true_colour, 0.5), width=5))
+            traces.append(theme.line(truth_name, x, y, theme.faded(true_colour, 0.5), width=5))
         x, y = rows.loc[rows["series"] == "estimate", ["x", "y"]].to_numpy().T
-        traces.append(step_line(names[1], x, y, colour, dash="solid" if side == "now" else "dash"))
+        dash = "solid" if side == "now" else "dash"
+        traces.append(step_line(estimate_name, x, y, colour, dash=dash))
     name = scene.settings.node
-    titles = {f"{node_title(name, one)}, given v = {one.v}" for one in sides(scene).values()}
+    titles = {f"{node_title(name, shown)}, given v = {shown.v}" for shown in sides(scene).values()}
     title = titles.pop() if len(titles) == 1 else NODES[name].label  # the legend says the rest
     x_axis = Scale(table["axis"].iloc[0]).axis(title, table["x"])
     return theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative share"))

@@ -1,4 +1,7 @@
-"""The two sides of a comparison, and words that tell them apart."""
+"""The two sides of a comparison, and phrases that tell them apart.
+
+The side "now" is the current settings, and the side "pinned" is those kept to compare with.
+"""
 
 from dataclasses import replace
 from itertools import zip_longest
@@ -20,9 +23,11 @@ def sides(scene: Scene) -> dict[str, Scene]:
 
 
 def _shortened(name: str, other: str) -> str:
+    """A long name is cut down to the part where it first differs from the other."""
     if len(name) <= _LONGEST_NAME:
         return name
-    first = next((i for i, (a, b) in enumerate(zip_longest(name, other)) if a != b), 0)
+    differing = [i for i, (a, b) in enumerate(zip_longest(name, other)) if a != b]
+    first = min(differing, default=0)
     start = min(max(first - _LEAD_IN, 0), len(name) - _LONGEST_NAME)
     end = start + _LONGEST_NAME
     before = "…" if start > 0 else ""
@@ -38,12 +43,12 @@ def _model_name(model: Model, other: Model) -> str:
 
 def _phrases(side: Scene, other: Scene) -> list[str]:
     s = side.settings
-    words = [_model_name(side.loaded, other.loaded)]
+    of_model = [_model_name(side.loaded, other.loaded)]
     if s.scale is None:
-        words.append(phrases.scale(side.loaded, None))
+        of_model.append(phrases.scale(side.loaded, None))
     if not s.sigma:
-        words.append(phrases.no_noise(side.loaded))
-    return [*words, *side.departures, f"seed {s.seed}", f"b={s.bins}", s.method.name]
+        of_model.append(phrases.no_noise(side.loaded))
+    return [*of_model, *side.departures, f"seed {s.seed}", f"b={s.bins}", s.method.name]
 
 
 def described(scene: Scene) -> dict[str, list[str]]:
@@ -55,6 +60,6 @@ def differences(by_side: dict[str, list[str]]) -> dict[str, str]:
     """For each side, what is not true of the other."""
     shared = set(by_side["now"]) & set(by_side["pinned"])
     return {
-        side: ", ".join(phrase for phrase in words if phrase not in shared)
-        for side, words in by_side.items()
+        side: ", ".join(phrase for phrase in description if phrase not in shared)
+        for side, description in by_side.items()
     }
