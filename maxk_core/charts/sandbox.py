@@ -1,5 +1,11 @@
-"""One operation on bins, animated in the browser, and its result over the sampled answer."""
+"""One operation on bins, animated in the browser, and its result over the sampled answer.
 
+X and Y are each held as b bin means. An operation makes a grid of values from them, with b columns
+and up to b rows. The animation has four stages: the grid, its values sorted, those cut into b equal
+groups, and the groups' means, which are the result's bins.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +34,8 @@ from maxk_core.scene.scene import Scene
 _USES = ("bins", "x", "y", "op", "copies")
 _MOST_POINTS = 1600  # that a browser animates smoothly
 LABELLED_BINS = 6  # up to this b, every stage shows its points' values
-_LETTERS_ACROSS = 40
+_LETTERS_ACROSS = 40  # of labels, that fit side by side
+_WITHOUT_Y = ("exp", "copies")  # the operations on X alone
 _MOVE = {
     "frame": {"duration": 1300, "redraw": True},
     "transition": {"duration": 900},
@@ -37,6 +44,7 @@ _MOVE = {
 
 
 def _values(name: str, text: str) -> Floats:
+    """Equally probable values, from a shape's name or a list of numbers."""
     try:
         return SHAPES[text] if text in SHAPES else parsing.numbers(text)
     except MaxKError as error:
@@ -46,45 +54,62 @@ def _values(name: str, text: str) -> Floats:
 def worked(scene: Scene) -> Worked:
     s = scene.settings
     xs = _values("X", s.x)
-    ys = xs if s.op in ("exp", "copies") else _values("Y", s.y)
-    return work_through(xs, ys, s.op, s.bins, s.rho if s.op in CORRELATED else 0, s.copies)
+    ys = xs if s.op in _WITHOUT_Y else _values("Y", s.y)
+    rho = s.rho if s.op in CORRELATED else 0
+    return work_through(xs, ys, operation=s.op, bins=s.bins, rho=rho, copies=s.copies)
 
 
 def _steps_table(scene: Scene) -> pd.DataFrame:
     """One row a point: where it starts in the grid, its value, its rank and its new bin."""
-    done = worked(scene)
-    (b, rows), value = done.points.shape, done.points.ravel()
+    work = worked(scene)
+    b, rows = work.points.shape
+    value = work.points.ravel()
     column, row = np.divmod(np.arange(value.size), rows)
     rank = value.argsort(kind="stable").argsort()
-    paired = done.y is not None and rows == b and scene.settings.op != "mixture"
-    table = pd.DataFrame({"column": column, "row": row, "x": done.x[column]})
-    table = table.assign(y=np.asarray(done.y)[row]) if paired else table
-    table = table.assign(
-        value=value, rank=rank, bin=rank // rows, bin_mean=done.result[rank // rows]
-    )
-    return table[rank % -(-value.size // _MOST_POINTS) == 0]
+    group = rank // rows
+    table = pd.DataFrame({"column": column, "row": row, "x": work.x[column]})
+    if work.y is not None and rows == b and scene.settings.op != "mixture":
+        table["y"] = work.y[row]  # each point comes from a bin of X and a bin of Y
+    table = table.assign(value=value, rank=rank, bin=group, bin_mean=work.result[group])
+    stride = math.ceil(value.size / _MOST_POINTS)
+    return table[rank % stride == 0]
 
 
-def _ticks(title: str, places: Any, values: Any) -> dict[str, Any]:
+def _unit_axis(title: str, places: Any, values: Any) -> dict[str, Any]:
+    """An axis from 0 to 1, with as many of the `values` as fit written at their `places`."""
     texts = values if isinstance(values[0], str) else numerals.distinct(values)
-    every = -(-len(places) // (6 if max(map(len, texts)) <= 5 else 3))
+    most_ticks = 6 if max(map(len, texts)) <= 5 else 3
+    stride = math.ceil(len(places) / most_ticks)
     # Bins of one repeated value would be labelled alike, so only the first of them is.
-    marks = dict(zip(texts[::every][::-1], theme.listed(places)[::every][::-1], strict=True))
+    place_of: dict[str, float] = {}
+    for text, place in zip(texts[::stride], theme.listed(places)[::stride], strict=True):
+        place_of.setdefault(text, place)
     fixed = {"range": [0, 1], "fixedrange": True, "automargin": False, "tickangle": 0}
-    return theme.axis(title, tickvals=[*marks.values()][::-1], ticktext=[*marks][::-1], **fixed)
+    return theme.axis(title, tickvals=list(place_of.values()), ticktext=list(place_of), **fixed)
+
+
+def _centres(slots: Any, count: int) -> Floats:
+    """The middles of these slots, where 0 to 1 is cut into `count` equal ones."""
+    return (np.asarray(slots) + 0.5) / count
 
 
 def _grid_axes(table: pd.DataFrame, op: str, x: Floats, y: Floats) -> tuple[Any, Any]:
-    (across, columns), (down, rows) = (np.unique(side, return_index=True) for side in (x, y))
+    """The first stage's axes. One point of each column, and of each row, supplies its label."""
+    across, in_columns = np.unique(x, return_index=True)
+    up, in_rows = np.unique(y, return_index=True)
     if "y" in table:
-        one, other = ("one partial sum", "the other") if op == "copies" else ("X", "Y")
-        xaxis = _ticks(f"Bin means of {one}", across, table["x"].to_numpy()[columns])
-        return xaxis, _ticks(f"Bin means of {other}", down, table["y"].to_numpy()[rows])
-    xaxis = _ticks("Bin", across, table["column"].to_numpy()[columns] + 1)
-    return xaxis, _ticks("List", down, ["X", "Y"] if op == "mixture" else ["e<sup>X</sup>"])
+        x_name, y_name = ("one partial sum", "the other") if op == "copies" else ("X", "Y")
+        xaxis = _unit_axis(f"Bin means of {x_name}", across, table["x"].to_numpy()[in_columns])
+        yaxis = _unit_axis(f"Bin means of {y_name}", up, table["y"].to_numpy()[in_rows])
+    else:
+        xaxis = _unit_axis("Bin", across, table["column"].to_numpy()[in_columns] + 1)
+        yaxis = _unit_axis("List", up, ["X", "Y"] if op == "mixture" else ["e<sup>X</sup>"])
+    return xaxis, yaxis
 
 
 class _Stage(NamedTuple):
+    """One frame of the animation: where each point lies, and the value that labels it."""
+
     x: Floats
     y: Floats
     values: Floats
@@ -93,43 +118,79 @@ class _Stage(NamedTuple):
     colour: Any = ESTIMATE
 
 
+def _value_marks(values: Floats) -> Floats:
+    """Five evenly spaced marks that span the values, or that surround a constant."""
+    marks = np.linspace(values.min(), values.max(), 5)
+    if not Scale().is_constant(values):
+        return marks
+    middle = marks[2]
+    return middle + np.linspace(-1, 1, 5) * max(1, 0.05 * abs(middle))
+
+
+def _height(values: Floats, marks: Floats) -> Floats:
+    """Where the values lie on an axis that has its first mark at 0.1 and its last at 0.9."""
+    return 0.1 + 0.8 * (values - marks[0]) / np.ptp(marks)
+
+
+def _paired(table: pd.DataFrame, b: int, rows: int, op: str) -> _Stage:
+    x = _centres(table["column"], b)
+    y = _centres(table["row"], rows)
+    return _Stage(x, y, table["value"].to_numpy(), *_grid_axes(table, op, x, y))
+
+
+def _sorted_in_columns(table: pd.DataFrame, b: int, rows: int) -> _Stage:
+    """A column for each group, since labelled points would overprint along one curve."""
+    first_ranks = np.arange(b) * rows + 1
+    return _Stage(
+        x=_centres(table["bin"], b),
+        y=_centres(table["rank"] % rows, rows),
+        values=table["value"].to_numpy(),
+        xaxis=_unit_axis(f"The {b * rows} values, sorted", _centres(range(b), b), first_ranks),
+        yaxis=_unit_axis("Rising", _centres(range(rows), rows), np.arange(rows) + 1),
+    )
+
+
+def _sorted_on_a_curve(
+    table: pd.DataFrame, count: int, marks: Floats, yaxis: dict[str, Any]
+) -> _Stage:
+    values = table["value"].to_numpy()
+    ends = [0.5 / count, 1 - 0.5 / count]
+    xaxis = _unit_axis(f"The {count:,} values, sorted", ends, ["1", f"{count:,}"])
+    return _Stage(_centres(table["rank"], count), _height(values, marks), values, xaxis, yaxis)
+
+
 def _stages(table: pd.DataFrame, b: int, op: str) -> list[_Stage]:
     """Every stage draws on the unit square, as Plotly cannot move points and ranges at once."""
     rows = {"exp": 1, "mixture": 2}.get(op, b)
-    value, mean, group = (table[name].to_numpy() for name in ("value", "bin_mean", "bin"))
-    marks = np.linspace(value.min(), value.max(), 5)
-    if Scale().is_constant(value):
-        marks = marks[2] + np.linspace(-1, 1, 5) * max(1, 0.05 * abs(marks[2]))
+    marks = _value_marks(table["value"].to_numpy())
+    value_axis = _unit_axis(OPERATIONS[op], _height(marks, marks), marks)
 
-    def height(values: Floats) -> Floats:
-        return 0.1 + 0.8 * (values - marks[0]) / np.ptp(marks)
+    def bins_axis(title: str) -> dict[str, Any]:
+        return _unit_axis(title, _centres(range(b), b), np.arange(b) + 1)
 
-    count, rank = b * rows, table["rank"].to_numpy()
-    grid = (table["column"].to_numpy() + 0.5) / b, (table["row"].to_numpy() + 0.5) / rows
-    bins = (np.arange(b) + 0.5) / b, np.arange(b) + 1
-    up = _ticks(OPERATIONS[op], height(marks), marks)
     if b <= LABELLED_BINS:
-        # Along one curve their values would overprint, so they line up in columns.
-        x, y = (group + 0.5) / b, (rank % rows + 0.5) / rows
-        order = _ticks("Rising", (np.arange(rows) + 0.5) / rows, np.arange(rows) + 1)
-        by_rank = _ticks(f"The {count} values, sorted", bins[0], np.arange(b) * rows + 1)
+        in_order = _sorted_in_columns(table, b, rows)
     else:
-        x, y, order = (rank + 0.5) / count, height(value), up
-        ends = [0.5 / count, 1 - 0.5 / count]
-        by_rank = _ticks(f"The {count:,} values, sorted", ends, ["1", f"{count:,}"])
-    striped = [NEUTRAL if i % 2 else ESTIMATE for i in group]
-    return [
-        _Stage(*grid, value, *_grid_axes(table, op, *grid)),
-        _Stage(x, y, value, by_rank, order),
-        _Stage(x, y, value, _ticks(f"{b} groups of {rows}", *bins), order, striped),
-        _Stage((group + 0.5) / b, height(mean), mean, _ticks(f"The {b} bin means", *bins), up),
-    ]
+        in_order = _sorted_on_a_curve(table, b * rows, marks, value_axis)
+    stripes = [NEUTRAL if group % 2 else ESTIMATE for group in table["bin"]]
+    grouped = in_order._replace(xaxis=bins_axis(f"{b} groups of {rows}"), colour=stripes)
+    means = table["bin_mean"].to_numpy()
+    averaged = _Stage(
+        x=_centres(table["bin"], b),
+        y=_height(means, marks),
+        values=means,
+        xaxis=bins_axis(f"The {b} bin means"),
+        yaxis=value_axis,
+    )
+    return [_paired(table, b, rows, op), in_order, grouped, averaged]
 
 
 def _points(stage: _Stage, b: int) -> Trace:
     texts = numerals.distinct(stage.values)
-    places = np.unique(np.c_[stage.x, stage.y], axis=0, return_index=True)[1].tolist()
-    fits = b <= LABELLED_BINS or len(places) * max(map(len, texts)) <= _LETTERS_ACROSS
+    # Of the points that share a place, only the first is labelled.
+    _, firsts = np.unique(np.c_[stage.x, stage.y], axis=0, return_index=True)
+    labelled = set(firsts.tolist())
+    fits = b <= LABELLED_BINS or len(labelled) * max(map(len, texts)) <= _LETTERS_ACROSS
     return theme.markers(
         None,
         stage.x,
@@ -137,7 +198,7 @@ def _points(stage: _Stage, b: int) -> Trace:
         ESTIMATE,
         mode="markers+text",
         marker={"color": stage.colour, "size": float(np.clip(130 / len(texts) ** 0.5, 3, 13))},
-        text=[text if fits and i in places else "" for i, text in enumerate(texts)],
+        text=[text if fits and i in labelled else "" for i, text in enumerate(texts)],
         textposition="top center",
         textfont={} if b < LABELLED_BINS else {"size": 12},
         hover=texts,
@@ -145,40 +206,50 @@ def _points(stage: _Stage, b: int) -> Trace:
     )
 
 
-def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    b = scene.settings.bins
-    stages = _stages(table, b, scene.settings.op)
-    frames: list[dict[str, Any]] = [
-        dict(name=name, layout={"xaxis": one.xaxis, "yaxis": one.yaxis}, data=[_points(one, b)])
-        for name, one in zip(STAGES, stages, strict=True)
-    ]
+def _buttons() -> dict[str, Any]:
+    """One button plays every stage, and each of the others goes to one."""
     plays = {"▶ Play": list(STAGES)} | {name.capitalize(): [name] for name in STAGES}
-    menu = {
+    return {
         "type": "buttons",
         "buttons": [
-            {"label": k, "method": "animate", "args": [v, _MOVE]} for k, v in plays.items()
+            {"label": label, "method": "animate", "args": [frames, _MOVE]}
+            for label, frames in plays.items()
         ],
         "direction": "right",
         "showactive": False,
-        **{"x": 1, "xanchor": "right", "y": 1.07, "yanchor": "bottom"},
-        **{"bgcolor": "#F2F2F2", "bordercolor": NEUTRAL, "font": {"color": "#222222", "size": 14}},
+        "x": 1,
+        "xanchor": "right",
+        "y": 1.07,
+        "yanchor": "bottom",
+        "bgcolor": "#F2F2F2",
+        "bordercolor": NEUTRAL,
+        "font": {"color": "#222222", "size": 14},
     }
-    # One margin for all stages, so that the points move and the frame does not.
-    longest = max(narrow.letters(text) for one in stages for text in one.yaxis["ticktext"])
+
+
+def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    b = scene.settings.bins
+    stages = _stages(table, b, scene.settings.op)
+    frames: list[dict[str, Any]] = []
+    for name, stage in zip(STAGES, stages, strict=True):
+        axes = {"xaxis": stage.xaxis, "yaxis": stage.yaxis}
+        frames.append({"name": name, "layout": axes, "data": [_points(stage, b)]})
+    # All stages share one margin, so that the points move and the axes do not.
+    longest = max(narrow.letters(text) for stage in stages for text in stage.yaxis["ticktext"])
     margin = {"l": 40 + 9 * longest, "r": 12, "t": 56, "b": 66}
     first = frames[STAGES.index(scene.settings.stage)]
-    figure = theme.figure(first["data"], updatemenus=[menu], margin=margin, **first["layout"])
+    figure = theme.figure(first["data"], updatemenus=[_buttons()], margin=margin, **first["layout"])
     return narrow.when_narrow({**figure, "frames": frames}, layout={"margin": margin})
 
 
 def _result_table(scene: Scene) -> pd.DataFrame:
-    done = worked(scene)
-    return distribution_table(done.result, done.samples, scene.settings)
+    work = worked(scene)
+    return distribution_table(work.result, work.samples, scene.settings)
 
 
 def _idle(scene: Scene) -> list[str]:
     op = scene.settings.op
-    used = {"y": op not in ("exp", "copies"), "copies": op == "copies", "rho": op in CORRELATED}
+    used = {"y": op not in _WITHOUT_Y, "copies": op == "copies", "rho": op in CORRELATED}
     return [name for name, is_used in used.items() if not is_used]
 
 
