@@ -1,4 +1,4 @@
-"""Section 3.3's distributions: attention scores, and shares of attention."""
+"""The Attention page: scores and shares of attention, as in the note's section 3.3."""
 
 from maxk_core.charts.intermediates import node_chart
 

@@ -1,4 +1,8 @@
-"""What a chart is. Pages, exports and the command line all go through this."""
+"""What a chart is. Pages, exports and the command line all go through this.
+
+A chart turns a scene (settings joined to their model) into a table, and that table into a Plotly
+figure. A setting is idle when the chart uses it in general, but it makes no difference at present.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
@@ -19,7 +23,7 @@ from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
-CORE = (*MODEL, *METHOD, "samples")
+CORE = (*MODEL, *METHOD, "samples")  # the settings that an estimate and its truth depend on
 Computed = pd.DataFrame | Result | Growing  # a plain table, one with warnings, or one that fills in
 
 
@@ -78,7 +82,7 @@ def idle_without_noise(scene: Scene) -> tuple[str, ...]:
 
 
 def idle_if_exact(scene: Scene) -> tuple[str, ...]:
-    """For a chart that samples only for `ground_truth`, which runs a small model's every input."""
+    """For a chart whose only sampling is `ground_truth`'s, which is exact for a small model."""
     exact = scene.loaded.inputs.count() <= ENUMERATE_UP_TO
     return ("samples", "rare", *idle_without_noise(scene)) if exact else ()
 
@@ -91,8 +95,12 @@ def idle_for_node(scene: Scene) -> tuple[str, ...]:
 def method_colours(methods: Iterable[Estimator | str]) -> dict[str, str]:
     """`refined` keeps its colour everywhere, and so does `paper` beside any other."""
     spare = cycle((theme.ESTIMATE, theme.ACCENT, theme.NEUTRAL))
-    ordered = sorted(dict.fromkeys(map(str, methods)), key=lambda name: METHODS.get(name) != PAPER)
-    return {one: theme.REFINED if METHODS.get(one) == REFINED else next(spare) for one in ordered}
+    names = dict.fromkeys(map(str, methods))
+    paper_first = sorted(names, key=lambda name: METHODS.get(name) != PAPER)
+    colours = {}
+    for name in paper_first:
+        colours[name] = theme.REFINED if METHODS.get(name) == REFINED else next(spare)
+    return colours
 
 
 def as_traced(scene: Scene) -> dict[str, object]:

@@ -1,4 +1,8 @@
-"""What the charts of the argument's distributions share: each lies over its sampled truth."""
+"""Charts of one node: its estimated distribution, drawn over its sampled truth.
+
+A node is a named intermediate of the note's argument. `NODES[name].per` says whether it has one
+distribution for each last token, for each logit, or only for each maximum v.
+"""
 
 import numpy as np
 import pandas as pd
@@ -53,25 +57,40 @@ def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) ->
 
 
 def node_chart(name: str, node: str, title: str, reading: str, predicted: str = "") -> Chart:
-    """`predicted` names what a method without bins may show in its place, over all last tokens."""
+    """The chart of one node.
+
+    A method without bins has no nodes, so `paper` stands in for it. But such a method may predict
+    some distributions itself, mixed over all last tokens: `predicted` names the one to show.
+    """
     per = NODES[node].per
 
-    def is_its_own(scene: Scene) -> bool:
+    def shows_prediction(scene: Scene) -> bool:
         s = scene.settings
-        return bool(predicted and s.method.distributions) and (s.last is None or per != "last")
+        if per == "last" and s.last is not None:
+            return False
+        return bool(predicted and s.method.distributions)
 
     def table(scene: Scene) -> pd.DataFrame:
-        if not is_its_own(scene):
+        if not shows_prediction(scene):
             return node_table(node, scene)
         s = scene.settings
-        own = remembered(_predicted, bulky=True)(scene.model, s.bins, scene.v, s.method, predicted)
-        return prediction_table(own, scene.samples(predicted), s, NODES[node].kind)
+        predict = remembered(_predicted, bulky=True)
+        points = predict(scene.model, s.bins, scene.v, s.method, predicted)
+        return prediction_table(points, scene.samples(predicted), s, NODES[node].kind)
 
     def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
-        if not is_its_own(scene):
+        if not shows_prediction(scene):
             return distribution_figure(rows, node_title(node, scene))
         [(method, colour)] = method_colours([scene.settings.method]).items()
         return distribution_figure(rows, node_title(predicted, scene), name=method, colour=colour)
+
+    def overrides(scene: Scene) -> dict[str, object]:
+        if shows_prediction(scene):
+            return as_traced(scene) | {"method": scene.settings.method}
+        return as_traced(scene)
+
+    def seconds(scene: Scene) -> float:
+        return scene.estimate_seconds if shows_prediction(scene) else scene.trace_seconds
 
     return Chart(
         name,
@@ -80,8 +99,8 @@ def node_chart(name: str, node: str, title: str, reading: str, predicted: str = 
         table=table,
         figure=figure,
         uses=DRAWN if per == "v" else (*DRAWN, per),
-        seconds=lambda scene: scene.estimate_seconds if is_its_own(scene) else scene.trace_seconds,
-        overrides=lambda s: as_traced(s) | ({"method": s.settings.method} if is_its_own(s) else {}),
+        seconds=seconds,
+        overrides=overrides,
         follows=True,
         formula=NODES[node].formula,
         idle=lambda scene: _idle_axis(node),

@@ -1,15 +1,20 @@
-"""Section 3.4's distributions: the logits, one logit's terms, and the final probability."""
+"""The Logits page: all the logits, one logit's terms, and the final probability.
+
+These are the distributions of the note's section 3.4. A rival is one of the two wrong answers
+that take the most probability.
+"""
 
 import numpy as np
 import pandas as pd
 
+from maxk_core.arrays import Floats, Ints
 from maxk_core.charts.chart import CORE, traced_chart
 from maxk_core.charts.intermediates import OVERLAY, node_chart, node_table
 from maxk_core.drawing import theme
 from maxk_core.drawing.distribution import distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, faded
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, Trace, faded
 from maxk_core.scene.scene import Scene
 
 _TERMS = {
@@ -21,17 +26,28 @@ _TERMS = {
 
 
 def _logits_table(scene: Scene) -> pd.DataFrame:
-    means, true = scene.trace["logits"], scene.true_logits
+    means = scene.trace["logits"]  # (n, b)
+    true = scene.true_logits
     role = np.full(len(means), "other", dtype=object)
-    role[true.rivals], role[scene.v] = "rival", "correct"
+    role[true.rivals] = "rival"
+    role[scene.v] = "correct"
     spans = dict(zip(("truth_low", "truth_mean", "truth_high"), true.spans, strict=True))
     bins = {f"bin_{i + 1}": column for i, column in enumerate(means.T)}
     return pd.DataFrame({"logit": np.arange(len(means)), "role": role, **spans, **bins})
 
 
+def _combs(logits: Ints, means: Floats) -> Trace:
+    """A path for each logit, with a tooth at each bin mean: hundreds of markers draw slowly."""
+    tooth = [0, -0.3, 0.3, 0]  # from the spine to the left, to the right, and back
+    x = logits[:, None] + np.tile(tooth, means.shape[1])
+    y = means.repeat(len(tooth), axis=1)
+    return theme.line("Bin means", theme.segments(*x.T), theme.segments(*y.T), ESTIMATE, width=1.3)
+
+
 def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     logit, role = table["logit"].to_numpy(), table["role"].to_numpy()
-    low, high, means = table["truth_low"], table["truth_high"], table.iloc[:, 5:].to_numpy()
+    low, high = table["truth_low"], table["truth_high"]
+    means = table.loc[:, "bin_1":].to_numpy()  # (n, b)
     span = theme.bars(
         "Truth, full range",
         logit,
@@ -41,17 +57,14 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         customdata=theme.listed(np.c_[table["truth_mean"], means.mean(axis=1)]),
         hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
     )
-    # Each logit is one comb-shaped path, since hundreds of markers are slow to draw.
-    teeth = np.tile([0, -0.3, 0.3, 0], means.shape[1])
-    x, y = logit[role == "other", None] + teeth, means[role == "other"].repeat(4, axis=1)
-    combs = theme.segments(*x.T), theme.segments(*y.T)
-    traces = [span, theme.line("Bin means", *combs, ESTIMATE, width=1.3)]
+    traces = [span, _combs(logit[role == "other"], means[role == "other"])]
     rivals = ", ".join(map(str, logit[role == "rival"]))
     for which, name, colour, marker in (
         ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
         ("correct", f"Correct: {scene.v}", ESTIMATE, {"size": 10, "symbol": "star"}),
     ):
-        x, y = logit[role == which].repeat(means.shape[1]), means[role == which].ravel()
+        x = logit[role == which].repeat(means.shape[1])
+        y = means[role == which].ravel()
         # Only the bars answer the pointer, as a marker would claim the columns beside its own.
         traces.append(theme.markers(name, x, y, colour, marker=marker, hoverinfo="skip"))
     return theme.figure(

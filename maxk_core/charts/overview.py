@@ -1,4 +1,8 @@
-"""Estimate against truth for each maximum v."""
+"""Estimate against truth for each maximum v.
+
+P(v) is the share of inputs whose maximum is v. A_v is the soft accuracy on them: the mean
+probability that the model gives to the right answer.
+"""
 
 from typing import Any
 
@@ -16,7 +20,8 @@ V_TITLE = "Maximum of the input, v"
 
 
 def per_v_table(scene: Scene) -> pd.DataFrame:
-    estimate, table = scene.estimate.per_v["estimate"].to_numpy(), scene.truth.per_v
+    estimate = scene.estimate.per_v["estimate"].to_numpy()
+    table = scene.truth.per_v
     error = table["probability"].to_numpy() * (estimate - table["truth"].to_numpy())
     total = np.abs(error).sum()
     share = error / total if total > 1e-12 else 0.0
@@ -25,13 +30,14 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
 
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
     chance, truth = table["probability"].to_numpy(), table["truth"].to_numpy()
-    return AccuracyScale.choose(scene.settings.axis, truth[chance >= 0.01 * chance.max()], 0.8)
+    is_common = chance >= 0.01 * chance.max()
+    return AccuracyScale.choose(scene.settings.axis, truth[is_common], crowd=0.8)
 
 
 def accuracy_traces(
     table: pd.DataFrame, scale: AccuracyScale, names: tuple[str, str], colours: tuple[str, str]
 ) -> list[Trace]:
-    """The truth with its interval, then the estimate. Improbable v recede."""
+    """The truth's band, the truth and the estimate. An improbable v is smaller and fainter."""
     v, chance = table["v"].to_numpy(), table["probability"].to_numpy()
     weight = (chance / chance.max()) ** 0.25
     marker = {"opacity": theme.listed(0.45 + 0.55 * weight), "size": theme.listed(4 + 5 * weight)}
@@ -43,7 +49,8 @@ def accuracy_traces(
 
 def accuracy_axes(table: pd.DataFrame, scale: AccuracyScale) -> dict[str, object]:
     """A_v above and P(v) below, on one axis of v."""
-    title, across = "Soft accuracy A<sub>v</sub>", [table["v"].min() - 1, table["v"].max() + 1]
+    title = "Soft accuracy A<sub>v</sub>"
+    across = [table["v"].min() - 1, table["v"].max() + 1]
     fits: dict[str, Any] = {"ticklabeloverflow": "allow"}  # spares Plotly measuring each label
     y_axis = scale.spanning(table, title, domain=[0.34, 1], **fits)
     if not scale.linear:
@@ -65,8 +72,8 @@ def probability_bars(
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = per_v_scale(table, scene)
-    names = "Truth" if scene.truth.exact else "Truth, with 95% band", "Estimate"
-    traces = accuracy_traces(table, scale, names, (TRUTH, ESTIMATE))
+    truth_name = "Truth" if scene.truth.exact else "Truth, with 95% band"
+    traces = accuracy_traces(table, scale, (truth_name, "Estimate"), (TRUTH, ESTIMATE))
     errors = theme.bars("Share of the error", table["v"], table["error_share"], ACCENT, width=0.4)
     hover = "%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>"
     errors.update(yaxis="y2", customdata=theme.listed(table["probability"]), hovertemplate=hover)

@@ -18,7 +18,8 @@ def _table(scene: Scene) -> pd.DataFrame:
     """The Debugger's breakdown, with its presumptions of independence as one row."""
     s = scene.settings
     whole = error_breakdown(scene.model, s.bins, REFINED, seed=s.seed)
-    kept = whole.iloc[[0, len(SAMPLED_STEPS) - 1, -2, -1]]
+    truth, independent, binned, conditioned = 0, len(SAMPLED_STEPS) - 1, -2, -1  # rows of `whole`
+    kept = whole.iloc[[truth, independent, binned, conditioned]]
     value = kept["value"].to_numpy()
     return pd.DataFrame(
         {
@@ -36,7 +37,7 @@ TWO_ERRORS = Chart(
     "Read downwards: each bar is how far one approximation moves the answer, and whiskers are "
     "95% sampling intervals.",
     table=_table,
-    figure=lambda table, scene: from_the_truth(table, "Soft accuracy", 2, REFINED),
+    figure=lambda table, scene: from_the_truth(table, "Soft accuracy", sampled=2, method=REFINED),
     uses=(*MODEL, "bins", "samples"),
     seconds=lambda scene: breakdown_seconds(scene, REFINED),
     overrides=lambda scene: {"samples": SAMPLES},

@@ -36,8 +36,15 @@ class View:
 
     @property
     def models(self) -> dict[str, Model]:
-        """Those that it shows, as loaded, under the names that its settings give them."""
-        used = [name for name in NAMING_MODELS if name in self.chart.used(self.scene)]
-        values = [getattr(self.scene.settings, name) or () for name in used]
-        keys = [key for value in values for key in ([value] if isinstance(value, str) else value)]
-        return {key: self.scene.load(key) for key in keys}
+        """The models on show, as loaded, under the names that its settings give them."""
+        used = self.chart.used(self.scene)
+        names: list[str] = []
+        for setting in NAMING_MODELS:
+            value = getattr(self.scene.settings, setting)
+            if setting not in used or not value:
+                continue
+            if isinstance(value, str):
+                names.append(value)
+            else:
+                names.extend(value)
+        return {name: self.scene.load(name) for name in names}

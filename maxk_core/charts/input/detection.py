@@ -1,4 +1,9 @@
-"""How well each score finds odd inputs: the zoo's planted trigger, or a user's own suspects."""
+"""How well each score finds odd inputs: the zoo's planted trigger, or a user's own suspects.
+
+A score rates how unexpected one input is. Ours come from the estimator's predictions, and the
+baselines do not. A task is one kind of odd input, and AUROC is the chance that such an input
+outscores an ordinary one. The column `knows` says what every score took for the maximum.
+"""
 
 import re
 import textwrap
@@ -22,7 +27,9 @@ from maxk_core.scene.settings import CHOICES, MODEL, defaults
 
 _USEFUL = 0.6  # an AUROC below this is too near a coin flip to call a win
 _COLOURS = dict(zip(anomaly.SCORES + BASELINES, (ESTIMATE, ACCENT, REFINED, NEUTRAL), strict=True))
+# What torch and NumPy print around tokens. Group 2 is the 3 of np.int64(3), which is kept.
 _WRAPPING = re.compile(r"[\w.]*(tensor|array)\(|np\.int\d+\((\d+)\)|\b(dtype|device)=[^,)]+")
+# A pair of brackets, square or round, with none inside it.
 _INNERMOST = re.compile(r"\[[^][()]*\]|\([^][()]*\)")
 
 
@@ -33,17 +40,24 @@ def trigger_example(scene: Scene) -> str:
     return spelled(tokens)
 
 
+def _on_its_own_line(brackets: re.Match[str]) -> str:
+    one_line = " ".join(brackets[0].split())
+    return f"\n{one_line}\n"
+
+
 def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
     """Inputs typed one on a line, or each in brackets of its own as Python prints them."""
-    text, inputs = scene.settings.suspects or "", []
-    bare = _WRAPPING.sub(r" \2", text)
-    apart = _INNERMOST.sub(lambda found: f"\n{' '.join(found[0].split())}\n", bare)
+    bare = _WRAPPING.sub(r" \2", scene.settings.suspects or "")
+    apart = _INNERMOST.sub(_on_its_own_line, bare)
+    # Lines of stray brackets and commas are dropped. An ellipsis stays, so that it is refused.
     lines = [line for line in apart.splitlines() if re.search(r"[\w.…]", line)]
+    inputs = []
     for i, line in enumerate(lines, 1):
         try:
-            inputs.append(tuple(parsing.tokens(line, n=scene.loaded.n, k=scene.loaded.k).tolist()))
+            tokens = parsing.tokens(line, n=scene.loaded.n, k=scene.loaded.k)
         except MaxKError as error:
             raise MaxKError(f"Suspect input {i}: {error}") from error
+        inputs.append(tuple(tokens.tolist()))
     return tuple(inputs) or None
 
 
@@ -58,8 +72,10 @@ def _contest(rows: pd.DataFrame) -> str:
         verdict = "Too few inputs to tell"
     elif ours["low"] > theirs["high"]:
         verdict = "Our score wins"
+    elif theirs["low"] > ours["high"]:
+        verdict = "The baseline wins"
     else:
-        verdict = "The baseline wins" if theirs["low"] > ours["high"] else "No clear winner"
+        verdict = "No clear winner"
     return f"{verdict} ({ours['auroc']:.2f} against {theirs['auroc']:.2f})"
 
 
@@ -81,7 +97,8 @@ def _panel(table: pd.DataFrame, lowest: float) -> Figure:
     traces = [theme.rule(None, 0.5, len(tasks))]
     for i, (name, colour) in enumerate(_COLOURS.items()):
         rows = table[table["score"] == name]
-        x, y = rows["auroc"], np.arange(len(tasks)) + 0.2 * (i - 1.5)
+        x = rows["auroc"]
+        y = np.arange(len(tasks)) + 0.2 * (i - 1.5)  # four scores share each row
         whiskers = theme.whiskers(x, rows["low"], rows["high"], colour)
         style = {"error_x": whiskers, "hovertemplate": f"{name}: %{{x:.3f}}<extra></extra>"}
         label = f"{name} (baseline)" if name in BASELINES else name
@@ -94,8 +111,13 @@ def _panel(table: pd.DataFrame, lowest: float) -> Figure:
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     lowest = min(0.4, table["low"].min() - 0.03)
     figures = [_panel(table[table["knows"] == knows], lowest) for knows in KNOWLEDGE]
-    height, titles = 170 + 70 * table["task"].nunique(), [f"All are told {k}" for k in KNOWLEDGE]
+    height = 170 + 70 * table["task"].nunique()
+    titles = [f"All are told {knows}" for knows in KNOWLEDGE]
     return panels.side_by_side(figures, height, titles=titles, share_y=True)
+
+
+def _seconds(scene: Scene) -> float:
+    return scene.seconds([scene.settings.estimator], samples=1500 * len(scene.loaded.inputs.maxima))
 
 
 _AS_SCORED = {"method": "paper", "samples": INPUTS, **defaults(*CHOICES)}
@@ -107,7 +129,7 @@ DETECT = Chart(
     table=_table,
     figure=_figure,
     uses=(*MODEL, "bins", "method", "samples", "token", "suspects"),
-    seconds=lambda s: s.seconds([s.settings.estimator], 1500 * len(s.loaded.inputs.maxima)),
+    seconds=_seconds,
     overrides=lambda scene: _AS_SCORED,
 )
 _TRIGGER = {"model": "trigger", "scale": None, "token": TRIGGER_TOKEN, "suspects": None}

@@ -1,4 +1,8 @@
-"""One input: its forward pass, its chain of estimates, and how unexpected it is."""
+"""One input: its forward pass, its chain of estimates, and how unexpected it is.
+
+The chain is the estimate as more and more facts about the input are revealed. The "place" charts
+show where the input falls among the bins that are predicted for all inputs with its maximum.
+"""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +24,7 @@ from maxk_core.scene.settings import CHOICES, MODEL, defaults
 
 _INPUT = (*MODEL, "tokens")
 _TOP_OUTPUTS = 5
-_LABELLED = 12
+_LABELLED = 12  # up to this many tokens, each has a label on the axis
 
 
 def tokens_of(scene: Scene) -> Ints:
@@ -52,18 +56,21 @@ def _with_paper(scene: Scene) -> dict[str, object]:
 
 def _attention_table(scene: Scene) -> pd.DataFrame:
     tokens = tokens_of(scene)
-    return pd.DataFrame({"token": tokens, "probability": forward(scene.model, tokens)[0]})
+    attention, _ = forward(scene.model, tokens)
+    return pd.DataFrame({"token": tokens, "probability": attention})
 
 
 def _outputs_table(scene: Scene) -> pd.DataFrame:
     tokens = tokens_of(scene)
-    output = forward(scene.model, tokens)[1]
-    top = list(dict.fromkeys([*np.argsort(-output, kind="stable")[:_TOP_OUTPUTS], tokens.max()]))
+    _, output = forward(scene.model, tokens)
+    likeliest = np.argsort(-output, kind="stable")[:_TOP_OUTPUTS]
+    top = list(dict.fromkeys([*likeliest, tokens.max()]))  # the right answer is always shown
     return pd.DataFrame({"token": top, "probability": output[top]})
 
 
 def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -> Figure:
-    is_max, p = table["token"] == tokens_of(scene).max(), table["probability"]
+    is_max = table["token"] == tokens_of(scene).max()
+    p = table["probability"]
     colours = [TRUTH if top else faded(NEUTRAL, 0.7) for top in is_max]
     hover = [f"{t}: {numerals.probability(p[i])}" for i, t in enumerate(table["token"])]
     text = [f"{value:.3f}" if value >= 5e-4 else "" for value in p]
@@ -91,7 +98,8 @@ def _chain_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _attention_place_table(scene: Scene) -> pd.DataFrame:
     table = node_table("attn_prob_max", scene.but(v=predicted_max(scene)))
-    axis, tokens = table["axis"].iloc[0], tokens_of(scene)[None]
+    axis = table["axis"].iloc[0]
+    tokens = tokens_of(scene)[None]  # (1, k)
     x = Scale(axis)(anomaly.attention_on(scene.model, tokens, tokens.max(axis=1)))
     this = pd.DataFrame(dict(series="this input", x=x, width=0.0, y=0.0, mass=0.0, axis=axis))
     return pd.concat([table, this], ignore_index=True)
@@ -99,14 +107,16 @@ def _attention_place_table(scene: Scene) -> pd.DataFrame:
 
 def _attention_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     figure = distribution_figure(table, "Attention on the max", 320)
-    x, height = table["x"].iloc[-1], figure["layout"]["yaxis"]["range"]
+    x = table["x"].iloc[-1]  # the last row is this input
+    height = figure["layout"]["yaxis"]["range"]
     figure["data"].append(theme.line("This input", [x, x], height, ACCENT, width=3, dash="dash"))
     return figure
 
 
 def _logits_place_table(scene: Scene) -> pd.DataFrame:
-    means = scene.but(v=predicted_max(scene)).trace["logits"]
-    logits, centre = scene.model.logits(tokens_of(scene)), means.mean(axis=1)
+    means = scene.but(v=predicted_max(scene)).trace["logits"]  # (n, b)
+    logits = scene.model.logits(tokens_of(scene))
+    centre = means.mean(axis=1)
     return pd.DataFrame(
         {
             "logit": np.arange(len(means)),
@@ -122,7 +132,8 @@ def _logits_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     x, low, high = table["logit"], table["lowest_bin"], table["highest_bin"]
     bars = theme.bars("Predicted bins", x, high - low, faded(ESTIMATE, 0.45), hoverinfo="skip")
     this = theme.markers("This input", x, table["this_input"], ACCENT, size=7)
-    across, up = theme.axis("Answer ℓ", showgrid=False), theme.axis("Logit − predicted mean")
+    across = theme.axis("Answer ℓ", showgrid=False)
+    up = theme.axis("Logit − predicted mean")
     return theme.figure([bars | {"base": theme.listed(low)}, this], 320, xaxis=across, yaxis=up)
 
 

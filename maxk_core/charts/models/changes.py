@@ -1,5 +1,8 @@
 """What a model can do without: a matrix's singular values, and its sensitivity to noise."""
 
+import math
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -21,31 +24,41 @@ _ROUNDING = 1e-12  # of the largest singular value
 
 def edit_of(scene: Scene) -> Edit | None:
     """The edit of the matrix on show."""
-    return next((e for e in scene.settings.edit if e.matrix == scene.settings.matrix), None)
+    s = scene.settings
+    return next((edit for edit in s.edit if edit.matrix == s.matrix), None)
 
 
 def _singular_table(scene: Scene) -> pd.DataFrame:
-    edit, unedited = edit_of(scene), scene.but(edit=()).model
-    values = np.linalg.svd(unedited.circuits.matrices[scene.settings.matrix], compute_uv=False)
-    values = values[: max((values > _ROUNDING * values[0]).sum(), 1)]
-    rank = np.arange(1, len(values) + 1)
+    """The unedited matrix's singular values, and whether an edit of its rank cuts each."""
+    matrix = scene.but(edit=()).model.circuits.matrices[scene.settings.matrix]
+    values = np.linalg.svd(matrix, compute_uv=False)
+    nonzero = int(np.count_nonzero(values > _ROUNDING * values[0]))
+    shown = max(nonzero, 1)  # a matrix of zeros still gets a row
+    rank = np.arange(1, shown + 1)
+    edit = edit_of(scene)
     cut = rank > edit.rank if edit and edit.change == "rank" else False
-    return pd.DataFrame({"rank": rank, "singular_value": values, "cut": cut})
+    return pd.DataFrame({"rank": rank, "singular_value": values[:shown], "cut": cut})
+
+
+def _singular_axis(title: str, values: pd.Series) -> dict[str, Any]:
+    """Logarithmic over whole decades, unless the matrix is all zeros."""
+    if values.iloc[0] == 0:
+        return theme.axis(title, range=[-1, 1])
+    low = np.floor(np.log10(values.min() / 1.2))
+    high = np.ceil(np.log10(values.max() * 1.2))
+    decades_per_tick = float(math.ceil((high - low) / 6))
+    return theme.axis(title, type="log", dtick=decades_per_tick, range=theme.listed([low, high]))
 
 
 def _singular_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    values, traces = table["singular_value"], []
+    traces = []
     for cut, rows in table.groupby("cut"):
-        name = ("Cut" if cut else "Kept") if table["cut"].any() else None
+        name = None  # with nothing cut, there is no legend
+        if table["cut"].any():
+            name = "Cut" if cut else "Kept"
         dots = theme.markers(name, rows["rank"], rows["singular_value"], ACCENT if cut else NEUTRAL)
         traces.append(dots | {"hovertemplate": "%{x}: %{y:.4g}<extra></extra>"})
-    title = f"Singular value of {scene.settings.matrix}"
-    if values.iloc[0]:
-        decades = [np.floor(np.log10(values.min() / 1.2)), np.ceil(np.log10(values.max() * 1.2))]
-        spacing = -(-np.ptp(decades) // 6)
-        y_axis = theme.axis(title, type="log", dtick=float(spacing), range=theme.listed(decades))
-    else:
-        y_axis = theme.axis(title, range=[-1, 1])
+    y_axis = _singular_axis(f"Singular value of {scene.settings.matrix}", table["singular_value"])
     marks = sorted({1, *np.linspace(1, len(table), 5).round().astype(int).tolist()})
     x_axis = theme.axis("Rank", range=[0, len(table) + 1], tickvals=marks, showgrid=False)
     return theme.figure(traces, 320, xaxis=x_axis, yaxis=y_axis)
@@ -58,7 +71,8 @@ def _sensitivity_table(scene: Scene) -> Growing:
 
 def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.6)
-    x, style = np.arange(len(table)), {"size": 11, "hoverinfo": "text+name"}
+    x = np.arange(len(table))
+    style = {"size": 11, "hoverinfo": "text+name"}
     whiskers = scale.whiskers(table, TRUTH, width=4)
     truth = scale.marks("Truth", x - 0.1, table["truth"], TRUTH, error_y=whiskers, **style)
     estimate = scale.marks("Estimate", x + 0.1, table["estimate"], ESTIMATE, **style)

@@ -1,4 +1,9 @@
-"""Heatmaps of the circuit matrices."""
+"""Heatmaps of the circuit matrices.
+
+A circuit matrix is the weights along one path, multiplied out, and its name lists them: EQKE is
+the score that a last token gives to an attended token. E embeds tokens, P embeds positions, Q, K,
+V and O are attention's, and U gives the logits.
+"""
 
 import numpy as np
 import pandas as pd
@@ -25,7 +30,7 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
         return pd.DataFrame(centred).reset_index(names="row")
 
     def figure(table: pd.DataFrame, scene: Scene) -> Figure:
-        values = table.to_numpy()[:, 1:]
+        values = table.to_numpy()[:, 1:]  # without the column "row"
         reach = float(np.abs(values).max()) or 1.0
         heatmap = {
             "type": "heatmap",
@@ -67,8 +72,8 @@ EQKE = _heatmap(
     about="score by token",
     rows=_LAST,
     columns="Attended token",
-    reading="Where a row rises to the right, larger tokens draw more attention; a stripe is a token "
-    "that scores out of turn.",
+    reading="Where a row rises to the right, larger tokens draw more attention; a stripe is a "
+    "token that scores out of turn.",
 )
 EVOU = _heatmap(
     "EVOU",
@@ -104,6 +109,7 @@ PU = _heatmap(
     about="the position's direct path",
     rows="Position",
     columns=_ANSWER,
-    reading="Only the top row, the last position, reaches the output, as a fixed bias on each answer.",
+    reading="Only the top row, the last position, reaches the output, as a fixed bias on each "
+    "answer.",
 )
 HEATMAPS = {chart.name.upper(): chart for chart in (EQKE, EVOU, EQKP, PVOU, EU, PU)}

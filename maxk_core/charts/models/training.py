@@ -1,5 +1,10 @@
-"""A training run: its curves, and estimate against truth along the way."""
+"""A training run: its curves, and estimate against truth along the way.
 
+A run is a sequence of snapshots, each the model after so many steps. A series is a user's own
+checkpoints, which are drawn in the same way.
+"""
+
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -21,6 +26,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, Settings
 
 RECIPE = ("k", "n", "d", "steps", "train_seed")
+_MOST_TICKS = 10
 
 
 def recipe_of(s: Settings) -> Recipe:
@@ -28,13 +34,14 @@ def recipe_of(s: Settings) -> Recipe:
 
 
 def curve_table(run: Iterable[Snapshot]) -> pd.DataFrame:
-    rows = [(s.step, s.loss, s.accuracy, s.stderr) for s in run]
+    rows = [(shot.step, shot.loss, shot.accuracy, shot.stderr) for shot in run]
     return pd.DataFrame(rows, columns=["step", "loss", "accuracy", "stderr"])
 
 
 def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    step, accuracy, reach = table["step"], table["accuracy"], Z95 * table["stderr"]
-    loss = np.maximum(table["loss"], 1e-9)
+    step, accuracy = table["step"], table["accuracy"]
+    reach = Z95 * table["stderr"]
+    loss = np.maximum(table["loss"], 1e-9)  # a log axis has no 0
     band = theme.band(step, (accuracy - reach).clip(0), (accuracy + reach).clip(upper=1), TRUTH)
     above = theme.line(None, step, loss, NEUTRAL, hoverinfo="x+y")
     below = theme.line(None, step, accuracy, TRUTH, yaxis="y2", hoverinfo="x+y")
@@ -53,18 +60,19 @@ def _clean_case(s: Settings) -> Case:
 
 def tracking_table(run: Iterable[Snapshot], scene: Scene) -> Growing:
     s = scene.settings
-    return along_steps(((one.step, one.model) for one in run), s.steps, _clean_case(s), s.samples)
+    models = ((shot.step, shot.model) for shot in run)
+    return along_steps(models, s.steps, _clean_case(s), s.samples)
 
 
 def training_seconds(s: Settings) -> float:
-    """A step takes about as long as 700 samples. Torch makes none quicker than at size 64."""
+    """A step takes about as long as 700 samples. Below size 64, torch gets no quicker."""
     return sampling_seconds(max(s.n, s.d, 64), 700 * s.steps)
 
 
 def rows_seconds(s: Settings) -> float:
     """The estimate and the truth at each snapshot."""
-    snapshots = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
-    return snapshots * (s.estimator.seconds(s.n, s.k, s.bins) + sampling_seconds(s.n, s.samples))
+    rows = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
+    return rows * (s.estimator.seconds(s.n, s.k, s.bins) + sampling_seconds(s.n, s.samples))
 
 
 def _series_table(scene: Scene) -> Growing:
@@ -80,8 +88,13 @@ def _series_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         figure["layout"]["xaxis"]["exponentformat"] = "none"
         return figure
     figure = trend_figure(table, scene, "place", "Checkpoint, in the order given", 380)
-    figure["layout"]["xaxis"]["tickvals"] = theme.listed(table["place"])[:: -(-len(table) // 10)]
+    stride = math.ceil(len(table) / _MOST_TICKS)
+    figure["layout"]["xaxis"]["tickvals"] = theme.listed(table["place"])[::stride]
     return figure
+
+
+def _series_seconds(scene: Scene) -> float:
+    return sum(scene.but(model=name, rare=False).overview_seconds for name in scene.settings.series)
 
 
 CURVE = Chart(
@@ -110,7 +123,5 @@ SERIES = Chart(
     table=_series_table,
     figure=_series_figure,
     uses=("series", "seed", *METHOD, "samples", "axis"),
-    seconds=lambda s: sum(
-        s.but(model=name, rare=False).overview_seconds for name in s.settings.series
-    ),
+    seconds=_series_seconds,
 )

@@ -1,4 +1,8 @@
-"""The proved bounds closing in, with the estimates and sampling each at its own cost."""
+"""The proved bounds closing in, with the estimates and sampling each at its own cost.
+
+The proof divides the inputs into cells and bounds each, so more cells give tighter bounds. The
+table holds accuracies and the chart draws losses, so a row's `low` is its upper mark.
+"""
 
 import math
 
@@ -44,24 +48,28 @@ def _seconds(scene: Scene) -> float:
 
 
 def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> list[Trace]:
-    x, last = steps["seconds"], steps.iloc[-1]
+    x = steps["seconds"]
+    last = steps.iloc[-1]
     hover = [
         f"{row['size']:,} cells: accuracy {' to '.join(outward(row['low'], row['high']))}"
         for row in steps.to_dict("records")
     ]
     style = {"mode": "lines+markers", "size": 6, "hover": hover}
     final = [loss(last["low"]), loss.at_least(last["high"])]
-    dotted = theme.segments(across[:1] * 2, across[1:] * 2), theme.segments(final, final)
+    left, right = across
+    dotted_x = theme.segments([left, left], [right, right])
+    dotted_y = theme.segments(final, final)
     return [
         theme.band(x, loss.at_least(steps["high"]), loss(steps["low"]), PROVED),
         theme.markers("Proved bounds", x, loss(steps["low"]), PROVED, **style),
         theme.markers(None, x, loss.at_least(steps["high"]), PROVED, **style),
-        theme.line("Tightest so far", *dotted, PROVED, dash="dot", width=1.2),
+        theme.line("Tightest so far", dotted_x, dotted_y, PROVED, dash="dot", width=1.2),
     ]
 
 
 def _sampling_trace(rows: pd.DataFrame, loss: LossAxis) -> Trace:
-    y, exact = loss(rows["value"]), (rows["low"] == rows["high"]).all()
+    y = loss(rows["value"])
+    exact = (rows["low"] == rows["high"]).all()
     name = "Every input" if exact else "Sampling, with 95% interval"
     whiskers = theme.whiskers(y, loss(rows["high"]), loss(rows["low"]), TRUTH)
     hover = [
@@ -71,10 +79,24 @@ def _sampling_trace(rows: pd.DataFrame, loss: LossAxis) -> Trace:
     return theme.markers(name, rows["seconds"], y, TRUTH, error_y=whiskers, hover=hover)
 
 
+def _time_axis(left: float, right: float) -> dict[str, object]:
+    return theme.axis(
+        "Computing time on one core (s)",
+        type="log",
+        dtick=1 if right > 100 * left else "D2",  # "D2" has ticks at 2 and 5 within each decade
+        tickformat="~g",
+        minorloglabels="complete",
+        range=[math.log10(left), math.log10(right)],
+    )
+
+
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     table = table.assign(seconds=np.maximum(table["seconds"], _SHORTEST))
-    steps, estimates, sampled = (table[table["kind"] == k] for k in (PROOF, ESTIMATE, SAMPLING))
-    steps = steps.iloc[min(1, len(steps) - 1) :]  # the first says only that it lies from 0 to 1
+    steps = table[table["kind"] == PROOF]
+    estimates = table[table["kind"] == ESTIMATE]
+    sampled = table[table["kind"] == SAMPLING]
+    if len(steps) > 1:
+        steps = steps.iloc[1:]  # the first step proves only that the accuracy is from 0 to 1
     shown = np.r_[
         steps[["low", "high"]].iloc[-1], estimates["value"], sampled["value"], sampled["low"]
     ]
@@ -85,16 +107,10 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     colours = method_colours(methods(scene))
     for row in estimates.to_dict("records"):
         name, value = row["name"], row["value"]
-        hover, x = f"{name}: accuracy {numerals.probability(value)}", [row["seconds"]]
+        hover = f"{name}: accuracy {numerals.probability(value)}"
+        x = [row["seconds"]]
         traces.append(theme.markers(name, x, loss([value]), colours[name], size=12, hover=hover))
-    x_axis = theme.axis(
-        "Computing time on one core (s)",
-        type="log",
-        dtick=1 if across[1] > 100 * across[0] else "D2",
-        tickformat="~g",
-        minorloglabels="complete",
-        range=[math.log10(end) for end in across],
-    )
+    x_axis = _time_axis(*across)
     return theme.figure(traces, 380, xaxis=x_axis, yaxis=loss.axis(scene.settings.metric))
 
 

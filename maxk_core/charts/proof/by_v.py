@@ -1,4 +1,7 @@
-"""For each maximum v: its proved bounds, and its share of the loss."""
+"""For each maximum v: its proved bounds, and its share of the loss.
+
+Loss is 1 - accuracy, so the low end of an accuracy's interval gives the high end of a loss's.
+"""
 
 import numpy as np
 import pandas as pd
@@ -36,7 +39,8 @@ def _bounds_table(scene: Scene) -> Result:
 
 
 def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    v, method = table["v"], scene.settings.estimator
+    v = table["v"]
+    method = scene.settings.estimator
     loss = LossAxis.around(table.filter(["low", "high", "estimate"]), below=1.5, above=1.5)
     most, least = loss(table["low"]), loss(table["high"])
     hover = [
@@ -67,16 +71,20 @@ def _share_table(scene: Scene) -> pd.DataFrame:
     truth = remembered(ground_truth)(scene.model, s.samples, s.seed, rare=True)
     table = (truth if s.metric == "soft" else truth.argmax).per_v
     total = table["probability"] @ (1 - table["truth"])
-    scale = table["probability"] / total if total > RESOLVED else 0
-    shares = {"loss_share": "truth", "share_low": "high", "share_high": "low"}
-    return table.assign(**{name: scale * (1 - table[end]) for name, end in shares.items()})
+    weight = table["probability"] / total if total > RESOLVED else 0
+    return table.assign(
+        loss_share=weight * (1 - table["truth"]),
+        share_low=weight * (1 - table["high"]),
+        share_high=weight * (1 - table["low"]),
+    )
 
 
 def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    v, share, exact = table["v"], table["loss_share"], not table["stderr"].any()
+    v, share = table["v"], table["loss_share"]
+    sampled = table["stderr"].any()
     bars = probability_bars("Share of the inputs", table, yaxis="y")
     circles = theme.markers(
-        "Share of the loss" + ", with 95% interval" * (not exact),
+        "Share of the loss, with 95% interval" if sampled else "Share of the loss",
         v,
         share,
         TRUTH,
@@ -94,9 +102,11 @@ def _share_reading(table: pd.DataFrame, scene: Scene) -> str:
     inputs, loss = table["probability"].cumsum(), table["loss_share"].cumsum()
     if loss.iloc[-1] == 0:
         return "No loss was found, so no v has a share of it."
-    if not (over := (loss >= 0.1) & (loss > 2 * inputs)).any():
+    over = (loss >= 0.1) & (loss > 2 * inputs)
+    if not over.any():
         return _SHARES
-    i = int(np.argmax((loss - 10 * inputs).where(over, -np.inf)))
+    contrast = loss - 10 * inputs  # which favours much of the loss on very few of the inputs
+    i = int(np.argmax(contrast.where(over, -np.inf)))
     return (
         f"{_SHARES} Maxima up to {table['v'][i]} are {100 * inputs[i]:.2g}% of the inputs and "
         f"{loss[i]:.0%} of the loss."

@@ -21,7 +21,7 @@ class LossAxis:
 
     @staticmethod
     def around(accuracies: ArrayLike, below: float, above: float) -> "LossAxis":
-        """Reaches by these factors beyond these accuracies' losses."""
+        """An axis for these accuracies' losses, which reaches beyond them by the two factors."""
         losses = 1 - np.ravel(accuracies)
         losses = losses[losses > RESOLVED]
         if not len(losses):
@@ -29,7 +29,7 @@ class LossAxis:
         return LossAxis(losses.min() / below, min(losses.max() * above, 1))
 
     def __call__(self, accuracies: ArrayLike) -> Floats:
-        """Where they are drawn. A log axis has no 0, so the smallest losses lie on its floor."""
+        """The losses as drawn. A log axis has no 0, so the smallest lie on its floor."""
         return np.maximum(1 - np.asarray(accuracies, dtype=float), self.bottom)
 
     def at_least(self, accuracies: ArrayLike) -> Floats:
@@ -38,7 +38,8 @@ class LossAxis:
 
     def axis(self, metric: str, **options: Any) -> dict[str, Any]:
         low, high = math.log10(self.bottom), math.log10(self.top)
-        span, pad = high - low, 0.03 * (high - low)
+        span = high - low
+        pad = 0.03 * span
         ticks: dict[str, Any] = {"dtick": math.ceil(span / 6)}
         if span <= 2:
             ticks = {"nticks": 6, "tickformat": "~g", "minorloglabels": "complete"}

@@ -1,4 +1,8 @@
-"""Blurred models: one matrix at a time to play with, and what the estimators say of whole ones."""
+"""Blurred models: one matrix at a time to play with, and what the estimators say of whole ones.
+
+To blur a matrix is to keep only so many bits of each entry, and to fill the rest with noise. A
+reading (see `totals`) blurs the whole model as far as a claim about its accuracy allows.
+"""
 
 import pandas as pd
 
@@ -20,7 +24,7 @@ MOST_BITS, STEP = 8.0, 0.25  # of the slider
 _SLIDER = tuple(STEP * i for i in range(int(MOST_BITS / STEP) + 1))
 _BLUR = (*MODEL, "matrix", "bits")
 _METHODS = PAPER, REFINED
-_DRAWS = 4
+_DRAWS = 4  # blurred models for each reading
 
 
 def _blur_table(scene: Scene) -> pd.DataFrame:
@@ -31,13 +35,13 @@ def _blur_table(scene: Scene) -> pd.DataFrame:
 
 def _accuracy_table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
-    return remembered(blurring.accuracies)(
-        scene.model, s.matrix, tuple(sorted({*_SLIDER, s.bits})), s.seed
-    )
+    bits = tuple(sorted({*_SLIDER, s.bits}))
+    return remembered(blurring.accuracies)(scene.model, s.matrix, bits, s.seed)
 
 
 def _accuracy_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    s, x = scene.settings, table["bits_each"]
+    s = scene.settings
+    x = table["bits_each"]
     here = table[x == s.bits].iloc[0]
     name = f"{here['accuracy']:.3f}, for {here['bits']:,.0f} bits in all"
     traces = [
@@ -55,36 +59,44 @@ def _accuracy_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _estimates_table(scene: Scene) -> Growing:
-    s, got, rows = scene.settings, claims.accounts(scene), []
-    for done, reading in enumerate(got.accounts, 1):
-        draws = [got.blurred(reading, seed) for seed in range(_DRAWS)]
-        with ticks.part(done - 1, len(got.accounts)):
-            found = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
-        rows.append(found.assign(reading=reading))
-        table = pd.concat(rows, ignore_index=True)[["reading", *found]]
+    """The truth and each method's estimate, filling in a reading at a time."""
+    s = scene.settings
+    surprise = claims.accounts(scene)
+    readings = list(surprise.accounts)
+    parts = []
+    for done, reading in enumerate(readings, 1):
+        draws = [surprise.blurred(reading, seed) for seed in range(_DRAWS)]
+        with ticks.part(done - 1, len(readings)):
+            opinions = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
+        parts.append(opinions.assign(reading=reading))
+        table = pd.concat(parts, ignore_index=True)[["reading", *opinions.columns]]
         warnings = [
             f"{name} warns that {count} of these {done * _DRAWS} models break its presumptions."
             for name, count in table.groupby("by")["warned"].sum().items()
             if count
         ]
-        yield Result(table, warnings, done / len(got.accounts))
+        yield Result(table, warnings, done / len(readings))
 
 
 def _estimates_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    readings, claim = list(dict.fromkeys(table["reading"])), claims.claim_of(scene)
+    readings = list(dict.fromkeys(table["reading"]))
+    claim = claims.claim_of(scene)
     traces = [theme.rule("The claim", claim, len(readings))]
-    for i, (name, colour) in enumerate({"truth": TRUTH, **method_colours(_METHODS)}.items()):
+    colours = {"truth": TRUTH, **method_colours(_METHODS)}
+    for i, (name, colour) in enumerate(colours.items()):
         rows = table[table["by"] == name]
-        y, value = rows["reading"].map(readings.index) + 0.25 * (i - 1), rows["accuracy"]
+        y = rows["reading"].map(readings.index) + 0.25 * (i - 1)  # three marks share each row
+        value = rows["accuracy"]
         whiskers = theme.whiskers(value, rows["low"], rows["high"], colour)
         hover = [numerals.probability(p) for p in value]
         label = "Truth" if name == "truth" else name
         traces.append(
             theme.markers(label, value, y, colour, size=11, error_x=whiskers, hover=hover)
         )
-    ends = min(table["low"].min(), claim), max(table["high"].max(), claim)
-    pad = max(0.08 * (ends[1] - ends[0]), 1e-4)
-    span = [ends[0] - pad, ends[1] + pad]
+    low = min(table["low"].min(), claim)
+    high = max(table["high"].max(), claim)
+    pad = max(0.08 * (high - low), 1e-4)
+    span = [low - pad, high + pad]
     across = theme.axis(f"Mean accuracy of {_DRAWS} blurred models", range=span)
     down = theme.rows_axis("Reading", [LABELS[reading] for reading in readings])
     return theme.figure(traces, 300, xaxis=across, yaxis=down)
@@ -118,8 +130,7 @@ ESTIMATES = Chart(
     table=_estimates_table,
     figure=_estimates_figure,
     uses=(*claims.CLAIM, "bins", "samples"),
-    seconds=lambda scene: (
-        3 * _DRAWS * scene.seconds(_METHODS, scene.settings.samples)
-    ),  # after the search
+    # The forecast leaves out the search for the three readings.
+    seconds=lambda scene: 3 * _DRAWS * scene.seconds(_METHODS, scene.settings.samples),
     overrides=claims.with_claim,
 )

@@ -1,4 +1,7 @@
-"""Which claims a scene shows, and the sentences about them."""
+"""Which claims a scene shows, and the sentences about them.
+
+A claim is an accuracy that the model is said to reach. Chance, 1/n, is the lowest worth making.
+"""
 
 import math
 
@@ -17,9 +20,15 @@ _SHOWN = 4  # of the usual claims, the highest that fit
 
 def usual_claims(model: Model) -> list[float]:
     """Chance, then the usual claims that are far enough below the model's accuracy to be quick."""
-    own, chance = own_accuracy(model), 1 / model.n
-    fitting = [t for t in USUAL if t > chance and own.value - t >= min(t, 1 - t) / 4]
-    lowest = chance if chance <= own.low else math.floor(1000 * own.low) / 1000
+    truth = own_accuracy(model)
+    chance = 1 / model.n
+    fitting = []
+    for claim in USUAL:
+        room_needed = min(claim, 1 - claim) / 4
+        if claim > chance and truth.value - claim >= room_needed:
+            fitting.append(claim)
+    # A model that may be worse than chance starts from what it surely reaches.
+    lowest = chance if chance <= truth.low else math.floor(1000 * truth.low) / 1000
     return [lowest, *fitting[-_SHOWN:]]
 
 
@@ -38,7 +47,7 @@ def accounts(scene: Scene) -> Surprise:
 
 
 def seconds(scene: Scene) -> float:
-    """Roughly how long `accounts` takes, counted as samples of a model as large as this is wide."""
+    """Roughly how long `accounts` takes. A claim near the model's accuracy needs more samples."""
     model = scene.model
     claim = claim_of(scene)
     if claim <= 1 / model.n:  # chance needs no search
@@ -53,8 +62,9 @@ def left_out(scene: Scene) -> str:
     top = max(claim_of(scene), *usual_claims(scene.model))
     if top >= USUAL[-1]:
         return ""
-    own = numerals.probability(own_accuracy(scene.model).value)
+    accuracy = numerals.probability(own_accuracy(scene.model).value)
+    first_left_out = min(claim for claim in USUAL if claim > top)
     return (
-        f"This model's own accuracy is {own}, so claims of {min(t for t in USUAL if t > top):g} "
+        f"This model's own accuracy is {accuracy}, so claims of {first_left_out:g} "
         "and up, near it or above, are left out."
     )

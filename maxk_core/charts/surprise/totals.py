@@ -1,4 +1,11 @@
-"""The bits that each reading takes: against the claim, and block by block."""
+"""The bits that each reading takes: against the claim, and block by block.
+
+A reading is a way to describe the model just closely enough to support a claimed accuracy: by its
+weights, by its circuit matrices' entries, or by low-rank factors of those. The weights' reading is
+the budget for the other two. A block is one matrix of a reading.
+"""
+
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +17,7 @@ from maxk_core.charts.chart import Chart
 from maxk_core.charts.surprise import claims
 from maxk_core.drawing import panels, theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, Figure, faded
+from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, Figure, Trace, faded
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
@@ -20,63 +27,78 @@ LABELS = {
     "low-rank": "Low rank",
 }
 _COLOURS = {"weights": NEUTRAL, "entries": ESTIMATE, "low-rank": ACCENT}
+_LOG_ODDS = Scale("log-odds")
 
 
 def curve(scene: Scene) -> Growing:
-    """The chosen claim comes first."""
+    """Each reading's bits, filling in a claim at a time from the chosen one."""
     wanted = dict.fromkeys([claims.claim_of(scene), *claims.usual_claims(scene.model)])
-    found: dict[float, pd.DataFrame] = {}
+    totals: dict[float, pd.DataFrame] = {}
     for claim in wanted:
-        with ticks.part(len(found), len(wanted)):
-            found[claim] = surprise(scene.model, claim, scene.settings.seed).totals
-        table = pd.concat(dict(sorted(found.items())), names=["claim"]).reset_index("claim")
-        yield Result(table.reset_index(drop=True), done=len(found) / len(wanted))
+        with ticks.part(len(totals), len(wanted)):
+            totals[claim] = surprise(scene.model, claim, scene.settings.seed).totals
+        rising = dict(sorted(totals.items()))
+        table = pd.concat(rising, names=["claim"]).reset_index("claim")
+        yield Result(table.reset_index(drop=True), done=len(totals) / len(wanted))
+
+
+def _reading_line(reading: str, rows: pd.DataFrame) -> Trace:
+    hover = [
+        f"{row['bits']:,.0f} bits to claim {row['claim']:.10g}<br>"
+        f"Blurred models reach {row['low']:.5g} to {row['high']:.5g}"
+        for row in rows.to_dict("records")
+    ]
+    style: dict[str, Any] = {"size": 10, "mode": "lines+markers", "hover": hover}
+    if reading == BUDGET:
+        style |= {"fill": "tozeroy", "fillcolor": faded(NEUTRAL, 0.15)}
+    x = _LOG_ODDS(rows["claim"])
+    return theme.markers(LABELS[reading], x, rows["bits"], _COLOURS[reading], **style)
+
+
+def _claims_axis(scene: Scene) -> dict[str, Any]:
+    """A tick for each claim, except one whose label would touch the chosen claim's."""
+    chosen = claims.claim_of(scene)
+    shown = sorted({chosen, *claims.usual_claims(scene.model)})
+    left, right = _LOG_ODDS(shown)[[0, -1]]
+    label_width = 0.07 * (right - left)
+    named = [
+        claim
+        for claim in shown
+        if claim == chosen or abs(_LOG_ODDS(claim) - _LOG_ODDS(chosen)) > label_width
+    ]
+    chance = 1 / scene.model.n
+    return theme.axis(
+        "Claimed accuracy (log-odds axis)",
+        tickvals=theme.listed(_LOG_ODDS(named)),
+        ticktext=[f"{claim:.10g}" if claim > chance else f"{claim:.2g}" for claim in named],
+        range=[left - 0.4, right + 0.4],
+        tickangle=0,
+    )
 
 
 def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale, chosen, traces = Scale("log-odds"), claims.claim_of(scene), []
-    for name, rows in table.groupby("reading", sort=False):
-        hover = [
-            f"{row['bits']:,.0f} bits to claim {row['claim']:.10g}<br>"
-            f"Blurred models reach {row['low']:.5g} to {row['high']:.5g}"
-            for row in rows.to_dict("records")
-        ]
-        under = {"fill": "tozeroy", "fillcolor": faded(NEUTRAL, 0.15)} if name == BUDGET else {}
-        style = {"mode": "lines+markers", "hover": hover, **under}
-        x, colour = scale(rows["claim"]), _COLOURS[str(name)]
-        traces.append(theme.markers(LABELS[str(name)], x, rows["bits"], colour, size=10, **style))
-    shown = sorted({chosen, *claims.usual_claims(scene.model)})
-    places, at = scale(shown), float(scale(chosen))
-    # The chosen claim's label wins over one that it would touch.
-    named = [
-        t for t in shown if t == chosen or abs(scale(t) - at) > 0.07 * (places[-1] - places[0])
-    ]
+    traces = [_reading_line(str(name), rows) for name, rows in table.groupby("reading", sort=False)]
+    x = float(_LOG_ODDS(claims.claim_of(scene)))
     stroke = {"color": NEUTRAL, "dash": "dot", "width": 1}
+    rule = {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": stroke}
     return theme.figure(
         traces,
         360,
-        xaxis=theme.axis(
-            "Claimed accuracy (log-odds axis)",
-            tickvals=theme.listed(scale(named)),
-            ticktext=[f"{t:.10g}" if t > 1 / scene.model.n else f"{t:.2g}" for t in named],
-            range=[places[0] - 0.4, places[-1] + 0.4],
-            tickangle=0,
-        ),
+        xaxis=_claims_axis(scene),
         yaxis=theme.axis("Bits read", range=[0, 1.08 * table["bits"].max()], tickformat=","),
-        shapes=[
-            {"type": "line", "x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "paper", "line": stroke}
-        ],
+        shapes=[rule],
     )
+
+
+def _block_label(bits: float, rank: int) -> str:
+    return f"{bits:,.0f}, rank {rank}" if rank else f"{bits:,.0f}"
 
 
 def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     figures: dict[str, Figure] = {}
     reach = 1.6 * table["bits"].max()
     for name, rows in table.groupby("reading", sort=False):
-        texts = [
-            f"{row['bits']:,.0f}" + (f", rank {row['rank']}" if row["rank"] else "")
-            for row in rows.to_dict("records")
-        ]
+        texts = [_block_label(row["bits"], row["rank"]) for row in rows.to_dict("records")]
         hover = [
             f"{row['numbers']:,} numbers at {row['bits_each']:.2f} bits each"
             for row in rows.to_dict("records")
@@ -86,12 +108,11 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             None, rows["bits"], rows["block"], _COLOURS[str(name)], cliponaxis=False, **style
         )
         title = f"Bits, to claim {claims.claim_of(scene):.6g}"
+        y_title = "" if figures else "Matrix"  # only the first panel has one
         figures[LABELS[str(name)]] = theme.figure(
             [bars],
             xaxis=theme.axis(title, range=[0, reach], nticks=4, tickformat=",", tickangle=0),
-            yaxis=theme.axis(
-                "" if figures else "Matrix", autorange="reversed", showgrid=False, dtick=1
-            ),
+            yaxis=theme.axis(y_title, autorange="reversed", showgrid=False, dtick=1),
         )
     return panels.side_by_side(list(figures.values()), 300, titles=list(figures))
 

@@ -1,4 +1,8 @@
-"""Error against computing time, for the methods and for plain sampling."""
+"""Error against computing time, for the methods and for plain sampling.
+
+The table has a row for each method at each `size`, which is its number of bins or of samples.
+Errors are measured over several draws of the noise, and the chart fills in as those finish.
+"""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +18,7 @@ from maxk_core.analysis.sweeps.efficiency import (
 from maxk_core.charts.chart import Chart, method_colours
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
 from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure
+from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure, Trace
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
@@ -28,9 +32,10 @@ def _table(scene: Scene) -> Growing:
 
 
 def _seconds(scene: Scene) -> float:
-    model, s = scene.loaded, scene.settings
-    methods = sum(one.seconds(model.n, model.k, b) for one, b in contenders(s.bins, s.estimator))
-    return DRAWS * (methods + scene.seconds(samples=REFERENCE_SAMPLES)) / ticks.CORES
+    s = scene.settings
+    n, k = scene.loaded.n, scene.loaded.k
+    estimates = sum(method.seconds(n, k, b) for method, b in contenders(s.bins, s.estimator))
+    return DRAWS * (estimates + scene.seconds(samples=REFERENCE_SAMPLES)) / ticks.CORES
 
 
 def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
@@ -41,22 +46,48 @@ def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
     return rows.assign(sampling_seconds=rows["equivalent_samples"] * per_sample)
 
 
+def _method_line(rows: pd.DataFrame, method: str, colour: str) -> Trace:
+    """One method, with each point labelled by its size."""
+    if method == SAMPLING:
+        name = "Plain sampling"
+        labels = [f"{size:,}" for size in rows["size"]]
+    else:
+        name = method
+        labels = [f"b={size}" for size in rows["size"]]
+    hover = [
+        f"{label}: as good as {numerals.count(samples)} samples"
+        for label, samples in zip(labels, rows["equivalent_samples"], strict=True)
+    ]
+    return theme.markers(
+        name,
+        1000 * rows["seconds"],
+        100 * rows["rms_error"],
+        colour,
+        size=10,
+        cliponaxis=False,
+        hover=hover,
+        mode="lines+markers+text",
+        text=labels,
+        textposition=_LABEL_PLACES.get(colour, "top center"),
+    )
+
+
+def _last_label_only(line: Trace) -> Trace:
+    labels = line["text"]
+    return {"text": [""] * (len(labels) - 1) + labels[-1:]}
+
+
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    traces, race = [], contenders(scene.settings.bins, scene.settings.estimator)
-    for method, colour in {SAMPLING: TRUTH, **method_colours(one for one, _ in race)}.items():
-        rows = table[table["method"] == method]
-        text = [f"{size:,}" if method == SAMPLING else f"b={size}" for size in rows["size"]]
-        worth = map(numerals.count, rows["equivalent_samples"])
-        hover = [f"{label}: as good as {n} samples" for label, n in zip(text, worth, strict=True)]
-        name = "Plain sampling" if method == SAMPLING else method
-        place = _LABEL_PLACES.get(colour, "top center")
-        x, y = 1000 * rows["seconds"], 100 * rows["rms_error"]
-        style = {"mode": "lines+markers+text", "text": text, "textposition": place}
-        traces.append(
-            theme.markers(name, x, y, colour, size=10, cliponaxis=False, hover=hover, **style)
-        )
+    methods = [method for method, _ in contenders(scene.settings.bins, scene.settings.estimator)]
+    colours = {SAMPLING: TRUTH, **method_colours(methods)}
+    lines = [
+        _method_line(table[table["method"] == method], method, colour)
+        for method, colour in colours.items()
+    ]
+    traces = list(lines)
     span = [1000 * table["seconds"].min(), 1000 * table["seconds"].max()]
-    if floor := 100 * table["truth_stderr"].iloc[0]:
+    floor = 100 * table["truth_stderr"].iloc[0]
+    if floor:  # an exact truth has none
         traces.append(
             theme.line("Smallest measurable", span, [floor] * 2, NEUTRAL, dash="dot", width=1)
         )
@@ -66,7 +97,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     up = theme.axis("Root-mean-square error (pt)", **log)
     figure = theme.figure(traces, 400, xaxis=across, yaxis=up)
     # A phone has room to label only the end of each line.
-    ends = [{"text": [""] * (len(t["text"]) - 1) + t["text"][-1:]} for t in traces if "text" in t]
+    ends = [_last_label_only(line) for line in lines]
     ends[0]["textposition"] = "bottom left"
     return narrow.when_narrow(figure, data=ends)
 

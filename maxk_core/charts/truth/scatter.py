@@ -22,7 +22,7 @@ _HOVER = "seed {seed}<br>estimate {estimate:.5f}<br>truth {truth:.5f}"
 
 
 def second_method(scene: Scene) -> Estimator:
-    """Ours beside the note's, and the note's beside any other."""
+    """The method to draw beside the chosen one: `refined` beside the note's, or else `paper`."""
     return REFINED if scene.settings.estimator in (PAPER, AS_PUBLISHED) else PAPER
 
 
@@ -56,10 +56,13 @@ def _dots(series: Series, scale: AccuracyScale) -> Trace:
 
 
 def scatter_figure(
-    scale: AccuracyScale, table: pd.DataFrame, every: Sequence[Series], lines: Sequence[Trace] = ()
+    scale: AccuracyScale,
+    table: pd.DataFrame,
+    all_series: Sequence[Series],
+    lines: Sequence[Trace] = (),
 ) -> Figure:
     """For a live sweep or a saved one. The `lines` lie under the points."""
-    return scale.scatter(table, [*lines, *(_dots(series, scale) for series in every)])
+    return scale.scatter(table, [*lines, *(_dots(series, scale) for series in all_series)])
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:

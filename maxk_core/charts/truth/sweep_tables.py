@@ -1,4 +1,8 @@
-"""What the charts of sweeps share."""
+"""What the charts of sweeps share.
+
+A sweep has a row for each `Case`: a variant of the model, a number of bins and a method. A draw is
+the model under one seed's noise.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -11,6 +15,7 @@ from maxk_core.drawing.theme import Figure
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
+# The settings of a chart that chooses its own seeds.
 OVER_DRAWS = tuple(name for name in (*CORE, "axis") if name != "seed")
 
 
@@ -30,6 +35,7 @@ def sweep_chart(
     figure: Callable[[pd.DataFrame, Scene], Figure],
     uses: tuple[str, ...],
 ) -> Chart:
+    """A chart whose table is the sweep of the scene's `cases`, which fills in as they finish."""
     return Chart(
         name,
         title,
@@ -38,5 +44,6 @@ def sweep_chart(
         figure=figure,
         uses=uses,
         seconds=lambda scene: sweep_seconds(scene, cases(scene)),
-        idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},  # σ is swept, or has no seed
+        # A sweep that uses the seed also varies σ, so the seed matters even at a setting of σ = 0.
+        idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},
     )

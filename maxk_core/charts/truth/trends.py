@@ -31,33 +31,43 @@ def _bins_cases(scene: Scene) -> list[Case]:
     return [Case(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
 
 
-def _draw_traces(rows: pd.DataFrame, scale: AccuracyScale, span: list[float]) -> list[Trace]:
+def _limit_mark(limit: pd.DataFrame, scale: AccuracyScale) -> Trace:
+    """The estimate at b = ∞, which is sampled. It is empty until that row is ready."""
+    value = limit["estimate"]
+    reach = Z95 * limit["estimate_stderr"]
+    low, high = scale(np.clip([value - reach, value + reach], 0, 1))
+    whiskers = theme.whiskers(scale(value), low, high, ACCENT)
+    name = None if limit.empty else "Infinitely many bins"
+    return scale.marks(name, [_INFINITY_AT] * len(limit), value, ACCENT, size=10, error_y=whiskers)
+
+
+def _panel_traces(rows: pd.DataFrame, scale: AccuracyScale, span: list[float]) -> list[Trace]:
+    """One draw of the noise: its truth as a level line across the `span`, and its estimates."""
     if rows.empty:
         return []
-    finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
-    value, reach, level = limit["estimate"], Z95 * limit["estimate_stderr"], rows.iloc[[0, 0]]
-    low, high = scale(np.clip([value - reach, value + reach], 0, 1))
-    whiskers, name = theme.whiskers(scale(value), low, high, ACCENT), "Infinitely many bins"
+    finite = rows[np.isfinite(rows["bins"])]
+    level = rows.iloc[[0, 0]]  # the truth, once for each end of the span
     joined = {"mode": "lines+markers", "size": 7, "hovertemplate": "b = %{x}: %{hovertext}"}
-    at = [_INFINITY_AT] * len(limit)
     return [
         scale.band(span, level),
         theme.line("Truth", span, scale(level["truth"]), TRUTH),
         scale.marks("Estimate", finite["bins"], finite["estimate"], ESTIMATE, **joined),
-        scale.marks(name if at else None, at, value, ACCENT, size=10, error_y=whiskers),
+        _limit_mark(rows[np.isinf(rows["bins"])], scale),
     ]
 
 
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     """One panel a draw, so that estimate and truth keep their colours."""
     scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.8)
-    to_infinity = has_limit(scene.settings.estimator)
-    marks = {1: "1", 10: "10", **({_INFINITY_AT: "∞"} if to_infinity else {40: "40"})}
+    if has_limit(scene.settings.estimator):
+        marks = {1: "1", 10: "10", _INFINITY_AT: "∞"}
+    else:
+        marks = {1: "1", 10: "10", 40: "40"}
     span = [0.7, 1.6 * max(marks)]
     ticks: dict[str, Any] = {"tickvals": [*marks], "ticktext": [*marks.values()], "tickangle": 0}
     across = theme.axis("Bins b", type="log", range=theme.listed(np.log10(span)), **ticks)
     axes = {"xaxis": across, "yaxis": scale.spanning(table)}
-    drawn = (_draw_traces(table[table["seed"] == seed], scale, span) for seed in range(DRAWS))
+    drawn = (_panel_traces(table[table["seed"] == seed], scale, span) for seed in range(DRAWS))
     panels = [{"data": traces, "layout": axes} for traces in drawn]
     return side_by_side(panels, 420, titles=[f"seed {i}" for i in range(DRAWS)], share_y=True)
 
@@ -94,7 +104,7 @@ def lines_figure(
         )
 
     traces = []
-    for series in truths:  # the broader, so that it shows where an estimate lies on it
+    for series in truths:  # drawn broader, so that a truth still shows under an estimate
         traces.append(scale.band(series.rows[column], series.rows))
         traces.append(line(series, "truth", width=4, size=12))
     traces += [line(series, "estimate", width=2) for series in estimates]
