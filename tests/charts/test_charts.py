@@ -89,7 +89,8 @@ def test_a_histograms_csv_holds_its_bars():
     table, figure = drawn("score-other", model="k5")
     saved = pd.read_csv(io.BytesIO(export(table, figure, "csv", "full")))
     for series, name in ("bar", "Estimate"), ("truth", "Truth"):
-        rows, path = saved[saved["series"] == series], named(figure, name)
+        rows = saved[saved["series"] == series]
+        path = named(figure, name)
         assert_allclose(rows["x"] - rows["width"] / 2, path["x"][1::4])  # each bar's top corners
         assert_allclose(rows["x"] + rows["width"] / 2, path["x"][2::4])
         assert_allclose(rows["y"], [y or 0 for y in path["y"][1::4]])
@@ -106,7 +107,9 @@ def assert_a_panel_stays_clear(first, second):
         figure = narrow.fitted(joined([first, second]), width)
         layout = figure["layout"]
         for trace in figure["data"][len(first["data"]) :]:
-            x, y = (layout[f"{a}axis{trace[f'{a}axis'][1:]}"]["domain"] for a in "xy")
+            # A trace on "x2" is laid out by "xaxis2".
+            x = layout[trace["xaxis"].replace("x", "xaxis")]["domain"]
+            y = layout[trace["yaxis"].replace("y", "yaxis")]["domain"]
             assert 0 <= min(*x, *y) < max(*x, *y) <= 1
             assert x[0] > layout["xaxis"]["domain"][1] or y[1] < layout["yaxis"]["domain"][0]
 

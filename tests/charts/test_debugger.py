@@ -62,15 +62,15 @@ def test_every_edge_goes_down_through_the_stages_and_around_the_boxes():
 
 
 def test_the_graph_states_its_conditions_and_what_a_patch_did():
-    def words(**changes):
+    def annotations(**changes):
         return " ".join(
             note["text"] for note in drawn("graph", **changes)[1]["layout"]["annotations"]
         )
 
     for part in "maximum v = 4", "mixed over all", "4, the correct one":
-        assert part in words()
-    assert "Patched" not in words()
-    text = words(v=5, last=2, logit=1, patch="output")
+        assert part in annotations()
+    assert "Patched" not in annotations()
+    text = annotations(v=5, last=2, logit=1, patch="output")
     model = SMALL.with_noise(0.1)
     before, after = (mk.trace(model, 5, 3, patch=patch).value for patch in ([], ["output"]))
     for part in "xₖ: 2", "1, a wrong one", "pt closer", *map(numerals.probability, (before, after)):
@@ -116,18 +116,20 @@ def test_warnings_reach_the_breakdown_and_the_comparison():
     ):
         with pytest.warns(UserWarning) as caught:
             table = mk.table(name, "k2", bins=2, **settings)
-        assert [str(one.message) for one in caught] == [warning]
+        assert [str(record.message) for record in caught] == [warning]
         assert table.attrs == {}
 
 
 @pytest.mark.slow
 def test_the_ladder_marks_both_methods_whatever_is_patched():
     table, _ = drawn("ladder", sigma=0, patch="output")
-    truth, errors = brute_force(SMALL)[1].mean(), table.set_index("row")["error"]
+    truth = brute_force(SMALL)[1].mean()
+    errors = table.set_index("row")["error"]
     for method in "paper", "refined":
         assert errors[method] == pytest.approx(mk.estimate(SMALL, 3, method).value - truth)
 
-    table["error"], table["margin"] = [0.1, 0.09, -0.02, 0.05, 0.01, 0, 0], 0.001
+    table["error"] = [0.1, 0.09, -0.02, 0.05, 0.01, 0, 0]
+    table["margin"] = 0.001
     assert "10.00 pt; adding the position of v leaves 2.00 pt" in best_rung(table)
     assert "no one fact clearly" in best_rung(table.assign(margin=0.06))
     assert "already leaves no error" in best_rung(table.assign(margin=0.2))

@@ -33,7 +33,7 @@ def test_suspects_are_read_as_people_paste_them(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "message"),
     [
         ("1 2 3\n4 5", "input 2: Wrong length"),
         ("a,b,c\n1,2,3", "input 1: 'a' is not"),
@@ -41,6 +41,6 @@ def test_suspects_are_read_as_people_paste_them(text):
         ("[[1, 2, 3], ..., [8, 0, 4]]", "input 2: '...' is not"),
     ],
 )
-def test_a_bad_suspect_is_named(text, words):
-    with pytest.raises(mk.MaxKError, match=words):
+def test_a_bad_suspect_is_named(text, message):
+    with pytest.raises(mk.MaxKError, match=message):
         read(text)

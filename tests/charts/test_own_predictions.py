@@ -17,13 +17,15 @@ def scene_of(**changes):
     return Scene(Settings(method="refined", **changes), mk.load_model)
 
 
-@pytest.mark.parametrize(("last", "own"), [(None, {"attention-max", "output"}), (5, {"output"})])
-def test_a_charts_method_is_the_one_that_it_draws(last, own):
+@pytest.mark.parametrize(
+    ("last", "by_refined"), [(None, {"attention-max", "output"}), (5, {"output"})]
+)
+def test_a_charts_method_is_the_one_that_it_draws(last, by_refined):
     for chart in SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER, LOGITS, LOGIT, TERMS, OUTPUT:
         scene = chart.scene(scene_of(last=last, samples=500))
         names = [trace["name"] for trace in chart.figure(chart.whole_table(scene), scene)["data"]]
-        assert scene.settings.method.name == ("refined" if chart.name in own else "paper")
-        assert ("refined" in names) == (chart.name in own)
+        assert scene.settings.method.name == ("refined" if chart.name in by_refined else "paper")
+        assert ("refined" in names) == (chart.name in by_refined)
 
 
 def test_refineds_output_averages_to_its_estimate_and_has_the_tail_that_bins_lack():
@@ -38,7 +40,7 @@ def test_refineds_output_averages_to_its_estimate_and_has_the_tail_that_bins_lac
 
 
 def test_weighted_points_over_a_discrete_truth_are_stems_of_their_weights():
-    found = Weighted(np.array([3.0, 1, 2, 9]), np.array([0.5, 0.2, 0.3, 0]))
-    table = prediction_table(found, np.array([1.0, 1, 3, 3]), Settings(), "number")
+    points = Weighted(np.array([3.0, 1, 2, 9]), np.array([0.5, 0.2, 0.3, 0]))
+    table = prediction_table(points, np.array([1.0, 1, 3, 3]), Settings(), "number")
     stems = table.loc[table["series"] == "stem", ["x", "y"]]
     assert_allclose(stems, [[1, 0.2], [2, 0.3], [3, 0.5]])

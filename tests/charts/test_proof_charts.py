@@ -105,7 +105,8 @@ def test_a_verdict_always_agrees_with_the_digits_that_it_prints():
 
 
 def test_the_bounds_chart_draws_the_proof_and_the_estimates_as_losses():
-    (table, traces), proof = drawn("bounds", cells=900), prove(SMALL, 900)
+    table, traces = drawn("bounds", cells=900)
+    proof = prove(SMALL, 900)
     assert traces["Proved bounds"]["y"][-1] == pytest.approx(1 - proof.low)
     for method in "paper", "refined":
         assert traces[method]["y"] == pytest.approx([1 - mk.estimate(SMALL, method=method).value])
@@ -133,13 +134,13 @@ def test_shares_of_the_loss_are_those_of_brute_force(metric):
 
 def test_the_command_prints_the_librarys_bounds(maxk):
     proof = prove(mk.load_model("k2"), 3000, "argmax")
-    found = json.loads(maxk("prove k2 --cells 3000 --metric argmax --per-v --worst 2 --json")[1])
-    assert [found[name] for name in ("low", "high", "cells")] == [
+    printed = json.loads(maxk("prove k2 --cells 3000 --metric argmax --per-v --worst 2 --json")[1])
+    assert [printed[name] for name in ("low", "high", "cells")] == [
         proof.low,
         proof.high,
         proof.cells,
     ]
-    assert (len(found["per_v"]), len(found["worst"])) == (63, 2)
+    assert (len(printed["per_v"]), len(printed["worst"])) == (63, 2)
     lines = dict(line.split(maxsplit=1) for line in maxk("prove k2")[1].splitlines())
     truth = mk.ground_truth(mk.load_model("k2")).value
     assert truth - 1e-9 < float(lines["low"]) < truth < float(lines["high"]) < truth + 1e-9

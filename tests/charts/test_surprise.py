@@ -18,14 +18,15 @@ def table_of(name, **changes):
 
 @pytest.mark.slow
 def test_the_curve_rises_from_chance_to_the_highest_claim_that_fits():
-    table, got = table_of("surprise"), mk.surprise(mk.load_model("hand-built"), 0.9)
+    table = table_of("surprise")
+    surprise = mk.surprise(mk.load_model("hand-built"), 0.9)
     bits = table.pivot(index="claim", columns="reading", values="bits")
     assert bits.index.tolist() == [1 / 32, 0.25, 0.5, 0.75, 0.9]
     assert (bits.diff().dropna() > 0).all(axis=None)
     assert (table["low"] >= table["claim"]).all()
-    assert bits.loc[0.9].to_dict() == got.totals.set_index("reading")["bits"].to_dict()
-    assert table_of("surprise-blocks").equals(got.blocks)
-    assert claims.accounts(scene_of()).verdict == got.verdict
+    assert bits.loc[0.9].to_dict() == surprise.totals.set_index("reading")["bits"].to_dict()
+    assert table_of("surprise-blocks").equals(surprise.blocks)
+    assert claims.accounts(scene_of()).verdict == surprise.verdict
     assert "0.9301, so claims of 0.99 and up" in claims.left_out(scene_of())
 
 
@@ -46,8 +47,8 @@ def test_the_heatmap_and_the_accuracy_go_from_noise_to_the_model():
 
 
 def test_the_estimates_are_of_the_models_that_the_library_gives():
-    got = mk.surprise(mk.load_model("hand-built"), 0.02)
+    surprise = mk.surprise(mk.load_model("hand-built"), 0.02)
     table = table_of("blur-estimates", accuracy=0.02, bins=2, samples=500)
     row = table.set_index(["reading", "by"]).loc["entries", "paper"]
-    values = [mk.estimate(got.blurred("entries", seed), 2).value for seed in range(4)]
+    values = [mk.estimate(surprise.blurred("entries", seed), 2).value for seed in range(4)]
     assert row["accuracy"] == pytest.approx(np.mean(values))
