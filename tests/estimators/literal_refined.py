@@ -6,6 +6,7 @@ import numpy as np
 
 
 def mean(pairs):
+    """Of a distribution, which in this file is a list of (value, weight) pairs."""
     return sum(weight * value for value, weight in pairs)
 
 
@@ -60,21 +61,25 @@ class Given:
 
     def crowds(self, r, C):
         """Eq. 5, 7 and 8, for each group of leaders."""
-        k, groups = self.k, {}
+        k = self.k
+        groups = {}
         for i in range(k - 3, r):
             group = min(int(C * sqrt(1 - comb(i + 1, k - 2) / comb(r, k - 2))), C - 1)
             groups.setdefault(group, []).append((self.led_by(i), comb(i, k - 3) / comb(r, k - 2)))
         for group in groups.values():
             chance = sum(p for _, p in group)
-            S, shares, squares = ([(led[i], p / chance) for led, p in group] for i in range(3))
+            S = [(score, p / chance) for (score, _, _), p in group]
+            shares = [(share, p / chance) for (_, share, _), p in group]
+            squares = [(square, p / chance) for (_, _, square), p in group]
             score = mean(S) + (self.s - self.s_bar) @ mean(shares)
-            heard = np.array([p * exp(value) for value, p in S])
-            heard /= heard.sum()
-            share, square = (heard @ [row for row, _ in rows] for rows in (shares, squares))
+            by_attention = np.array([p * exp(value) for value, p in S])
+            by_attention /= by_attention.sum()
+            share = by_attention @ [row for row, _ in shares]
+            square = by_attention @ [row for row, _ in squares]
             value = share @ self.X
             yield chance, S, score, max(square.sum(), 1 / k), value, square @ (self.X - value) ** 2
 
-    def cell_loss(self, r, m, rule):
+    def stratum_loss(self, r, m, rule):
         k, v, u, below = self.k, self.v, self.ranked[r], self.ranked[:r]
         J, G, C, H = rule
         seats = [p for p in np.argsort(self.q_bar) if p != m]
@@ -87,22 +92,25 @@ class Given:
             is_v, is_u = float(m == k - 1), (k - 1 in group) / len(group)  # eq. 4
             in_crowd = 1 - is_v - is_u
             last = [(v, is_v), (u, is_u), *((t, in_crowd / r) for t in below)]
-            own = self.s[:, v] + self.q[:, m]
+            max_score = self.s[:, v] + self.q[:, m]
 
-            gap = self.s[:, u] + mean([(self.q[:, p], w) for p, w in rho]) - own  # eq. 10
-            g, seat = [(gap[t], w) for t, w in last], [(self.q_bar[p], w) for p, w in rho]
+            gap = self.s[:, u] + mean([(self.q[:, p], w) for p, w in rho]) - max_score  # eq. 10
+            g = [(gap[t], w) for t, w in last]
+            seat = [(self.q_bar[p], w) for p, w in rho]
             a, b = moment(g, 2), moment(seat, 2)
             fourth = moment(g, 4) + 6 * a * b + 1.5 * b**2
-            zs, sd = points(G, a + b, moment(g, 3) + moment(seat, 3), fourth), sqrt(a + b + 1e-12)
+            zs = points(G, a + b, moment(g, 3) + moment(seat, 3), fourth)
+            sd = sqrt(a + b + 1e-12)
 
             for chance, S, score, gamma, value, spread in self.crowds(r, C):
-                other = score + mean([(self.q[:, p], w) for p, w in kappa]) - own  # eq. 11
-                h, seat = [(other[t], w) for t, w in last], [(self.q_bar[p], w) for p, w in kappa]
+                other = score + mean([(self.q[:, p], w) for p, w in kappa]) - max_score  # eq. 11
+                h = [(other[t], w) for t, w in last]
+                seat = [(self.q_bar[p], w) for p, w in kappa]
                 slope = mean([((gap[t] - mean(g)) * (other[t] - mean(h)), w) for t, w in last]) / sd
-                one = moment(seat, 2)
-                delta = -log(gamma + (1 - gamma) * exp(-one))
-                m2 = max(moment(h, 2) - slope**2, 0) + one - delta + moment(S, 2)
-                m3 = moment(seat, 3) * max(1 - delta / (one + 1e-12), 0) ** 1.5 + moment(S, 3)
+                seat_m2 = moment(seat, 2)
+                delta = -log(gamma + (1 - gamma) * exp(-seat_m2))
+                m2 = max(moment(h, 2) - slope**2, 0) + seat_m2 - delta + moment(S, 2)
+                m3 = moment(seat, 3) * max(1 - delta / (seat_m2 + 1e-12), 0) ** 1.5 + moment(S, 3)
                 for z, z_weight in zs:
                     for y, y_weight in points(H, m2, m3):
                         gaps = 0, mean(g) + sd * z, mean(h) + delta / 2 + slope * z + sqrt(m2) * y
@@ -131,17 +139,17 @@ def loss(M, W, v):
 
 def accuracy_given(model, v, b):
     """Eq. 15, for k of at least 3 and b of at most 20."""
-    n, k, given = model.n, model.k, Given(model, v)
+    n, k = model.n, model.k
+    given = Given(model, v)
     classes = rival_classes(n, k, v, min(n - k + 1, max(b + 6, 128 // k)))
     mass = {(r, m): p / k for r, p in classes for m in range(k)}
-    losses = {
-        cell: given.cell_loss(*cell, (1, b, 1, 1) if b < 4 else (1, 2, 1, 2)) for cell in mass
-    }
+    coarse = (1, b, 1, 1) if b < 4 else (1, 2, 1, 2)
+    losses = {stratum: given.stratum_loss(*stratum, coarse) for stratum in mass}
     if b >= 4:
         J = k - 1 if k - 2 <= ceil(b / 4) else ceil(b / 4)
         share = sqrt(comb(v, k - 1)) / sum(sqrt(comb(w, k - 1)) for w in range(n))
         count = round(2 * b * n * min(1, ceil(b / 4) / J) * share)
-        stake = {cell: mass[cell] * sqrt(x * (1 - x)) for cell, x in losses.items()}
-        for cell in sorted(stake, key=stake.get, reverse=True)[:count]:
-            losses[cell] = given.cell_loss(*cell, (J, 3, isqrt(b), 2))
-    return 1 - sum(mass[cell] * losses[cell] for cell in mass)
+        stake = {stratum: mass[stratum] * sqrt(x * (1 - x)) for stratum, x in losses.items()}
+        for stratum in sorted(stake, key=stake.get, reverse=True)[:count]:
+            losses[stratum] = given.stratum_loss(*stratum, (J, 3, isqrt(b), 2))
+    return 1 - sum(mass[stratum] * losses[stratum] for stratum in mass)

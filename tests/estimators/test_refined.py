@@ -20,9 +20,7 @@ from maxk_core.estimators.refined.passes import (
     refined_seconds,
 )
 from maxk_core.estimators.refined.tables import rival_classes
-from maxk_core.model.inputs import (
-    Distinct,
-)
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
 from tests.estimators import literal_refined

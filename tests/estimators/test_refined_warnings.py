@@ -29,7 +29,8 @@ def raised(model, name, where, by):
 def test_count_against_brute_force(n, k, margin):
     c = random_model(n=n, k=k, std=0.8).circuits
     tokens = np.array(list(itertools.permutations(range(n), k)))
-    v, scores = tokens.max(axis=1), c.scores(tokens)
+    v = tokens.max(axis=1)
+    scores = c.scores(tokens)
     is_v = tokens == v[:, None]
     beaten = np.where(is_v, -np.inf, scores).max(axis=1) > scores[is_v] + margin
     maxima = Distinct(n, k).maxima
@@ -48,14 +49,14 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_miss_names_its_cause(fault):
-    spoil, words = FAULTS[fault]
+    spoil, phrase = FAULTS[fault]
     model = spoil(load_model("overtrained"))
     accuracies = refined_accuracies(model.circuits, 10)
     tokens = model.inputs.sample(np.random.default_rng(0), 50_000)
     loss = 1 - model.circuits.correct_probability(tokens).mean()
     estimated = model.inputs.chance @ (1 - accuracies)
     assert abs(estimated - loss) > min(0.01, 0.3 * loss)
-    assert words in " ".join(refined_warnings(model.circuits, 10, accuracies))
+    assert phrase in " ".join(refined_warnings(model.circuits, 10, accuracies))
 
 
 def test_too_small_a_b_is_named():
@@ -81,6 +82,6 @@ def test_ordinary_noise_is_quiet():
 @pytest.mark.parametrize(("std", "sigma"), [(0, 0), (0.6, 5), (0.6, 1e6)])
 @pytest.mark.filterwarnings("error")
 def test_edge_cases_give_clean_sentences(n, k, std, sigma):
-    said = warnings(random_model(n=n, k=k, std=std).with_noise(sigma))
-    assert len(said) <= (2 if std else 0)
-    assert not any(word in sentence for sentence in said for word in ("nan", "inf", " -"))
+    sentences = warnings(random_model(n=n, k=k, std=std).with_noise(sigma))
+    assert len(sentences) <= (2 if std else 0)
+    assert not any(word in sentence for sentence in sentences for word in ("nan", "inf", " -"))

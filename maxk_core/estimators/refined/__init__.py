@@ -1,7 +1,10 @@
 """The `refined` estimator: the note's circuits, conditioned on what decides the output.
 
 Given the maximum v, the *rival* u is the other token that attention scores highest, and the
-*crowd* is the remaining k-2 tokens. A *cell* fixes v, u and the maximum's position m. Every cell
-is estimated with a few quadrature points, and those that could be most wrong again with many.
+*crowd* is the remaining k-2 tokens. A *stratum* is the set of inputs with one v, one u and one
+position m of the maximum. Every stratum is estimated with a few quadrature points, and those that
+could be most wrong again with many.
+
+The estimate is built up in `tables`, `crowd`, `strata`, `points` and `passes`, in that order.
 "Eq." in these modules refers to the equations of docs/refined.md.
 """

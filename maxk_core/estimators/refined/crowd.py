@@ -1,4 +1,9 @@
-"""What is known of the other tokens once v and the rival are. Eq. 5 to 8; shapes as in `tables`."""
+"""What is known of the other tokens once the maximum v and its rival u are. Eq. 5 to 8.
+
+Tokens below v are ranked by attention score, from 0 for the lowest. The *crowd* is the k-2 tokens
+of an input that rank below the rival. Its highest is the *leader*, and the rest are *followers*.
+Shapes are as in `tables`.
+"""
 
 from dataclasses import dataclass
 
@@ -45,9 +50,10 @@ class Pairs:
         order, score = tokens_by_score(x, maxima)
         T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
-        pool = rival_ranks[..., None]
+        pool = rival_ranks[..., None]  # (V, R, 1): how many tokens the crowd is drawn from
         member = ((rank[:, None] < pool) / np.maximum(pool, 1)).astype(np.float32)
         direct, direct_variance = normal_fit(member, minus_logit_v(x.direct[:T], maxima))
+        leaders = _leaders(rank, pool, x.k - 2, groups)
         return cls(
             v=maxima,
             u=np.take_along_axis(order, rival_ranks, axis=1),
@@ -55,7 +61,7 @@ class Pairs:
             direct=direct,
             direct_variance=direct_variance,
             position_variance=minus_logit_v(x.PVOU, maxima).var(axis=1),
-            crowd=_crowd(x, maxima, score, rank, _leaders(rank, pool, x.k - 2, groups)),
+            crowd=_crowd(x, maxima, score, rank, leaders),
         )
 
 
@@ -66,7 +72,8 @@ def _leaders(rank: Ints, pool: Ints, size: int, groups: int) -> Singles:
     no_higher = all_among(rank[:, None] + 1, pool, size)  # (V, R, T)
     leads = (no_higher - all_among(rank[:, None], pool, size)).astype(np.float32)
     group = np.minimum(np.sqrt(1 - no_higher) * groups, groups - 1).astype(np.int64)
-    return leads[:, :, None] * (group[:, :, None] == np.arange(groups)[:, None])
+    in_group = group[:, :, None] == np.arange(groups)[:, None]
+    return np.where(in_group, leads[:, :, None], 0)
 
 
 def _shares(score: Singles, rank: Ints, followers: int) -> tuple[Singles, Singles, Singles]:
@@ -75,9 +82,10 @@ def _shares(score: Singles, rank: Ints, followers: int) -> tuple[Singles, Single
     Returns (V, T) log Σ exp(score) with the followers at their mean, and the mean and mean
     square of each token's share, both (V, T, T): leader, token.
     """
+    # π, the chance that a given token below the leader is one of its followers.
     present = (followers / np.maximum(rank, max(followers, 1))).astype(np.float32)[..., None]
     weight = np.exp(np.clip(score[:, None] - score[..., None], NO_ATTENTION, 0))
-    weight *= rank[:, None] < rank[..., None]
+    weight *= rank[:, None] < rank[..., None]  # masks all but the tokens below the leader
     total = 1 + present * weight.sum(axis=-1, keepdims=True)
     weight /= total  # a follower's share when it is present
     share = present * weight
@@ -89,6 +97,7 @@ def _shares(score: Singles, rank: Ints, followers: int) -> tuple[Singles, Single
 
 
 def _crowd(x: Matrices, maxima: Ints, score: Singles, rank: Ints, leaders: Singles) -> Crowd:
+    """Average what each leader's crowd does over the leaders of each group. Eq. 7 and 8."""
     V, R, C, T = leaders.shape
     log_total, share, square = _shares(score, rank, max(x.k - 3, 0))
 
@@ -104,10 +113,10 @@ def _crowd(x: Matrices, maxima: Ints, score: Singles, rank: Ints, leaders: Singl
 
     # Eq. 8: a leader's value reaches the logits in proportion to the attention that it draws.
     excess = np.clip(log_total[:, None] - mean[..., None], NO_ATTENTION, -NO_ATTENTION)
-    heard = normalised(leader * np.exp(excess))
+    by_attention = normalised(leader * np.exp(excess))
     EVOU = minus_logit_v(x.EVOU[:T], maxima)
-    value = heard @ share @ EVOU
-    squares = heard @ square
+    value = by_attention @ share @ EVOU
+    squares = by_attention @ square
     concentration = squares.sum(axis=-1, keepdims=True)
     # Σ E[share²]·(EVOU - value)², expanded into matrix products.
     spread = squares @ (EVOU * EVOU) - 2 * value * (squares @ EVOU) + concentration * value**2

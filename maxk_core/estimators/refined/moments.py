@@ -10,7 +10,7 @@ Singles = NDArray[np.float32]
 
 # Var(X) for the normal X whose distribution function is as steep at 0 as the sigmoid.
 SIGMOID_VARIANCE = 8 / math.pi
-TINY = 1e-12
+TINY = 1e-12  # added to a divisor that may be 0
 MAX_EXPONENT = 60.0  # n terms of e^60 still sum within single precision
 
 
@@ -24,7 +24,9 @@ def normal_fit(weights: Singles, values: Singles) -> tuple[Singles, Singles]:
     variance = weights @ (values * values) - mean * mean
     bounded = np.clip(values, -MAX_EXPONENT, MAX_EXPONENT)
     mean_exp = np.maximum(weights @ np.exp(bounded), math.exp(-MAX_EXPONENT))
-    return mean, np.maximum(np.maximum(variance, 2 * (np.log(mean_exp) - weights @ bounded)), 0)
+    # A normal has log E[exp] = mean + variance/2.
+    tail_variance = 2 * (np.log(mean_exp) - weights @ bounded)
+    return mean, np.maximum(np.maximum(variance, tail_variance), 0)
 
 
 def central_moments(weights: Singles, values: Singles) -> tuple[Singles, Singles, Singles]:
@@ -54,7 +56,8 @@ def standard_points(
     reach = np.sqrt(kurtosis - 0.75 * skew * skew)
     far = skew / 2 + np.copysign(reach, skew)
     near = -np.maximum(kurtosis - skew * skew, 1) / far
-    far_weight, near_weight = 1 / (far * (far - near)), 1 / (near * (near - far))
+    far_weight = 1 / (far * (far - near))
+    near_weight = 1 / (near * (near - far))
     points = [far, near, np.zeros_like(far)]
     weights = [far_weight, near_weight, np.maximum(1 - far_weight - near_weight, 0)]
     return np.stack(points[:count], axis=-1), np.stack(weights[:count], axis=-1)
@@ -77,4 +80,4 @@ def softened(mean: Singles, variance: Singles) -> Singles:
     np.divide(variance, x, out=x)
     x += 1
     np.sqrt(x, out=x)
-    return np.divide(mean, x, out=x)
+    return np.divide(mean, x, out=x)  # mean / √(1 + variance / √(c² + t²))

@@ -1,4 +1,9 @@
-"""A coarse pass over every cell, then a fine pass over those that could be most wrong. Eq. 15."""
+"""The estimate itself: A_v is one minus the mean loss over the strata of v. Eq. 15.
+
+A stratum is the set of inputs with one maximum v, one rival token and one position of the maximum.
+A coarse pass estimates the loss of every stratum from a few points. A fine pass then repeats, with
+many points, those that could be most wrong. Shapes are as in `tables`.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.refined.cells import Cells, Rule
 from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.points import Points
+from maxk_core.estimators.refined.strata import Rule, Strata
 from maxk_core.estimators.refined.tables import Matrices, Seating, rival_classes
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Distinct, Inputs
@@ -17,53 +22,61 @@ from maxk_core.running import ticks
 
 MAX_USEFUL_BINS = 20  # more would take much longer to gain under 0.01 percentage points
 CHUNK = 2**20  # elements in the largest array of one step
-CELL_OVERHEAD = 6  # gathering a cell's rows costs about as much as this many points
+STRATUM_OVERHEAD = 6  # gathering a stratum's rows costs about as much as this many points
+COARSE_RULE = Rule(position_groups=1, rival_points=2, crowd_groups=1, crowd_points=2)
+_ELEMENT_SECONDS = 1e-8  # to process one element of an array
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """What b buys."""
+    """How much work the two passes do at a given b. See "What b does" in docs/refined.md."""
 
     rivals: int  # classes of the rival's rank
     coarse: Rule
     fine: Rule
-    fine_cells: Ints  # how many each possible maximum gets
+    fine_strata: Ints  # (V,): how many strata of each maximum the fine pass repeats
 
     @classmethod
     def of(cls, inputs: Inputs, bins: int) -> "Plan":
         n, k = inputs.n, inputs.k
         b = min(bins, MAX_USEFUL_BINS)
-        # Short inputs have few cells for each rival, and their rivals spread further.
+        # Short inputs have few strata for each rival, and their rivals spread further.
         rivals = min(len(inputs.maxima), max(b + 6, 128 // k))
-        if k == 2 or b < 4:  # one pass; at k=2, a cell leaves nothing unknown
-            only = Rule(1, 1 if k == 2 else b, 1, 1)
-            return cls(rivals, only, only, np.zeros_like(inputs.maxima))
+        if k == 2 or b < 4:  # one pass
+            points = 1 if k == 2 else b  # at k=2, a stratum leaves nothing unknown
+            rule = Rule(position_groups=1, rival_points=points, crowd_groups=1, crowd_points=1)
+            return cls(rivals, coarse=rule, fine=rule, fine_strata=np.zeros_like(inputs.maxima))
+        usual_groups = math.ceil(b / 4)
         # With one group more, each position may have its own, which tells if the rival is last.
-        usual = math.ceil(b / 4)
-        fine = Rule(k - 1 if k - 1 <= usual + 1 else usual, 3, math.isqrt(b), 2)
-        budget = 2 * b * n * min(1, usual / fine.position_groups)
+        groups = k - 1 if k - 1 <= usual_groups + 1 else usual_groups
+        fine = Rule(groups, rival_points=3, crowd_groups=math.isqrt(b), crowd_points=2)
+        budget = 2 * b * n * min(1, usual_groups / groups)  # strata, over all maxima
         # A clean model's errors sit at improbable v, which the root keeps in view.
         share = np.sqrt(inputs.chance)
-        cells = np.rint(budget * share / share.sum()).astype(np.int64)
-        return cls(rivals, Rule(1, 2, 1, 2), fine, np.minimum(cells, rivals * k))
+        allotted = np.rint(budget * share / share.sum()).astype(np.int64)
+        fine_strata = np.minimum(allotted, rivals * k)
+        return cls(rivals, coarse=COARSE_RULE, fine=fine, fine_strata=fine_strata)
 
 
 def refined_seconds(n: int, k: int, bins: int) -> float:
     """A rough forecast, from the number of array elements that it processes."""
     inputs = Distinct(n, k)
-    return 1e-8 * sum(_pass_costs(inputs, Plan.of(inputs, bins)))
+    return _ELEMENT_SECONDS * sum(_pass_costs(inputs, Plan.of(inputs, bins)))
 
 
 def _pass_costs(inputs: Inputs, plan: Plan) -> tuple[float, float]:
+    """Roughly how many array elements the coarse pass and the fine pass process."""
     n, k, V = inputs.n, inputs.k, len(inputs.maxima)
 
-    def cost(rule: Rule, cells: int) -> float:
+    def cost(rule: Rule, strata: int) -> float:
+        if strata == 0:
+            return 0
         tables = V * n * n * (1 + plan.rivals * rule.crowd_groups / 64)
-        points = rule.points + CELL_OVERHEAD * rule.position_groups
-        return tables + cells * points * n if cells else 0
+        points = rule.points + STRATUM_OVERHEAD * rule.position_groups
+        return tables + strata * points * n
 
-    every_cell = V * plan.rivals * k
-    return cost(plan.coarse, every_cell), cost(plan.fine, int(plan.fine_cells.sum()))
+    all_strata = V * plan.rivals * k
+    return cost(plan.coarse, all_strata), cost(plan.fine, int(plan.fine_strata.sum()))
 
 
 def refined_accuracies(circuits: Circuits, bins: int) -> Floats:
@@ -79,23 +92,26 @@ def refined_given(circuits: Circuits, bins: int, v: int) -> float:
 
 def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
     inputs = circuits.inputs
-    x, plan = Matrices.of(circuits), Plan.of(inputs, bins)
-    grid = Grid.of(x, maxima, plan.rivals)
-    loss = np.zeros_like(grid.mass)
-    costs = _pass_costs(inputs, plan)
+    plan = Plan.of(inputs, bins)
+    grid = Grid.of(Matrices.of(circuits), maxima, plan.rivals)
+    loss = np.zeros_like(grid.mass)  # of each stratum
+    coarse_cost, fine_cost = _pass_costs(inputs, plan)
 
-    def run(rule: Rule, wanted: Floats, spent: float, cost: float) -> None:
-        done, count = 0, np.count_nonzero(wanted)
+    def run_pass(rule: Rule, wanted: Floats, *, spent: float, cost: float) -> None:
+        """Fill in `loss` wherever `wanted` is not 0. The costs only serve to report progress."""
+        count = np.count_nonzero(wanted)
+        done = 0
         for index, points in grid.points(rule, wanted):
             loss.flat[index] = np.vecdot(points.weight, points.losses())
             done += len(index)
-            ticks.tick((spent + cost * done / count) / sum(costs))
+            ticks.tick((spent + cost * done / count) / (coarse_cost + fine_cost))
 
-    run(plan.coarse, grid.mass, 0, costs[0])
-    # The largest standard deviation that a loss in [0, 1] with this mean could have.
+    run_pass(plan.coarse, grid.mass, spent=0, cost=coarse_cost)
+    # The root is the largest standard deviation that a loss in [0, 1] with this mean could have.
     stake = grid.mass * np.sqrt(np.maximum(loss * (1 - loss), 0))
-    place = np.argsort(np.argsort(-stake, kind="stable"))
-    run(plan.fine, stake * (place < plan.fine_cells[inputs.index(maxima), None]), *costs)
+    rank = np.argsort(np.argsort(-stake, kind="stable"))  # 0 for each v's largest stake
+    is_repeated = rank < plan.fine_strata[inputs.index(maxima), None]
+    run_pass(plan.fine, np.where(is_repeated, stake, 0), spent=coarse_cost, cost=fine_cost)
     return np.clip(1 - np.vecdot(grid.mass, loss), 0, 1)
 
 
@@ -104,28 +120,34 @@ def refined_distributions(
 ) -> dict[str, tuple[Floats, Floats]]:
     """The predicted attention on the maximum and output given v, as points and their weights.
 
-    Every cell gets the fine rule. A point's output is a mean over what is left unknown there.
+    Every stratum gets the fine rule. A point's output is a mean over what is left unknown there.
     """
     plan = Plan.of(circuits.inputs, bins)
     maxima = np.array([circuits.inputs.check_max(v)])
     grid = Grid.of(Matrices.of(circuits), maxima, plan.rivals)
-    parts = []
+    on_maximum: list[Floats] = []
+    outputs: list[Floats] = []
+    weights: list[Floats] = []
     for index, points in grid.points(plan.fine, grid.mass):
-        weights = points.weight * grid.mass.flat[index][:, None]
-        parts.append([points.on_maximum(), 1 - points.losses(), weights])
-    own, output, weights = (np.concatenate(part).ravel() for part in zip(*parts, strict=True))
-    real = weights > 0
-    return {"attn_prob_max": (own[real], weights[real]), "output": (output[real], weights[real])}
+        weight = points.weight * grid.mass.flat[index][:, None]
+        has_weight = weight > 0
+        on_maximum.append(points.on_maximum()[has_weight])
+        outputs.append(1 - points.losses()[has_weight])
+        weights.append(weight[has_weight])
+    return {
+        "attn_prob_max": (np.concatenate(on_maximum), np.concatenate(weights)),
+        "output": (np.concatenate(outputs), np.concatenate(weights)),
+    }
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Every cell of V maxima: R classes of the rival by k positions of the maximum."""
+    """Every stratum of V maxima: R classes of the rival by k positions of the maximum."""
 
     x: Matrices
     maxima: Ints  # (V,)
     rival_ranks: Ints  # (V, R)
-    mass: Floats  # (V, R·k): P(cell | v)
+    mass: Floats  # (V, R·k): P(stratum | v)
 
     @classmethod
     def of(cls, x: Matrices, maxima: Ints, rivals: int) -> "Grid":
@@ -133,18 +155,21 @@ class Grid:
         return cls(x, maxima, ranks, np.repeat(probability / x.k, x.k, axis=1))
 
     def points(self, rule: Rule, wanted: Floats) -> Iterator[tuple[Ints, Points]]:
-        """The cells where `wanted` is not 0, and their flat indices, in batches of bounded size."""
-        x, ranks, index = self.x, self.rival_ranks, np.flatnonzero(wanted)
+        """The flat indices and points of the strata where `wanted` is not 0, in batches."""
+        x, ranks = self.x, self.rival_ranks
         seating = Seating.of(x, rule.position_groups)
-        row, rival, m = np.unravel_index(index, (*ranks.shape, x.k))
+        index = np.flatnonzero(wanted)
+        row, rival, m = np.unravel_index(index, (*ranks.shape, x.k))  # each v has a row
         rows = np.unique(row)
+        # Tables are built for a chunk of rows at a time, and points for a batch of its strata.
         row_step = max(1, CHUNK // (x.n * max(x.n, ranks.shape[1] * rule.crowd_groups)))
-        cell_step = max(1, CHUNK // (x.n * max(rule.points, CELL_OVERHEAD)))
+        stratum_step = max(1, CHUNK // (x.n * max(rule.points, STRATUM_OVERHEAD)))
         for first in range(0, len(rows), row_step):
             chunk = rows[first : first + row_step]
             pairs = Pairs.of(x, self.maxima[chunk], ranks[chunk], rule.crowd_groups)
             start, stop = np.searchsorted(row, [chunk[0], chunk[-1] + 1])
-            for low in range(start, stop, cell_step):
-                batch = slice(low, min(low + cell_step, stop))
+            for low in range(start, stop, stratum_step):
+                batch = slice(low, min(low + stratum_step, stop))
                 pair = np.searchsorted(chunk, row[batch]), rival[batch]
-                yield index[batch], Points.of(Cells(x, seating, pairs, pair, m[batch]), rule)
+                strata = Strata(x=x, seating=seating, pairs=pairs, pair=pair, m=m[batch])
+                yield index[batch], Points.of(strata, rule)

@@ -1,4 +1,9 @@
-"""From each point's gaps to its attention, logits and loss. Eq. 12 to 14; shapes as in `cells`."""
+"""From each quadrature point's gaps to its attention, logits and loss. Eq. 12 to 14.
+
+A point fixes two *gaps*: the rival's attention score and the crowd's, each minus the maximum's.
+That fixes the attention. What is still unknown leaves each logit a mean and a variance, and those
+give the *loss*, the probability of a wrong answer. Shapes are as in `strata`.
+"""
 
 from dataclasses import dataclass
 
@@ -6,37 +11,42 @@ import numpy as np
 from scipy.special import expit
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.refined.cells import Cells, Rule, gaps
 from maxk_core.estimators.refined.moments import MAX_EXPONENT, Singles, softened
+from maxk_core.estimators.refined.strata import Rule, Strata, gaps
 from maxk_core.estimators.refined.tables import NO_ATTENTION
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """The P = J·G·C·H points of each of N cells."""
+    """The P = J·G·C·H points of each of N strata."""
 
     v: Ints  # (N,)
-    weight: Floats  # (N, P), summing to 1 in each cell
-    gap: Singles  # (N, P): the highest other score, minus the maximum's
+    weight: Floats  # (N, P), summing to 1 in each stratum
+    highest_gap: Singles  # (N, P): the highest other score, minus the maximum's
     gaps: tuple[Singles, Singles]  # (N, J, G, C, H): the rival's and the crowd's
     on_crowd: Singles  # (N, P): attention
     mean: Singles  # (N, P, n): of each logit minus logit v
     variance: Singles  # (N, P, n)
 
     @classmethod
-    def of(cls, cells: Cells, rule: Rule) -> "Points":
-        rival_gap, crowd_gap, weight = gaps(cells, rule)
-        attention = _attention(rival_gap, crowd_gap)
-        shape = len(cells.m), rule.points
-        weight = weight.reshape(shape)
-        leader = np.log(cells.pairs.crowd.concentration[cells.pair])  # about its share, in logs
+    def of(cls, strata: Strata, rule: Rule) -> "Points":
+        rival_gap, crowd_gap, weight = gaps(strata, rule)
+        on_max, on_rival, on_crowd = _attention(rival_gap, crowd_gap)
+        mean = _logit_mean(strata, on_max, on_rival, on_crowd)
+        variance = _logit_variance(strata, on_rival, on_crowd)
+        # The concentration is about the share of the crowd's attention that its leader has.
+        log_share = np.log(strata.pairs.crowd.concentration[strata.pair])
+        leader_gap = crowd_gap + log_share[:, None, None, :, None]
+        N, P = len(strata.m), rule.points
+        weight = weight.reshape(N, P)
         return cls(
-            cells.v,
-            weight / weight.sum(axis=1, keepdims=True, dtype=np.float64),
-            np.maximum(rival_gap, crowd_gap + leader[:, None, None, :, None]).reshape(shape),
-            (rival_gap, crowd_gap),
-            attention[2].reshape(shape),
-            *(moment.reshape(*shape, -1) for moment in _logit_moments(cells, *attention)),
+            v=strata.v,
+            weight=weight / weight.sum(axis=1, keepdims=True, dtype=np.float64),
+            highest_gap=np.maximum(rival_gap, leader_gap).reshape(N, P),
+            gaps=(rival_gap, crowd_gap),
+            on_crowd=on_crowd.reshape(N, P),
+            mean=mean.reshape(N, P, -1),
+            variance=variance.reshape(N, P, -1),
         )
 
     def on_maximum(self) -> Floats:
@@ -50,54 +60,59 @@ class Points:
 
 def loss_of(log_odds: Singles, v: Ints) -> Floats:
     """(N, P, n) logits minus logit v -> (N, P) probability of a wrong answer. Overwrites them."""
-    odds = np.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT, out=log_odds)
+    np.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT, out=log_odds)
+    odds = np.exp(log_odds, out=log_odds)
     # Logit v is left out of the sum, where its 1 would round a clean model's errors away.
-    wrong = (np.arange(odds.shape[-1]) != v[:, None]).astype(np.float32)
-    against = (np.exp(odds, out=odds) @ wrong[..., None])[..., 0].astype(np.float64)
+    is_wrong = (np.arange(odds.shape[-1]) != v[:, None]).astype(np.float32)
+    against = (odds @ is_wrong[..., None])[..., 0].astype(np.float64)
     return against / (1 + against)
 
 
 def _attention(rival_gap: Singles, crowd_gap: Singles) -> tuple[Singles, Singles, Singles]:
     """The attention on the maximum, on the rival and on the whole crowd. Eq. 12."""
     top = np.maximum(np.maximum(rival_gap, crowd_gap), 0)
-    own, rival, crowd = (
+    maximum, rival, crowd = (
         np.exp(np.maximum(gap - top, NO_ATTENTION)) for gap in (0, rival_gap, crowd_gap)
     )
-    total = own + rival + crowd
-    return own / total, rival / total, crowd / total
+    total = maximum + rival + crowd
+    return maximum / total, rival / total, crowd / total
 
 
-def _logit_moments(
-    cells: Cells, on_own: Singles, on_rival: Singles, on_crowd: Singles
-) -> tuple[Singles, Singles]:
-    """The mean and variance of each logit minus logit v: (N, J, G·C·H, n). Eq. 13."""
-    x, seating, pairs, crowd = cells.x, cells.seating, cells.pairs, cells.pairs.crowd
-    pair, m, v, u = cells.pair, cells.m, cells.v, cells.u
-    is_v, is_u, in_crowd = (chance[..., None] for chance in cells.who_is_last())
+def _logit_mean(strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Singles) -> Singles:
+    """M of eq. 13, the mean of each logit minus logit v: (N, J, G·C·H, n)."""
+    x, seating, pairs = strata.x, strata.seating, strata.pairs
+    pair, m, v, u = strata.pair, strata.m, strata.v, strata.u
+    is_v, is_u, in_crowd = (chance[..., None] for chance in strata.who_is_last())
 
     def minus_logit_v(rows: Singles) -> Singles:
         return rows - rows[np.arange(len(v)), :, v][..., None]
 
     direct = is_v * x.direct[v, None] + is_u * x.direct[u, None]
     direct += in_crowd * pairs.direct[pair][:, None]
-    mean = _weighted_sum(
-        minus_logit_v(direct),
-        [
-            (on_own, minus_logit_v((x.EVOU[v] + x.PVOU[m])[:, None])),
+    return _weighted_sum(
+        constant=minus_logit_v(direct),
+        terms=[
+            (on_max, minus_logit_v((x.EVOU[v] + x.PVOU[m])[:, None])),
             (on_rival, minus_logit_v(x.EVOU[u, None] + seating.rival.value[m])),
             (on_crowd, minus_logit_v(seating.crowd.value[m])),
         ],
-        (on_crowd, crowd.value[pair]),
+        by_group=(on_crowd, pairs.crowd.value[pair]),
     )
+
+
+def _logit_variance(strata: Strata, on_rival: Singles, on_crowd: Singles) -> Singles:
+    """W of eq. 13, the variance of each logit minus logit v: (N, J, G·C·H, n)."""
+    seating, pairs, pair, m = strata.seating, strata.pairs, strata.pair, strata.m
+    _, _, in_crowd = strata.who_is_last()
+    # How much of PVOU's variance reaches the logits, since positions are not known exactly.
     seat_doubt = on_rival**2 * seating.rival.doubt[m][..., None, None, None]
-    crowd_doubt = seating.crowd.doubt[m][..., None] * crowd.concentration[pair][:, None]
+    crowd_doubt = seating.crowd.doubt[m][..., None] * pairs.crowd.concentration[pair][:, None]
     seat_doubt += on_crowd**2 * crowd_doubt[:, :, None, :, None]
-    variance = _weighted_sum(
-        in_crowd * pairs.direct_variance[pair][:, None],
-        [(seat_doubt, pairs.position_variance[pair[0], None])],
-        (on_crowd**2, crowd.value_variance[pair]),
+    return _weighted_sum(
+        constant=in_crowd[..., None] * pairs.direct_variance[pair][:, None],
+        terms=[(seat_doubt, pairs.position_variance[pair[0], None])],
+        by_group=(on_crowd**2, pairs.crowd.value_variance[pair]),
     )
-    return mean, variance
 
 
 def _weighted_sum(
@@ -105,7 +120,8 @@ def _weighted_sum(
 ) -> Singles:
     """constant + Σ factor · row at each point, as one matrix product: (N, J, G·C·H, n).
 
-    Factors are (N, J, G, C, H). Rows are (N, J or 1, n), but (N, C, n) in `by_group`.
+    Factors are (N, J, G, C, H). The rows of `terms` are (N, J or 1, n). `by_group` is one more
+    term, with a row for each crowd group: (N, C, n).
     """
     group_factor, group_rows = by_group
     N, J, G, C, H = group_factor.shape
@@ -116,6 +132,8 @@ def _weighted_sum(
         factors[:, :, group, :, group] = group_factor[:, :, :, group]
     rows[:, :, :C] = group_rows[:, None]
     for i, (factor, row) in enumerate(terms, start=C):
-        factors[:, :, i], rows[:, :, i] = factor, row
-    factors[:, :, -1], rows[:, :, -1] = 1, constant
+        factors[:, :, i] = factor
+        rows[:, :, i] = row
+    factors[:, :, -1] = 1
+    rows[:, :, -1] = constant
     return factors.reshape(N, J, count, -1).swapaxes(2, 3) @ rows

@@ -1,104 +1,162 @@
 """Whether a model keeps to what `refined` presumes, judged from its circuits alone.
 
-Each check measures how much loss rests on one presumption. See "Warnings" in docs/refined.md.
+Each check measures how much *loss*, 1 - A, rests on one presumption, and compares that with the
+*tolerance*, the error that an estimate may have without a warning. Related checks often fail
+together, so there are at most two warnings: one about attention, and one about the logits.
+
+The thresholds were set on the calibration part of benchmarks/refined_warnings.py. See "Warnings"
+in docs/refined.md.
 """
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.refined.cells import Rule
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.estimators.refined.moments import normal_fit, softened
 from maxk_core.estimators.refined.passes import CHUNK, Grid, Plan
 from maxk_core.estimators.refined.points import loss_of
+from maxk_core.estimators.refined.strata import Rule
 from maxk_core.estimators.refined.tables import Matrices, minus_logit_v
 from maxk_core.model.circuits import Circuits
 from maxk_core.running import ticks
 
-POINT, SHARE_OF_LOSS = 0.01, 0.3  # the tolerance is the smaller of the two
+# The tolerance is one percentage point or this share of the loss, whichever is less.
+POINT = 0.01
+SHARE_OF_LOSS = 0.3
 # Neighbouring tokens often tie harmlessly, so only a clear lead over the maximum is counted.
 MARGIN = 1.0
-SECOND_RULE = Rule(1, 3, 1, 2)  # neither pass uses it
+# Neither pass of the estimate uses this rule, so it gives a second opinion.
+SECOND_RULE = Rule(position_groups=1, rival_points=3, crowd_groups=1, crowd_points=2)
+_FEWEST_MAXIMA = 12  # that get a second look
+_NOT_ZERO = 1e-300  # keeps a divisor positive
+
+
+@dataclass(frozen=True)
+class _SecondLook:
+    """Means over all inputs, judged from the maxima with most at stake."""
+
+    first_loss: float  # by the estimate
+    second_loss: float  # by SECOND_RULE
+    loss_without_variance: float  # by SECOND_RULE, with each logit at its mean
+    counted_outscored: float  # P(the maximum is outscored), exactly
+    predicted_outscored: float  # the same, by the points of SECOND_RULE
+    on_crowd: float  # attention
 
 
 def refined_warnings(circuits: Circuits, bins: int, accuracies: Floats) -> list[str]:
     """Sentences on the presumptions that fail, given what `refined_accuracies` returned."""
-    n, k = circuits.n, circuits.k
-    if k == 2 and Plan.of(circuits.inputs, bins).rivals == n - 1:  # each cell is one input
-        return []
-    chance, losses = circuits.inputs.chance, 1 - accuracies
-    tolerance = float(np.clip(SHARE_OF_LOSS * chance @ losses, 1e-15, POINT))
-    kept = np.cumsum(chance) > tolerance / 20  # the lowest v are too rare to matter
-    maxima = circuits.maxima[kept]
-    failures = _failures(circuits, bins, maxima, chance[kept], losses[kept], tolerance)
-    return [f"The estimate may be off: refined presumes that {failure}." for failure in failures]
+    inputs = circuits.inputs
+    if inputs.k == 2 and Plan.of(inputs, bins).rivals == len(inputs.maxima):
+        return []  # each stratum is one input, so the estimate is exact
+    loss_share = SHARE_OF_LOSS * inputs.chance @ (1 - accuracies)
+    tolerance = float(np.clip(loss_share, 1e-15, POINT))
+    kept = np.cumsum(inputs.chance) > tolerance / 20  # the lowest v are too rare to matter
+    maxima, chance, losses = inputs.maxima[kept], inputs.chance[kept], 1 - accuracies[kept]
+
+    x = Matrices.of(circuits)
+    beaten = outscored(circuits, maxima, MARGIN)  # (V, n), by last token
+    look = _second_look(x, bins, maxima, chance=chance, losses=losses, beaten=beaten.sum(axis=1))
+    beaten_by_last = inputs.n * chance @ beaten  # each token is last one time in n
+    direct_error = float(chance @ _direct_path_error(x, maxima))
+    failures = [
+        _attention_failure(look, beaten_by_last, tolerance),
+        _logit_failure(look, direct_error, bins, tolerance),
+    ]
+    return [
+        f"The estimate may be off: refined presumes that {failure}."
+        for failure in failures
+        if failure is not None
+    ]
 
 
-def _failures(
-    c: Circuits, bins: int, maxima: Ints, chance: Floats, losses: Floats, tolerance: float
-) -> Iterator[str]:
-    """At most one failure of the scores, and one of the rest. `chance` is P(v), `losses` 1 - A_v.
-
-    The thresholds were set on the calibration part of benchmarks/refined_warnings.py.
-    """
-    x, beaten = Matrices.of(c), outscored(c, maxima, MARGIN)
-    # Most checks look again at the maxima with most at stake, which stand for all.
-    stake = chance * (losses + beaten.sum(axis=1)) + 1e-300
-    some = np.sort(np.argsort(-stake, kind="stable")[: max(12, len(maxima) // 4)])
-    weight = chance[some] * (stake.sum() / stake[some].sum())
-    again, unblurred, expected, on_crowd = _second_look(x, bins, maxima[some]) @ weight
-    first, counted = weight @ losses[some], weight @ beaten[some].sum(axis=1)
+def _attention_failure(look: _SecondLook, by_last: Floats, tolerance: float) -> str | None:
+    """The first presumption on attention that fails. `by_last` is (n,) P(outscored | last)."""
+    counted, predicted = look.counted_outscored, look.predicted_outscored
     # Where being outscored is commoner than being wrong, it cannot be doing much harm.
-    miscounted = (counted - expected) * min(1, first / max(min(counted, expected), 1e-300))
+    harm = min(1, look.first_loss / max(min(counted, predicted), _NOT_ZERO))
+    miscounted = (counted - predicted) * harm
 
-    by_last = c.n * chance @ beaten
-    usual, worst = np.median(by_last), by_last.argmax()
+    usual = np.median(by_last)
     unusual = np.maximum(by_last - 3 * usual, 0).mean()
-    blames_last = unusual > (counted - expected) / 2
+    blames_last = unusual > (counted - predicted) / 2
     if unusual > 0.9 * POINT or (blames_last and miscounted > 0.7 * tolerance):
-        yield (
+        worst = by_last.argmax()
+        return (
             "attention ranks the tokens and positions alike whichever token is last, but when "
             f"token {worst} is last the maximum is clearly outscored in "
             f"{_percent(by_last[worst])} of inputs, against {_percent(usual)} usually"
         )
-    elif abs(miscounted) > 0.7 * tolerance:
-        yield (
+    if abs(miscounted) > 0.7 * tolerance:
+        return (
             "attention scores vary smoothly with the last token and the positions, but the "
             f"maximum is clearly outscored in about {_percent(counted)} of inputs, where that "
-            f"would give {_percent(expected)}"
+            f"would give {_percent(predicted)}"
         )
-    if abs(moved := float(chance @ _direct_path_error(x, maxima))) > 0.5 * tolerance:
-        yield (
+    return None
+
+
+def _logit_failure(
+    look: _SecondLook, direct_error: float, bins: int, tolerance: float
+) -> str | None:
+    """The first presumption that fails on the way from the attention to the answer."""
+    if abs(direct_error) > 0.5 * tolerance:
+        return (
             "the last token's direct effect on each logit (EU) is bell-shaped, but taking each "
-            f"last token in turn moves the accuracy by {_size(moved)}"
+            f"last token in turn moves the accuracy by {_size(direct_error)}"
         )
-    elif abs(moved := again - unblurred) > 0.8 * tolerance:
-        spread = on_crowd / weight.sum()
-        yield (
-            f"attention goes to the maximum and one rival, but about {_percent(spread)} of it is "
-            "spread over the other tokens"
-            if spread > 0.1
-            else "the logits vary little once the maximum, its rival and the attention are known, "
-            f"but what variation is left moves the accuracy by {_size(moved)}"
+    variance_effect = look.second_loss - look.loss_without_variance
+    if abs(variance_effect) > 0.8 * tolerance:
+        if look.on_crowd > 0.1:
+            return (
+                f"attention goes to the maximum and one rival, but about {_percent(look.on_crowd)} "
+                "of it is spread over the other tokens"
+            )
+        return (
+            "the logits vary little once the maximum, its rival and the attention are known, "
+            f"but what variation is left moves the accuracy by {_size(variance_effect)}"
         )
-    elif abs(moved := again - first) > 0.7 * tolerance:
-        yield (
+    rule_effect = look.second_loss - look.first_loss
+    if abs(rule_effect) > 0.7 * tolerance:
+        return (
             f"the few values of attention that it tries at b={bins} stand for all, but trying "
-            f"others moves the accuracy by {_size(moved)}"
+            f"others moves the accuracy by {_size(rule_effect)}"
         )
+    return None
 
 
-def _second_look(x: Matrices, bins: int, maxima: Ints) -> Floats:
+def _second_look(
+    x: Matrices, bins: int, maxima: Ints, *, chance: Floats, losses: Floats, beaten: Floats
+) -> _SecondLook:
+    """Look again at the quarter of the maxima with most at stake, and let them stand for all.
+
+    For each of `maxima`, `chance` is P(v), `losses` is 1 - A_v, and `beaten` is P(outscored | v).
+    """
+    stake = chance * (losses + beaten) + _NOT_ZERO
+    count = max(_FEWEST_MAXIMA, len(maxima) // 4)
+    chosen = np.sort(np.argsort(-stake, kind="stable")[:count])
+    weight = chance[chosen] * (stake.sum() / stake[chosen].sum())
+    loss, without_variance, predicted, on_crowd = _by_second_rule(x, bins, maxima[chosen]) @ weight
+    return _SecondLook(
+        first_loss=float(weight @ losses[chosen]),
+        second_loss=loss,
+        loss_without_variance=without_variance,
+        counted_outscored=float(weight @ beaten[chosen]),
+        predicted_outscored=predicted,
+        on_crowd=on_crowd / weight.sum(),
+    )
+
+
+def _by_second_rule(x: Matrices, bins: int, maxima: Ints) -> Floats:
     """(4, V): the loss, the same with no variance, P(outscored) and the crowd's attention."""
     grid = Grid.of(x, maxima, Plan.of(x.inputs, max(bins, 10)).rivals)
     means = np.zeros((4, grid.mass.size))
-    for index, at in grid.points(SECOND_RULE, grid.mass):
-        values = np.stack(
-            [at.losses(), loss_of(at.mean.copy(), at.v), at.gap > MARGIN, at.on_crowd]
-        )
-        means[:, index] = np.vecdot(values, at.weight)
+    for index, points in grid.points(SECOND_RULE, grid.mass):
+        without_variance = loss_of(points.mean.copy(), points.v)
+        is_outscored = points.highest_gap > MARGIN
+        values = np.stack([points.losses(), without_variance, is_outscored, points.on_crowd])
+        means[:, index] = np.vecdot(values, points.weight)
         ticks.tick(1)
     return np.vecdot(means.reshape(4, *grid.mass.shape), grid.mass)
 
@@ -106,19 +164,21 @@ def _second_look(x: Matrices, bins: int, maxima: Ints) -> Floats:
 def _direct_path_error(x: Matrices, maxima: Ints) -> Floats:
     """(V,): with all attention on v, the loss over real last tokens minus that of a normal fit."""
     errors = []
-    for v in np.array_split(maxima, min(len(maxima), 1 + len(maxima) * x.n**2 // CHUNK)):
+    chunks = min(len(maxima), 1 + len(maxima) * x.n**2 // CHUNK)
+    for v in np.array_split(maxima, chunks):
         last = x.inputs.other_token(v)[:, : v[-1]].astype(np.float32)  # (V, T)
-        copied = x.EVOU[v] + x.PVOU.mean(axis=0)
-        copied = (copied - copied[np.arange(len(v)), v, None])[:, None]
+        value = x.EVOU[v] + x.PVOU.mean(axis=0)  # (V, n): what attention adds to the logits
+        copied = (value - value[np.arange(len(v)), v, None])[:, None]  # minus logit v
         direct = minus_logit_v(x.direct[: v[-1]], v)
         mean, variance = normal_fit(last[:, None], direct)
         fitted = loss_of(softened(copied + mean, variance), v)[:, 0]
         errors.append(np.vecdot(last, loss_of(copied + direct, v)) - fitted)
         ticks.tick(1)
-    return np.concatenate(errors) * (x.k - 1) / x.k
+    return np.concatenate(errors) * (x.k - 1) / x.k  # how often the last token is not v
 
 
 def _size(value: float) -> str:
+    """Two significant digits, with no sign and no exponent."""
     return np.format_float_positional(abs(value), 2, fractional=False, trim="-")
 
 

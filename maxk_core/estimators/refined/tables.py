@@ -1,4 +1,8 @@
-"""What cells share: who the rival is, and where it and the crowd sit. Eq. 1 to 3.
+"""What strata share: who the rival is, and where it and the crowd sit. Eq. 1 to 3.
+
+The *rival* is the token other than the maximum v that attention scores highest, and the *crowd* is
+the remaining k-2. A token's *rank* is its place by score among those below v, from 0 for the
+lowest. A *seat* is a position in the input.
 
 Shapes use V for maxima, R for rivals, C for crowd groups, J for position groups, and T for the
 tokens up to the largest of the V maxima. A variance over logits is that of each logit minus
@@ -58,7 +62,7 @@ def _shrunk(*terms: Floats) -> list[Singles]:
 
 
 def minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:
-    """(T, n) -> (V, T, n)."""
+    """(T, n) -> (V, T, n): the matrix with column v taken from every column, for each v."""
     return matrix - matrix[:, maxima].T[..., None]
 
 
@@ -133,10 +137,12 @@ def rival_classes(n: int, k: int, maxima: Ints, count: int) -> tuple[Floats, Int
     The highest ranks, which take attention from v, have a class each; lower ones share.
     """
     v = maxima[:, None]
-    reach = np.minimum(v - k + 2, math.ceil(RIVAL_REACH * n / (k - 1)))
+    lowest_rank = k - 2  # the crowd must fit below the rival
+    reach = np.minimum(v - lowest_rank, math.ceil(RIVAL_REACH * n / (k - 1)))
     steps = np.arange(count + 1)
+    # Where each class starts, counted down from the top rank. The fourth power widens later ones.
     depths = steps + (np.maximum(reach - count, 0) * (steps / count) ** 4).astype(np.int64)
-    deeper = all_among(v - depths, v, k - 1)
+    deeper = all_among(v - depths, v, k - 1)  # P(the rival is at least this far down)
     deeper[:, -1] = 0  # the last class takes whatever is out of reach
     middle = v - 1 - (depths[:, :-1] + depths[:, 1:] - 1) // 2
-    return -np.diff(deeper), np.maximum(middle, k - 2)
+    return -np.diff(deeper), np.maximum(middle, lowest_rank)
