@@ -1,4 +1,8 @@
-"""An estimator as a value. Callers ask what it offers, never what it is called."""
+"""`Estimator`, which wraps any method, built in or a user's, and checks what it returns.
+
+A_v is the soft accuracy given that the input's maximum is v, and b is the number of bins. Callers
+ask an estimator what it offers, never what it is called.
+"""
 
 import re
 import traceback
@@ -19,7 +23,8 @@ from maxk_core.model.circuits import Circuits
 
 # A name goes into links, legends and CSV files, so it holds nothing that they would interpret.
 _NAME = re.compile(r"[^\W_]([\w .,()=+/-]*[\w.)+])?")
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # how far outside 0 to 1 an A_v may fall
+_LIBRARY_FILE = re.compile(r"maxk_core|-packages|<frozen")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +35,7 @@ class Estimator:
     function: Callable[[Circuits, int], ArrayLike]
     about: str = "your own estimator"
     _: KW_ONLY
-    # What else it may offer. An `Argument` as the function brings the first two, and a trace.
+    # Optional abilities. An `Argument` as the function supplies `one_v`, `forecast` and a trace.
     one_v: Callable[[Circuits, int, int], float] | None = None  # A_v from circuits, b and v
     forecast: Callable[[int, int, int], float] | None = None  # seconds from n, k and b
     warnings: Callable[[Circuits, int, Floats], list[str]] | None = None  # from circuits, b and A_v
@@ -49,6 +54,7 @@ class Estimator:
 
     @property
     def _identity(self) -> tuple[object, ...]:
+        """An `Argument` is compared by its choices, and any other function by identity."""
         return self.name, self.source, self.argument or id(self.function)
 
     def __eq__(self, other: object) -> bool:
@@ -84,10 +90,7 @@ class Estimator:
             return self
         if self.argument is None:
             raise MaxKError(f"{self} has no binned steps, so it takes no {' or '.join(changes)}.")
-        labels = [
-            f"{'+'.join(value)} patched" if choice == "patch" else f"{value} {choice}"
-            for choice, value in changes.items()
-        ]
+        labels = [_label(choice, value) for choice, value in changes.items()]
         name = f"{self} ({', '.join(labels)})"
         function = replace(self.argument, **changes)
         return Estimator(name, function, self.about, source=self.source or "built_in")
@@ -110,7 +113,7 @@ class Estimator:
                 f"The estimator {self} returned {returned.dtype} values of shape {returned.shape}. "
                 f"It must return {len(maxima)} numbers: A_v for v from {maxima[0]} to {maxima[-1]}."
             )
-        return np.array([self._checked(*pair) for pair in zip(returned, maxima, strict=True)])
+        return np.array([self._checked(A_v, v) for A_v, v in zip(returned, maxima, strict=True)])
 
     def given(self, c: Circuits, bins: int, v: int) -> float:
         """A_v for one maximum."""
@@ -141,13 +144,23 @@ class Estimator:
 
     def seconds(self, n: int, k: int, bins: int) -> float:
         """Without a forecast of its own, it is taken to cost what the note's argument does."""
-        forecast = self.forecast or (self.argument or Argument()).forecast
-        return forecast(n, k, bins)
+        if self.forecast:
+            return self.forecast(n, k, bins)
+        argument = self.argument or Argument()
+        return argument.forecast(n, k, bins)
+
+
+def _label(choice: str, value: Any) -> str:
+    """A changed choice as it appears in an estimator's name, such as "direct prefixes"."""
+    if choice == "patch":
+        return f"{'+'.join(value)} patched"
+    return f"{value} {choice}"
 
 
 def explained(error: BaseException) -> str:
     """An exception from a user's code, with the last line of it that is not a library's."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if not re.search(r"maxk_core|-packages|<frozen", f.filename)]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
+    description = f"{type(error).__name__}: {error}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not _LIBRARY_FILE.search(frame.filename):
+            return f"{description} ({Path(frame.filename).name}, line {frame.lineno})"
+    return description

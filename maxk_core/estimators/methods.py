@@ -63,15 +63,17 @@ def with_steps(method: Estimator) -> Estimator:
 
 
 def refreshed(method: object) -> Estimator:
-    """For the library's entry points, since a caller's own code may have been edited meanwhile.
+    """Like `check_method`, but nothing computed earlier is reused for a caller's own estimator.
 
+    The library's entry points use this, since the caller may have edited the code between calls.
     Such an estimator gets a source that no cached result has, and new worker processes, which
     have not imported the old code.
     """
     estimator = check_method(method)
     if estimator.source or estimator == METHODS.get(estimator.name):
         return estimator
-    if estimator.name in METHODS and not METHODS[estimator.name].source:
+    has_built_in_name = estimator.name in METHODS and not METHODS[estimator.name].source
+    if has_built_in_name:
         raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
     workers.renew()
     return replace(estimator, source=uuid.uuid4().hex[:8])
@@ -100,7 +102,8 @@ def estimate(
             with estimator.reporting_failures():
                 warnings += limits.one_or_many(estimator.warnings(c, bins, accuracies) or ())
     per_v = c.inputs.by_maximum(estimate=accuracies)
-    return Estimate(c.inputs.overall(accuracies), per_v, estimator.name, bins, warnings)
+    value = c.inputs.overall(accuracies)
+    return Estimate(value, per_v, method=estimator.name, bins=bins, warnings=warnings)
 
 
 def trace(

@@ -23,17 +23,17 @@ def load_plugin(path: Path) -> None:
     except (Exception, SystemExit) as error:
         raise MaxKError(f"The plugin {path} failed: {explained(error)}") from error
     source = hashlib.sha256(path.read_bytes()).hexdigest()[:8]
-    found = {
-        x: variable
-        for variable, x in variables.items()
-        if isinstance(x, Estimator) and x not in METHODS.values()
+    new_estimators = {
+        value: variable
+        for variable, value in variables.items()
+        if isinstance(value, Estimator) and value not in METHODS.values()
     }
-    if not found:
+    if not new_estimators:
         raise MaxKError(
             f"The plugin {path} has no estimator. Assign one to a variable: "
             'mine = mk.Estimator("mine", function).'
         )
-    for estimator, variable in found.items():
+    for estimator, variable in new_estimators.items():
         if estimator.name in METHODS:
             raise MaxKError(f"The plugin {path} names an estimator {estimator}, which is taken.")
         METHODS[estimator.name] = replace(estimator, source=source)

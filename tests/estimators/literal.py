@@ -6,7 +6,8 @@ import math
 def rebin(weighted, b):
     """Greedily fill b bins from (value, weight) pairs, splitting a weight at each boundary."""
     total = sum(weight for _, weight in weighted)
-    means, room = [0.0], 1 / b
+    means = [0.0]
+    room = 1 / b  # the weight that the open bin still takes
     for value, weight in sorted(weighted):
         weight /= total
         while weight > room and len(means) < b:
@@ -50,7 +51,8 @@ def copies(xs, count):
     while count:
         if count % 2:
             total = add(total, xs)
-        xs, count = add(xs, xs), count // 2
+        xs = add(xs, xs)
+        count //= 2
     return total
 
 
@@ -71,9 +73,12 @@ def accuracy_given(model, v, b, scale):
     for last in range(v + 1):
         front = EQKP[last, :-1]
         if last == v:
-            chance, max_at, other_at = 1 / k, [EQKP[last, -1]] * b, uniform(front, b)
+            chance = 1 / k
+            max_at = [EQKP[last, -1]] * b
+            other_at = uniform(front, b)
         else:
-            chance, max_at = (k - 1) / k / v, uniform(front, b)
+            chance = (k - 1) / k / v
+            max_at = uniform(front, b)
             other_at = rebin([(s, (k - 2) / (k - 1)) for s in front] + [(EQKP[last, -1], 1)], b)
         X = [math.exp(EQKE[last, v] + s) for s in max_at]
         Y = [math.exp(s) for s in add(prefix(EQKE[last, :v], b), other_at)]

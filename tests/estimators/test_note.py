@@ -21,7 +21,8 @@ def test_the_reference_values_are_met(reference):
     truths = {}  # rows that differ only in b share theirs
     for row in pd.read_csv(reference / "expected.csv").itertuples():
         model = mk.load_model(reference / "checkpoints" / row.checkpoint)
-        model, tolerance = model.with_noise(row.sigma, row.seed), 1e-3 if row.sigma else 1e-5
+        model = model.with_noise(row.sigma, row.seed)
+        tolerance = 1e-3 if row.sigma else 1e-5
         for method, expected in ("paper", row.paper), ("as-published", row.as_published):
             assert mk.estimate(model, row.bins, method).value == pytest.approx(
                 expected, abs=tolerance
@@ -53,7 +54,8 @@ def test_the_fast_estimator_matches_the_literal_one(n, k, b, method):
 
 def test_one_bin_is_mean_propagation():
     model = random_model(n=9, k=4)
-    c, k, v = model.circuits, model.k, 7
+    c, k = model.circuits, model.k
+    v = 7
     front, end = c.EQKP[:, :-1].mean(axis=1), c.EQKP[:, -1]
     attention = np.zeros(2)
     for last in range(v + 1):
@@ -136,7 +138,8 @@ def test_the_trace_holds_every_node_and_ends_at_the_estimate():
 def test_the_drawn_edges_are_the_computed_ones(monkeypatch):
     """Disturb one node, hold the rest at their old values, and see which ones notice."""
     monkeypatch.setattr(Exp, "of", lambda x: Exp(x, None))  # no shared shift
-    c, first_run = random_model(n=8, k=4).circuits, {}
+    c = random_model(n=8, k=4).circuits
+    first_run = {}
 
     def run(keep):
         argument.Argument().given(c, 3, 6, keep)

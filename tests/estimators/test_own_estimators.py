@@ -37,7 +37,8 @@ def plugin(maxk):
 
 @pytest.mark.slow
 def test_a_lambda_works_wherever_a_name_does():
-    model, mine = random_model(), mk.Estimator("mine", lambda c, bins: [1 / bins] * 5)
+    model = random_model()
+    mine = mk.Estimator("mine", lambda c, bins: [1 / bins] * 5)
     assert mk.estimate(model, 4, mine).value == pytest.approx(0.25)
     last = mk.error_breakdown(model, 4, mine, v=5, samples=500).iloc[-1]
     assert (last["step"], last["value"]) == ("Mine", 0.25)
@@ -116,9 +117,8 @@ def test_a_chain_of_sums_differs_from_doubling_only_from_four_copies():
 @pytest.mark.slow
 def test_a_plugin_offers_its_estimators_to_every_command(plugin):
     text = PLUGIN.format(value=0.5)
-    assert json.loads(plugin(text, "estimate k2 --method flat --json")[1])[
-        "estimate"
-    ] == pytest.approx(0.5)
+    _, printed, _ = plugin(text, "estimate k2 --method flat --json")
+    assert json.loads(printed)["estimate"] == pytest.approx(0.5)
     for chart, column in ("scatter --draws 2", "method"), ("compare --pin-method paper", "side"):
         assert plugin(text, f"figure {chart} --model k2 --method flat -o a.csv --force")[0] == 0
         means = pd.read_csv("a.csv").groupby(column)["estimate"].mean()

@@ -34,17 +34,20 @@ CASES = {
 
 def every_value(model, v):
     """Each node over all inputs with maximum v and all other positions i, and their last tokens."""
-    c, found, lasts = model.circuits, [], []
+    c = model.circuits
+    rows, lasts = [], []
     inputs = [x for x in itertools.permutations(range(v + 1), model.k) if v in x]
     for x, i in itertools.product(map(np.array, inputs), range(model.k)):
-        if i == (m := x.argmax()):
+        m = x.argmax()
+        if i == m:
             continue
         s = c.EQKE[x[-1], x] + c.EQKP[x[-1]]
-        a, values = softmax(s), c.EVOU[x] + c.PVOU
+        a = softmax(s)
+        values = c.EVOU[x] + c.PVOU
         z = a @ values + c.EU[x[-1]] + c.PU[-1]
         against = [np.logaddexp.reduce(np.delete(*pair)) for pair in ((s, m), (s, i), (z, v))]
         lasts.append(x[-1])
-        found.append(
+        rows.append(
             dict(
                 attn_presoft_max=s[m], EQKE_other=c.EQKE[x[-1], x[i]], EQKP_other=c.EQKP[x[-1], i],
                 attn_presoft_other=s[i], against_max=against[0], against_other=against[1],
@@ -57,7 +60,7 @@ def every_value(model, v):
                 output=softmax(z)[v],
             )
         )  # fmt: skip
-    return {name: np.array([one[name] for one in found]) for name in NODES}, np.array(lasts)
+    return {name: np.array([row[name] for row in rows]) for name in NODES}, np.array(lasts)
 
 
 def exact_bins(values, weights, is_log):
@@ -69,28 +72,35 @@ def exact_bins(values, weights, is_log):
 @pytest.mark.parametrize("case", CASES)
 def test_every_nodes_patch_is_its_true_distribution(case):
     model, v, choices = CASES[case]
-    # With huge noise, one sample that crosses a bin's edge would set its mean after exp.
-    weights = [1] if case == "huge noise" else [1, 2, 3] if "algebra" in choices else [1, 1, 1]
+    if case == "huge noise":
+        weights = [1]  # one sample that crosses a bin's edge would set its mean after exp
+    elif "algebra" in choices:
+        weights = [1, 2, 3]
+    else:
+        weights = [1, 1, 1]
     truth = TrueBins(model.circuits, choices.get("algebra", Binning)(len(weights)), v)
     values, lasts = every_value(model, v)
     for name, node in NODES.items():
         by_last = [values[name][lasts == last] for last in range(v + 1)]
         rows = by_last if node.per == "last" else np.atleast_2d(values[name].T)
-        got = truth.of(name).values.reshape(len(rows), -1)
-        for row, means in zip(rows, got, strict=True):
+        binned = truth.of(name).values.reshape(len(rows), -1)
+        for row, means in zip(rows, binned, strict=True):
             # Four standard errors of a bin's mean: a fixed last token has 2,000 samples.
-            spread = max(np.ptp(row), node.kind == "log") * np.sqrt(sum(weights) / 2000) / 2
+            width = max(np.ptp(row), 1) if node.kind == "log" else np.ptp(row)
+            spread = width * np.sqrt(sum(weights) / 2000) / 2
             expected = exact_bins(row, weights, node.kind == "log")
             assert_allclose(means, expected, atol=4 * spread + 1e-9, err_msg=name)
 
 
 def mean_propagation(c, v, patched):
     """Every node at b = 1, where the argument is arithmetic on means. `patched` overrides some."""
-    k, last, x = c.k, np.arange(v + 1), {}
+    k = c.k
+    last = np.arange(v + 1)
+    nodes = {}
 
     def keep(name, value):
-        x[name] = patched.get(name, value)
-        return x[name]
+        nodes[name] = patched.get(name, value)
+        return nodes[name]
 
     front, end = c.EQKP[last, :-1].mean(axis=1), c.EQKP[last, -1]
     s_m = keep("attn_presoft_max", c.EQKE[last, v] + np.where(last == v, end, front))
@@ -110,15 +120,16 @@ def mean_propagation(c, v, patched):
     z = keep("logits", keep("attn_term", max_term + others) + direct + c.PU[-1])
     against = keep("against_correct", np.logaddexp.reduce(np.delete(z, v)))
     keep("output", expit(keep("correct_logit", z[v]) - against))
-    return x
+    return nodes
 
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.slow
 def test_the_argument_runs_on_from_every_patch(case):
     model, v, choices = CASES[case]
-    c, algebra = model.circuits, choices.get("algebra", Binning)(1)
-    truth, seen = TrueBins(c, algebra, v), c if choices.get("scaled", True) else c.with_scale(1)
+    c = model.circuits
+    truth = TrueBins(c, choices.get("algebra", Binning)(1), v)
+    seen = c if choices.get("scaled", True) else c.with_scale(1)
     for name in NODES:
         traced = Argument(patch=(name,), **choices).trace(c, 1, v)
         expected = mean_propagation(seen, v, {name: truth.of(name).values.squeeze()})

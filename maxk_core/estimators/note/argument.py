@@ -1,4 +1,8 @@
-"""The note's argument as a value: the choices that it makes, and ways to run it."""
+"""The note's argument as a value: the choices that it makes, and ways to run it.
+
+The *argument* is the chain of steps in `steps`, which leads from the circuit matrices to A_v, the
+soft accuracy given the maximum v. Its named intermediates are the *nodes*.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -25,7 +29,9 @@ PREFIXES = ("cumulative", "direct")
 SUMS = {"doubling": Copies, "chain": Chain}
 
 _HELD_LOGITS = 2**19  # bin means that wait for the final softmax, which is slow on few rows
-_PAIR_SECONDS, _POINT_SECONDS = 6e-8, 1e-9  # for an operation, and for sorting one of its points
+_PAIR_SECONDS = 6e-8  # for one operation on a pair of distributions
+_POINT_SECONDS = 1e-9  # for each comparison in sorting that operation's b² points
+_OTHER_ALGEBRA_SLOWDOWN = 8  # only `Binning` has quick kernels
 
 
 @dataclass(frozen=True)
@@ -46,52 +52,65 @@ class Argument:
         object.__setattr__(self, "patch", limits.some_of("A patched node", self.patch, NODES))
 
     def __call__(self, c: Circuits, bins: int) -> Floats:
-        maxima, held, found = c.maxima, [], list[float]()
+        maxima = c.maxima
+        accuracies: list[float] = []
         if self.patch:  # the truth is sampled for one maximum at a time
             for v in maxima.tolist():
-                found.append(self.given(c, bins, v))
-                ticks.tick(len(found) / len(maxima))
-            return np.array(found)
+                accuracies.append(self.given(c, bins, v))
+                ticks.tick(len(accuracies) / len(maxima))
+            return np.array(accuracies)
+        held: list[Floats] = []  # chunks of logits that wait to share one final softmax
+        done = 0  # maxima whose logits are known
         for logits in self._logits(c, bins, maxima, keep_nothing):
             held.append(logits.values)
-            done = len(found) + sum(map(len, held))
-            if done == len(maxima) or sum(part.size for part in held) >= _HELD_LOGITS:
-                together, held = Distribution(np.concatenate(held), logits.algebra), []
-                found.extend(steps.output(together, maxima[len(found) : done]).mean())
+            done += len(logits.values)
+            if done == len(maxima) or sum(chunk.size for chunk in held) >= _HELD_LOGITS:
+                held_logits = Distribution(np.concatenate(held), logits.algebra)
+                held_maxima = maxima[len(accuracies) : done]
+                held.clear()
+                accuracies.extend(steps.output(held_logits, held_maxima).mean())
             ticks.tick(done / len(maxima))
-        return np.clip(found, 0, 1)
+        return np.clip(accuracies, 0, 1)
 
     def given(self, c: Circuits, bins: int, v: int, keep: Keep = keep_nothing) -> float:
         """A_v for one maximum."""
-        maxima, keep = np.array([v]), TrueBins(c, self.algebra(bins), v).patching(self.patch, keep)
-        output = steps.output(next(self._logits(c, bins, maxima, keep)), maxima, keep)
+        maxima = np.array([v])
+        keep_patched = TrueBins(c, self.algebra(bins), v).patching(self.patch, keep)
+        logits = next(self._logits(c, bins, maxima, keep_patched))
+        output = steps.output(logits, maxima, keep_patched)
         return float(np.clip(output.mean()[0], 0, 1))
 
     def trace(self, c: Circuits, bins: int, v: int) -> Trace:
         means: dict[str, Floats] = {}
 
         def record(name: str, value: Kept, /) -> Kept:
-            held = value.log() if isinstance(value, Exp) else value
-            if np.ptp(held.algebra.masses):  # a trace always holds equally probable bins
-                held = Binning(bins).of(held.values, held.algebra.masses, isinstance(value, Exp))
-            means[name] = held.values if NODES[name].per == "last" else held.values[0]
+            binned = value.log() if isinstance(value, Exp) else value
+            masses = binned.algebra.masses
+            if np.ptp(masses) > 0:  # a trace always holds equally probable bins
+                binned = Binning(bins).of(binned.values, masses, logs=isinstance(value, Exp))
+            # Other nodes than those by last token have a leading axis for the one maximum.
+            means[name] = binned.values if NODES[name].per == "last" else binned.values[0]
             return value
 
-        return Trace(v, c.inputs, self.given(c, bins, v, record), means)
+        accuracy = self.given(c, bins, v, record)
+        return Trace(v, c.inputs, accuracy, means)
 
     def forecast(self, n: int, k: int, bins: int) -> float:
         """Roughly how many seconds an estimate takes on one core."""
         additions = math.log2(k) if self.sums == "doubling" else k  # to sum k - 1 copies
         operations = n * (7 + 2 * additions)  # on pairs of distributions, for one maximum
-        each = _PAIR_SECONDS + _POINT_SECONDS * bins**2 * math.log2(bins**2 + 1)
-        if self.algebra is not Binning:  # it lacks the quick kernels
-            each *= 8
+        per_operation = _PAIR_SECONDS + _POINT_SECONDS * bins**2 * math.log2(bins**2 + 1)
+        if self.algebra is not Binning:
+            per_operation *= _OTHER_ALGEBRA_SLOWDOWN
         patching = len(self.patch) * sampling_seconds(n, sample_count("logit", n))
-        return len(Distinct(n, k).maxima) * (operations * each + patching)
+        return len(Distinct(n, k).maxima) * (operations * per_operation + patching)
 
     def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
         """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""
-        c, cumulative = c if self.scaled else c.with_scale(1), self.prefixes == "cumulative"
+        if not self.scaled:
+            c = c.with_scale(1)
+        cumulative = self.prefixes == "cumulative"
+        copies = SUMS[self.sums]
         for leaves in steps.read_leaves(c, self.algebra(bins), maxima, cumulative):
-            attention = steps.attention(c, leaves, keep, SUMS[self.sums])
-            yield steps.logits(c, leaves, *attention, keep, SUMS[self.sums])
+            on_max, on_other = steps.attention(c, leaves, keep, copies)
+            yield steps.logits(c, leaves, on_max, on_other, keep, copies)

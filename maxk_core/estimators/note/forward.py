@@ -1,4 +1,8 @@
-"""Real forward passes, laid open in the argument's terms."""
+"""Real forward passes, laid open in the argument's terms, so that each node can be observed.
+
+The maximum v sits at position m, and i is the position of another token. A position's *value* is
+what it would add to the logits if it had all the attention. Its *term* is attention times value.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +20,7 @@ class Forward:
     c: Circuits
     tokens: Ints  # (S, k)
     answers: Ints  # (L,) the logits that are wanted
-    second: bool = False  # look at a second token other than the maximum
+    second: bool = False  # move i to a different token than the usual one, to observe a pair
 
     @cached_property
     def m(self) -> Ints:
@@ -26,9 +30,13 @@ class Forward:
     @cached_property
     def i(self) -> Ints:
         """(S,) a position that is uniform over the others."""
-        k, turn = self.c.k, np.arange(len(self.tokens))
-        if self.second:
-            turn = turn + 1 + turn // (k - 1) % max(k - 2, 1)
+        k = self.c.k
+        row = np.arange(len(self.tokens))
+        # The inputs take turns through the k - 1 positions that follow m, cyclically.
+        turn = row
+        if self.second:  # go 1 to k - 2 further, by a step that changes after each full round
+            rounds = row // (k - 1)
+            turn = row + 1 + rounds % max(k - 2, 1)
         return (self.m + 1 + turn % (k - 1)) % k
 
     @property
@@ -56,6 +64,7 @@ class Forward:
         return log_sum_except(self.all_logits, self.v)
 
     def rows(self, matrix: Floats, index: Ints) -> Floats:
+        """(S, L): for each input, the wanted logits of one row of a circuit matrix."""
         return matrix[:, self.answers][index]
 
     def value(self, position: Ints) -> Floats:

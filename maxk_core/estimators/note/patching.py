@@ -1,4 +1,8 @@
-"""Replacing a node's bins by the truth, and letting the rest of the argument run on."""
+"""Patching: replacing a node's bins by the truth, and letting the rest of the argument run on.
+
+A node is a named intermediate of the note's argument. Its truth is its distribution in real forward
+passes, on sampled inputs with the maximum v.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -14,12 +18,16 @@ from maxk_core.estimators.note.steps import Keep
 from maxk_core.model.circuits import Circuits
 
 SAMPLES = 10_000
-_MOST_LOGITS = 2**18  # sorted for one node of the logits
+# The most logits, n for each sample, that are computed for one node.
+_MOST_LOGITS = 2**21
+_MOST_SORTED_LOGITS = 2**18  # for a node with a distribution for each logit, which sorts them all
 _FEWEST = 200  # samples behind any one distribution
 
 
 def sample_count(per: str, n: int, samples: int = SAMPLES) -> int:
-    return max(min(samples, _MOST_LOGITS * (1 if per == "logit" else 8) // n), _FEWEST)
+    """How many inputs to sample for a node whose `Node.per` is `per`."""
+    most_logits = _MOST_SORTED_LOGITS if per == "logit" else _MOST_LOGITS
+    return max(min(samples, most_logits // n), _FEWEST)
 
 
 @dataclass(frozen=True)
@@ -31,13 +39,15 @@ class TrueBins:
     v: int
     samples: int = SAMPLES
     seed: int = 0
-    _passes: dict[str, Forward] = field(default_factory=dict)
+    _passes: dict[str, Forward] = field(default_factory=dict)  # by `Node.per`, once sampled
 
     def _forward(self, per: str) -> Forward:
-        v, inputs, rng = self.v, self.c.inputs, np.random.default_rng([self.seed, 2, self.v])
+        v, inputs = self.v, self.c.inputs
+        rng = np.random.default_rng([self.seed, 2, v])
         count = sample_count(per, self.c.n, self.samples)
-        count = max(count // (v + 1), _FEWEST) if per == "last" else count
-        count += -count % self.algebra.size  # so that the bins share them evenly
+        if per == "last":  # the samples are shared among the last tokens
+            count = max(count // (v + 1), _FEWEST)
+        count += -count % self.algebra.size  # rounded up, so that the bins share them evenly
         if per == "last":
             parts = [inputs.sample(rng, count, v=v, last=last) for last in range(v + 1)]
         else:
@@ -45,21 +55,20 @@ class TrueBins:
         return Forward(self.c, np.concatenate(parts), np.arange(self.c.n))
 
     def of(self, name: str) -> Distribution:
-        """In the batch shape that the argument gives this node."""
+        """One node's true distribution, in the batch shape that the argument gives it."""
         node = NODES[name]
         if node.per not in self._passes:
             self._passes[node.per] = self._forward(node.per)
         samples = node.observe(self._passes[node.per])
         rows = samples.reshape(self.v + 1, -1) if node.per == "last" else samples.T[None]
         if type(self.algebra) is Binning and node.kind != "log":  # several times quicker
-            runs = np.sort(np.ascontiguousarray(rows)).reshape(
-                *rows.shape[:-1], self.algebra.size, -1
-            )
+            ordered = np.sort(np.ascontiguousarray(rows))
+            runs = ordered.reshape(*rows.shape[:-1], self.algebra.size, -1)  # one for each bin
             return Distribution(runs.mean(axis=-1), self.algebra)
         return self.algebra.of(rows, logs=node.kind == "log")
 
     def patching(self, names: Collection[str], keep: Keep) -> Keep:
-        """`keep`, given the truth in place of the named nodes."""
+        """Wrap `keep` so that it receives the truth in place of the named nodes."""
 
         def patched(name: str, value: Any, /) -> Any:
             if name in names:

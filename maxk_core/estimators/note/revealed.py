@@ -31,6 +31,18 @@ def revealed_accuracy(
     c: Circuits, algebra: Algebra, tokens: Ints, shown: list[int], ceiling: int
 ) -> float:
     """The estimate given the maximum, the tokens at positions `shown`, and the rest < `ceiling`."""
+    groups = _groups(c, algebra, tokens, shown, ceiling)
+    weights = Exp.of(stack([group.score for group in groups]))
+    terms = [_term(groups, weights, i) for i in range(len(groups))]
+    logits = reduce(add, terms) + (c.EU[tokens[-1]] + c.PU[-1])
+    accuracy = output(logits[None], np.array([tokens.max()])).mean()[0]
+    return float(np.clip(accuracy, 0, 1))
+
+
+def _groups(
+    c: Circuits, algebra: Algebra, tokens: Ints, shown: list[int], ceiling: int
+) -> list[_Group]:
+    """The revealed tokens, then the maximum if its position is hidden, then any hidden others."""
     last, v = tokens[-1], tokens.max()
     free = [i for i in range(c.k) if i not in shown]
 
@@ -39,22 +51,29 @@ def revealed_accuracy(
     value = softmax(scores) @ (c.EVOU[tokens[shown]] + c.PVOU[shown])
     score = np.asarray(np.logaddexp.reduce(scores))
     groups = [_Group(constant(score, algebra), constant(value, algebra))]
+    if not free:
+        return groups
 
-    if hidden := len(free):
-        EQKP, PVOU = algebra.of(c.EQKP[last, free]), algebra.of(c.PVOU[free].T)
-        if tokens.argmax() in free:
-            groups.append(_Group(EQKP + c.EQKE[last, v], PVOU + c.EVOU[v]))
-            hidden -= 1
-    if hidden:
+    EQKP = algebra.of(c.EQKP[last, free])
+    PVOU = algebra.of(c.PVOU[free].T)
+    hidden_others = len(free)
+    if tokens.argmax() in free:
+        groups.append(_Group(EQKP + c.EQKE[last, v], PVOU + c.EVOU[v]))
+        hidden_others -= 1
+    if hidden_others:
+        # Row 0 is the score of a token below the ceiling, and the other n rows are its value.
         below = next(algebra.prefixes(np.vstack([c.EQKE[last], c.EVOU.T]), [ceiling]))
-        groups.append(_Group(below[0] + EQKP, below[1:] + PVOU, hidden))
+        groups.append(_Group(below[0] + EQKP, below[1:] + PVOU, hidden_others))
+    return groups
 
-    weights = Exp.of(stack([group.score for group in groups]))
-    terms = []
-    for i, group in enumerate(groups):
-        counts = [other.count - (j == i) for j, other in enumerate(groups)]
-        against = [Copies(weights[j]).sum_of(count) for j, count in enumerate(counts) if count]
-        term = weights[i].share(reduce(add, against)) * group.value if against else group.value
-        terms.append(term.sum_of(group.count))
-    logits = reduce(add, terms) + (c.EU[last] + c.PU[-1])
-    return float(np.clip(output(logits[None], np.array([v])).mean()[0], 0, 1))
+
+def _term(groups: list[_Group], weights: Exp, i: int) -> Distribution:
+    """(n,): what the tokens of group i add to the logits. `weights` is exp of each score."""
+    # One token of the group competes for attention with every token but itself.
+    counts = [group.count for group in groups]
+    counts[i] -= 1
+    against = [Copies(weights[j]).sum_of(count) for j, count in enumerate(counts) if count]
+    term = groups[i].value
+    if against:
+        term = weights[i].share(reduce(add, against)) * term
+    return term.sum_of(groups[i].count)

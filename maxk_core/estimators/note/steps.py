@@ -50,20 +50,31 @@ def read_leaves(
 ) -> Iterator[Leaves]:
     """Leaves for the ascending `maxima`, a chunk of them at a time."""
     last_position = np.eye(c.k)[-1]
-    front = (1 - last_position) / (c.k - 1)
+    front = (1 - last_position) / (c.k - 1)  # uniform over the positions before the last
     # When x_k < v, the last position holds one of the k-1 other tokens.
     beside_max = (last_position + (c.k - 2) * front) / (c.k - 1)
     EQKP_max = algebra.of(c.EQKP, np.array([front, last_position])[:, None])
     EQKP_other = algebra.of(c.EQKP, np.array([beside_max, front])[:, None])
     PVOU = algebra.of(c.PVOU.T)
-    table, lengths = np.stack([c.EQKE, c.EVOU.T, c.EU.T]), maxima.tolist()
-    direct = (algebra.of(table[..., :length]) for length in lengths)
-    prefixes = algebra.prefixes(table, lengths) if cumulative else direct
+    # The tokens below v are the first v along the last axis: a prefix of length v.
+    table = np.stack([c.EQKE, c.EVOU.T, c.EU.T])
+    lengths = maxima.tolist()
+    if cumulative:
+        prefixes = algebra.prefixes(table, lengths)
+    else:
+        prefixes = (algebra.of(table[..., :length]) for length in lengths)
     step = max(1, _CHUNK_POINTS // (c.n * algebra.size**2))
     for start in range(0, len(maxima), step):
         below = stack(list(islice(prefixes, step)), axis=1)
-        chunk = maxima[start : start + step]
-        yield Leaves(chunk, below[0], below[1], below[2], EQKP_max, EQKP_other, PVOU)
+        yield Leaves(
+            maxima=maxima[start : start + step],
+            EQKE=below[0],
+            EVOU=below[1],
+            EU=below[2],
+            EQKP_max=EQKP_max,
+            EQKP_other=EQKP_other,
+            PVOU=PVOU,
+        )
 
 
 def attention(
@@ -72,7 +83,7 @@ def attention(
     """Section 3.3: the attention on the maximum and on one other token, each (V,)."""
     row, last = np.nonzero(np.arange(c.n) <= leaves.maxima[:, None])  # (R,)
     v = leaves.maxima[row]
-    case = ((last == v).astype(int), last)
+    case = ((last == v).astype(int), last)  # an index into the two EQKP leaves
 
     presoft_max = keep("attn_presoft_max", leaves.EQKP_max[case] + c.EQKE[last, v])
     EQKE = keep("EQKE_other", leaves.EQKE[row, last])
@@ -80,7 +91,7 @@ def attention(
     presoft_other = keep("attn_presoft_other", EQKE + EQKP)
 
     weights = Exp.of(stack([presoft_max, presoft_other], axis=1))
-    X, Y = weights[:, 0], weights[:, 1]
+    X, Y = weights[:, 0], weights[:, 1]  # exp of the maximum's score, and of another's
     Ys = copies(Y)
     against_max = keep("against_max", Ys.sum_of(c.k - 1))
     against_other = keep("against_other", X + Ys.sum_of(c.k - 2) if c.k > 2 else X)
@@ -116,6 +127,7 @@ def logits(
     other_term = keep("other_term", on_other[:, None] * value_other)
     others_term = keep("others_term", copies(other_term).sum_of(c.k - 1))
     attn_term = keep("attn_term", max_term + others_term)
+    # The last token is the maximum one time in k.
     EU_term = keep("EU_term", leaves.EU.or_point(c.EU[v], 1 / c.k))
     return keep("logits", attn_term + EU_term + c.PU[-1])
 
@@ -123,9 +135,11 @@ def logits(
 def output(logits: Distribution, maxima: Ints, keep: Keep = keep_nothing) -> Distribution:
     """The final softmax: (V, n) logits -> (V,) probability on the maximum. Its mean is A_v."""
     weights = Exp.of(logits)
-    row, n = np.arange(len(maxima)), logits.values.shape[1]
-    wrong = np.arange(n - 1)[:, None]
-    rivals = weights[row, wrong + (wrong >= maxima)]  # (n - 1, V), in token order
+    n = logits.values.shape[1]
+    row = np.arange(len(maxima))
+    place = np.arange(n - 1)[:, None]
+    wrong_answers = np.where(place < maxima, place, place + 1)  # (n - 1, V): every token but v
+    wrong = weights[row, wrong_answers]
     correct = keep("correct_logit", weights[row, maxima])
-    against = keep("against_correct", sum((rivals[i] for i in range(1, n - 1)), start=rivals[0]))
+    against = keep("against_correct", sum((wrong[i] for i in range(1, n - 1)), start=wrong[0]))
     return keep("output", correct.share(against))

@@ -40,7 +40,8 @@ class Trace(Mapping[str, Floats]):
 
     def one(self, name: str, *, last: int | None, logit: int) -> Floats:
         """(b,) means of one distribution. Without a `last` token, all of them are mixed."""
-        means, per = self[name], NODES[name].per
+        means = self[name]
+        per = NODES[name].per
         if per == "v":
             return means
         if per == "logit":
