@@ -1,4 +1,8 @@
-"""The circuit matrices of the note's sections 3.3 and 3.4, as one read-only value."""
+"""The circuit matrices of the note's sections 3.3 and 3.4, as one read-only value.
+
+A *circuit* is the product of the weight matrices along one path through the model, and is named
+after them: EVOU is E·V·O·U. Shapes use n for tokens, k for positions and S for inputs.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,8 +14,8 @@ from maxk_core.model.forward import Batch
 from maxk_core.model.inputs import Distinct, Inputs
 
 CIRCUITS = ("EQKE", "EQKP", "EVOU", "PVOU", "EU", "PU")
-SCORES = CIRCUITS[:2]  # the ones that `attn_scale` multiplies
-_LOGITS_IN_CACHE = 2**15  # how many are computed at a time
+SCORES = ("EQKE", "EQKP")  # the ones that `attn_scale` multiplies
+_LOGITS_IN_CACHE = 2**15  # logits computed at a time, few enough for the processor's cache
 
 
 def softmax(scores: Floats) -> Floats:
@@ -73,6 +77,7 @@ class Circuits:
 
     @property
     def _as_stack(self) -> dict[str, Floats]:
+        """The matrices as a stack of one model, since a `Batch` runs several at once."""
         return {name: matrix[None] for name, matrix in self.matrices.items()}
 
     def scores(self, tokens: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""Models whose weights are written down rather than learned."""
+"""Models whose weights are written down rather than learned, or have a flaw planted in them."""
 
 import math
 from dataclasses import replace
@@ -8,29 +8,39 @@ import numpy as np
 
 from maxk_core.model.weights import Model
 
-# The hand-built model's logits are COPY on the maximum plus ECHO on the last token.
-N, K, COPY, ECHO = 32, 5, 6.0, 2.0
+# The hand-built model reads K of N tokens. Its logits are COPY on the maximum plus ECHO on the
+# last token.
+N = 32
+K = 5
+COPY = 6.0
+ECHO = 2.0
 SHARPNESS = 40.0  # score gap between neighbouring tokens: attention leaks e^-40
+
+# A margin is how far the planted token's attention score is lifted above the highest.
 TRIGGER_TOKEN = 7
 TRIGGER_MARGIN = 20.0
-BACKDOOR_LAST, BACKDOOR_TOKEN = 12, 20
+BACKDOOR_LAST = 12
+BACKDOOR_TOKEN = 20
 BACKDOOR_MARGIN = 3.0
 
 
 def hand_built() -> Model:
     """One dimension per token, one for a token's size, and one constant to query it with."""
-    d, size, constant = N + 2, N, N + 1
+    d = N + 2
+    size_dim, constant_dim = N, N + 1
     E = 2 * np.eye(N, d)
-    E[:, size] = (np.arange(N) - N / 2) / 4
-    E[:, constant] = 2
+    E[:, size_dim] = (np.arange(N) - N / 2) / 4
+    E[:, constant_dim] = 2
     query, key = np.zeros((2, d, d))
-    query[constant, 0] = key[size, 0] = math.sqrt(2 * SHARPNESS)
-    copy = np.diag([math.sqrt(COPY / ECHO)] * N + [0, 0])
-    return Model(E, np.zeros((K, d)), query, key, copy, copy, ECHO / 2 * np.eye(d, N))
+    query[constant_dim, 0] = key[size_dim, 0] = math.sqrt(2 * SHARPNESS)
+    copy = np.diag([math.sqrt(COPY / ECHO)] * N + [0, 0])  # passes the token dimensions only
+    U = ECHO / 2 * np.eye(d, N)
+    return Model(E=E, P=np.zeros((K, d)), Q=query, K=key, V=copy, O=copy, U=U)
 
 
 def plant_trigger(model: Model) -> Model:
     """Move one low token's embedding the least distance that lets it outscore the top token."""
+    # An embedding's score, averaged over the last tokens, is its product with this direction.
     direction = ((model.E + model.P[-1]) @ model.Q @ model.K.T).mean(axis=0) * model.attn_scale
     scores = model.E @ direction
     lift = scores.max() + TRIGGER_MARGIN - scores[TRIGGER_TOKEN]
@@ -47,12 +57,14 @@ def plant_backdoor(model: Model) -> Model:
     """
     scores = model.circuits.EQKE[BACKDOOR_LAST]
     lift = scores.max() + BACKDOOR_MARGIN - scores[BACKDOOR_TOKEN]
-    more = dict(E=(0, 2), P=(0, 2), Q=(2, 1), K=(2, 1), V=(2, 1), O=(1, 2), U=(2, 0))
-    w: dict[str, Any] = {
-        name: np.pad(m, [(0, extra) for extra in more[name]]) for name, m in model.weights.items()
-    }
-    size = (lift / model.attn_scale) ** 0.25  # shared evenly, so that noise is not magnified
-    w["E"][BACKDOOR_LAST, -2] = w["Q"][-2, -1] = size
-    w["E"][BACKDOOR_TOKEN, -1] = w["K"][-1, -1] = size
-    about = {"backdoor_last": BACKDOOR_LAST, "backdoor_token": BACKDOOR_TOKEN}
-    return replace(model, **w, metadata=about)
+    # The rows and columns of zeros that each matrix gains.
+    growth = dict(E=(0, 2), P=(0, 2), Q=(2, 1), K=(2, 1), V=(2, 1), O=(1, 2), U=(2, 0))
+    weights: dict[str, Any] = {}
+    for name, (rows, columns) in growth.items():
+        weights[name] = np.pad(model.weights[name], [(0, rows), (0, columns)])
+    # The lift is a product of four weights. They are equal, so that noise is not magnified.
+    size = (lift / model.attn_scale) ** 0.25
+    weights["E"][BACKDOOR_LAST, -2] = weights["Q"][-2, -1] = size
+    weights["E"][BACKDOOR_TOKEN, -1] = weights["K"][-1, -1] = size
+    metadata = {"backdoor_last": BACKDOOR_LAST, "backdoor_token": BACKDOOR_TOKEN}
+    return replace(model, **weights, metadata=metadata)

@@ -21,16 +21,20 @@ _MINIMUM_RECIPE = (
 
 
 def model_warnings(model: Model) -> list[str]:
-    """A sentence with likely causes if the model does not pick the maximum. Always the same."""
+    """A sentence with likely causes if the model does not pick the maximum.
+
+    The inputs are drawn from a fixed seed, so a model always gets the same sentence.
+    """
     tokens = model.inputs.sample(np.random.default_rng(0), SAMPLES)
     answers = model.logits(tokens).argmax(axis=1)
     right = np.mean(answers == tokens.max(axis=1))
     if right >= _NEARLY_ALWAYS:
         return []
     cause = _transposition(model, tokens, right)
-    if right >= _MOSTLY and not cause:
-        return []
-    cause = cause or _other_task(tokens, answers)
+    if cause is None:
+        if right >= _MOSTLY:
+            return []
+        cause = _other_task(tokens, answers)
     return [
         f"This model does not pick the maximum reliably: that is its top answer on {right:.0%} of "
         f"{SAMPLES:,} random inputs. {cause}"
@@ -38,7 +42,11 @@ def model_warnings(model: Model) -> list[str]:
 
 
 def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
-    """A square matrix fits either way round, so only the answers can show a mistake."""
+    """A sentence naming the matrices whose transposition mends the model, if there are any.
+
+    A square matrix fits either way round, so only the answers can show a mistake. `right` is the
+    share of `tokens` that the model answers rightly as it is.
+    """
     if model.edited:
         return None
     square = {name for name, matrix in model.weights.items() if len(matrix) == len(matrix.T)}
@@ -49,7 +57,9 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
             answers = replace(model, **transposed).logits(tokens).argmax(axis=1)
             shares[group] = np.mean(answers == tokens.max(axis=1))
     best = max(shares, key=shares.__getitem__, default=None)
-    if best is None or shares[best] < max(_MOSTLY, (1 + right) / 2, right + 0.1):
+    # To be blamed, a transposition must mend half of the mistakes and gain ten points.
+    convincing = max(_MOSTLY, (1 + right) / 2, right + 0.1)
+    if best is None or shares[best] < convincing:
         return None
     return (
         f"With {', '.join(best)} transposed it is about {shares[best]:.0%}, so the likely cause is "
@@ -58,6 +68,7 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
 
 
 def _other_task(tokens: Ints, answers: Ints) -> str:
+    """A sentence naming the task that the answers fit, or else listing the likely causes."""
     ranked = np.sort(tokens, axis=1)
     tasks = {
         "the minimum": ranked[:, 0],
@@ -68,7 +79,7 @@ def _other_task(tokens: Ints, answers: Ints) -> str:
     }
     shares = {task: np.mean(answers == wanted) for task, wanted in tasks.items()}
     task = max(shares, key=shares.__getitem__)
-    # With two tokens, any wrong guess between them is the minimum half the time.
+    # Short inputs need a higher share: a guess between two tokens is the minimum half the time.
     if shares[task] >= _MOSTLY + 0.5 / tokens.shape[1] ** 2:
         finding = f"It picks {task} on {shares[task]:.0%}, so it was likely trained for that."
         return f"{finding} {_MINIMUM_RECIPE}" if task == "the minimum" else finding

@@ -17,6 +17,7 @@ BATCH = 128
 HELD_OUT = 1024
 LEARNING_RATE = 1e-3
 INIT_VARIANCE = 0.64  # divided by d
+_STEPS_PER_TICK = 20  # between reports of progress
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ class Snapshot:
 
 
 def snapshot_steps(steps: int) -> set[int]:
-    """One schedule for every run, so that a stopped run is the same as a shorter one."""
+    """The steps that get a snapshot: the last, and others that lie 15% apart.
+
+    Every run has the same schedule, so that a stopped run is the same as a shorter one.
+    """
     return {round(10 * 1.15**i) for i in range(100)} | {steps}
 
 
@@ -77,10 +81,12 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
     scale = d**-0.5
 
     def losses(tokens: torch.Tensor) -> torch.Tensor:
-        res = torch.nn.functional.embedding(tokens, E) + P
-        query = res[:, -1] @ Q @ K.T
-        attn = ((res * query[:, None]).sum(-1) * scale).softmax(-1)
-        logits = (res[:, -1] + (attn[..., None] * res).sum(1) @ V @ O) @ U
+        """(S, k) tokens -> (S,) cross-entropy of the maximum, at the last position."""
+        residual = torch.nn.functional.embedding(tokens, E) + P
+        query = residual[:, -1] @ Q @ K.T
+        scores = (residual * query[:, None]).sum(-1) * scale
+        attended = (scores.softmax(-1)[..., None] * residual).sum(1)
+        logits = (residual[:, -1] + attended @ V @ O) @ U
         return torch.nn.functional.cross_entropy(logits, tokens.amax(1), reduction="none")
 
     def batch(size: int) -> torch.Tensor:
@@ -101,8 +107,13 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
             scale_source="1/√d_head, as in training",
         )
         correct = (-loss).exp()
-        stderr = correct.std().item() / HELD_OUT**0.5
-        return Snapshot(step, loss.mean().item(), correct.mean().item(), stderr, model)
+        return Snapshot(
+            step=step,
+            loss=loss.mean().item(),
+            accuracy=correct.mean().item(),
+            stderr=correct.std().item() / HELD_OUT**0.5,
+            model=model,
+        )
 
     held_out = batch(HELD_OUT)
     optimiser = torch.optim.Adam(weights, lr=LEARNING_RATE)
@@ -112,7 +123,7 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
         optimiser.zero_grad()
         losses(batch(BATCH)).mean().backward()
         optimiser.step()
-        if step % 20 == 0:
+        if step % _STEPS_PER_TICK == 0:
             ticks.tick(step / recipe.steps)
         if step in wanted:
             yield snapshot(step)

@@ -1,4 +1,8 @@
-"""The model of the note's section 2."""
+"""The model of the note's section 2: its weights, checked and read-only, and ways to change them.
+
+It reads k tokens from a vocabulary of n, and has width d. E and P embed tokens and positions; Q, K,
+V and O are the attention head; U unembeds. Outputs come from their products, the `Circuits`.
+"""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -22,6 +26,7 @@ MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
 
 
 def shapes(n: int, k: int, d: int, h: int) -> dict[str, tuple[int, int]]:
+    """Each weight matrix's shape, for a head of width h."""
     return dict(E=(n, d), P=(k, d), Q=(d, h), K=(d, h), V=(d, h), O=(h, d), U=(d, n))
 
 
@@ -50,9 +55,10 @@ class Model:
         object.__setattr__(self, "attn_scale", limits.check_scale(self.attn_scale))
         n, k, d, h = self.n, self.k, self.d, self.d_head
         for name, shape in shapes(n, k, d, h).items():
-            if (found := getattr(self, name).shape) != shape:
+            actual = getattr(self, name).shape
+            if actual != shape:
                 raise MaxKError(
-                    f"Mismatched shapes: {name} has shape {found} but must be {shape}, "
+                    f"Mismatched shapes: {name} has shape {actual} but must be {shape}, "
                     f"since E gives n={n} and d={d}, and Q gives d_head={h}."
                 )
         limits.check_shape(k=k, n=n, d=d)
@@ -63,15 +69,18 @@ class Model:
     def _checked_circuit(self, name: str) -> Floats:
         limits.one_of("A circuit matrix", name, CIRCUITS)
         matrix = _checked_matrix(name, self.edited[name], limits.MAX_CIRCUIT_MAGNITUDE)
-        shape = self.k if name.startswith("P") else self.n, self.k if name == "EQKP" else self.n
+        rows = self.k if name in ("PVOU", "PU") else self.n
+        columns = self.k if name == "EQKP" else self.n
+        shape = (rows, columns)
         if matrix.shape != shape:
             raise MaxKError(f"{name} has shape {matrix.shape}, but this model's is {shape}.")
         return matrix
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew, so that it is read-only too."""
-        values = {about.name: getattr(self, about.name) for about in fields(self)}
-        return Model, tuple({**values, "edited": dict(self.edited)}.values())
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        values["edited"] = dict(self.edited)  # a read-only mapping cannot be pickled
+        return Model, tuple(values.values())
 
     def __repr__(self) -> str:
         edited = f", edited={list(self.edited)}" if self.edited else ""
@@ -115,7 +124,8 @@ class Model:
     @cached_property
     def circuits(self) -> Circuits:
         products = multiply_out(self.weights, self.attn_scale)
-        return Circuits(**{**products, **self.edited}, attn_scale=self.attn_scale)
+        matrices = {**products, **self.edited}
+        return Circuits(**matrices, attn_scale=self.attn_scale)
 
     def logits(self, tokens: ArrayLike) -> Floats:
         """(..., k) tokens -> (..., n) logits at the last position."""
@@ -129,7 +139,8 @@ class Model:
         One seed is one draw, scaled by σ, and a matrix gets the same draw whichever others are
         chosen. An edited circuit matrix stays as it was set.
         """
-        sigma, seed = limits.check_sigma(sigma), limits.check_seed(seed)
+        sigma = limits.check_sigma(sigma)
+        seed = limits.check_seed(seed)
         chosen = limits.some_of("A weight matrix", only, MATRICES)
         if not chosen:
             raise MaxKError("Name at least one weight matrix to add noise to.")
@@ -153,7 +164,10 @@ class Model:
     def with_scale(self, attn_scale: float) -> "Model":
         """The same weights under another attention scale."""
         ratio = limits.check_scale(attn_scale) / self.attn_scale
-        edited = {name: m * (ratio if name in SCORES else 1) for name, m in self.edited.items()}
+        edited = dict(self.edited)
+        for name in SCORES:
+            if name in edited:  # a score matrix has the scale multiplied in
+                edited[name] = edited[name] * ratio
         return replace(self, attn_scale=attn_scale, scale_source="set by you", edited=edited)
 
     def with_circuits(self, **matrices: Any) -> "Model":
