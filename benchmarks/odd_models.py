@@ -1,4 +1,8 @@
-"""A seeded family of models that strain `refined`, and the true loss of each."""
+"""A seeded family of models that strain `refined`, and the true loss of each.
+
+Each of `KINDS` makes a model from a base model and a random generator. An option that is repeated
+in a list is picked more often. The loss is 1 - A, one minus the soft accuracy.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,7 +23,7 @@ def _pick(rng: Rng, options: Sequence[Any]) -> Any:
 
 
 def _between(rng: Rng, low: float, high: float) -> float:
-    """Uniform in the logarithm."""
+    """A random number from `low` to `high`, uniform in the logarithm."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -28,6 +32,7 @@ def _noised(model: mk.Model, rng: Rng, sigma: float, only: Sequence[str] = MATRI
 
 
 def _times(model: mk.Model, rng: Rng, factor: float) -> mk.Model:
+    """One circuit matrix or one weight matrix, multiplied by `factor`."""
     if rng.random() < 0.5:
         name = _pick(rng, CIRCUITS)
         return model.with_circuits(**{name: factor * model.circuits.matrices[name]})
@@ -37,7 +42,7 @@ def _times(model: mk.Model, rng: Rng, factor: float) -> mk.Model:
 
 
 def _low_rank(model: mk.Model, rng: Rng) -> mk.Model:
-    name = _pick(rng, ["EVOU", "EVOU", *CIRCUITS[:-1]])
+    name = _pick(rng, ["EVOU", "EVOU", *CIRCUITS[:-1]])  # not PU, of which only one row is used
     matrix = model.circuits.matrices[name]
     rank = int(_between(rng, 1, min(*matrix.shape, model.d)))
     return model.with_circuits(**{name: Edit(name, "rank", rank).of(matrix)})
@@ -89,18 +94,22 @@ def _cut(model: mk.Model, rng: Rng) -> mk.Model:
 
 
 def _random(_: mk.Model, rng: Rng) -> mk.Model:
-    n, d = int(_between(rng, 3, 100)), _pick(rng, [4, 8, 32])
+    n = int(_between(rng, 3, 100))
+    d = _pick(rng, [4, 8, 32])
     k = min(n, _pick(rng, [2, 3, 4, 6, 10, 16]))
     std = _between(rng, 0.4, 3) / d**0.4
-    E, P, Q, K, V, O, U = (std * rng.standard_normal(s) for s in shapes(n, k, d, d).values())  # noqa: E741
-    return mk.Model(E, P, Q, K, V, O, U, attn_scale=d**-0.5)
+    weights: dict[str, Any] = {
+        name: std * rng.standard_normal(shape) for name, shape in shapes(n, k, d, d).items()
+    }
+    return mk.Model(**weights, attn_scale=d**-0.5)
 
 
 def _written(_: mk.Model, rng: Rng) -> mk.Model:
     """Scores rise evenly, attention copies a token, and the direct path echoes the last."""
     n = _pick(rng, [8, 16, 32, 64])
-    k, eye = min(n, _pick(rng, [2, 3, 5, 10])), np.eye(n)
-    blank = mk.Model(eye, np.zeros((k, n)), eye, eye, eye, eye, eye)
+    k = min(n, _pick(rng, [2, 3, 5, 10]))
+    eye = np.eye(n)
+    blank = mk.Model(E=eye, P=np.zeros((k, n)), Q=eye, K=eye, V=eye, O=eye, U=eye)
     copy = _between(rng, 3, 40)
     return blank.with_circuits(
         EQKE=np.tile(_between(rng, 0.1, 40) * np.arange(n), (n, 1)),
@@ -134,7 +143,8 @@ KINDS: dict[str, Callable[[mk.Model, Rng], mk.Model]] = {
 def odd_model(bases: Sequence[mk.Model], seed: int) -> tuple[str, mk.Model]:
     """A kind and a model of it. Three in ten start from a base with noise of up to σ=0.1."""
     rng = np.random.default_rng(seed)
-    kind, base = list(KINDS)[seed % len(KINDS)], _pick(rng, bases)
+    kind = list(KINDS)[seed % len(KINDS)]
+    base = _pick(rng, bases)
     if rng.random() < 0.3:
         base = _noised(base, rng, rng.uniform(0, 0.1))
     return kind, KINDS[kind](base, rng)
@@ -145,22 +155,24 @@ def true_loss(model: mk.Model) -> tuple[float, float]:
 
     A clean model's loss sits at improbable v, so each round samples where the last saw variance.
     """
-    rng, maxima = np.random.default_rng(0), model.inputs.maxima
-    chance = model.inputs.chance
+    rng = np.random.default_rng(0)
+    maxima, chance = model.inputs.maxima, model.inputs.chance
     counts, sums, squares = np.zeros((3, len(maxima)))
     spread = chance**0.5
     while True:
+        # Half of a round's inputs follow P(v), and half go where the variance is.
         wanted = 2**15 * (chance + spread / spread.sum()) / 2
         rows = np.repeat(np.arange(len(maxima)), 100 + wanted.astype(np.int64))
-        loss = 1 - model.circuits.correct_probability(
-            model.inputs.sample(rng, len(rows), v=maxima[rows])
-        )
+        tokens = model.inputs.sample(rng, len(rows), v=maxima[rows])
+        loss = 1 - model.circuits.correct_probability(tokens)
         counts += np.bincount(rows)
         sums += np.bincount(rows, loss)
         squares += np.bincount(rows, loss**2)
         variance = np.maximum(squares / counts - (sums / counts) ** 2, 0)
-        value, stderr = chance @ (sums / counts), np.sqrt(chance**2 @ (variance / counts))
-        enough = counts.sum() > (2**16 if value > 1e-3 else 2**18)
-        if counts.sum() > 2**20 or (enough and stderr <= min(1e-3, 0.03 * value)):
+        value = chance @ (sums / counts)
+        stderr = np.sqrt(chance**2 @ (variance / counts))
+        fewest_inputs = 2**16 if value > 1e-3 else 2**18
+        is_precise = counts.sum() > fewest_inputs and stderr <= min(1e-3, 0.03 * value)
+        if is_precise or counts.sum() > 2**20:
             return float(value), float(stderr)
         spread = chance * np.sqrt(variance) + 1e-300

@@ -27,7 +27,8 @@ def row(label: str, model: mk.Model, sigma: float, truths: Sequence[float], bins
     cells = [label, f"{sigma:g}", str(len(truths)), f"{np.mean(truths):.3f}"]
     draws = [model.with_noise(sigma, seed) for seed in range(len(truths))]
     for method in METHODS:
-        errors = 100 * (np.array([mk.estimate(d, bins, method).value for d in draws]) - truths)
+        estimates = np.array([mk.estimate(draw, bins, method).value for draw in draws])
+        errors = 100 * (estimates - truths)
         cells += [f"{np.abs(errors).mean():.2f}", f"{errors.mean():+.2f}"]
     return f"| {' | '.join(cells)} |"
 

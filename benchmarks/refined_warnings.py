@@ -1,5 +1,7 @@
 """How often `refined` misses in silence, or warns for nothing.
 
+A miss is an estimate that is off by over 1 percentage point, or by over 30% of the true loss.
+
 python -m benchmarks.refined_warnings
 """
 
@@ -21,6 +23,7 @@ AUTHORS = {"note": "k10-15000-steps", "early": "k10-400-steps", "five": "k5-9950
 # What the odd models are made from. A repeat makes a base likelier.
 BASES = [*["overtrained"] * 3, "undertrained", "k2", "k5", "k5", "large", "hand-built", "trigger"]
 BASES += [*["note"] * 3, "early", "five"]
+COLUMNS = ["Kind", "Models", "Misses", "Silent misses", "Needless warnings"]
 
 
 def base_models() -> dict[str, mk.Model]:
@@ -31,39 +34,56 @@ def base_models() -> dict[str, mk.Model]:
     return models
 
 
+def judge(models: dict[str, mk.Model], seeds: range, truths_file: Path | None) -> pd.DataFrame:
+    """A row of `COLUMNS` for each seed's odd model. A silent miss is printed when it is found."""
+    bases = [models[name] for name in BASES if name in models]
+    truths = {}
+    if truths_file and truths_file.exists():
+        truths = json.loads(truths_file.read_text())
+    rows = []
+    for seed in seeds:
+        kind, model = odd_model(bases, seed)
+        if model.fingerprint not in truths:
+            truths[model.fingerprint] = true_loss(model)
+            if truths_file:
+                truths_file.write_text(json.dumps(truths))
+        loss, _ = truths[model.fingerprint]
+        estimate = mk.estimate(model, BINS, "refined")
+        estimated_loss = 1 - estimate.value
+        missed = abs(estimated_loss - loss) > min(0.01, 0.3 * loss)
+        warned = bool(estimate.warnings)
+        rows.append((kind, 1, missed, missed and not warned, warned and not missed))
+        if missed and not warned:
+            print(
+                f"Silent miss: seed {seed}, {kind}: {estimated_loss:.3g} for a loss of {loss:.3g}"
+            )
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def print_totals(judged: pd.DataFrame) -> None:
+    table = judged.groupby("Kind").sum().loc[list(KINDS)]
+    table.loc["All"] = table.sum()
+    print(f"\n| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
+    for row in table.itertuples():
+        print(f"| {' | '.join(map(str, row))} |")
+
+
+def print_ordinary_warnings(models: dict[str, mk.Model], seeds: range) -> None:
+    print(f"\nDraws that warn at σ=0.1, of {len(seeds)}:")
+    for name in sorted(models.keys() & {"note", *TRAINED}):
+        draws = (models[name].with_noise(0.1, seed) for seed in seeds)
+        estimates = (mk.estimate(draw, BINS, "refined") for draw in draws)
+        print(name, sum(1 for estimate in estimates if estimate.warnings), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=PARTS, default="held-out")
     parser.add_argument("--truths", type=Path, help="a JSON file that keeps truths between runs")
-    args, models = parser.parse_args(), base_models()
-    truths = json.loads(args.truths.read_text()) if args.truths and args.truths.exists() else {}
-    rows = []
-    for seed in PARTS[args.part]:
-        kind, model = odd_model([models[name] for name in BASES if name in models], seed)
-        if model.fingerprint not in truths:
-            truths[model.fingerprint] = true_loss(model)
-            if args.truths:
-                args.truths.write_text(json.dumps(truths))
-        loss, found = truths[model.fingerprint][0], mk.estimate(model, BINS, "refined")
-        missed, warned = abs(1 - found.value - loss) > min(0.01, 0.3 * loss), bool(found.warnings)
-        rows.append((kind, 1, missed, missed and not warned, warned and not missed))
-        if missed and not warned:
-            print(
-                f"Silent miss: seed {seed}, {kind}: {1 - found.value:.3g} for a loss of {loss:.3g}"
-            )
-
-    columns = ["Kind", "Models", "Misses", "Silent misses", "Needless warnings"]
-    table = pd.DataFrame(rows, columns=columns).groupby("Kind").sum().loc[list(KINDS)]
-    table.loc["All"] = table.sum()
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-    for row in table.itertuples():
-        print(f"| {' | '.join(map(str, row))} |")
-
-    seeds = ORDINARY_SEEDS[args.part]
-    print(f"\nDraws that warn at σ=0.1, of {len(seeds)}:")
-    for name in sorted(models.keys() & {"note", *TRAINED}):
-        draws = (models[name].with_noise(0.1, seed) for seed in seeds)
-        print(name, sum(bool(mk.estimate(d, BINS, "refined").warnings) for d in draws), flush=True)
+    args = parser.parse_args()
+    models = base_models()
+    print_totals(judge(models, PARTS[args.part], args.truths))
+    print_ordinary_warnings(models, ORDINARY_SEEDS[args.part])
 
 
 if __name__ == "__main__":
