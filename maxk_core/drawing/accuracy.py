@@ -1,4 +1,7 @@
-"""Estimate beside truth, from a table with the columns estimate, truth, low and high."""
+"""Estimate beside truth, from a table with the columns estimate, truth, low and high.
+
+`low` and `high` are the ends of the truth's interval.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,8 +28,8 @@ class AccuracyScale(Scale):
     def marks(
         self, name: str | None, x: ArrayLike, p: pd.Series, colour: str, **style: Any
     ) -> Trace:
-        """Each tells its probability when pointed at."""
-        hover = [numerals.probability(one) for one in p]
+        """Markers that show their probability when they are pointed at."""
+        hover = [numerals.probability(value) for value in p]
         return theme.markers(name, x, self(p), colour, hover=hover, **style)
 
     def dots(self, name: str, table: pd.DataFrame, colour: str, **style: Any) -> Trace:
@@ -38,6 +41,7 @@ class AccuracyScale(Scale):
     def scatter(self, table: pd.DataFrame, traces: Sequence[Trace]) -> Figure:
         drawn = self(table[["estimate", "low", "high"]])
         ends = [drawn.min(), drawn.max()]
-        x, y = (self.spanning(table, f"{which} soft accuracy") for which in ("True", "Estimated"))
+        x_axis = self.spanning(table, "True soft accuracy")
+        y_axis = self.spanning(table, "Estimated soft accuracy")
         diagonal = theme.line("y = x", ends, ends, TRUTH, width=1.5)
-        return theme.figure([diagonal, *traces], 430, xaxis=x, yaxis=y)
+        return theme.figure([diagonal, *traces], height=430, xaxis=x_axis, yaxis=y_axis)

@@ -1,4 +1,7 @@
-"""Drawing the table of a distribution, as a histogram or as a step CDF."""
+"""Drawing the table of a distribution, as a histogram or as a step CDF.
+
+distribution.py makes the table, and says what its series are.
+"""
 
 from typing import Any
 
@@ -11,6 +14,14 @@ from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure, Trace, faded
 
 _LABEL_GAP = 0.15  # the share of the axis that a stem's label needs
+_MANY_MARKS = 30  # more stems or bars than this are drawn finer
+_MANY_ROWS = 60  # an estimate with more rows in the table has thin stems and small markers
+_TRUTH_STEM_PIXELS = 150  # a stem's width for each share of the axis between it and the next
+_THINNEST_TRUTH_STEM = 1.5
+_THICKEST_TRUTH_STEM = 9
+_END_PADDING = 0.03  # a share of the x axis; without it, the frame would halve an outer stem
+_HEADROOM = 1.15  # the y axis's height against the tallest mark's
+_HEADROOM_FOR_NOTE = 1.16
 
 Columns = dict[str, Floats]
 
@@ -34,54 +45,67 @@ def _filled(name: str, part: Columns, fill: str, **stroke: Any) -> Trace:
 
 def _stems(name: str | None, part: Columns, colour: str, width: float) -> Trace:
     x, y = part["x"], part["y"]
-    ends = theme.segments(x, x), theme.segments(0 * y, y)
-    return theme.line(name, *ends, colour, width=width)
+    return theme.line(name, theme.segments(x, x), theme.segments(0 * y, y), colour, width=width)
 
 
 def _stem_heads(stem: Columns, span: float, colour: str) -> Trace:
-    """The tallest stems say how much they hold, as far as there is room."""
+    """A marker on each stem. The tallest are labelled with their mass, where there is room."""
     x, y = stem["x"], stem["y"]
     labelled: list[int] = []
     for i in np.argsort(-y, kind="stable"):
         if (np.abs(x[labelled] - x[i]) > _LABEL_GAP * span).all():
             labelled.append(i)
-    text = [f"{100 * mass:.3g}%" for mass in stem["mass"]]
-    shown = [one if i in labelled else "" for i, one in enumerate(text)]
+    masses = [f"{100 * mass:.3g}%" for mass in stem["mass"]]
+    labels = [mass if i in labelled else "" for i, mass in enumerate(masses)]
     above = {"mode": "markers+text", "textposition": "top center", "cliponaxis": False}
-    size = 8 if len(x) <= 30 else 4
-    return theme.markers(None, x, y, colour, size=size, text=shown, hover=text, **above)
+    size = 8 if len(x) <= _MANY_MARKS else 4
+    return theme.markers(None, x, y, colour, size=size, text=labels, hover=masses, **above)
+
+
+def _cdf_traces(parts: dict[str, Columns], name: str, colour: str) -> list[Trace]:
+    truth = parts["truth"]
+    truth_line = theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), width=5)
+    if curve := parts.get("predicted cdf"):
+        return [truth_line, theme.line(name, curve["x"], curve["y"], colour)]
+    binned = parts["binned truth"]
+    estimate = parts["estimate"]
+    return [
+        truth_line,
+        step_line("Truth in b bins", binned["x"], binned["y"], TRUTH, dash="dot"),
+        step_line(name, estimate["x"], estimate["y"], colour, width=2.5),
+    ]
+
+
+def _truth_histogram(truth: Columns, span: float) -> Trace:
+    """Bars, or stems that are as thick as their spacing allows. `span` is the range of x."""
+    if truth["width"].any():
+        # The outline keeps a tail visible where its bars are thinner than a pixel.
+        return _filled("Truth", truth, faded(TRUTH, 0.5), color=faded(TRUTH, 0.7), width=0.6)
+    width: float = _THICKEST_TRUTH_STEM
+    if len(truth["x"]) > 1:
+        usual_gap = np.median(np.diff(truth["x"]) / (span or 1))
+        width = float(np.clip(_TRUTH_STEM_PIXELS * usual_gap, _THINNEST_TRUTH_STEM, width))
+    return _stems("Truth", truth, faded(TRUTH, 0.7), width)
 
 
 def distribution_traces(
     table: pd.DataFrame, name: str = "Estimate", colour: str = ESTIMATE
 ) -> list[Trace]:
     parts = _by_series(table)
-    truth = parts["truth"]
-    broad = theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), width=5)
-    if curve := parts.get("predicted cdf"):
-        return [broad, theme.line(name, curve["x"], curve["y"], colour)]
-    if estimate := parts.get("estimate"):
-        binned = parts["binned truth"]
-        return [
-            broad,
-            step_line("Truth in b bins", binned["x"], binned["y"], TRUTH, dash="dot"),
-            step_line(name, estimate["x"], estimate["y"], colour, width=2.5),
-        ]
+    if "estimate" in parts or "predicted cdf" in parts:
+        return _cdf_traces(parts, name, colour)
 
-    if truth["width"].any():
-        # The outline keeps a tail visible where its bars are thinner than a pixel.
-        traces = [_filled("Truth", truth, faded(TRUTH, 0.5), color=faded(TRUTH, 0.7), width=0.6)]
-    else:
-        gaps = np.diff(truth["x"]) / (np.ptp(table["x"].to_numpy()) or 1)
-        width = float(np.clip(150 * np.median(gaps), 1.5, 9)) if len(gaps) else 9
-        traces = [_stems("Truth", truth, faded(TRUTH, 0.7), width)]
-    is_fine = len(table) - len(truth["x"]) > 60
-    if bar := parts.get("bar") or parts.get("predicted"):
-        stroke = 2 if len(bar["x"]) <= 30 else 1.2
+    span = np.ptp(table["x"].to_numpy())
+    traces = [_truth_histogram(parts["truth"], span)]
+    is_fine = len(table) - len(parts["truth"]["x"]) > _MANY_ROWS
+    bar = parts.get("bar") or parts.get("predicted")
+    if bar:
+        stroke = 2 if len(bar["x"]) <= _MANY_MARKS else 1.2
         traces.append(_filled(name, bar, faded(colour, 0.12), color=colour, width=stroke))
     if stem := parts.get("stem"):
-        traces.append(_stems(None if bar else name, stem, colour, 1.5 if is_fine else 2.5))
-        traces.append(_stem_heads(stem, np.ptp(table["x"].to_numpy()), colour))
+        legend_name = None if bar else name  # the bars have put the name in the legend already
+        traces.append(_stems(legend_name, stem, colour, width=1.5 if is_fine else 2.5))
+        traces.append(_stem_heads(stem, span, colour))
     if mean := parts.get("mean"):
         marks = {"size": 4 if is_fine else 8, "cliponaxis": False, "hoverinfo": "name"}
         traces.append(theme.markers("Bin mean", mean["x"], mean["y"], colour, **marks))
@@ -89,16 +113,17 @@ def distribution_traces(
 
 
 def distribution_axes(table: pd.DataFrame, title: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    x, reach = table["x"].to_numpy(), table["width"].to_numpy() / 2
+    x = table["x"].to_numpy()
+    half_width = table["width"].to_numpy() / 2
     series = table["series"].to_numpy()
-    ends = np.array([(x - reach).min(), (x + reach).max()])
+    ends = np.array([(x - half_width).min(), (x + half_width).max()])
     x_axis = Scale(table["axis"].iloc[0]).axis(title, ends, showgrid=False)
-    padded = ends + np.ptp(ends) * np.array([-0.03, 0.03])  # or the frame would halve an outer stem
+    padded = ends + np.ptp(ends) * np.array([-_END_PADDING, _END_PADDING])
     x_axis.setdefault("autorangeoptions", {"include": theme.listed(padded)})
     if np.isin(series, ["estimate", "predicted cdf"]).any():
         return x_axis, theme.axis("Cumulative share", range=[0, 1.03])
-    height = "Density" if reach[series == "truth"].any() else "Probability"
-    return x_axis, theme.axis(height, range=[0, 1.15 * table["y"].max()], nticks=5)
+    y_title = "Density" if half_width[series == "truth"].any() else "Probability"
+    return x_axis, theme.axis(y_title, range=[0, _HEADROOM * table["y"].max()], nticks=5)
 
 
 def distribution_figure(table: pd.DataFrame, title: str, height: int = 305, **look: str) -> Figure:
@@ -110,6 +135,6 @@ def distribution_figure(table: pd.DataFrame, title: str, height: int = 305, **lo
         where = {"xref": "paper", "yref": "paper", "xanchor": "right", "yanchor": "top"}
         text = "≈ 1 gathers all above 1−10<sup>−14</sup>"
         notes.append(theme.note(text, 1, 1, font={"size": 12}, yshift=4, **where))
-        y_axis["range"][1] *= 1.16
+        y_axis["range"][1] *= _HEADROOM_FOR_NOTE
     traces = distribution_traces(table, **look)
     return theme.figure(traces, height, xaxis=x_axis, yaxis=y_axis, annotations=notes)

@@ -14,20 +14,22 @@ const CONFIG = {
 };
 
 const isDict = (value) => value?.constructor === Object;
+const isListOfDicts = (value) => Array.isArray(value) && isDict(value[0]);
 
 function merged(base, changes) {
   if (isDict(base) && isDict(changes)) {
     const entries = Object.entries(changes).map(([key, value]) => [key, merged(base[key], value)]);
     return { ...base, ...Object.fromEntries(entries) };
   }
-  if (![base, changes].every((one) => Array.isArray(one) && isDict(one[0]))) return changes;
+  if (!isListOfDicts(base) || !isListOfDicts(changes)) return changes;
   const length = Math.max(base.length, changes.length);
   return Array.from({ length }, (_, i) => merged(base[i] ?? {}, changes[i] ?? {}));
 }
 
 function fitted(figure, width) {
   const { below, ...changes } = figure.layout.meta?.narrow ?? {};
-  return merged(width < below ? merged(figure, changes) : figure, { layout: { width } });
+  const laidOut = width < below ? merged(figure, changes) : figure;
+  return merged(laidOut, { layout: { width } });
 }
 
 // Readies the element that holds a chart. The toolbar gets a strip above it, so that it covers

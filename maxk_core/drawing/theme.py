@@ -55,19 +55,20 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
 
 
 def labelled_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, Any]:
-    """A label at each of 0, 1, 2, …"""
+    """An axis with a label at each of 0, 1, 2, …"""
     ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels)}
-    return axis(title, showgrid=False, **{"range": [-0.5, len(labels) - 0.5], **ticks, **options})
+    defaults = {"range": [-0.5, len(labels) - 0.5], **ticks}
+    return axis(title, showgrid=False, **(defaults | options))
 
 
 def rows_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, Any]:
-    """Rows 0, 1, 2, … from the top."""
+    """A y axis with a label for each of the rows 0, 1, 2, …, which run from the top."""
     return labelled_axis(title, labels, range=[len(labels) - 0.5, -0.5], **options)
 
 
 def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
     for name in layout:
-        if name[1:5] == "axis":
+        if name.startswith(("xaxis", "yaxis")):
             layout[name] = ranges.guarded(name, layout[name], traces)
     return {
         "data": list(traces),
@@ -104,7 +105,7 @@ def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Tr
 
 
 def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
-    """A colour brings its shape from `SYMBOLS`. The truth is a circle. It takes a `size`."""
+    """Points in their colour's shape from `SYMBOLS`, or else circles. One option is `size`."""
     marker = {"color": colour, "symbol": SYMBOLS.get(colour, "circle"), "line": {"width": 0}}
     marker |= {"size": options.pop("size", 8), **options.pop("marker", {})}
     style = {"mode": "markers", "marker": marker, "line": {"color": colour, "width": 2}}
@@ -112,9 +113,12 @@ def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **opti
 
 
 def line(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
-    """It takes a `width`, a `dash` and a `shape`."""
-    own = {key: options.pop(key) for key in ("width", "dash", "shape") if key in options}
-    style = {"mode": "lines", "line": dict(color=colour, width=2) | own, "hoverinfo": "skip"}
+    """The options `width`, `dash` and `shape` style the stroke. The others go to the trace."""
+    stroke = {"color": colour, "width": 2}
+    for key in "width", "dash", "shape":
+        if key in options:
+            stroke[key] = options.pop(key)
+    style = {"mode": "lines", "line": stroke, "hoverinfo": "skip"}
     return _series("scatter", name, x, y, {**style, **options})
 
 
@@ -128,7 +132,9 @@ def bars(name: str | None, x: ArrayLike, y: ArrayLike, colour: Any, /, **options
 
 
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Trace:
-    xs, ys = listed(x) + listed(x)[::-1], listed(high) + listed(low)[::-1]
+    # The outline runs out along the top and back along the bottom.
+    xs = listed(x) + listed(x)[::-1]
+    ys = listed(high) + listed(low)[::-1]
     return line(None, xs, ys, CLEAR, fill="toself", fillcolor=faded(colour, 0.2))
 
 
@@ -150,7 +156,10 @@ def whiskers(mid: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **sty
 
 def segments(*ends: ArrayLike) -> list[Any]:
     """One coordinate of many separate strokes, as a single line broken by None."""
-    return [value for stroke in zip(*map(listed, ends), strict=True) for value in (*stroke, None)]
+    path: list[Any] = []
+    for stroke in zip(*map(listed, ends), strict=True):
+        path += [*stroke, None]
+    return path
 
 
 def note(text: str, x: Any, y: Any, **options: Any) -> dict[str, Any]:

@@ -1,40 +1,73 @@
-"""A value carried through a list of steps, one row each."""
+"""A waterfall chart: a probability carried through a list of steps, one row each.
+
+Its table has the columns step (a label), value (after that step) and change (made by that step).
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from maxk_core.arrays import Floats
 from maxk_core.drawing import narrow, numerals, ranges, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace
 
+_FRAME_HEIGHT = 100  # pixels
+_ROW_HEIGHT = 42
+
 
 def end(name: str, table: pd.DataFrame, row: int, colour: str) -> Trace:
+    """A large marker at one row's value, such as where the waterfall starts or finishes."""
     return theme.markers(name, [table["value"].iloc[row]], [row], colour, size=13)
+
+
+def _links(values: Floats) -> Trace:
+    """A thin line from the end of each bar down to the next row."""
+    rows = np.arange(len(values))
+    x = theme.segments(values[:-1], values[:-1])
+    y = theme.segments(rows[:-1], rows[1:])
+    return theme.line(None, x, y, NEUTRAL, width=1)
+
+
+def _bars(values: Floats, changes: Floats) -> list[Trace]:
+    """One trace for the falls, and one for the rises."""
+    traces = []
+    for colour, is_drawn in (ACCENT, changes < 0), (NEUTRAL, changes > 0):
+        rows = np.flatnonzero(is_drawn)
+        base = theme.listed(values[rows] - changes[rows])
+        style = {"base": base, "orientation": "h", "width": 0.6, "hoverinfo": "skip"}
+        traces.append(theme.bars(None, changes[rows], rows, colour, **style))
+    return traces
+
+
+def _labels(table: pd.DataFrame, rows_with_bars: int) -> list[str]:
+    values = table["value"].to_numpy()
+    changes = table["change"].to_numpy()
+    # One value very near 1 does not earn every row more than five decimals.
+    decimals = max(numerals.digits(values.min()), min(numerals.digits(*values), 5))
+    labels = []
+    for row, step in enumerate(table["step"]):
+        reading = numerals.probability(values[row], decimals)
+        if 0 < row < rows_with_bars:
+            reading += f"  ({numerals.points(changes[row])})"
+        labels.append(f"{step}<br><b>{reading}</b>")
+    return labels
 
 
 def waterfall(
     table: pd.DataFrame, title: str, ends: Sequence[Trace], rows: int | None = None
 ) -> Figure:
-    """Bars for the changes in the first `rows` rows of step, value, change; `ends` go on top."""
-    value, change = table["value"].to_numpy(), table["change"].to_numpy()
+    """Bars for the changes in the first `rows` rows, or in all. `ends` are drawn over them."""
+    values = table["value"].to_numpy()
+    changes = table["change"].to_numpy()
     rows = rows or len(table)
-    row = np.arange(rows)
-    links = theme.segments(value[row[:-1]], value[row[:-1]]), theme.segments(row[:-1], row[1:])
-    traces = [theme.line(None, *links, NEUTRAL, width=1)]
-    for colour, moved in (ACCENT, change[row] < 0), (NEUTRAL, change[row] > 0):
-        at = row[moved]
-        base = theme.listed(value[at] - change[at])
-        style = {"base": base, "orientation": "h", "width": 0.6, "hoverinfo": "skip"}
-        traces.append(theme.bars(None, change[at], at, colour, **style))
-
-    decimals = max(numerals.digits(value.min()), min(numerals.digits(*value), 5))
-    readings = [
-        numerals.probability(p, decimals) + (f"  ({numerals.points(step)})" if 0 < i < rows else "")
-        for i, (p, step) in enumerate(zip(value, change, strict=True))
-    ]
-    labels = [f"{step}<br><b>{readings[i]}</b>" for i, step in enumerate(table["step"])]
-    across = theme.axis(title, **{"nticks": 6, **ranges.readable(value.min(), value.max())})
-    down = theme.rows_axis("Step", labels)
-    figure = theme.figure([*traces, *ends], 100 + 42 * len(table), xaxis=across, yaxis=down)
-    return narrow.when_narrow(figure, data=[{"visible": False}])  # or it would cross the labels
+    traces = [_links(values[:rows]), *_bars(values[:rows], changes[:rows]), *ends]
+    x_options = {"nticks": 6} | ranges.readable(values.min(), values.max())
+    figure = theme.figure(
+        traces,
+        height=_FRAME_HEIGHT + _ROW_HEIGHT * len(table),
+        xaxis=theme.axis(title, **x_options),
+        yaxis=theme.rows_axis("Step", _labels(table, rows)),
+    )
+    # The links, which are the first trace, would cross labels that stand above their rows.
+    return narrow.when_narrow(figure, data=[{"visible": False}])

@@ -14,22 +14,26 @@ _NUMERIC = re.compile(r"[\d\s.,×−+%≈e⁻⁰¹²³⁴⁵⁶⁷⁸⁹-]+")
 
 def _values(figure, name):
     """Every number that is drawn along the axis of this name."""
-    letter, found = name[0], []
+    letter = name[0]
+    values = []
     for trace in figure["data"]:
         if trace.get(f"{letter}axis", letter) != name.replace("axis", ""):
             continue
-        own = [x for x in trace.get(letter, ()) if isinstance(x, int | float)]
-        if trace["type"] == "bar" and letter == {"h": "x"}.get(trace.get("orientation"), "y"):
-            base = np.broadcast_to(trace.get("base", 0), len(own))
-            own = [*base, *(base + own)]
-        found += own
-    return found
+        numbers = [x for x in trace.get(letter, ()) if isinstance(x, int | float)]
+        bars_run_along = "x" if trace.get("orientation") == "h" else "y"
+        if trace["type"] == "bar" and letter == bars_run_along:
+            base = np.broadcast_to(trace.get("base", 0), len(numbers))
+            values += [*base, *(base + numbers)]
+        else:
+            values += numbers
+    return values
 
 
 def _automatic_ticks(low, high, count):
     """Plotly steps by 1, 2 or 5 times a power of ten."""
     rough = (high - low) / count
-    step = next(s for m in (1, 2, 5, 10) if (s := m * 10 ** math.floor(math.log10(rough))) >= rough)
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
     return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
 
 
@@ -46,7 +50,8 @@ def of_axis(figure, name):
     if not axis.get("visible", True) or axis.get("type") == "log" or "matches" in axis:
         return
     included = axis.get("autorangeoptions", {}).get("include", [])
-    if not (ends := axis.get("range") or _values(figure, name) + included):
+    ends = axis.get("range") or _values(figure, name) + included
+    if not ends:
         return
     low, high = min(ends), max(ends)
     if high == low and "range" not in axis and not included:
@@ -58,7 +63,7 @@ def of_axis(figure, name):
     if list(axis.get("tickvals", ())) == list(range(len(labels))):
         return  # these label rows, which may well be alike
     numbers = [text for text in labels if _NUMERIC.fullmatch(re.sub("<.*?>", "", text))]
-    if any(one == following for one, following in itertools.pairwise(numbers)):
+    if any(label == following for label, following in itertools.pairwise(numbers)):
         yield f"{name} repeats a label: {labels}"
     if any(narrow.letters(text) > LONGEST_NUMBER for text in numbers):
         yield f"{name} has over-long labels: {labels}"

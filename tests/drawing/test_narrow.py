@@ -23,7 +23,8 @@ def plot_height(figure):
 
 def test_a_long_legend_wraps_without_taking_room_from_the_plot():
     figure = plain("Truth", "Estimate, now (" + "a setting, " * 6 + "and <b>one more</b>)")
-    before, small = copy.deepcopy(figure), narrow.fitted(figure, PHONE)
+    before = copy.deepcopy(figure)
+    small = narrow.fitted(figure, PHONE)
     assert narrow.fitted(figure, DESKTOP) == figure == before
     name = small["data"][1]["name"]
     assert name.replace("<br>", " ") == figure["data"][1]["name"]
