@@ -1,4 +1,8 @@
-"""A figure's caption: its title, how to read it, what was drawn, and any warnings."""
+"""A figure's caption: its title, how to read it, what was drawn, and any warnings.
+
+A fact is a phrase about what was drawn, such as "seed = 3". `used` names the settings that a view
+depends on. `models` are all those in the figure, so that two of one name can be told apart.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from string import ascii_lowercase
@@ -15,7 +19,8 @@ from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, FIELDS, MODEL, PINS, Settings
 
-_LISTED = 4  # values; more are given as a range
+_MOST_LISTED = 4  # more values than this are given as a range
+# The settings that have wording of their own here, and do not take the general form.
 _WORDED_APART = (*MODEL, "series", "bins", "method", *CHOICES, *PINS)
 
 
@@ -26,16 +31,17 @@ def listed(items: Iterable[str]) -> str:
 
 def among(values: Collection[float]) -> str:
     texts = [f"{value:.10g}" for value in sorted(values)]
-    if len(texts) <= _LISTED:
+    if len(texts) <= _MOST_LISTED:
         return listed(texts)
-    every = (np.diff(sorted(values)) == 1).all()
-    return f"{texts[0]} to {texts[-1]}" + ("" if every else f" ({len(texts)} values)")
+    ends = f"{texts[0]} to {texts[-1]}"
+    is_consecutive = (np.diff(sorted(values)) == 1).all()
+    return ends if is_consecutive else f"{ends} ({len(texts)} values)"
 
 
 def _model(scene: Scene, used: Collection[str], models: Collection[Model]) -> str:
     model = scene.loaded
     facts = [f"k={model.k}", f"n={model.n}", f"d={model.d}"]
-    if "scale" in used:  # a chart that does not, shows nothing but the model's shape
+    if "scale" in used:  # a chart that ignores the scale depends only on the model's shape
         facts.append(phrases.scale(model, scene.settings.scale))
         facts += phrases.held_noise(model)
         facts += [f"with {phrase}" for phrase in phrases.own_circuits(model)]
@@ -59,7 +65,8 @@ def _methods(s: Settings, used: Collection[str], drawn: Collection[str]) -> str:
     chosen = f"{s.method} ({departures})" if departures else s.method.name
     if len(drawn) <= 1:
         return f"method = {chosen}"
-    return f"methods {listed(chosen if name == s.estimator.name else name for name in drawn)}"
+    names = [chosen if name == s.estimator.name else name for name in drawn]
+    return f"methods {listed(names)}"
 
 
 def _setting(name: str, value: object) -> list[str]:
@@ -72,11 +79,13 @@ def _setting(name: str, value: object) -> list[str]:
 
 
 def _drawn(table: pd.DataFrame, column: str) -> list[Any]:
-    """A sweep's table says which values of a setting it holds."""
-    return [x for x in table[column].unique() if x != np.inf] if column in table else []
+    """The values of a setting that a sweep's table holds. Other tables have no such column."""
+    if column not in table:
+        return []
+    return [value for value in table[column].unique() if value != np.inf]
 
 
-def _side(
+def _scene_facts(
     scene: Scene, used: Collection[str], table: pd.DataFrame, models: Collection[Model]
 ) -> list[str]:
     """A phrase for each setting in use, in the order of `Settings`."""
@@ -107,15 +116,17 @@ def _side(
 
 
 def _facts(view: View, models: Collection[Model]) -> list[str]:
+    """A chart that compares the scene with a pinned one states some settings for both sides."""
     scene = view.scene
     used = view.chart.used(scene)
     two_sided = [name for pin, name in PINS.items() if pin in used]
     facts = list(view.chart.facts)
     if two_sided:
         for label, side in ("now", scene), ("pinned", scene.pinned):
-            facts.append(f"{label}: {', '.join(_side(side, two_sided, pd.DataFrame(), models))}")
-    facts += _side(scene, [name for name in used if name not in two_sided], view.table, models)
-    return facts
+            side_facts = _scene_facts(side, two_sided, pd.DataFrame(), models)
+            facts.append(f"{label}: {', '.join(side_facts)}")
+    one_sided = [name for name in used if name not in two_sided]
+    return facts + _scene_facts(scene, one_sided, view.table, models)
 
 
 def _inputs(views: Sequence[View]) -> list[str]:
@@ -138,16 +149,16 @@ def caption(*views: View) -> str:
     """Of one chart, or of several as panels, whose common settings are stated once."""
     models = [model for view in views for model in view.models.values()]
     facts = [_facts(view, models) for view in views]
-    common = [fact for fact in facts[0] if all(fact in own for own in facts)]
+    common = [fact for fact in facts[0] if all(fact in view_facts for view_facts in facts)]
     is_panelled = len(views) > 1
     sentences = []
-    for letter, view, own_facts in zip(ascii_lowercase, views, facts, strict=False):
+    for letter, view, view_facts in zip(ascii_lowercase, views, facts, strict=False):
         title = _sentence(view.chart.title)
         sentences.append(f"({letter}) {title}" if is_panelled else title)
         reading = view.reading
         if reading not in sentences:
             sentences.append(reading)
-        sentences += _stated("Here", [fact for fact in own_facts if fact not in common])
+        sentences += _stated("Here", [fact for fact in view_facts if fact not in common])
         sentences += [f"Warning: {warning}" for warning in view.warnings]
     sentences += _inputs(views)
     sentences += _stated("Throughout" if is_panelled else "Settings", common)

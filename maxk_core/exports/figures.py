@@ -17,21 +17,30 @@ from maxk_core.exports.panels import MOST_PANELS, joined
 from maxk_core.exports.saved_sweeps import sweep_chart
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES
+from maxk_core.scene.settings import CHOICES, Settings
 
 Panel = tuple[Chart, Scene]
 
 
 def panel(name: object, scene: Scene, given: Collection[str], sweep: pd.DataFrame | None) -> Panel:
-    """`given` names the settings that the user chose. Of a sweep, they pick out rows."""
-    s = scene.settings
+    """The named chart, and the scene to draw it at.
+
+    `given` names the settings that the user chose. With a saved `sweep`, they pick out its rows.
+    """
     if sweep is not None:
-        values = {"sigma": s.sigma, "seed": s.seed, "bins": s.bins, "method": s.estimator.name}
-        picking = {"method" if x in CHOICES else x for x in given}
-        return sweep_chart(str(name), sweep, {x: values[x] for x in KEY if x in picking}), scene
+        return sweep_chart(str(name), sweep, _picked_values(scene.settings, given)), scene
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
-    alone = "v" in given and "scope" not in given and "scope" in chart.uses
-    return chart, scene.but(scope="v") if alone else scene
+    if "v" in given and "scope" not in given and "scope" in chart.uses:
+        return chart, scene.but(scope="v")  # whoever gives a v wants the chart for that v
+    return chart, scene
+
+
+def _picked_values(s: Settings, given: Collection[str]) -> dict[str, object]:
+    """The value that a sweep's rows must have, for each column that the user's settings decide."""
+    values = {"sigma": s.sigma, "seed": s.seed, "bins": s.bins, "method": s.estimator.name}
+    # A method's choices are part of its name in a sweep.
+    columns = {"method" if name in CHOICES else name for name in given}
+    return {column: values[column] for column in KEY if column in columns}
 
 
 def check_count(panels: Collection[object]) -> None:
@@ -43,25 +52,29 @@ def unheeded(
     panels: Sequence[Panel], given: Collection[str], spell: Callable[[str], str] = str
 ) -> list[str]:
     """A sentence on each given setting that no chart uses, or that one sets for itself."""
-    notes, names = [], list(dict.fromkeys(chart.name for chart, _ in panels))
+    chart_names = list(dict.fromkeys(chart.name for chart, _ in panels))
+    verb = "do" if len(chart_names) > 1 else "does"
+    notes = []
     for name in given:
         users = [(chart, scene) for chart, scene in panels if name in chart.uses]
         if not users:
-            notes.append(f"{listed(names)} {'do' if names[1:] else 'does'} not use {spell(name)}.")
+            notes.append(f"{listed(chart_names)} {verb} not use {spell(name)}.")
         for chart, scene in users:
             used = getattr(chart.scene(scene).settings, name)
-            if used != getattr(scene.settings, name) and name != "tokens":  # only respelled
+            # A chart may write the tokens another way, but it draws the same input.
+            if used != getattr(scene.settings, name) and name != "tokens":
                 notes.append(f"{chart.name} is drawn with {spell(name)} {spelled(used)} instead.")
     return notes
 
 
 def captioned(figure: Figure, views: Sequence[View]) -> Figure:
-    """With its title and caption in `layout.meta`, where they outlast any editing."""
+    """The figure with its title and caption in `layout.meta`, where they outlast any editing."""
     title = "; ".join(dict.fromkeys(view.chart.title for view in views))
     meta = {"title": title, "caption": caption(*views)}
     return narrow.merged(figure, {"layout": {"meta": meta}})
 
 
 def figure_of(views: Sequence[View]) -> Figure:
-    first, *rest = (view.figure for view in views)
-    return captioned(joined([first, *rest]) if rest else first, views)
+    if len(views) == 1:
+        return captioned(views[0].figure, views)
+    return captioned(joined([view.figure for view in views]), views)

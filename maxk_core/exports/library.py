@@ -31,7 +31,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, parse
 
 Source = Model | str | os.PathLike[str] | Mapping[str, Any]  # or whatever `load_model` takes
-Item = str | tuple[str, Mapping[str, Any]]
+Item = str | tuple[str, Mapping[str, Any]]  # a chart's name, alone or with settings of its own
 # A title that an author adds goes above the legend, but only if it is taller than the margin.
 _TITLE = {"yref": "container", "automargin": True, "pad": {"t": 10, "b": 10}}
 
@@ -42,63 +42,89 @@ def _warn(sentences: Iterable[str]) -> None:
 
 
 def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """None leaves a setting at its default."""
-    return {x: value for x, value in settings.items() if value is not None or x not in FIELDS}
+    """The settings without those given as None, which keep their defaults.
+
+    An unknown name stays, so that it is refused later.
+    """
+    return {
+        name: value for name, value in settings.items() if value is not None or name not in FIELDS
+    }
+
+
+def _model_key(source: Source, models: dict[str, Model]) -> str:
+    """The text that names this model in `Settings`. One from outside the zoo goes in `models`."""
+    if isinstance(source, str) and source in ZOO:
+        return source
+    model = source if isinstance(source, Model) else load_model(source)
+    key = f"{model.name}~{model.fingerprint}"
+    models[key] = model
+    return key
+
+
+def _setting_value(name: str, given: Any, models: dict[str, Model]) -> Any:
+    """A caller's value in the form that `parse` takes."""
+    value = given.tolist() if isinstance(given, np.ndarray) else given
+    if name == "series":
+        return tuple(_model_key(source, models) for source in limits.one_or_many(value))
+    if name in NAMING_MODELS:
+        return _model_key(value, models)
+    if name in ("method", "pin_method") and isinstance(value, Estimator):
+        return refreshed(value)
+    return value
 
 
 def _scene(name: object, given: Mapping[str, Any]) -> Scene:
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
     if unknown := [key for key in given if key not in FIELDS]:
         raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {', '.join(chart.uses)}.")
-    held: dict[str, Model] = {}
-
-    def key(source: Source) -> str:
-        if isinstance(source, str) and source in ZOO:
-            return source
-        model = source if isinstance(source, Model) else load_model(source)
-        held[found := f"{model.name}~{model.fingerprint}"] = model
-        return found
-
-    values = {x: v.tolist() if isinstance(v, np.ndarray) else v for x, v in given.items()}
-    for setting in values.keys() & NAMING_MODELS:
-        value = values[setting]
-        values[setting] = (
-            tuple(map(key, limits.one_or_many(value))) if setting == "series" else key(value)
-        )
-    for setting in values.keys() & {"method", "pin_method"}:
-        if isinstance(values[setting], Estimator):
-            values[setting] = refreshed(values[setting])
+    models: dict[str, Model] = {}
+    values = {setting: _setting_value(setting, value, models) for setting, value in given.items()}
     settings, problems = parse({"sigma": 0.0, **values})
     if problems:
         raise MaxKError(" ".join(problems))
-    return Scene(settings, lambda source: held.get(source) or load_model(source)).checked()
+    return Scene(settings, lambda key: models.get(key) or load_model(key)).checked()
 
 
-def _is_pair(item: object) -> bool:
+def _has_own_settings(item: object) -> bool:
+    """Whether this is one `(name, {...})`, and not a name or a list of items."""
     return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Mapping)
 
 
+def _name_and_settings(item: Any) -> tuple[object, Mapping[str, Any]]:
+    if _has_own_settings(item):
+        return item[0], item[1]
+    return item, {}
+
+
+def _view_warnings(view: View) -> list[str]:
+    notes: list[str] = []
+    for key, model in view.models.items():
+        if key not in ZOO:
+            notes += remembered(model_warnings)(model)
+    if "draws" in view.chart.used(view.scene) and not view.scene.settings.sigma:
+        notes.append(f"{view.chart.name} shows draws of the noise, and there is none: give sigma.")
+    notes += view.warnings
+    return notes
+
+
 def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], list[str]]:
-    """The charts, and what the caller should be warned of."""
+    """The charts, and what the caller should be warned of. `shared` are every chart's settings."""
     figures.check_count(items)
     if isinstance(shared.get("model"), list | tuple):
         shared["series"] = shared.pop("model")
-    sweep, panels, notes = None if data is None else read_sweep(data), [], []
-    pairs: list[Any] = [item if _is_pair(item) else (item, {}) for item in items]
-    for name, own in pairs:
-        given = _chosen({**shared, **own})
-        panels.append(figures.panel(name, _scene(name, given), given, sweep))
-        notes += figures.unheeded(panels[-1:], _chosen(own))
+    sweep = None if data is None else read_sweep(data)
+    panels: list[figures.Panel] = []
+    notes: list[str] = []
+    for item in items:
+        name, item_settings = _name_and_settings(item)
+        given = _chosen({**shared, **item_settings})
+        panel = figures.panel(name, _scene(name, given), given, sweep)
+        panels.append(panel)
+        notes += figures.unheeded([panel], _chosen(item_settings))
     notes += figures.unheeded(panels, _chosen(shared))
-    views = [View.of(*one) for one in panels]
+    views = [View.of(chart, scene) for chart, scene in panels]
     for view in views:
-        own_models = [model for key, model in view.models.items() if key not in ZOO]
-        notes += [x for model in own_models for x in remembered(model_warnings)(model)]
-        if "draws" in view.chart.used(view.scene) and not view.scene.settings.sigma:
-            notes.append(
-                f"{view.chart.name} shows draws of the noise, and there is none: give sigma."
-            )
-        notes += view.warnings
+        notes += _view_warnings(view)
     return views, notes
 
 
@@ -115,7 +141,7 @@ def figure(
     `(name, {...})` has settings of its own. `data` is a sweep to plot, as a CSV file or rows.
     The caption is in `layout.meta["caption"]`.
     """
-    items = list(name) if isinstance(name, list | tuple) and not _is_pair(name) else [name]
+    items = list(name) if isinstance(name, list | tuple) and not _has_own_settings(name) else [name]
     views, notes = _views(items, data, model=model, **settings)
     _warn(notes)
     drawn = on_white(figures.figure_of(views))
@@ -145,12 +171,14 @@ def _plain(given: object) -> Figure:
     meta = layout["meta"] if isinstance(layout.get("meta"), dict) else {}
     if "caption" not in meta:  # not ours, so it has no narrow form
         meta = {"narrow": {"below": 0}}
-    usual = {"height": 400, "margin": theme.MARGIN}
-    return {
+    defaults = {"height": 400, "margin": theme.MARGIN}
+    plain = {
         "data": [{"name": "", **trace.to_plotly_json()} for trace in given.data],
-        "layout": narrow.merged(usual, {**layout, "meta": meta}),
-        **({"frames": [frame.to_plotly_json() for frame in given.frames]} if given.frames else {}),
+        "layout": narrow.merged(defaults, {**layout, "meta": meta}),
     }
+    if given.frames:
+        plain["frames"] = [frame.to_plotly_json() for frame in given.frames]
+    return plain
 
 
 def export(
@@ -165,11 +193,12 @@ def export(
 
     `preset` is "column", "full" or "slide". With `cdn`, a web page fetches plotly.js.
     """
-    drawn, file = _plain(figure), as_path(path)
+    drawn = _plain(figure)
+    file = as_path(path)
     suffix = limits.one_of("The file's extension", file.suffix[1:].lower(), (*IMAGES, "html"))
     limits.one_of("The preset", preset, PRESETS)
     check_writable(file, overwrite=overwrite, consent=ARGUMENT)
-    _warn(type_warnings(drawn, preset) if suffix in IMAGES else ())
-    write_whole(
-        file, picture(drawn, suffix, preset, cdn=cdn), overwrite=overwrite, consent=ARGUMENT
-    )
+    if suffix in IMAGES:
+        _warn(type_warnings(drawn, preset))
+    contents = picture(drawn, suffix, preset, cdn=cdn)
+    write_whole(file, contents, overwrite=overwrite, consent=ARGUMENT)

@@ -1,8 +1,12 @@
 """Any charts as one figure, with panels (a), (b), ... and one legend.
 
 Each panel is a chart's narrow form. They stand two to a row, and stack where that is too wide.
+
+Plotly has two names for an axis: traces refer to it as "x2", and its key in the layout is
+"xaxis2". A place "on paper" is a fraction of the whole plotting area, and not on any axis.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from string import ascii_lowercase
@@ -13,153 +17,250 @@ from maxk_core.drawing.theme import Figure, Trace
 from maxk_core.exports.presets import least_width
 
 MOST_PANELS = 12
-_PANEL = 392  # pixels of width; two fill the `full` preset
-_LABEL, _BELOW, _LEFT, _RIGHT, _COLOUR_BAR = 28, 72, 84, 16, 80  # pixels around a plot
-_LINE = 22  # of an axis title, or of the legend
-_AXIS = re.compile(r"([xy])axis(\d*)")
+_PANEL_WIDTH = 392  # pixels; two fill the `full` preset
+_STACK_BELOW = 0.9  # the panels stack in less than this share of the figure's width
+_MOST_STRETCH = 1.6  # a plot that would have to grow this much to fill its row keeps its height
+
+# The pixels around a panel's plot.
+_ABOVE = 28  # for its letter
+_BELOW = 72
+_LEFT = 84
+_RIGHT = 16
+_RIGHT_WITH_COLOUR_BAR = 80
+
+_EDGE = 8  # pixels above the whole figure, and to its right
+_LINE = 22  # pixels for a line of an axis title, or of the legend
+_ENTRIES_PER_LINE = 3  # a guess: the margin grows if the legend needs more lines
+
+_AXIS_KEY = re.compile(r"([xy])axis(\d*)")
+_AXIS_NAME = re.compile(r"^[xy]\d*")
+_AXIS_LINKS = ("anchor", "matches", "overlaying", "scaleanchor")  # where an axis names another
+_ITEM_LINKS = ("xref", "yref", "axref", "ayref")  # where an annotation or a shape names an axis
 
 
-class _Box(NamedTuple):
+class _Extent(NamedTuple):
     """Where a panel's plotting area lies along one side of the whole, as fractions."""
 
     start: float
     size: float
 
-    def __call__(self, place: float) -> float:
-        return round(self.start + self.size * place, 6)
+    def at(self, fraction: float) -> float:
+        """A fraction of the panel, as a fraction of the whole."""
+        return round(self.start + self.size * fraction, 6)
 
 
-def _key(axis: str) -> str:
-    return f"{axis[0]}axis{axis[1:]}"
+def _layout_key(axis_name: str) -> str:
+    return f"{axis_name[0]}axis{axis_name[1:]}"
 
 
-def _renamed(panel: Figure, taken: dict[str, int]) -> Figure:
-    """The panel on axes that no earlier one has. `taken` counts those of each letter."""
-    layout, names = panel["layout"], {}
-    for match in filter(None, map(_AXIS.fullmatch, layout)):
-        taken[match[1]] += 1
-        names[match[1] + match[2]] = match[1] + str(taken[match[1]]) * (taken[match[1]] > 1)
+def _axes_of(layout: dict[str, Any]) -> dict[str, Any]:
+    return {key: axis for key, axis in layout.items() if _AXIS_KEY.fullmatch(key)}
 
-    def moved(item: dict[str, Any], *links: str, **usual: str) -> dict[str, Any]:
-        given = usual | {key: item[key] for key in (*links, *usual) if key in item}
-        return item | {
-            key: re.sub(r"^[xy]\d*", lambda found: names[found[0]], to) for key, to in given.items()
-        }
 
-    links = "matches", "overlaying", "scaleanchor"
-    axes = {
-        _key(new): moved(layout[_key(old)], *links, anchor="y" if old[0] == "x" else "x")
-        for old, new in names.items()
-    }
-    for axis in axes.values():
-        if axis.get("showticklabels") is False:  # they are above their rows already
+def _new_axis_names(layout: dict[str, Any], axis_counts: dict[str, int]) -> dict[str, str]:
+    """An unused name for each axis, by its old one. They are added to `axis_counts`."""
+    new_names = {}
+    for key in layout:
+        if match := _AXIS_KEY.fullmatch(key):
+            letter, old_number = match.groups()
+            axis_counts[letter] += 1
+            number = axis_counts[letter]
+            new_names[letter + old_number] = letter if number == 1 else f"{letter}{number}"
+    return new_names
+
+
+def _relinked(
+    item: dict[str, Any], links: Sequence[str], new_names: dict[str, str]
+) -> dict[str, Any]:
+    """The item with new axis names under the keys `links`. So "x domain" may become "x3 domain"."""
+    relinked = dict(item)
+    for key in links:
+        if key in item:
+            relinked[key] = _AXIS_NAME.sub(lambda old: new_names[old[0]], item[key])
+    return relinked
+
+
+def _on_new_axes(panel: Figure, axis_counts: dict[str, int]) -> Figure:
+    """The panel on axes that no earlier one has. `axis_counts` are the x and y axes so far.
+
+    Plotly links whatever names no axis to "x" and "y", so those links are written out first.
+    """
+    old_layout = panel["layout"]
+    new_names = _new_axis_names(old_layout, axis_counts)
+    layout = {"height": old_layout["height"], "margin": old_layout["margin"]}
+    for old_name, new_name in new_names.items():
+        anchor = "y" if old_name.startswith("x") else "x"
+        old_axis = {"anchor": anchor} | old_layout[_layout_key(old_name)]
+        axis = _relinked(old_axis, _AXIS_LINKS, new_names)
+        if axis.get("showticklabels") is False:  # the labels are above their rows already
             axis.pop("ticktext", None)
-    marks = {
-        kind: [moved(item, "axref", "ayref", xref="x", yref="y") for item in layout.get(kind, ())]
-        for kind in ("annotations", "shapes")
-    }
-    return {
-        "data": [moved(trace, xaxis="x", yaxis="y") for trace in panel["data"]],
-        "layout": {**axes, **marks, "height": layout["height"], "margin": layout["margin"]},
-    }
+        layout[_layout_key(new_name)] = axis
+    for kind in "annotations", "shapes":
+        items = [{"xref": "x", "yref": "y"} | item for item in old_layout.get(kind, ())]
+        layout[kind] = [_relinked(item, _ITEM_LINKS, new_names) for item in items]
+    traces = [{"xaxis": "x", "yaxis": "y"} | trace for trace in panel["data"]]
+    data = [_relinked(trace, ("xaxis", "yaxis"), new_names) for trace in traces]
+    return {"data": data, "layout": layout}
 
 
-def _entry(trace: Trace) -> tuple[str, str]:
-    """What a trace means in a legend: its name and its hue."""
-    parts = trace.get("marker", {}).get("color"), trace.get("line", {}).get("color")
-    colour = str(trace.get("fillcolor") or parts[0] or parts[1])
+class _Entry(NamedTuple):
+    """What a trace means in a legend."""
+
+    name: str
+    hue: str  # its colour without the opacity
+
+
+def _entry(trace: Trace) -> _Entry:
+    marker_colour = trace.get("marker", {}).get("color")
+    line_colour = trace.get("line", {}).get("color")
+    colour = str(trace.get("fillcolor") or marker_colour or line_colour)
     rgba = theme.faded(colour, 1) if re.fullmatch(r"#\w{6}", colour) else colour
-    return trace["name"].replace("<br>", " "), rgba.rpartition(",")[0]
+    hue, _, _ = rgba.rpartition(",")
+    return _Entry(trace["name"].replace("<br>", " "), hue)
+
+
+def _legend(panel: Figure) -> set[_Entry]:
+    return {_entry(trace) for trace in panel["data"] if trace.get("showlegend")}
+
+
+def _entry_text(entry: _Entry, legends: Sequence[set[_Entry]]) -> str:
+    """The entry's name, with its panels' letters unless it is in all that have a legend."""
+    if all(entry in legend for legend in legends if legend):
+        return entry.name
+    letters = [ascii_lowercase[i] for i, legend in enumerate(legends) if entry in legend]
+    return f"{entry.name} ({', '.join(letters)})"
 
 
 def _with_one_legend(panels: Sequence[Figure]) -> list[Trace]:
-    """An entry stands once, and names its panels unless it is in all that have a legend."""
-    entries = [{_entry(t) for t in panel["data"] if t.get("showlegend")} for panel in panels]
-    traces, listed = [], set()
-    for trace in (trace for panel in panels for trace in panel["data"]):
-        if trace.get("showlegend"):
-            entry = _entry(trace)
-            where = [ascii_lowercase[i] for i, own in enumerate(entries) if entry in own]
-            name = entry[0] + f" ({', '.join(where)})" * (len(where) < sum(map(bool, entries)))
-            trace = trace | {"name": name, "showlegend": entry not in listed}
-            listed.add(entry)
-        traces.append({key: value for key, value in trace.items() if key != "legendgroup"})
+    """Every panel's traces. Only the first trace with each entry is in the legend."""
+    legends = [_legend(panel) for panel in panels]
+    traces = []
+    listed: set[_Entry] = set()
+    for panel in panels:
+        for original in panel["data"]:
+            trace = {key: value for key, value in original.items() if key != "legendgroup"}
+            if trace.get("showlegend"):
+                entry = _entry(trace)
+                trace |= {"name": _entry_text(entry, legends), "showlegend": entry not in listed}
+                listed.add(entry)
+            traces.append(trace)
     return traces
 
 
-def _colour_bar(trace: Trace, x: _Box, y: _Box) -> Trace:
+def _moved_colour_bar(trace: Trace, x: _Extent, y: _Extent) -> Trace:
+    """The changes that keep a trace's colour bar, if it has one, beside its panel."""
     if "colorbar" in trace.get("marker", {}):
-        return {"marker": _colour_bar(trace["marker"], x, y)}
-    if (bar := trace.get("colorbar")) is None:
+        return {"marker": _moved_colour_bar(trace["marker"], x, y)}
+    bar = trace.get("colorbar")
+    if bar is None:
         return {}
-    place = {"x": x(bar.get("x", 1)), "y": y(bar.get("y", 0.5)), "len": y.size * bar.get("len", 1)}
-    return {"colorbar": place}
+    place = {"x": x.at(bar.get("x", 1)), "y": y.at(bar.get("y", 0.5))}
+    return {"colorbar": {**place, "len": y.size * bar.get("len", 1)}}
 
 
-def _on_paper(item: dict[str, Any], boxes: dict[str, _Box]) -> dict[str, Any]:
-    return {
-        key: box(item[key])
-        for letter, box in boxes.items()
-        for key in (letter, f"{letter}0", f"{letter}1")
-        if key in item and item[f"{letter}ref"] == "paper"
-    }
+def _moved_on_paper(item: dict[str, Any], x: _Extent, y: _Extent) -> dict[str, Any]:
+    """The changes that bring an annotation or a shape into its panel, if it is placed on paper."""
+    changes = {}
+    for letter, extent in ("x", x), ("y", y):
+        for key in letter, f"{letter}0", f"{letter}1":
+            if key in item and item[f"{letter}ref"] == "paper":
+                changes[key] = extent.at(item[key])
+    return changes
 
 
-def _placed(panels: Sequence[Figure], columns: int, width: float) -> Figure:
-    """Everything that depends on the arrangement, as changes to the joined figure."""
-    layouts = [panel["layout"] for panel in panels]
-    heights = [one["height"] - one["margin"]["t"] - one["margin"]["b"] for one in layouts]
-    rows = [max(heights[i : i + columns]) for i in range(0, len(panels), columns)]
-    whole, cell = sum(rows) + len(rows) * (_LABEL + _BELOW), width / columns
-    layout: dict[str, Any] = {"annotations": [], "shapes": []}
-    data, labels = [], []
-    for i, panel in enumerate(panels):
-        (row, column), own = divmod(i, columns), layouts[i]
-        axes = {key: axis for key, axis in own.items() if _AXIS.fullmatch(key)}
-        upright = [axis for key, axis in axes.items() if key[0] == "y"]
-        bare = all(False in (one.get("visible"), one.get("showticklabels")) for one in upright)
-        breaks = max(one.get("title", {}).get("text", "").count("<br>") for one in upright)
-        left = own["margin"]["l"] if bare else _LEFT + _LINE * breaks
-        right = _COLOUR_BAR if any("colorbar" in trace for trace in panel["data"]) else _RIGHT
-        top = whole - sum(rows[:row]) - row * (_LABEL + _BELOW) - _LABEL
-        tall = rows[row] if rows[row] < 1.6 * heights[i] else heights[i]
-        x = _Box((column * cell + left) / width, (cell - left - right) / width)
-        boxes = {"x": x, "y": (y := _Box((top - tall) / whole, tall / whole))}
-        for key, axis in axes.items():
-            layout[key] = {"domain": [boxes[key[0]](end) for end in axis.get("domain", (0, 1))]}
+def _left_margin(layout: dict[str, Any]) -> float:
+    y_axes = [axis for key, axis in _axes_of(layout).items() if key.startswith("y")]
+    if not any(axis.get("visible", True) and axis.get("showticklabels", True) for axis in y_axes):
+        return layout["margin"]["l"]
+    titles = [axis.get("title", {}).get("text", "") for axis in y_axes]
+    return _LEFT + _LINE * max(title.count("<br>") for title in titles)
+
+
+def _across(panel: Figure, column: int, columns: int, width: float) -> _Extent:
+    """Where a panel in this column lies across a figure of this width."""
+    column_width = width / columns
+    left = _left_margin(panel["layout"])
+    has_colour_bar = any("colorbar" in trace for trace in panel["data"])
+    right = _RIGHT_WITH_COLOUR_BAR if has_colour_bar else _RIGHT
+    return _Extent((column * column_width + left) / width, (column_width - left - right) / width)
+
+
+def _plot_height(panel: Figure) -> float:
+    layout = panel["layout"]
+    return layout["height"] - layout["margin"]["t"] - layout["margin"]["b"]
+
+
+def _upward(panels: Sequence[Figure], columns: int) -> tuple[list[_Extent], float]:
+    """Where each panel lies up the figure, and the pixels of height that they take together."""
+    heights = [_plot_height(panel) for panel in panels]
+    row_heights = [max(heights[i : i + columns]) for i in range(0, len(panels), columns)]
+    total = sum(row_heights) + len(row_heights) * (_ABOVE + _BELOW)
+    extents = []
+    for i, natural_height in enumerate(heights):
+        row = i // columns
+        top = total - sum(row_heights[:row]) - row * (_ABOVE + _BELOW) - _ABOVE
+        fills_row = row_heights[row] < _MOST_STRETCH * natural_height
+        height = row_heights[row] if fills_row else natural_height
+        extents.append(_Extent((top - height) / total, height / total))
+    return extents, total
+
+
+def _arrangement(
+    panels: Sequence[Figure], *, columns: int, width: float, legend_height: int
+) -> Figure:
+    """The changes to the joined figure that lay its panels out in this many columns."""
+    y_extents, height = _upward(panels, columns)
+    layout: dict[str, Any] = {"annotations": [], "shapes": [], "height": height + legend_height}
+    data: list[Trace] = []
+    letter_places = []
+    for i, (panel, y) in enumerate(zip(panels, y_extents, strict=True)):
+        column = i % columns
+        x = _across(panel, column, columns, width)
+        for key, axis in _axes_of(panel["layout"]).items():
+            extent = x if key.startswith("x") else y
+            layout[key] = {"domain": [extent.at(end) for end in axis.get("domain", (0, 1))]}
         for kind in "annotations", "shapes":
-            layout[kind] += [_on_paper(item, boxes) for item in own[kind]]
-        data += [_colour_bar(trace, x, y) for trace in panel["data"]]
-        labels.append({"x": column / columns, "y": y(1)})
-    layout["annotations"] += labels
-    return {"data": data, "layout": {**layout, "height": whole}}
+            layout[kind] += [_moved_on_paper(item, x, y) for item in panel["layout"][kind]]
+        data += [_moved_colour_bar(trace, x, y) for trace in panel["data"]]
+        letter_places.append({"x": column / columns, "y": y.at(1)})
+    layout["annotations"] += letter_places
+    return {"data": data, "layout": layout}
+
+
+def _unarranged(panels: Sequence[Figure], width: float) -> Figure:
+    """One figure with all that the panels hold. Their letters are its last annotations."""
+    layout: dict[str, Any] = {"annotations": [], "shapes": []}
+    for panel in panels:
+        layout |= _axes_of(panel["layout"])
+        layout["annotations"] += panel["layout"]["annotations"]
+        layout["shapes"] += panel["layout"]["shapes"]
+    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 4}
+    for letter in ascii_lowercase[: len(panels)]:
+        layout["annotations"].append(theme.note(f"<b>({letter})</b>", 0, 0, **corner))
+    figure = theme.figure(_with_one_legend(panels), **layout)
+    figure["layout"].update(margin={"l": 0, "r": _EDGE, "t": _EDGE, "b": 0}, width=width)
+    figure["layout"]["legend"]["y"] = 1
+    return figure
+
+
+def _legend_height(figure: Figure) -> int:
+    entries = [trace for trace in figure["data"] if trace.get("showlegend")]
+    return _EDGE + _LINE * math.ceil(len(entries) / _ENTRIES_PER_LINE)
 
 
 def joined(figures: Sequence[Figure]) -> Figure:
-    needed = max(least_width(narrow.fitted(figure, _PANEL)) for figure in figures)
-    columns, width = 2 if needed <= _PANEL else 1, max(2 * _PANEL, needed)
-    taken = {"x": 0, "y": 0}
-    panels = [_renamed(narrow.fitted(figure, width / columns), taken) for figure in figures]
+    needed_width = max(least_width(narrow.fitted(figure, _PANEL_WIDTH)) for figure in figures)
+    columns = 2 if needed_width <= _PANEL_WIDTH else 1
+    width = max(2 * _PANEL_WIDTH, needed_width)
+    axis_counts = {"x": 0, "y": 0}
+    fitted = [narrow.fitted(figure, width / columns) for figure in figures]
+    panels = [_on_new_axes(figure, axis_counts) for figure in fitted]
 
-    layouts = [panel["layout"] for panel in panels]
-    axes = {key: axis for one in layouts for key, axis in one.items() if _AXIS.fullmatch(key)}
-    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 4}
-    labels = [theme.note(f"<b>({x})</b>", 0, 0, **corner) for x in ascii_lowercase[: len(panels)]]
-    traces = _with_one_legend(panels)
-    figure = theme.figure(
-        traces,
-        annotations=[item for one in layouts for item in one["annotations"]] + labels,
-        shapes=[item for one in layouts for item in one["shapes"]],
-        **axes,
-    )
-    names = sum(bool(trace.get("showlegend")) for trace in traces)
-    above = 8 + _LINE * -(-names // 3)  # a guess: the margin grows to hold the legend
-    figure["layout"].update(margin={"l": 0, "r": 8, "t": 8, "b": 0}, width=width)
-    figure["layout"]["legend"]["y"] = 1
-    wide, stacked = _placed(panels, columns, width), _placed(panels, 1, _PANEL)
-    for arrangement in wide, stacked:
-        arrangement["layout"]["height"] += above
-    figure = narrow.merged(figure, wide)
+    unarranged = _unarranged(panels, width)
+    legend_height = _legend_height(unarranged)
+    wide = _arrangement(panels, columns=columns, width=width, legend_height=legend_height)
+    arranged = narrow.merged(unarranged, wide)
     if columns == 1:
-        return narrow.merged(figure, {"layout": {"meta": {"min_width": width}}})
-    return narrow.when_narrow(figure, below=0.9 * width, **stacked)
+        return narrow.merged(arranged, {"layout": {"meta": {"min_width": width}}})
+    stacked = _arrangement(panels, columns=1, width=_PANEL_WIDTH, legend_height=legend_height)
+    return narrow.when_narrow(arranged, below=_STACK_BELOW * width, **stacked)

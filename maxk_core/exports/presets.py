@@ -12,6 +12,7 @@ PIXELS_PER_POINT = PIXELS_PER_INCH / 72
 LEAST_POINTS = 6  # the smallest type that journals take
 INK = "#1A1A1A"
 _TITLE_PIXELS = 36
+_FONT_FAMILY = "Helvetica, Arial, sans-serif"
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,14 @@ class Preset:
 
 
 PRESETS = {
-    "column": Preset("Paper column", 3.4, 8),
-    "full": Preset("Full width", 7, 9),
-    "slide": Preset("Slide", 40 / 3, 18, 7.5),
+    "column": Preset("Paper column", inches=3.4, points=8),
+    "full": Preset("Full width", inches=7, points=9),
+    "slide": Preset("Slide", inches=40 / 3, points=18, height_inches=7.5),
 }
 
 
 def on_white(figure: Figure) -> Figure:
-    """With colours of its own, since there is no page to take them from."""
+    """The figure with its own paper and ink, since there is no page to take them from."""
     paper = {"paper_bgcolor": "white", "plot_bgcolor": "white", "font": {"color": INK}}
     return narrow.merged(figure, {"layout": paper})
 
@@ -39,9 +40,12 @@ def off_white(figure: Figure) -> Figure:
     """Undoes `on_white` for a page that may be dark, unless an author has changed its colours."""
     layout = figure["layout"]
     font = dict(layout.get("font", {}))
-    given = layout.get("paper_bgcolor"), layout.get("plot_bgcolor"), font.pop("color", None)
+    ink = font.pop("color", None)
+    colours = layout.get("paper_bgcolor"), layout.get("plot_bgcolor"), ink
+    if colours != ("white", "white", INK):
+        return figure
     clear = {"paper_bgcolor": CLEAR, "plot_bgcolor": CLEAR, "font": font}
-    return {**figure, "layout": layout | clear} if given == ("white", "white", INK) else figure
+    return {**figure, "layout": layout | clear}
 
 
 def least_width(figure: Figure) -> float:
@@ -54,26 +58,37 @@ def for_print(figure: Figure, preset: Preset) -> tuple[Figure, float]:
     Scaling the whole picture keeps markers and lines in proportion to the type. A chart that
     needs more room than the preset has is shrunk, type and all, rather than clipped.
     """
-    pixels = preset.inches * PIXELS_PER_INCH
-    width = pixels / (preset.points * PIXELS_PER_POINT / FONT_SIZE)
-    width = max(width, least_width(narrow.fitted(figure, width)))
+    printed_width = preset.inches * PIXELS_PER_INCH
+    preset_scale = preset.points * PIXELS_PER_POINT / FONT_SIZE
+    preset_width = printed_width / preset_scale
+    width = max(preset_width, least_width(narrow.fitted(figure, preset_width)))
     fitted = narrow.fitted(figure, width)
-    layout = {key: value for key, value in fitted["layout"].items() if key != "updatemenus"}
-    if "updatemenus" in fitted["layout"] or any(one.get("showlegend") for one in fitted["data"]):
-        # The buttons are gone, and a legend takes what it needs, where a guess leaves a blank.
+
+    layout = _layout_for_paper(fitted)
+    if preset.height_inches:
+        aspect = preset.inches / preset.height_inches
+        width = max(width, layout["height"] * aspect)
+        layout["height"] = round(width / aspect)
+    layout["width"] = round(width)
+    layout["font"] = {"family": _FONT_FAMILY, **layout.get("font", {}), "size": FONT_SIZE}
+    return {"data": fitted["data"], "layout": layout}, printed_width / layout["width"]
+
+
+def _layout_for_paper(figure: Figure) -> dict[str, Any]:
+    """A copy of the layout without its buttons, and with room for any title."""
+    layout = {key: value for key, value in figure["layout"].items() if key != "updatemenus"}
+    had_buttons = "updatemenus" in figure["layout"]
+    has_legend = any(trace.get("showlegend") for trace in figure["data"])
+    if had_buttons or has_legend:
+        # Room that was kept for these would print as a blank. Plotly adds what a legend needs.
         layout["margin"] = {**layout["margin"], "t": min(layout["margin"]["t"], MARGIN["t"])}
     if layout.get("title", {}).get("text"):
         layout["height"] += _TITLE_PIXELS
-    if preset.height_inches:
-        shape = preset.inches / preset.height_inches
-        width = max(width, layout["height"] * shape)
-        layout["height"] = round(width / shape)
-    font = {"family": "Helvetica, Arial, sans-serif", **layout.get("font", {}), "size": FONT_SIZE}
-    layout.update(width=round(width), font=font)
-    return {"data": fitted["data"], "layout": layout}, pixels / layout["width"]
+    return layout
 
 
 def _font_sizes(part: Any) -> Iterator[float]:
+    """Every font size that is set anywhere in this part of a figure."""
     if isinstance(part, dict):
         for key, value in part.items():
             if key.endswith("font") and isinstance(value.get("size"), int | float):
@@ -86,18 +101,18 @@ def _font_sizes(part: Any) -> Iterator[float]:
 
 
 def smallest_type(figure: Figure, preset: Preset) -> float:
-    """In points, as printed."""
+    """The size of the figure's smallest type, in points as printed."""
     printed, scale = for_print(figure, preset)
     return min(_font_sizes(printed)) * scale / PIXELS_PER_POINT
 
 
 def type_warnings(figure: Figure, preset: str) -> list[str]:
     """A sentence if some type would be too small to read, with a preset where none is."""
-    sizes = {name: round(smallest_type(figure, one), 1) for name, one in PRESETS.items()}
+    sizes = {name: round(smallest_type(figure, PRESETS[name]), 1) for name in PRESETS}
     if sizes[preset] >= LEAST_POINTS:
         return []
-    fitting = next((name for name, size in sizes.items() if size >= LEAST_POINTS), None)
-    advice = f"The {fitting} preset fits it." if fitting else "No preset fits it."
+    fitting = [name for name, size in sizes.items() if size >= LEAST_POINTS]
+    advice = f"The {fitting[0]} preset fits it." if fitting else "No preset fits it."
     return [
         f"At the {preset} preset, this figure's smallest type is {sizes[preset]:g} pt, which is "
         f"under {LEAST_POINTS} pt. {advice}"

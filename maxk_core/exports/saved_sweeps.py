@@ -24,46 +24,60 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES
 
 _MOST_TICKS = 8
+_MOST_SUGGESTED = 20  # values that a refusal lists
 _NUMBERS = ["estimate", "truth", "low", "high"]
-_MEANS = (
+_MEANS_READING = (
     "Each point is a mean over the seeds, and the band is the mean of the truths' 95% intervals."
 )
 
 
 def read_sweep(data: Any) -> pd.DataFrame:
-    """From a CSV file's path, a DataFrame or the rows of `sweep`."""
+    """A sweep's table, from a CSV file's path, a DataFrame or the rows of `sweep`."""
     if isinstance(data, str | os.PathLike):
-        rows, what = None, str(data)
+        rows = None
+        source = str(data)
     elif isinstance(data, pd.DataFrame | list | tuple | Iterator):
-        rows, what = pd.DataFrame(data), "these rows"
+        rows = pd.DataFrame(data)
+        source = "these rows"
     else:
         raise MaxKError(f"data is a sweep's CSV file or its rows, not {data!r:.60}.")
     try:
         text = text_of(as_path(data)) if rows is None else rows.to_csv(index=False)
         table = pd.DataFrame(read_rows(text, exact=False).values())
-        if table.empty:
-            raise MaxKError("it has no rows")
-        if "weights" in table and table["weights"].str.split("-").str[0].nunique() > 1:
-            raise MaxKError("its rows are of more than one model")
-        if table.drop_duplicates().duplicated(list(KEY)).any():
-            raise MaxKError("it has two different rows for one σ, seed, b and method")
+        _check_plottable(table)
     except (MaxKError, OSError) as error:
         reason = getattr(error, "strerror", error)
-        raise MaxKError(f"Cannot plot {what}: {reason}.") from error
+        raise MaxKError(f"Cannot plot {source}: {reason}.") from error
     return table.drop_duplicates(ignore_index=True)
 
 
+def _check_plottable(table: pd.DataFrame) -> None:
+    if table.empty:
+        raise MaxKError("it has no rows")
+    if "weights" in table:
+        fingerprints = table["weights"].str.split("-").str[0]
+        if fingerprints.nunique() > 1:
+            raise MaxKError("its rows are of more than one model")
+    if table.drop_duplicates().duplicated(list(KEY)).any():
+        raise MaxKError("it has two different rows for one σ, seed, b and method")
+
+
 def _facts(table: pd.DataFrame) -> list[str]:
+    """The caption's phrases about what the sweep holds."""
+
     def values(column: str) -> list[Any]:
         return list(table[column].unique()) if column in table else []
 
-    seeds, methods = values("seed"), values("method")
+    seeds = values("seed")
+    methods = values("method")
+    seeds_label = "seeds" if len(seeds) > 1 else "seed ="
+    methods_label = "methods" if len(methods) > 1 else "method ="
     return [
         *(f"model {name}" for name in values("model")),
         f"noise σ = {among(values('sigma'))}",
-        f"{'seeds' if seeds[1:] else 'seed ='} {among(seeds)}",
+        f"{seeds_label} {among(seeds)}",
         f"b = {among(values('bins'))}",
-        f"{'methods' if methods[1:] else 'method ='} {listed(methods)}",
+        f"{methods_label} {listed(methods)}",
         *(f"{count:,} samples" for count in values("samples")),
     ]
 
@@ -73,7 +87,7 @@ def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _means(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """Over the seeds, for each combination of these columns."""
+    """The means over the seeds, for each combination of these columns."""
     return table.groupby(list(columns), as_index=False)[_NUMBERS].mean()
 
 
@@ -95,14 +109,15 @@ def _against_bins(table: pd.DataFrame, scene: Scene) -> Figure:
     return lines_figure(scene, truths, estimates, "bins", xaxis)
 
 
+# Each chart's title, reading and figure, by its name.
 _CHARTS: dict[str, tuple[str, str, Callable[[pd.DataFrame, Scene], Figure]]] = {
     "scatter": (
         "Estimate against truth, over a sweep",
         "Each point is one row, with its truth's 95% interval; those above the line overestimate.",
         _scatter,
     ),
-    "sigma": ("Estimate and truth against the noise", _MEANS, _against_sigma),
-    "bins": ("Estimate against the number of bins", _MEANS, _against_bins),
+    "sigma": ("Estimate and truth against the noise", _MEANS_READING, _against_sigma),
+    "bins": ("Estimate against the number of bins", _MEANS_READING, _against_bins),
 }
 
 
@@ -112,21 +127,23 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
     for column, value in chosen.items():
         rows = table[table[column] == value]
         if rows.empty:
-            there = listed(map(str, table[column].unique()[:20]))
-            raise MaxKError(f"No row has {column} = {value}. The sweep has {there}.")
+            available = listed(map(str, table[column].unique()[:_MOST_SUGGESTED]))
+            raise MaxKError(f"No row has {column} = {value}. The sweep has {available}.")
         table = rows
-    seeds = table.groupby(["sigma", "bins", "method"])["seed"].agg(frozenset)
-    uneven = name != "scatter" and seeds.nunique() > 1
-    warnings = ["The sweep is unfinished: its means are over different seeds."] if uneven else []
+    warnings = []
+    seed_sets = table.groupby(["sigma", "bins", "method"])["seed"].agg(frozenset)
+    if name != "scatter" and seed_sets.nunique() > 1:
+        warnings.append("The sweep is unfinished: its means are over different seeds.")
     result = Result(table.reset_index(drop=True), warnings)
-    picks = *chosen, *CHOICES  # which the table's own facts state
+    # The settings that pick rows count as idle, since the table's own facts state them.
+    picking = (*chosen, *CHOICES)
     return Chart(
         name,
         title,
         reading,
-        lambda _: result,
-        figure,
-        ("axis", *picks),
-        idle=lambda _: picks,
+        table=lambda _: result,
+        figure=figure,
+        uses=("axis", *picking),
+        idle=lambda _: picking,
         facts=tuple(_facts(table)),
     )

@@ -40,7 +40,8 @@ def remakes(maxk):
     """Runs the command and then the Python, and checks that each writes the view's table."""
 
     def check(view, *, local=False):
-        remake, expected = Remake(view, "csv", local=local), export(view.table, {}, "csv", "full")
+        remake = Remake(view, "csv", local=local)
+        expected = export(view.table, {}, "csv", "full")
         line = remake.command()
         code, _, error = maxk(line[line.index(" figure ") :])
         assert code == 0, error
@@ -87,7 +88,8 @@ def test_names_that_were_assigned_are_passed_on(remakes):
 
 
 def test_the_servers_paths_are_for_a_local_visitor_only(remakes, tmp_path, monkeypatch):
-    (folder := tmp_path / "on the server").mkdir()
+    folder = tmp_path / "on the server"
+    folder.mkdir()
     mk.save_model(MODEL, folder / "shared.npz")
     (folder / "plugin.py").write_text(PLUGIN)
     monkeypatch.setenv("MAXK_MODELS", str(folder))
@@ -117,10 +119,10 @@ def test_the_command_follows_the_format():
 def test_the_command_is_plain_only_if_the_maxk_on_the_path_is_this_one(tmp_path, monkeypatch):
     (tmp_path / "maxk").touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    own = Path(program())
-    assert own.is_file()
-    assert own.parent != tmp_path
-    monkeypatch.setenv("PATH", str(own.parent))
+    installed = Path(program())
+    assert installed.is_file()
+    assert installed.parent != tmp_path
+    monkeypatch.setenv("PATH", str(installed.parent))
     assert program() == "maxk"
 
 

@@ -19,16 +19,17 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def exported(image_export, tmp_path):
     def export(figure, suffix, preset="full"):
-        mk.export(figure, path := tmp_path / f"figure.{suffix}", preset, overwrite=True)
+        path = tmp_path / f"figure.{suffix}"
+        mk.export(figure, path, preset, overwrite=True)
         return path
 
     return export
 
 
-def poppler(*words):
-    if not shutil.which(words[0]):
-        pytest.skip(f"no {words[0]}: install poppler-utils")
-    return subprocess.check_output(words, text=True, encoding="utf-8")
+def poppler(program, *arguments):
+    if not shutil.which(program):
+        pytest.skip(f"no {program}: install poppler-utils")
+    return subprocess.check_output([program, *arguments], text=True, encoding="utf-8")
 
 
 def test_an_svg_has_the_palette_a_white_ground_and_the_authors_edits(exported):

@@ -74,7 +74,8 @@ def test_a_setting_that_no_chart_uses_is_pointed_out(model, recwarn):
 
 
 def test_export_replaces_a_file_only_when_told(model, tmp_path):
-    (path := tmp_path / "x.html").write_text("mine")
+    path = tmp_path / "x.html"
+    path.write_text("mine")
     with pytest.raises(mk.MaxKError, match="overwrite=True"):
         mk.export(mk.figure("maxima", model), path)
     assert path.read_text() == "mine"
@@ -83,7 +84,8 @@ def test_export_replaces_a_file_only_when_told(model, tmp_path):
 
 
 def test_a_page_stands_alone_with_its_animation_and_in_the_readers_colours(tmp_path):
-    mk.export(mk.figure("sandbox-steps", bins=2), path := tmp_path / "x.html")
+    path = tmp_path / "x.html"
+    mk.export(mk.figure("sandbox-steps", bins=2), path)
     page = path.read_text("utf-8")
     assert not re.search(r"<script[^>]*\bsrc=", page[:20_000] + page[-200_000:])
     packed = re.search(r'id="views"[^>]*>([^<]+)', page)[1]

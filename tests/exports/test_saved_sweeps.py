@@ -20,7 +20,8 @@ TEXT = "\n".join(LINES) + "\n"
 @pytest.fixture
 def saved(tmp_path):
     def save(text=TEXT):
-        (path := tmp_path / "sweep.csv").write_bytes(text.encode())
+        path = tmp_path / "sweep.csv"
+        path.write_bytes(text.encode())
         return path
 
     return save

@@ -6,6 +6,7 @@ from markupsafe import escape
 from plotly.offline import get_plotlyjs
 
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.view import View
 from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import caption
@@ -13,8 +14,8 @@ from maxk_core.exports.web import grid, pages, views
 from maxk_core.scene.scene import Scene
 
 
-def _caption(text: str, title: str) -> views.Words:
-    """The title stands above the chart already."""
+def _caption(text: str, title: str) -> views.Texts:
+    """The caption without its opening title, which stands above the chart already."""
     return {"caption": escape(text.removeprefix(f"{title}. ").removeprefix(f"{title} "))}
 
 
@@ -31,18 +32,21 @@ def _page(title: str, shown: views.Views, cdn: bool) -> bytes:
 
 
 def html_page(figure: Figure, title: str, caption: str, *, cdn: bool = False) -> bytes:
-    """It takes its width from the window. `title` and `caption` are plain text."""
+    """A page whose figure is as wide as the window. `title` and `caption` are plain text."""
     return _page(title, views.still(figure, _caption(caption, title)), cdn)
 
 
 def _sliders(chart: Chart, scene: Scene, names: Sequence[str]) -> list[grid.Slider]:
+    """The named sliders. One that the chart lacks, or that would change nothing, is refused."""
     offered = grid.live_sliders(chart)
     for name in names:
         if name not in offered:
             others = f"It has sliders for {', '.join(offered)}." if offered else "It has none."
             raise MaxKError(f"{chart.name} has no slider for {name!r:.40}. {others}")
     sliders = [grid.slider(name, chart.scene(scene)) for name in dict.fromkeys(names)]
-    used = {name for one in grid.scenes(scene, sliders) for name in chart.used(chart.scene(one))}
+    used: set[str] = set()
+    for position in grid.scenes(scene, sliders):
+        used.update(chart.used(chart.scene(position)))
     if idle := [name for name in names if name not in used]:
         raise MaxKError(f"With these settings {idle[0]} does not change {chart.name}.")
     return sliders
@@ -55,6 +59,9 @@ def live_seconds(chart: Chart, scene: Scene, sliders: Sequence[str]) -> float:
 
 def live_page(chart: Chart, scene: Scene, sliders: Sequence[str], *, cdn: bool = False) -> bytes:
     """A page that starts at `scene`, with a slider for each of the named settings."""
-    offered = _sliders(chart, scene, sliders)
-    shown = views.computed(chart, scene, offered, lambda at: _caption(caption(at), chart.title))
+
+    def wording(view: View) -> views.Texts:
+        return _caption(caption(view), chart.title)
+
+    shown = views.computed(chart, scene, _sliders(chart, scene, sliders), wording)
     return _page(chart.title, shown, cdn)

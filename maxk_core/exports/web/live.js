@@ -5,7 +5,9 @@
 const CLEAR = "rgba(0,0,0,0)";
 const USUAL_TYPE_PIXELS = 17;
 
-const [chart, problem, form] = ["chart", "problem", "sliders"].map((id) => document.getElementById(id));
+const chart = document.getElementById("chart");
+const problem = document.getElementById("problem");
+const form = document.getElementById("sliders");
 const sliders = [...form.elements].filter((element) => element.dataset.texts);
 const stage = chart.appendChild(document.createElement("div"));
 const plot = stage.appendChild(document.createElement("div"));
@@ -13,18 +15,30 @@ makeRoom(stage);
 
 function unpacked(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const unzipped = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(unzipped).json();
 }
 
-// Labels each slider with its value, and returns the index of their view.
-function readSliders() {
-  return sliders.reduce((index, slider) => {
-    const texts = JSON.parse(slider.dataset.texts);
-    if (slider.type === "range") {
-      slider.ariaValueText = slider.nextElementSibling.value = texts[slider.value];
-    }
-    return index * texts.length + Number(slider.value);
-  }, 0);
+function stopTexts(slider) {
+  return JSON.parse(slider.dataset.texts);
+}
+
+function labelSliders() {
+  for (const slider of sliders) {
+    if (slider.type !== "range") continue; // a menu shows its own value
+    const text = stopTexts(slider)[slider.value];
+    slider.nextElementSibling.value = text;
+    slider.ariaValueText = text;
+  }
+}
+
+// Where the sliders' view is in the list of views, in which the last slider moves fastest.
+function viewIndex() {
+  let index = 0;
+  for (const slider of sliders) {
+    index = index * stopTexts(slider).length + Number(slider.value);
+  }
+  return index;
 }
 
 // A figure with no paper of its own takes the page's ink.
@@ -64,31 +78,43 @@ async function show(view) {
   problem.textContent = refusal ?? "";
   stage.style.visibility = refusal ? "hidden" : "";
   for (const element of document.querySelectorAll("[data-says]")) {
-    element.style.visibility = view.words ? "" : "hidden";
-    if (view.words) element.innerHTML = view.words[element.dataset.says]; // escaped when packed
+    element.style.visibility = view.texts ? "" : "hidden";
+    if (view.texts) element.innerHTML = view.texts[element.dataset.says]; // escaped when packed
   }
   if (!refusal && chart.clientWidth) await draw(view.figure);
 }
 
 const views = unpacked(document.getElementById("views").textContent);
-let isDrawing, isStale, width;
+let isDrawing = false;
+let isStale = false; // whether something has changed since the last drawing began
+let lastWidth;
 
 // Draws one view at a time, and skips those that a moving slider has already left.
 async function update() {
-  readSliders();
-  isStale = chart.ariaBusy = true;
+  labelSliders();
+  isStale = true;
+  chart.ariaBusy = true;
   if (isDrawing) return;
   isDrawing = true;
   while (isStale) {
-    const all = await views;
+    const allViews = await views;
     await new Promise(requestAnimationFrame);
     isStale = false;
-    await show(all[readSliders()]).catch(reportError);
+    labelSliders(); // the browser may have restored their values during the wait
+    await show(allViews[viewIndex()]).catch(reportError);
   }
-  isDrawing = chart.ariaBusy = false;
+  isDrawing = false;
+  chart.ariaBusy = false;
+}
+
+// Drawing sets the chart's height, which must not start another drawing.
+function updateIfWidthChanged() {
+  if (chart.clientWidth === lastWidth) return;
+  lastWidth = chart.clientWidth;
+  update();
 }
 
 form.addEventListener("input", update);
 addEventListener("pageshow", update); // Back restores the sliders without an input event
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", update);
-new ResizeObserver(() => width === (width = chart.clientWidth) || update()).observe(chart);
+new ResizeObserver(updateIfWidthChanged).observe(chart);

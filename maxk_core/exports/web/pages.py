@@ -28,7 +28,7 @@ def script() -> str:
 
 
 def cdn_attributes() -> dict[str, str]:
-    """Of the tag that loads the very plotly.js that would otherwise be inlined."""
+    """The attributes of a tag that loads the very plotly.js that would otherwise be inlined."""
     digest = hashlib.sha256(get_plotlyjs().encode()).digest()
     return {
         "src": f"https://cdn.plot.ly/plotly-{get_plotlyjs_version()}.min.js",

@@ -49,7 +49,7 @@ def _with_model_names(slider: grid.Slider, scene: Scene) -> grid.Slider:
 
 
 def _page(step: Step, given: Scene) -> bytes:
-    def wording(view: View) -> views.Words:
+    def wording(view: View) -> views.Texts:
         text = step.introduction(view.scene)
         finding = step.found(view.table, view.scene)
         return {"text": _prose(text), "finding": _prose(finding), "caption": escape(caption(view))}

@@ -1,4 +1,8 @@
-"""What a page shows at each position of its sliders, packed for live.js."""
+"""What a page shows at each position of its sliders, packed for live.js.
+
+A packed view is a JSON object with a "figure" and the "texts" that go with it. At a position that
+the chart refuses, it has only a "problem", which says why.
+"""
 
 import base64
 import gzip
@@ -22,23 +26,24 @@ from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
 MOST_BYTES = 15 * 10**6  # which leaves room for plotly.js in 20 MB
-_DIGITS = 6  # significant, after those that a list's numbers share
+_DIGITS = 6  # the significant digits that are kept, after those that a list's numbers share
 _VIEW_SECONDS = 0.01  # to draw and pack one
 
-Words = Mapping[str, Markup]  # by the `data-says` of the element that holds them
-Wording = Callable[[View], Words]
+Texts = Mapping[str, Markup]  # by the `data-says` of the element that holds each
+Wording = Callable[[View], Texts]
 
 
 @dataclass(frozen=True)
 class Views:
     sliders: Sequence[Slider]
-    words: Words  # at the start, so that the page reads well before any script has run
-    height: int  # likewise
+    # The starting view's texts and height make the page read well before any script has run.
+    texts: Texts
+    height: int
     packed: str  # a JSON list in the order of `grid.scenes`, gzipped, in base 64
 
 
-def _json(figure: Figure, words: Words) -> str:
-    return to_json_plotly({"figure": narrow.carrying(figure), "words": words})
+def _json(figure: Figure, texts: Texts) -> str:
+    return to_json_plotly({"figure": narrow.carrying(figure), "texts": texts})
 
 
 def _shortened(value: Any) -> Any:
@@ -50,14 +55,19 @@ def _shortened(value: Any) -> Any:
     if not isinstance(value, list):
         return value
     numbers = [item for item in value if isinstance(item, float) and math.isfinite(item)]
-    if not numbers or (spread := max(numbers) - min(numbers)) == 0:
-        return list(map(_shortened, value))
-    digits = _DIGITS + max(int(math.log10(max(map(abs, numbers)) / spread)), 0)
+    spread = max(numbers, default=0) - min(numbers, default=0)
+    if spread == 0:
+        return [_shortened(item) for item in value]
+    largest = max(map(abs, numbers))
+    shared_digits = max(int(math.log10(largest / spread)), 0)
+    digits = _DIGITS + shared_digits
     return [float(f"{item:.{digits}g}") if isinstance(item, float) else item for item in value]
 
 
 def _packed(views: Sequence[str]) -> str:
-    return base64.b64encode(gzip.compress(f"[{','.join(views)}]".encode(), 6, mtime=0)).decode()
+    json_list = f"[{','.join(views)}]"
+    compressed = gzip.compress(json_list.encode(), compresslevel=6, mtime=0)
+    return base64.b64encode(compressed).decode()
 
 
 def _check_size(size: float, sliders: Sequence[Slider]) -> None:
@@ -68,34 +78,38 @@ def _check_size(size: float, sliders: Sequence[Slider]) -> None:
         )
 
 
-def still(figure: Figure, words: Words) -> Views:
-    return Views((), words, figure["layout"]["height"], _packed([_json(figure, words)]))
+def still(figure: Figure, texts: Texts) -> Views:
+    """The one view of a page without sliders."""
+    packed = _packed([_json(figure, texts)])
+    return Views(sliders=(), texts=texts, height=figure["layout"]["height"], packed=packed)
 
 
 def seconds(chart: Chart, scene: Scene, sliders: Sequence[Slider]) -> float:
-    """An upper guess, since neighbouring views often share work."""
+    """How long `computed` takes. The guess is high, since neighbouring views often share work."""
     scenes = grid.scenes(scene, sliders)
-    return sum(_VIEW_SECONDS + chart.seconds(chart.scene(one)) for one in scenes)
+    return sum(_VIEW_SECONDS + chart.seconds(chart.scene(position)) for position in scenes)
 
 
 def computed(chart: Chart, scene: Scene, sliders: Sequence[Slider], wording: Wording) -> Views:
-    """A position that the chart refuses shows the reason, but the start must work."""
+    """Every position's view. A refused one shows the reason, but the start must work."""
 
-    def drawn(given: Scene) -> tuple[Figure, Words]:
+    def drawn(given: Scene) -> tuple[Figure, Texts]:
         view = View.of(chart, given.checked())
         figure = view.figure
         return {**figure, "data": _shortened(figure["data"])}, wording(view)
 
-    scenes, count = grid.scenes(scene, sliders), grid.size(sliders)
+    count = grid.size(sliders)
     with ticks.part(0, count + 1):
-        first, views = still(*drawn(scene)), []
+        first = still(*drawn(scene))
+    # The first view's size is enough to refuse a hopeless page before the work.
     _check_size(count * len(first.packed), sliders)
-    for done, one in enumerate(scenes):
+    views: list[str] = []
+    for done, position in enumerate(grid.scenes(scene, sliders)):
         try:
             with ticks.part(done + 1, count + 1):
-                views.append(_json(*drawn(one)))
+                views.append(_json(*drawn(position)))
         except MaxKError as error:
             views.append(to_json_plotly({"problem": str(error)}))
     packed = _packed(views)
     _check_size(len(packed), sliders)
-    return Views(sliders, first.words, first.height, packed)
+    return Views(sliders=sliders, texts=first.texts, height=first.height, packed=packed)

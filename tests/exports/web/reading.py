@@ -18,10 +18,15 @@ def views_of(page):
 def from_disk(browser, path, **options):
     """The page, which must raise no error and ask for nothing but files."""
     faults = []
+
+    def check_request(request):
+        if not request.url.startswith(("file:", "data:")):
+            faults.append(request)
+
     with browser.new_context(**{"viewport": PHONE, "offline": True, **options}) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda it: it.url.startswith(("file:", "data:")) or faults.append(it))
+        page.on("request", check_request)
         page.goto(path.as_uri())
         yield page
     assert faults == []

@@ -41,12 +41,12 @@ def live():
 @pytest.mark.slow
 def test_each_position_holds_its_own_estimate_and_caption(live):
     sigmas, bins = (grid.slider(name, scene_of(sigma=0.123)).stops for name in ("sigma", "bins"))
-    found = views_of(live)
-    assert len(found) == len(sigmas) * len(bins)
+    packed_views = views_of(live)
+    assert len(packed_views) == len(sigmas) * len(bins)
     for sigma, b in (0, 1), (0.123, 3), (0.5, 30):
-        view = found[sigmas.index(sigma) * len(bins) + bins.index(b)]
+        view = packed_views[sigmas.index(sigma) * len(bins) + bins.index(b)]
         assert_allclose(estimates(view["figure"]["data"]), expected(sigma, b), rtol=1e-5)
-        assert re.search(rf"\bb = {b}\b", view["words"]["caption"])
+        assert re.search(rf"\bb = {b}\b", view["texts"]["caption"])
 
 
 @pytest.mark.slow
@@ -89,9 +89,9 @@ def test_the_cdn_tag_is_the_one_that_plotly_writes():
 
 
 def test_a_position_that_the_chart_refuses_says_why():
-    found = views_of(live_page(CHARTS["sandbox"], scene_of(op="copies", copies=3), ["rho"]))
-    assert ["problem" in view for view in found] == [True] * 5 + [False] * 16  # below -1/2
-    assert "3 copies cannot" in found[0]["problem"]
+    packed_views = views_of(live_page(CHARTS["sandbox"], scene_of(op="copies", copies=3), ["rho"]))
+    assert ["problem" in view for view in packed_views] == [True] * 5 + [False] * 16  # below -1/2
+    assert "3 copies cannot" in packed_views[0]["problem"]
 
 
 @pytest.mark.parametrize(("n", "k"), [(2, 2), (6, 3), (64, 10), (1024, 2)])

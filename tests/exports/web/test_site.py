@@ -28,9 +28,9 @@ def check_page(folder, step):
         assert link in {path.name for path in folder.iterdir()}
     formula = ElementTree.fromstring(re.search("<math.*</math>", page)[0])
     assert "\\" not in "".join(formula.itertext())
-    found = views_of(page.encode())
-    assert all("figure" in view for view in found)
-    assert folder.parent.name not in f"{page}{found}"
+    views = views_of(page.encode())
+    assert all("figure" in view for view in views)
+    assert folder.parent.name not in f"{page}{views}"
 
 
 @pytest.mark.slow
@@ -49,10 +49,8 @@ def test_the_site_works_from_disk_on_a_phone(folder, browser):
             assert page.inner_text("h1") == step.title
             if step.address == "4":
                 page.get_by_role("slider", name="Bins b").press("ArrowLeft")
-                assert (len(drawn(page)[0]["x"]), "64 sums" in page.inner_text("main")) == (
-                    64,
-                    True,
-                )
+                assert len(drawn(page)[0]["x"]) == 64
+                assert "64 sums" in page.inner_text("main")
                 page.get_by_role("button", name="Average").press("Enter")
                 page.get_by_text("The 8 bin means").wait_for()
             page.locator("footer summary").press("ArrowRight")
