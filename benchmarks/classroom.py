@@ -30,7 +30,8 @@ from tests.harness import Server, serve
 VISITORS = 30
 SECONDS = 120
 THINKING = (2, 6)  # seconds between one visitor's changes
-DRAG_STEPS, STEPS_AHEAD = 3, 4
+STEPS_AHEAD = 4  # slider positions that a browser fetches before a drag
+DRAG_STEPS = 3  # and during one
 JOBS = ("training", "proof", "surprise")  # `--jobs` chooses among them; each has one visitor
 SWEEPING = 8  # visitors who draw the default scatter of 100 draws, each with settings of their own
 WEIGHING_SECONDS = 2
@@ -68,13 +69,14 @@ async def view(
                 break
         elif message.delta.HasField("new_element"):
             elements.append(message.delta.new_element)
-    record.faults += [
-        str(element)
-        for element in elements
-        if element.HasField("exception") or element.alert.format in (Alert.ERROR, Alert.WARNING)
-        if "presum" not in element.alert.body  # an estimator's own warning is a result
-    ]
+    record.faults += [str(element) for element in elements if is_fault(element)]
     return elements
+
+
+def is_fault(element: Element) -> bool:
+    if "presum" in element.alert.body:  # an estimator's own warning is a result
+        return False
+    return element.HasField("exception") or element.alert.format in (Alert.ERROR, Alert.WARNING)
 
 
 async def preview(server: Server, record: Record, elements: list[Element], until: float) -> None:
@@ -89,22 +91,28 @@ async def preview(server: Server, record: Record, elements: list[Element], until
             record.previews.append(response.status == 200)
         return response.status == 200
 
-    sigmas = (step / 100 for step in itertools.count(41))
-    for sigma in itertools.islice(sigmas, STEPS_AHEAD * bool(queries)):
+    if not queries:  # no chart on this page follows a slider
+        await asyncio.sleep(until - time.monotonic())
+        return
+    sigmas = (step / 100 for step in itertools.count(41))  # above any that a page was opened at
+    for sigma in itertools.islice(sigmas, STEPS_AHEAD):
         if not await answered(sigma, ahead=True):
             break
     await asyncio.sleep(until - time.monotonic())
-    for sigma in itertools.islice(sigmas, DRAG_STEPS * bool(queries)):
+    for sigma in itertools.islice(sigmas, DRAG_STEPS):
         await answered(sigma, ahead=False)
 
 
 async def student(
     server: Server, socket: ClientConnection, record: Record, seed: int, until: float
 ) -> None:
+    """Open one page after another, each with new settings, and think in between."""
     rng = random.Random(seed)
     await asyncio.sleep(rng.uniform(0, THINKING[1]))
     while time.monotonic() < until:
-        model, sigma, bins = rng.choice(MODELS), rng.randrange(40) / 100, rng.randint(2, 15)
+        model = rng.choice(MODELS)
+        sigma = rng.randrange(40) / 100
+        bins = rng.randint(2, 15)
         query = {
             "model": model,
             "sigma": sigma,
@@ -112,7 +120,8 @@ async def student(
             "bins": bins,
             "step": rng.randint(1, 6),
         }
-        page, start = rng.choice(PAGES), time.monotonic()
+        page = rng.choice(PAGES)
+        start = time.monotonic()
         elements = await view(socket, record, page, query)
         record.waits.append(time.monotonic() - start)
         if not any("-chart-" in element.bidi_component.id for element in elements):
@@ -152,7 +161,8 @@ async def heavy(
 
 
 async def hold_class(server: Server, record: Record, jobs: list[str]) -> None:
-    until, process = time.monotonic() + SECONDS, psutil.Process(server.pid)
+    until = time.monotonic() + SECONDS
+    process = psutil.Process(server.pid)
 
     async def visit(number: int) -> None:
         address = f"ws://127.0.0.1:{server.port}/_stcore/stream"
@@ -172,37 +182,44 @@ async def hold_class(server: Server, record: Record, jobs: list[str]) -> None:
     await asyncio.wait_for(asyncio.gather(weigh(), *map(visit, range(VISITORS))), 5 * SECONDS)
 
 
+def check_estimates(record: Record) -> None:
+    """Each visitor must have seen the estimate for their own settings."""
+    for model, sigma, seed, bins, shown in record.estimates:
+        own = mk.estimate(mk.load_model(model).with_noise(sigma, seed), bins).value
+        decimals = len(shown) - len("0.")
+        if shown != numerals.probability(own, decimals):
+            record.faults.append(f"visitor {seed} saw {shown}, not {own}")
+
+
+def report(record: Record) -> None:
+    median, slow = np.percentile(record.waits, [50, 95])
+    print(f"{len(record.waits)} page views")
+    print(f"median wait {median:.2f} s, 95th percentile {slow:.2f} s")
+    print(f"{sum(record.previews)} of {len(record.previews)} previews answered")
+    for job, runs in record.heavy.items():
+        print(f"{job}: {len(runs)} runs, median {np.median(runs):.0f} s")
+    print(f"at most {max(record.megabytes):.0f} MB, in {max(record.processes)} processes")
+    print(f"{len(record.estimates)} estimates checked, {len(record.faults)} faults")
+    for fault in record.faults[:5]:
+        print(fault)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
     parser.add_argument("--sweeping", type=int, default=SWEEPING, help="visitors who sweep")
     args = parser.parse_args()
-    jobs = [*args.jobs, *["scatter"] * args.sweeping]
+    jobs = args.jobs + ["scatter"] * args.sweeping
     record = Record()
     with tempfile.TemporaryFile() as log:
         with serve(log=log) as server:
             asyncio.run(hold_class(server, record, jobs))
         log.seek(0)
-        record.faults += ["a traceback in the log"] * log.read().count(b"Traceback")
-    for model, sigma, seed, bins, shown in record.estimates:
-        own = mk.estimate(mk.load_model(model).with_noise(sigma, seed), bins).value
-        if shown != numerals.probability(own, len(shown) - 2):
-            record.faults.append(f"visitor {seed} saw {shown}, not {own}")
-
-    median, slow = np.percentile(record.waits, [50, 95])
-    print(
-        f"{len(record.waits)} page views: median wait {median:.2f} s, 95th percentile {slow:.2f} s"
-    )
-    print(f"{sum(record.previews)} of {len(record.previews)} previews answered")
-    for job, runs in record.heavy.items():
-        print(f"{job}: {len(runs)} runs, median {np.median(runs):.0f} s")
-    print(f"at most {max(record.megabytes):.0f} MB, in {max(record.processes)} processes")
-    print(
-        f"{len(record.estimates)} estimates checked, {len(record.faults)} faults",
-        *record.faults[:5],
-        sep="\n",
-    )
-    return bool(record.faults)
+        if b"Traceback" in log.read():
+            record.faults.append("a traceback in the log")
+    check_estimates(record)
+    report(record)
+    return 1 if record.faults else 0
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from playwright.sync_api import Browser
 
@@ -20,7 +20,8 @@ _SCATTERS = (  # a name, a link's query, and the number of points
 def first_chart(browser: Browser, command: Sequence[str], link: str) -> float:
     """Seconds from starting a server, for a browser that has nothing cached."""
     with browser.new_context() as context:
-        page, start = context.new_page(), time.perf_counter()
+        page = context.new_page()
+        start = time.perf_counter()
         with serve(command) as server:
             page.goto(server.url + link)
             page.wait_for_function("document.querySelector('.js-plotly-plot .point')")
@@ -42,15 +43,19 @@ def scatter(browser: Browser, url: str, query: str, points: int) -> tuple[float,
     return first, total
 
 
-def compare(label: str, pairs: Iterable[Sequence[float]], unit: str) -> None:
-    ours, bare = map(statistics.median, zip(*pairs, strict=True))
-    print(f"{label:<12} {ours:.3g} {unit}, bare {bare:.3g} {unit}, {ours / bare:.2f} x")
+def compare_first_charts(browser: Browser) -> None:
+    our_times, bare_times = [], []
+    for _ in range(3):
+        our_times.append(first_chart(browser, DASHBOARD, "/"))
+        bare_times.append(first_chart(browser, BARE, "/?charts=1"))
+    ours = statistics.median(our_times)
+    bare = statistics.median(bare_times)
+    print(f"first chart: {ours:.3g} s, bare {bare:.3g} s, {ours / bare:.2f} x")
 
 
 def main() -> None:
     with chromium() as browser:
-        starts = (DASHBOARD, "/"), (BARE, "/?charts=1")
-        compare("first chart", ([first_chart(browser, *s) for s in starts] for _ in range(3)), "s")
+        compare_first_charts(browser)
         with serve() as ours:
             for name, query, points in _SCATTERS:
                 first, total = scatter(browser, ours.url, query, points)

@@ -15,14 +15,16 @@ from threadpoolctl import threadpool_limits
 import maxk_core as mk
 from maxk_core.analysis.proof.failures import worst_inputs
 from maxk_core.estimators.proof import prove
+from maxk_core.model.weights import shapes
 
 MILLION = 10**6
 
 
 def _largest() -> mk.Model:
-    rng, (n, k, d) = np.random.default_rng(0), (1024, 64, 8)
-    shapes = dict(E=(n, d), P=(k, d), Q=(d, d), K=(d, d), V=(d, d), O=(d, d), U=(d, n))
-    weights: dict[str, Any] = {name: rng.normal(0, 0.3, shape) for name, shape in shapes.items()}
+    rng = np.random.default_rng(0)
+    weights: dict[str, Any] = {
+        name: rng.normal(0, 0.3, shape) for name, shape in shapes(n=1024, k=64, d=8, h=8).items()
+    }
     return mk.Model(**weights)
 
 
@@ -40,9 +42,11 @@ def _measure(source: str, sigma: float, job: Callable[..., object], *args: objec
 
     threadpool_limits(1)
     model = (_largest() if source == "n=1024, k=64" else mk.load_model(source)).with_noise(sigma)
-    loaded, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-    result, seconds = job(model, *args), time.process_time() - start
-    more = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - loaded) / 1024
+    peak_before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    start = time.process_time()
+    result = job(model, *args)
+    seconds = time.process_time() - start
+    more = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak_before) / 1024
     return f"{source[-20:]:<20} σ={sigma:<4g} {seconds:5.1f} s {more:+5.0f} MB  {result}"
 
 

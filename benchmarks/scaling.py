@@ -30,10 +30,10 @@ VARIED = {"n": (32, 64, 128, 256, 640), "k": (2, 4, 10, 20, 40), "b": (3, 10, 30
 
 def random_model(n: int, k: int, d: int = 32) -> mk.Model:
     rng = np.random.default_rng(0)
-    E, P, Q, K, V, O, U = (  # noqa: E741
-        rng.normal(0, 0.3, shape) for shape in shapes(n, k, d, d).values()
-    )
-    return mk.Model(E, P, Q, K, V, O, U, d**-0.5)
+    weights: dict[str, Any] = {
+        name: rng.normal(0, 0.3, shape) for name, shape in shapes(n, k, d, d).items()
+    }
+    return mk.Model(**weights, attn_scale=d**-0.5)
 
 
 def bound(n: int, k: int, b: int) -> float:
@@ -58,44 +58,58 @@ def growth_on_a_shared_core(limited: bool) -> float:
     return seconds["640"] / seconds["64"]
 
 
-def main() -> None:
-    for limited in (True, False) if sys.platform == "linux" else ():
+def report_blas_limit() -> None:
+    for limited in True, False:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             growth = fresh.submit(growth_on_a_shared_core, limited).result()
         print(f"n=640 on a shared core, BLAS {limited=}: {growth:.0f} x n=64")
-    for case in (640, 10, 10, "paper"), (64, 10, 100, "paper"), (640, 10, 10, "refined"):
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            peak = fresh.submit(peak_megabytes, *case).result()
-        print("n={}, k={}, b={}, {}:".format(*case), f"the whole process peaks at {peak:.0f} MB")
 
-    traces, layout = [], dict[str, Any]()
+
+def report_memory() -> None:
+    for n, k, b, method in (640, 10, 10, "paper"), (64, 10, 100, "paper"), (640, 10, 10, "refined"):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            peak = fresh.submit(peak_megabytes, n, k, b, method).result()
+        print(f"{n=}, {k=}, {b=}, {method}: the whole process peaks at {peak:.0f} MB")
+
+
+def timed(name: str, base: dict[str, int]) -> tuple[list[float], list[float]]:
+    """For each value of n, k or b: the seconds taken, and the bound, matched to them at `base`."""
+    values = VARIED[name]
+    sizes = [{**base, name: value} for value in values]
+    jobs = {}
+    for size in sizes:
+        jobs[str(size)] = partial(mk.estimate, random_model(size["n"], size["k"]), size["b"])
+    seconds = list(median_seconds(jobs, 3).values())
+    print(name, ", ".join(f"{v}: {t:.3f} s" for v, t in zip(values, seconds, strict=True)))
+    per_unit = seconds[sizes.index(base)] / bound(**base)
+    return seconds, [per_unit * bound(**size) for size in sizes]
+
+
+def draw_scaling() -> None:
+    traces = []
+    x_axes: dict[str, Any] = {}
     for i, (name, values) in enumerate(VARIED.items()):
         # The note takes k ≪ n, so k is varied where that holds.
         base = {**BASE, "n": 256} if name == "k" else BASE
-        shapes = [{**base, name: value} for value in values]
-        jobs = {str(s): partial(mk.estimate, random_model(s["n"], s["k"]), s["b"]) for s in shapes}
-        seconds = list(median_seconds(jobs, 3).values())
-        per_unit = seconds[shapes.index(base)] / bound(**base)
-        print(name, ", ".join(f"{v}: {t:.3f} s" for v, t in zip(values, seconds, strict=True)))
+        seconds, bounds = timed(name, base)
         suffix = str(i + 1) if i else ""
         where = {"xaxis": f"x{suffix}", "showlegend": i == 0}
-        traces += [
-            theme.line(
-                "n² log k · b² log b",
-                values,
-                [per_unit * bound(**s) for s in shapes],
-                theme.NEUTRAL,
-                **where,
-            ),
-            theme.markers("Measured", values, seconds, theme.ESTIMATE, **where),
-        ]
+        traces.append(theme.line("n² log k · b² log b", values, bounds, theme.NEUTRAL, **where))
+        traces.append(theme.markers("Measured", values, seconds, theme.ESTIMATE, **where))
         fixed = ", ".join(f"{key}={value}" for key, value in base.items() if key != name)
-        layout[f"xaxis{suffix}"] = theme.axis(
+        x_axes[f"xaxis{suffix}"] = theme.axis(
             f"{name} (at {fixed})", type="log", domain=[i / 3, i / 3 + 0.29], tickvals=values
         )
     y_axis = theme.axis("Seconds for one estimate", type="log", dtick=1, tickformat="~g")
-    figure = theme.figure(traces, yaxis=y_axis, **layout)
+    figure = theme.figure(traces, yaxis=y_axis, **x_axes)
     (ASSETS / "pictures" / "scaling.png").write_bytes(export(pd.DataFrame(), figure, "png", "full"))
+
+
+def main() -> None:
+    if sys.platform == "linux":  # elsewhere a thread cannot be pinned to a core
+        report_blas_limit()
+    report_memory()
+    draw_scaling()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """In a real browser: from releasing a slider to redrawn charts, beside a bare Streamlit page.
 
-The target is a median of at most twice the bare page's time, with nothing fetched ahead.
+Each time is a median over several moves, with nothing fetched ahead.
 """
 
 import statistics
@@ -29,10 +29,12 @@ _WATCH = """() => {
 # Charts count as redrawn in the frame after the one from which they all hold their final figure.
 _READ = """async () => {
     for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
-    const {frames, release} = window.log, shown = frames.map(f => JSON.stringify(f.shown));
+    const {frames, release} = window.log;
+    const shown = frames.map(frame => JSON.stringify(frame.shown));
     window.log = null;
     if (shown[0] === shown.at(-1)) throw new Error('The charts were not redrawn.');
-    return Math.max(frames[shown.findLastIndex(one => one !== shown.at(-1)) + 2].at - release, 0);
+    const firstFinal = shown.findLastIndex(one => one !== shown.at(-1)) + 1;
+    return Math.max(frames[firstFinal + 1].at - release, 0);
 }"""
 
 
@@ -44,7 +46,7 @@ def nudge(page: Page) -> float:
     page.mouse.down()
     page.mouse.move(x + 4, y)
     page.mouse.up()
-    page.wait_for_timeout(200)
+    page.wait_for_timeout(200)  # polling sooner would take time from the redrawing
     settle(page)
     return page.evaluate(_READ)
 

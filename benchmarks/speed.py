@@ -35,7 +35,8 @@ def breakdown() -> None:
 def alone(keep_freed_memory: bool) -> float:
     """Run in a fresh process, whose allocator has seen nothing else."""
     threadpool_limits(1)
-    with nullcontext() if keep_freed_memory else patch.object(kernels, "keep_freed_memory", int):
+    without_it = patch.object(kernels, "keep_freed_memory", lambda: None)
+    with nullcontext() if keep_freed_memory else without_it:
         return median_seconds({"paper": partial(estimate, "paper")}, 41)["paper"]
 
 
@@ -47,17 +48,20 @@ def report(label: str, seconds: dict[str, float], name: str, against: str | None
 def main() -> None:
     threadpool_limits(1)
     methods = {method: partial(estimate, method) for method in ("paper", "refined")}
-    t = median_seconds({"sorts": yardstick, **methods, "truth": lambda: mk.ground_truth(MODEL)}, 41)
-    report("100 sorts of 510 x 100", t, "sorts")
-    report("paper", t, "paper", "sorts")
-    report("refined", t, "refined", "paper")
-    report("truth, 10,000 samples", t, "truth")
+    truth = partial(mk.ground_truth, MODEL)
+    seconds = median_seconds({"sorts": yardstick, **methods, "truth": truth}, 41)
+    report("100 sorts of 510 x 100", seconds, "sorts")
+    report("paper", seconds, "paper", "sorts")
+    report("refined", seconds, "refined", "paper")
+    report("truth, 10,000 samples", seconds, "truth")
+
     for name in "k2", "k5", "large":
-        t = median_seconds({m: partial(estimate, m, mk.load_model(name)) for m in methods}, 7)
-        report(f"refined on {name}", t, "refined", "paper")
+        jobs = {method: partial(estimate, method, mk.load_model(name)) for method in methods}
+        report(f"refined on {name}", median_seconds(jobs, 7), "refined", "paper")
+
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        t = dict(zip(("with", "without"), fresh.map(alone, (True, False)), strict=True))
-    report("no keep_freed_memory", t, "without", "with")
+        with_it, without_it = fresh.map(alone, (True, False))
+    report("no keep_freed_memory", {"with": with_it, "without": without_it}, "without", "with")
     report("error breakdown", median_seconds({"breakdown": breakdown}, 3), "breakdown")
 
 

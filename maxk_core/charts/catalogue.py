@@ -6,10 +6,10 @@ import pkgutil
 from maxk_core import charts
 from maxk_core.charts.chart import Chart
 
-FOUND = [
+DEFINED = [
     value
     for module in pkgutil.walk_packages(charts.__path__, f"{charts.__name__}.")
     for value in list(vars(importlib.import_module(module.name)).values())
     if isinstance(value, Chart)
 ]
-CHARTS = {chart.name: chart for chart in FOUND}
+CHARTS = {chart.name: chart for chart in DEFINED}

@@ -41,7 +41,7 @@ class Chart:
     follows: bool = False  # whether a page redraws it while a slider is still moving
     formula: str = ""  # LaTeX, for a page to set under it
     # A reading of this very view, where one sentence cannot fit them all.
-    tells: Callable[[pd.DataFrame, Scene], str] | None = None
+    reading_of_view: Callable[[pd.DataFrame, Scene], str] | None = None
     # Those of `uses` that make no difference to this view, which its caption leaves out.
     idle: Callable[[Scene], Iterable[str]] = lambda scene: ()
     facts: tuple[str, ...] = ()  # for the caption, where its data does not come from the settings

@@ -32,7 +32,11 @@ class View:
 
     @property
     def reading(self) -> str:
-        return self.chart.tells(self.table, self.scene) if self.chart.tells else self.chart.reading
+        return (
+            self.chart.reading_of_view(self.table, self.scene)
+            if self.chart.reading_of_view
+            else self.chart.reading
+        )
 
     @property
     def models(self) -> dict[str, Model]:

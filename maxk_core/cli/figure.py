@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
     given = [name for name in FIELDS if getattr(args, name, None) is not None]
     sweep = None if args.data is None else read_sweep(args.data)
     panels = [figures.panel(name, scene, given, sweep) for name in args.charts]
-    options.say(*figures.unheeded(panels, given, options.flag))
+    options.say(*figures.unused_setting_warnings(panels, given, options.flag))
 
     live = " ".join(args.live or ()).replace(",", " ").split()
     if args.sigma is None and "sigma" not in live:

@@ -6,8 +6,8 @@ A figure carries its narrow form as data, the changes to make below some width:
 
 Dicts are merged by key, lists of dicts by position, and anything else is replaced.
 
-A chart need do nothing. `carrying` works these changes out for any figure: margins shrink, the
-legend and axis titles wrap, ticks that would touch are dropped, long row labels (a y axis with
+A chart need do nothing. `with_narrow_form` works these changes out for any figure: margins shrink,
+the legend and axis titles wrap, ticks that would touch are dropped, long row labels (a y axis with
 `tickvals` and `ticktext`) go above their rows, and the height grows to hold it all. For the rest:
 
 - `panels.side_by_side` joins figures as panels, which stack.
@@ -15,7 +15,7 @@ legend and axis titles wrap, ticks that would touch are dropped, long row labels
 
 `fitted(figure, width)` applies the changes in Python, as for print; a `min_width` that is left in
 its `layout.meta` says that it cannot be narrowed that far. `script()` is the same in JavaScript,
-for a figure that has been through `carrying`.
+for a figure that has been through `with_narrow_form`.
 """
 
 import re
@@ -75,7 +75,7 @@ def when_narrow(figure: Figure, **changes: Any) -> Figure:
     return merged(figure, {"layout": {"meta": {"narrow": changes}}})
 
 
-def carrying(figure: Figure) -> Figure:
+def with_narrow_form(figure: Figure) -> Figure:
     """The figure with all of its narrow form: what every chart gets, and then its own."""
     charts_changes = figure["layout"].get("meta", {}).get("narrow", {})
     automatic = merged(_smaller_frame(figure["layout"]["margin"]), _labels_above(figure))
@@ -87,7 +87,7 @@ def carrying(figure: Figure) -> Figure:
 
 def fitted(figure: Figure, width: float) -> Figure:
     """The figure as it is to be drawn at this many pixels."""
-    changes = carrying(figure)["layout"]["meta"]["narrow"]
+    changes = with_narrow_form(figure)["layout"]["meta"]["narrow"]
     return _changed(figure, changes) if width < changes["below"] else figure
 
 

@@ -16,7 +16,7 @@ _FRAME_HEIGHT = 100  # pixels
 _ROW_HEIGHT = 42
 
 
-def end(name: str, table: pd.DataFrame, row: int, colour: str) -> Trace:
+def end_marker(name: str, table: pd.DataFrame, row: int, colour: str) -> Trace:
     """A large marker at one row's value, such as where the waterfall starts or finishes."""
     return theme.markers(name, [table["value"].iloc[row]], [row], colour, size=13)
 

@@ -48,7 +48,7 @@ def check_count(panels: Collection[object]) -> None:
         raise MaxKError(f"A figure has from 1 to {MOST_PANELS} charts, not {len(panels)}.")
 
 
-def unheeded(
+def unused_setting_warnings(
     panels: Sequence[Panel], given: Collection[str], spell: Callable[[str], str] = str
 ) -> list[str]:
     """A sentence on each given setting that no chart uses, or that one sets for itself."""

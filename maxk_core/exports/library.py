@@ -120,8 +120,8 @@ def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], 
         given = _chosen({**shared, **item_settings})
         panel = figures.panel(name, _scene(name, given), given, sweep)
         panels.append(panel)
-        notes += figures.unheeded([panel], _chosen(item_settings))
-    notes += figures.unheeded(panels, _chosen(shared))
+        notes += figures.unused_setting_warnings([panel], _chosen(item_settings))
+    notes += figures.unused_setting_warnings(panels, _chosen(shared))
     views = [View.of(chart, scene) for chart, scene in panels]
     for view in views:
         notes += _view_warnings(view)

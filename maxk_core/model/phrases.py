@@ -14,9 +14,9 @@ def name(model: Model, others: Iterable[Model]) -> str:
     return model.name
 
 
-def scale(model: Model, override: float | None) -> str:
+def scale(model: Model, override: float | None, digits: int = 5) -> str:
     if override is None:
-        return f"attention scale {model.attn_scale:.5g}"
+        return f"attention scale {model.attn_scale:.{digits}g}"
     return _scale_set(override)
 
 

@@ -46,7 +46,7 @@ class Step:
     @property
     def chart(self) -> Chart:
         """The catalogue's chart, to be read in words that the tour has taught."""
-        return replace(CHARTS[self.chart_name], reading=self.reading, tells=None)
+        return replace(CHARTS[self.chart_name], reading=self.reading, reading_of_view=None)
 
     def settings(self, given: Settings) -> Settings:
         """What this step shows, given the visitor's settings."""

@@ -9,7 +9,7 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
-from maxk_core.charts.catalogue import CHARTS, FOUND
+from maxk_core.charts.catalogue import CHARTS, DEFINED
 from maxk_core.drawing import narrow
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
@@ -98,7 +98,9 @@ def drawn(chart, given):
     table = chart.whole_table(scene)
     figure = chart.figure(table, scene)
     assert len(table)
-    json.dumps(narrow.carrying(figure), allow_nan=False, default=lambda array: array.tolist())
+    json.dumps(
+        narrow.with_narrow_form(figure), allow_nan=False, default=lambda array: array.tolist()
+    )
     assert faults.of_figure(figure) == [], chart.name
     if {"series", "width", "mass"} <= set(table):
         assert faults.of_histogram(table) == [], chart.name
@@ -117,7 +119,7 @@ def check_drawn_or_refused(chart, changes):
 
 
 def test_no_two_charts_share_a_name():
-    assert all(CHARTS[chart.name] is chart for chart in FOUND)
+    assert all(CHARTS[chart.name] is chart for chart in DEFINED)
 
 
 @pytest.mark.parametrize("name", CHARTS)

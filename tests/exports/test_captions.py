@@ -82,7 +82,9 @@ def test_warnings_reach_the_caller_and_the_caption():
 
 def test_idle_settings_are_left_out_and_a_reading_may_follow_the_table():
     def told(name, idle, **changes):
-        chart = replace(CHARTS[name], idle=idle, tells=lambda table, _: f"{len(table)} rows.")
+        chart = replace(
+            CHARTS[name], idle=idle, reading_of_view=lambda table, _: f"{len(table)} rows."
+        )
         return captions.caption(View.of(chart, scene_of(**changes)))
 
     exact = told("per-v", idle_if_exact, sigma=0.0)

@@ -35,7 +35,7 @@ ONES = torch.ones(5)
 LENS_4 = f"embed pos_embed {ATTN}q {ATTN}k {ATTN}v {ATTN}o unembed"
 OWN = "lookup place ask offer carry mix answer"
 OWN_NAMES = {
-    letter: f"{name}.weight" + ".T" * (letter not in "EP")
+    letter: f"{name}.weight" if letter in "EP" else f"{name}.weight.T"
     for letter, name in zip("EPQKVOU", OWN.split(), strict=True)
 }
 EARLIER = [lens(MODEL.with_noise(1, seed)) for seed in range(2)]
@@ -191,9 +191,9 @@ def test_a_config_counts_under_any_key(key, write, wrap):
 
 
 def test_says_what_it_assumed_and_no_more():
-    said = " ".join(read(modules()).notes)
+    notes = " ".join(read(modules()).notes)
     for words in "scale is 0.5", "No config", "k=3", "one head", "no special tokens":
-        assert words in said
+        assert words in notes
     assert "scale" not in " ".join(read(modules(), attn_scale=2).notes)
     assert read({**lens(), "config": CONFIG}).notes == read(MODEL, to_npz).notes == ()
 

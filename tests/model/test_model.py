@@ -116,7 +116,8 @@ def test_a_released_zoo_model_never_changes(name):
     truth = mk.ground_truth(model, 200_000, seed=1)
     assert model.fingerprint.startswith(fingerprint)
     assert truth.value == pytest.approx(accuracy, abs=4 * truth.stderr + 1e-5)
-    if isinstance(recipe := ZOO[name].recipe, Recipe):
+    recipe = ZOO[name].recipe
+    if isinstance(recipe, Recipe):
         assert Recipe(**model.metadata["recipe"]) == recipe
     else:
         assert_allclose(recipe.build().E, model.E, atol=1e-12)
@@ -204,7 +205,8 @@ def test_saving_expands_the_home_folder_and_follows_a_link(tmp_path, monkeypatch
     monkeypatch.setenv("HOME", str(tmp_path))
     mk.save_model(random_model(), "~/real.npz")
     (tmp_path / "link.npz").symlink_to("real.npz")
-    mk.save_model(second := random_model(seed=1), tmp_path / "link.npz", overwrite=True)
+    second = random_model(seed=1)
+    mk.save_model(second, tmp_path / "link.npz", overwrite=True)
     assert (tmp_path / "link.npz").is_symlink()
     assert mk.load_model("~/real.npz").fingerprint == second.fingerprint
 

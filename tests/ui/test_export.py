@@ -28,7 +28,8 @@ def test_files_download_and_the_command_and_the_python_remake_them(
     # The server was started as `make run` starts it, so there is no `maxk` to be found.
     bare = {"PATH": os.devnull}
     subprocess.run(one.export_text("Command"), shell=True, cwd=tmp_path, env=bare, check=True)
-    pd.testing.assert_frame_equal(pd.read_csv(path := tmp_path / "per-v.csv"), saved)
+    path = tmp_path / "per-v.csv"
+    pd.testing.assert_frame_equal(pd.read_csv(path), saved)
     path.unlink()
     monkeypatch.chdir(tmp_path)
     exec(one.export_text("Python"), {})

@@ -16,7 +16,8 @@ def estimates(model, sigma):
 
 
 def test_an_uploaded_models_chart_follows_the_thumb_and_the_numbers_recede(visitor, tmp_path):
-    mk.save_model(model := random_model(n=12, k=3), tmp_path / "own.npz")
+    model = random_model(n=12, k=3)
+    mk.save_model(model, tmp_path / "own.npz")
     one = visitor("/models?tab=upload&axis=linear").upload(tmp_path / "own.npz").go_to("Overview")
     numbers, query, before = one.numbers, one.query, one.page.evaluate(ESTIMATES)
 

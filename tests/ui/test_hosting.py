@@ -39,7 +39,8 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def hosted(folder):
     """The proxy's address. The server offers models and a plugin, and has no browser."""
-    if not (nginx := shutil.which("nginx") or shutil.which("/usr/sbin/nginx")):
+    nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+    if nginx is None:
         without_browser("hosting needs nginx")
     port = harness.free_port()
     (folder / "models").mkdir()
@@ -73,7 +74,8 @@ def tab(browser):
 
 @pytest.fixture
 def one(tab, hosted):
-    yield (visitor := Visitor(tab, hosted + BASE))
+    visitor = Visitor(tab, hosted + BASE)
+    yield visitor
     visitor.leave()
 
 

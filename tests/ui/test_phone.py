@@ -56,7 +56,8 @@ def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor
     assert one.main.locator(".js-plotly-plot").count() >= 1
     warnings = one.page.get_by_test_id("stAlertContentWarning").all_inner_texts()
     # Step 9's model has a backdoor, which refined should warn of.
-    assert [text[:23] for text in warnings] == ["The estimate may be off"] * ("step=9" in link)
+    expected = ["The estimate may be off"] if "step=9" in link else []
+    assert [text[:23] for text in warnings] == expected
     assert one.errors == []
     assert one.page.evaluate(FAULTS) == []
 
@@ -110,7 +111,7 @@ def test_a_page_that_inlines_the_script_lays_a_figure_out_as_python_does(visitor
         return plot.layout;
     }"""
     for width in 390, 900:
-        drawn = page.evaluate(draw, [narrow.carrying(figure), width])
+        drawn = page.evaluate(draw, [narrow.with_narrow_form(figure), width])
         meant = narrow.fitted(figure, width)["layout"]
         assert drawn["height"] == meant["height"]
         assert drawn["yaxis2"]["domain"] == pytest.approx(meant["yaxis2"]["domain"])

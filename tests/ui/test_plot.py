@@ -41,7 +41,8 @@ def test_resetting_the_axes_goes_back_to_those_of_the_figure_on_show(visitor):
     one = visitor("/attention?sigma=1")
     first = height()
     one.nudge("sidebar-sigma", "Home")
-    assert (own := height()) > 2 * first
+    own = height()
+    assert own > 2 * first
     zoom()
     one.plot("score-max").dblclick()
     assert height() == own

@@ -82,9 +82,10 @@ def test_only_a_ticket_opens_weights_and_it_lapses_with_them():
         ask(queries)
 
 
-def test_previews_give_way_to_pages(monkeypatch):
+def test_previews_are_refused_while_pages_need_the_cores(monkeypatch):
     monkeypatch.setattr(ticks, "CORES", 2)
-    queries = queries_of(scene := scene_of(random_model()))
+    scene = scene_of(random_model())
+    queries = queries_of(scene)
     with counting_request():
         assert ask(queries, ahead=True) is None
         assert ask(queries)

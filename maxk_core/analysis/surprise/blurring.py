@@ -49,7 +49,7 @@ def accuracies(model: Model, name: str, depths: Sequence[float], seed: int) -> p
     return pd.DataFrame(rows, columns=["bits_each", "bits", "accuracy", "low", "high"])
 
 
-def second_opinions(
+def accuracy_by_method(
     models: Sequence[Model], methods: Sequence[Estimator], bins: int, samples: int
 ) -> pd.DataFrame:
     """The models' mean accuracy by the truth and by each method, and how many it `warned` of."""

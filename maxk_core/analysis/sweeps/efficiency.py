@@ -53,7 +53,7 @@ def _measure(
         # The expected squared error is known, and steadier than what a few runs happen to give.
         rows.append((SAMPLING, count, time.thread_time() - start, truth.variance / count))
     table = pd.DataFrame(rows, columns=["method", "size", "seconds", "squared_error"])
-    return table.assign(variance=truth.variance, truth_variance=truth.stderr**2)
+    return table.assign(seed=variant.seed, variance=truth.variance, truth_variance=truth.stderr**2)
 
 
 def efficiency(
@@ -65,7 +65,9 @@ def efficiency(
     measured: list[pd.DataFrame] = []
     for table in as_finished(_measure, calls):
         measured.append(table)
-        mean = pd.concat(measured).groupby(["method", "size"], as_index=False).mean()
+        # The order in which the workers finish would otherwise show in the last digit.
+        by_seed = pd.concat(measured).sort_values("seed")
+        mean = by_seed.groupby(["method", "size"], as_index=False).mean()
         squared = np.maximum(mean["squared_error"], SMALLEST_ERROR**2)
         yield mean[["method", "size"]].assign(
             seconds=np.maximum(mean["seconds"], 1e-5),

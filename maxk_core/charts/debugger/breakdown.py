@@ -14,7 +14,7 @@ from maxk_core.charts.chart import CORE, Chart, method_colours
 from maxk_core.charts.debugger.common import idle_overall
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
-from maxk_core.drawing.waterfall import end, waterfall
+from maxk_core.drawing.waterfall import end_marker, waterfall
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER, with_steps
 from maxk_core.scene.scene import Scene
@@ -45,13 +45,13 @@ def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estima
     bounds = theme.whiskers(centre, low, high, TRUTH, width=5, thickness=2)
     ends = [
         theme.markers(None, centre, centre.index, TRUTH, size=1, error_x=bounds, hoverinfo="skip"),
-        end("Truth", table, 0, TRUTH),
-        end(with_steps(method).name, table, explained - 1, ESTIMATE),
+        end_marker("Truth", table, 0, TRUTH),
+        end_marker(with_steps(method).name, table, explained - 1, ESTIMATE),
         theme.line(None, [centre[0]] * 2, [0, len(table) - 0.5], TRUTH, width=1, dash="dot"),
     ]
     if explained < len(table):
         colour = method_colours([PAPER, method])[method.name]
-        ends.append(end(method.name, table, explained, colour))
+        ends.append(end_marker(method.name, table, explained, colour))
     return waterfall(table, title, ends, explained)
 
 

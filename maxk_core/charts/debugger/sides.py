@@ -45,7 +45,7 @@ def _phrases(side: Scene, other: Scene) -> list[str]:
     s = side.settings
     of_model = [_model_name(side.loaded, other.loaded)]
     if s.scale is None:
-        of_model.append(phrases.scale(side.loaded, None))
+        of_model.append(phrases.scale(side.loaded, None, digits=3))
     if not s.sigma:
         of_model.append(phrases.no_noise(side.loaded))
     return [*of_model, *side.departures, f"seed {s.seed}", f"b={s.bins}", s.method.name]

@@ -16,7 +16,7 @@ from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, faded
-from maxk_core.drawing.waterfall import end, waterfall
+from maxk_core.drawing.waterfall import end_marker, waterfall
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
@@ -89,8 +89,8 @@ def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -
 
 
 def _chain_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    first = end("Overall estimate", table, 0, ESTIMATE)
-    ends = [first, end("Real output", table, len(table) - 1, TRUTH)]
+    first = end_marker("Overall estimate", table, 0, ESTIMATE)
+    ends = [first, end_marker("Real output", table, len(table) - 1, TRUTH)]
     figure = waterfall(table, "Probability of the right answer", ends)
     figure["layout"]["yaxis"]["title"]["text"] = "Revealed"
     return figure

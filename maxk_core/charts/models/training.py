@@ -69,7 +69,7 @@ def training_seconds(s: Settings) -> float:
     return sampling_seconds(max(s.n, s.d, 64), 700 * s.steps)
 
 
-def rows_seconds(s: Settings) -> float:
+def tracking_seconds(s: Settings) -> float:
     """The estimate and the truth at each snapshot."""
     rows = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
     return rows * (s.estimator.seconds(s.n, s.k, s.bins) + sampling_seconds(s.n, s.samples))
@@ -114,7 +114,7 @@ TRACKING = Chart(
     table=lambda scene: tracking_table(snapshots(recipe_of(scene.settings)), scene),
     figure=lambda table, scene: trend_figure(table, scene, "step", "Training step", 340),
     uses=(*RECIPE, "seed", *METHOD, "samples", "axis"),
-    seconds=lambda scene: training_seconds(scene.settings) + rows_seconds(scene.settings),
+    seconds=lambda scene: training_seconds(scene.settings) + tracking_seconds(scene.settings),
 )
 SERIES = Chart(
     "series",

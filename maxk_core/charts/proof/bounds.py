@@ -127,6 +127,6 @@ BOUNDS = Chart(
     figure=_figure,
     uses=(*MODEL, *METHOD, "cells", "metric"),
     seconds=_seconds,
-    tells=_reading,
+    reading_of_view=_reading,
     idle=idle_for_argmax,
 )

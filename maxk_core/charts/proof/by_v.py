@@ -134,6 +134,6 @@ LOSS_SHARE = Chart(
     seconds=lambda scene: (
         2 * (scene.proof_seconds(rare.CELLS) + scene.seconds(samples=scene.settings.samples))
     ),
-    tells=_share_reading,
+    reading_of_view=_share_reading,
     idle=idle_if_exact,
 )

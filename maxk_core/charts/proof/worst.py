@@ -82,6 +82,6 @@ WORST_INPUTS = Chart(
     figure=_figure,
     uses=MODEL,
     seconds=lambda scene: scene.proof_seconds(failures.CELLS),
-    tells=lambda table, scene: f"{_READING} {table.attrs['shared']}",
+    reading_of_view=lambda table, scene: f"{_READING} {table.attrs['shared']}",
     idle=idle_without_noise,
 )

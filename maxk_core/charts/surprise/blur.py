@@ -67,7 +67,7 @@ def _estimates_table(scene: Scene) -> Growing:
     for done, reading in enumerate(readings, 1):
         draws = [surprise.blurred(reading, seed) for seed in range(_DRAWS)]
         with ticks.part(done - 1, len(readings)):
-            opinions = blurring.second_opinions(draws, _METHODS, s.bins, s.samples)
+            opinions = blurring.accuracy_by_method(draws, _METHODS, s.bins, s.samples)
         parts.append(opinions.assign(reading=reading))
         table = pd.concat(parts, ignore_index=True)[["reading", *opinions.columns]]
         warnings = [

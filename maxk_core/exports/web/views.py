@@ -43,7 +43,7 @@ class Views:
 
 
 def _json(figure: Figure, texts: Texts) -> str:
-    return to_json_plotly({"figure": narrow.carrying(figure), "texts": texts})
+    return to_json_plotly({"figure": narrow.with_narrow_form(figure), "texts": texts})
 
 
 def _shortened(value: Any) -> Any:

@@ -40,7 +40,7 @@ def for_browser(figure: Figure, presenting: bool) -> Figure:
     if presenting:
         layout["font"] = {"size": PRESENTING_FONT}
         layout["height"] = round(_PRESENTING_STRETCH * figure["layout"]["height"])
-    return narrow.merged(narrow.carrying(figure), {"layout": layout})
+    return narrow.merged(narrow.with_narrow_form(figure), {"layout": layout})
 
 
 def _is_quick(chart: Chart, scene: Scene) -> bool:

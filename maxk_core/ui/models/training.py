@@ -95,7 +95,7 @@ def _results(run: _Run) -> None:
         frame.show(
             training.CURVE, scene, table=lambda: training.curve_table(run.snapshots), asked=True
         )
-    seconds = training.rows_seconds(scene.settings)
+    seconds = training.tracking_seconds(scene.settings)
     with tracking:
         if waiting.allowed("tracking", scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
             rows = partial(training.tracking_table, run.snapshots, scene)
