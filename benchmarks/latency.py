@@ -10,11 +10,17 @@ from tests.harness import BARE, DASHBOARD, chromium, open_page, serve
 
 _POINTS = """(document.querySelector('.js-plotly-plot')?._fullData ?? [])
     .flatMap(trace => trace.customdata ?? []).length"""
-_SCATTERS = (  # a name, a link's query, and the number of points
-    ("the default scatter", "sigma=0.1", 200),
-    ("a second one", "sigma=0.11", 200),
-    ("paper alone", "sigma=0.12&beside=0", 100),
-)
+# Times a press of Enter within the page, which leaves out the delays of driving the browser.
+_WATCH = f"""() => {{
+    const times = window.times = {{}};
+    addEventListener('keydown', () => times.pressed = performance.now(), true);
+    const look = () => {{
+        if ({_POINTS} > 2) times.firstPoints = performance.now();
+        else requestAnimationFrame(look);
+    }};
+    look();
+}}"""
+LATER_SCATTERS = 5
 
 
 def first_chart(browser: Browser, command: Sequence[str], link: str) -> float:
@@ -29,18 +35,24 @@ def first_chart(browser: Browser, command: Sequence[str], link: str) -> float:
 
 
 def scatter(browser: Browser, url: str, query: str, points: int) -> tuple[float, float]:
-    """Seconds from asking for 100 draws to the first new points, and to all of them."""
-    page = open_page(browser, f"{url}/truth?draws=1&{query}")
-    field = page.locator(".st-key-page-draws input")
-    field.fill("100")
-    start = time.perf_counter()
-    field.press("Enter")
-    page.wait_for_function(f"{_POINTS} > 2", polling=50)
-    first = time.perf_counter() - start
-    page.wait_for_function(f"{_POINTS} == {points}", polling=100)
-    total = time.perf_counter() - start
-    page.close()
-    return first, total
+    """Seconds from asking for 100 draws, in place of one, to three points and to all of them."""
+    with open_page(browser, f"{url}/truth?draws=1&{query}") as page:
+        field = page.locator(".st-key-page-draws input")
+        field.fill("100")
+        page.evaluate(_WATCH)
+        start = time.perf_counter()
+        field.press("Enter")
+        page.wait_for_function(f"{_POINTS} == {points}", polling=100)
+        total = time.perf_counter() - start
+        return page.evaluate("times.firstPoints - times.pressed") / 1000, total
+
+
+def report(name: str, runs: Sequence[tuple[float, float]]) -> None:
+    firsts, totals = zip(*runs, strict=True)
+    print(
+        f"{name}: first points {statistics.median(firsts):.2f} s "
+        f"({min(firsts):.2f} to {max(firsts):.2f}), all {statistics.median(totals):.1f} s"
+    )
 
 
 def compare_first_charts(browser: Browser) -> None:
@@ -57,9 +69,11 @@ def main() -> None:
     with chromium() as browser:
         compare_first_charts(browser)
         with serve() as ours:
-            for name, query, points in _SCATTERS:
-                first, total = scatter(browser, ours.url, query, points)
-                print(f"{name}: first points {first:.2f} s, all {total:.1f} s")
+            report("the default scatter", [scatter(browser, ours.url, "sigma=0.1", 200)])
+            # Each has a σ of its own, so that no cache has the answer.
+            sigmas = [0.101 + i / 1000 for i in range(LATER_SCATTERS)]
+            report("later ones", [scatter(browser, ours.url, f"sigma={s}", 200) for s in sigmas])
+            report("paper alone", [scatter(browser, ours.url, "sigma=0.12&beside=0", 100)])
 
 
 if __name__ == "__main__":
