@@ -31,7 +31,7 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
     chance, truth = table["probability"].to_numpy(), table["truth"].to_numpy()
     is_common = chance >= 0.01 * chance.max()
-    return AccuracyScale.choose(scene.settings.axis, truth[is_common], crowd=0.8)
+    return AccuracyScale.choose(scene.settings.axis, truth[is_common], most_at_edge=0.8)
 
 
 def accuracy_traces(

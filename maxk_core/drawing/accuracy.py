@@ -15,6 +15,8 @@ from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure, Trace
 
 
 class AccuracyScale(Scale):
+    """Calling it turns probabilities into positions. Its methods take the probabilities."""
+
     def spanning(self, table: pd.DataFrame, title: str = "Soft accuracy", **options: Any) -> Any:
         return self.axis(title, self(table[["estimate", "low", "high"]]), **options)
 

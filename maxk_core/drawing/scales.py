@@ -41,12 +41,12 @@ class Scale:
     name: str = "linear"
 
     @classmethod
-    def choose(cls, setting: str, values: ArrayLike, crowd: float = 0.3) -> Self:
-        """With "auto", log-odds once more than `crowd` of the values sit at an edge."""
+    def choose(cls, setting: str, values: ArrayLike, most_at_edge: float = 0.3) -> Self:
+        """With "auto", log-odds if the share of values near 0 or 1 is over `most_at_edge`."""
         if setting != "auto":
             return cls(setting)
         at_edge = np.abs(np.asarray(values) - 0.5) > 0.5 - _EDGE
-        return cls("log-odds" if at_edge.mean() > crowd else "linear")
+        return cls("log-odds" if at_edge.mean() > most_at_edge else "linear")
 
     @property
     def linear(self) -> bool:

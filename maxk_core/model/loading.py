@@ -1,4 +1,4 @@
-"""From a zoo name, a path or a state dict to a model."""
+"""From a zoo name, a path or a state dict to a model. The zoo is the set of bundled models."""
 
 import os
 from collections.abc import Mapping
@@ -16,11 +16,15 @@ def load_model(
     attn_scale: float | None = None,
     names: Mapping[str, str] | None = None,
 ) -> Model:
-    """Load a zoo model by name, a checkpoint by path, or a state dict. No file is ever run.
+    """Load a zoo model by name, a checkpoint by path, or a state dict.
+
+    No code in a file is ever run. A zoo name wins over a file of that name, unless it is written as
+    a path, such as "./k2". docs/files.md lists the formats, and the usual names of tensors.
 
     `attn_scale` overrides the factor that multiplies the attention scores. `names` says which
-    tensor is which matrix, as in `{"E": "tok.weight", "Q": "q.weight.T"}`, where ".T" transposes;
-    those left out are looked for under the usual names. `model.notes` says what was assumed.
+    tensor is which of E, P, Q, K, V, O and U, as in `{"E": "tok.weight", "Q": "q.weight.T"}`, where
+    ".T" transposes. Those left out are looked for under the usual names. `model.notes` says what
+    was assumed.
     """
     if isinstance(source, Mapping):
         return read_state(source, attn_scale, names)
@@ -33,8 +37,8 @@ def load_model(
             raise MaxKError(f"Names are for a checkpoint's tensors, and {source} is a zoo model.")
         model = zoo_model(source)
         return model if attn_scale is None else model.with_scale(attn_scale)
-    path = os.path.expanduser(source)  # noqa: PTH111 (pathlib's raises on an unknown user)
-    if not os.path.exists(path):  # noqa: PTH110 (pathlib's raises on an over-long name)
+    path = os.path.expanduser(source)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an over-long name)
         raise MaxKError(
             f"There is no file or zoo model named {path!r}. The zoo has {', '.join(ZOO)}."
         )

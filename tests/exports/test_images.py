@@ -12,6 +12,7 @@ from PIL import Image
 import maxk_core as mk
 from maxk_core.drawing import theme
 from maxk_core.exports.presets import PRESETS, smallest_type, type_warnings
+from tests.conftest import without_browser
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +29,7 @@ def exported(image_export, tmp_path):
 
 def poppler(program, *arguments):
     if not shutil.which(program):
-        pytest.skip(f"no {program}: install poppler-utils")
+        without_browser(f"reading a PDF needs {program}, from poppler-utils")
     return subprocess.check_output([program, *arguments], text=True, encoding="utf-8")
 
 

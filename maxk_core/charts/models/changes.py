@@ -70,7 +70,7 @@ def _sensitivity_table(scene: Scene) -> Growing:
 
 
 def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.6)
+    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], most_at_edge=0.6)
     x = np.arange(len(table))
     style = {"size": 11, "hoverinfo": "text+name"}
     whiskers = scale.whiskers(table, TRUTH, width=4)

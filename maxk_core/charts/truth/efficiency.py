@@ -16,7 +16,7 @@ from maxk_core.analysis.sweeps.efficiency import (
     efficiency,
 )
 from maxk_core.charts.chart import Chart, method_colours
-from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
+from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED
 from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure, Trace
 from maxk_core.running import ticks
@@ -109,7 +109,7 @@ COST = Chart(
     "a smaller error in the same time.",
     table=_table,
     figure=_figure,
-    uses=(*(name for name in OVER_DRAWS if name != "axis"), "draws"),
+    uses=(*(name for name in SETTINGS_BUT_SEED if name != "axis"), "draws"),
     seconds=_seconds,
     overrides=lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
 )

@@ -10,7 +10,7 @@ from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.charts.chart import method_colours
 from maxk_core.charts.truth.series import Series, by_method
-from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart
+from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED, sweep_chart
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import Figure, Trace
@@ -39,7 +39,7 @@ def _cases(scene: Scene) -> list[Case]:
 
 
 def scatter_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
-    return AccuracyScale.choose(scene.settings.axis, table["truth"], crowd=0.8)
+    return AccuracyScale.choose(scene.settings.axis, table["truth"], most_at_edge=0.8)
 
 
 def _dots(series: Series, scale: AccuracyScale) -> Trace:
@@ -90,5 +90,5 @@ SCATTER = sweep_chart(
     "the solid line are overestimates.",
     cases=_cases,
     figure=_figure,
-    uses=(*OVER_DRAWS, "draws", "beside"),
+    uses=(*SETTINGS_BUT_SEED, "draws", "beside"),
 )

@@ -16,7 +16,7 @@ from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
 # The settings of a chart that chooses its own seeds.
-OVER_DRAWS = tuple(name for name in (*CORE, "axis") if name != "seed")
+SETTINGS_BUT_SEED = tuple(name for name in (*CORE, "axis") if name != "seed")
 
 
 def sweep_seconds(scene: Scene, cases: Sequence[Case]) -> float:
@@ -34,6 +34,7 @@ def sweep_chart(
     cases: Callable[[Scene], list[Case]],
     figure: Callable[[pd.DataFrame, Scene], Figure],
     uses: tuple[str, ...],
+    varies_noise: bool = False,
 ) -> Chart:
     """A chart whose table is the sweep of the scene's `cases`, which fills in as they finish."""
     return Chart(
@@ -46,4 +47,5 @@ def sweep_chart(
         seconds=lambda scene: sweep_seconds(scene, cases(scene)),
         # A sweep that uses the seed also varies σ, so the seed matters even at a setting of σ = 0.
         idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},
+        varies_noise=varies_noise,
     )

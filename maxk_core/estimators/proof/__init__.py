@@ -1,4 +1,8 @@
-"""Bounds on a model's accuracy that cannot be wrong, by branch and bound over its inputs."""
+"""Bounds on a model's accuracy that cannot be wrong, by branch and bound over its inputs.
+
+A cell is a set of inputs whose loss, 1 - accuracy, is bounded all at once. The search splits the
+cells that leave most doubt, within a budget of cells. docs/proof.md has the argument.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,14 +13,14 @@ import pandas as pd
 
 from maxk_core import limits
 from maxk_core.arrays import Floats
-from maxk_core.estimators.proof.allowances import for_sum_over_maxima
+from maxk_core.estimators.proof import allowances
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.weights import Model, check_model
 from maxk_core.rounding import round_outward
 from maxk_core.running.threads import one_blas_thread
 
 METRICS = {"soft": "soft accuracy", "argmax": "arg-max accuracy"}
-DEFAULT_CELLS = 300_000
+DEFAULT_CELLS = 300_000  # for `prove`; the link parameter has a default of its own
 MAX_CELLS = 10_000_000
 MAX_BYTES = 600 * 10**6
 LEAST_DECIMALS = 4
@@ -36,40 +40,14 @@ class Proof:
         return f"Proof({METRICS[self.metric]} from {low} to {high}, {self.cells:,} cells)"
 
 
-def decimals_for(low: float, high: float) -> int:
-    """Enough to show two figures of the width and, if that takes few more, the gap below 1."""
-    width_place = _first_decimal_place(high - low)
-    decimals = max(LEAST_DECIMALS, width_place + 1)
-    if high < 1:
-        gap_place = _first_decimal_place(1 - high)
-        decimals = max(decimals, min(gap_place, width_place + 2))
-    return min(decimals, MOST_DECIMALS)
+def prove(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Proof:
+    """Bound the accuracy, "soft" or "argmax", overall and given each maximum v.
 
-
-def _first_decimal_place(number: float) -> int:
-    """Where the first figure stands: 3 for 0.002. For 0, the last place that is ever shown."""
-    if number <= 0:
-        return MOST_DECIMALS
-    return -Decimal(number).adjusted()
-
-
-def outward(low: float, high: float, decimals: int | None = None) -> tuple[str, str]:
-    """Proved bounds as text, rounded outward with nothing forgiven."""
-    if decimals is None:
-        decimals = decimals_for(low, high)
-    rounded_low, rounded_high = round_outward(low, high, decimals)
-    return f"{rounded_low:f}", f"{rounded_high:f}"
-
-
-def most_cells(k: int) -> int:
-    """The largest budget, in round hundreds of thousands: every cell stays in memory."""
-    bytes_per_cell = 2 * k + 40
-    cells_that_fit = MAX_BYTES // bytes_per_cell
-    return min(MAX_CELLS, cells_that_fit // 100_000 * 100_000)
-
-
-def check_cells(cells: object, k: int) -> int:
-    return limits.whole(f"The number of cells at k={k}", cells, 1, most_cells(k))
+    No input is sampled, and rounding is allowed for. More `cells` give tighter bounds.
+    """
+    with one_blas_thread():
+        *_, proof = tightening(model, cells, metric)
+    return proof
 
 
 def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Iterator[Proof]:
@@ -77,17 +55,18 @@ def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -
     check_model(model)
     budget = check_cells(cells, model.k)
     limits.one_of("The metric", metric, METRICS)
+    # If this function yielded, the checks would wait until the first proof was asked for.
     return _proofs(Search(model.circuits, metric, budget))
 
 
 def _proofs(search: Search) -> Iterator[Proof]:
     inputs = search.c.inputs
     chance = inputs.chance
-    error = for_sum_over_maxima(inputs.n)
+    relative_error = allowances.for_sum_over_maxima(inputs.n)
     for least_loss, most_loss in search.rounds():
         per_v = inputs.by_maximum(low=_least_accuracy(most_loss), high=_most_accuracy(least_loss))
-        low = _least_accuracy(np.sum(chance * most_loss) * (1 + error))
-        high = _most_accuracy(np.sum(chance * least_loss) * (1 - error))
+        low = _least_accuracy(np.sum(chance * most_loss) * (1 + relative_error))
+        high = _most_accuracy(np.sum(chance * least_loss) * (1 - relative_error))
         yield Proof(float(low), float(high), search.spent, search.metric, per_v)
 
 
@@ -98,15 +77,45 @@ def _least_accuracy(most_loss: Floats | float) -> Floats:
 
 
 def _most_accuracy(least_loss: Floats | float) -> Floats:
-    """1 - loss, rounded up, but never past 1."""
+    """1 - loss, rounded up. The step is towards 1, so it never passes 1."""
     return np.nextafter(1 - least_loss, 1)
 
 
-def prove(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -> Proof:
-    """Bound the accuracy, "soft" or "argmax", overall and given each maximum v.
+def most_cells(k: int) -> int:
+    """The largest budget, in round hundreds of thousands: every cell stays in memory."""
+    bytes_per_cell = 2 * k + 40  # two for each token; the rest is its mass, bounds and such
+    cells_that_fit = MAX_BYTES // bytes_per_cell
+    return min(MAX_CELLS, cells_that_fit // 100_000 * 100_000)
 
-    No input is sampled, and rounding is allowed for. More `cells` give tighter bounds.
+
+def check_cells(cells: object, k: int) -> int:
+    return limits.whole(f"The number of cells at k={k}", cells, 1, most_cells(k))
+
+
+def decimals_for(low: float, high: float) -> int:
+    """How many decimals to print: enough for two significant digits of the width.
+
+    One more is added if the distance from `high` to 1 would not show otherwise. So 0.95 to 0.953
+    gets four decimals, and 0.997 to 0.99995 gets five, where four would print its top as 1.
     """
-    with one_blas_thread():
-        *_, proof = tightening(model, cells, metric)
-    return proof
+    width_place = _first_decimal_place(high - low)
+    decimals = max(LEAST_DECIMALS, width_place + 1)
+    if high < 1:
+        gap_place = _first_decimal_place(1 - high)
+        decimals = max(decimals, min(gap_place, width_place + 2))
+    return min(decimals, MOST_DECIMALS)
+
+
+def _first_decimal_place(number: float) -> int:
+    """Where the first significant digit stands: 3 for 0.002. For 0, the last place that is ever shown."""
+    if number <= 0:
+        return MOST_DECIMALS
+    return -Decimal(number).adjusted()
+
+
+def outward(low: float, high: float, decimals: int | None = None) -> tuple[str, str]:
+    """Proved bounds as text, with `low` rounded down and `high` rounded up."""
+    if decimals is None:
+        decimals = decimals_for(low, high)
+    rounded_low, rounded_high = round_outward(low, high, decimals)
+    return f"{rounded_low:f}", f"{rounded_high:f}"
