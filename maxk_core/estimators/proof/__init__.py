@@ -107,7 +107,7 @@ def decimals_for(low: float, high: float) -> int:
 
 
 def _first_decimal_place(number: float) -> int:
-    """Where the first significant digit stands: 3 for 0.002. For 0, the last place that is ever shown."""
+    """The place of the first significant digit: 3 for 0.002. For 0, the last that is ever shown."""
     if number <= 0:
         return MOST_DECIMALS
     return -Decimal(number).adjusted()
