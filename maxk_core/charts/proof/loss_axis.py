@@ -40,8 +40,16 @@ class LossAxis:
         low, high = math.log10(self.bottom), math.log10(self.top)
         span = high - low
         pad = 0.03 * span
-        ticks: dict[str, Any] = {"dtick": math.ceil(span / 6)}
-        if span <= 2:
-            ticks = {"nticks": 6, "tickformat": "~g", "minorloglabels": "complete"}
         title = f"Loss, 1 − {METRICS[metric]}"
-        return theme.axis(title, type="log", range=[low - pad, high + pad], **ticks, **options)
+        return theme.axis(
+            title, type="log", range=[low - pad, high + pad], **_ticks(span), **options
+        )
+
+
+def _ticks(decades: float) -> dict[str, Any]:
+    if decades > 2:
+        return {"dtick": math.ceil(decades / 6)}
+    in_full = {"tickformat": "~g", "minorloglabels": "complete"}
+    if decades > 0.9:  # Plotly would label every digit here, and 0.07, 0.08 and 0.09 would touch
+        return {"dtick": "D2", **in_full}  # at 1, 2 and 5 in each decade
+    return {"nticks": 6, **in_full}
