@@ -1,4 +1,4 @@
-"""The forward pass through the circuit matrices. Only training has another, in torch.
+"""The forward pass through the circuit matrices. Training has its own, in torch.
 
 It runs D models at once, on S inputs each. The inputs lie along the last axis, so that a softmax
 over positions or logits combines whole rows, which is quick.

@@ -1,7 +1,7 @@
 """Holding numerical libraries to one thread while we compute, and then putting them back.
 
-Our matrix products are too small to gain from a second thread. From about n=100 they wake it all
-the same, and it spins between them: that doubles the CPU time, and on a shared core the wait.
+Our matrix products are too small to gain from a second thread. From about 100 tokens they wake it
+all the same, and it spins between them: that doubles the CPU time, and on a shared core the wait.
 """
 
 import threading
@@ -29,8 +29,9 @@ _torch_users: dict[object, int] = {}  # each with the count of threads that it w
 def one_blas_thread() -> Iterator[None]:
     """BLAS has one limit for the whole process, so only one caller at a time sets and restores it.
 
-    A caller that overlaps with that one leaves the limit alone. It would otherwise take one thread
-    for the usual count, and restore that.
+    A caller that overlaps with that one leaves the limit alone. It would otherwise mistake the
+    temporary limit for the usual one, and restore that. If it outlasts the first caller, it
+    finishes without a limit, which only costs time.
     """
     if not _blas_owner.acquire(blocking=False):
         yield
@@ -46,7 +47,8 @@ def one_blas_thread() -> Iterator[None]:
 def one_torch_thread() -> Iterator[None]:
     """Torch has a count for each thread, so each caller restores its own.
 
-    All restore the count that the first caller found: a new thread inherits the latest one set.
+    A thread that starts while another is in here inherits the temporary count of 1. So all callers
+    that overlap restore the count that the first of them found.
     """
     import torch
 

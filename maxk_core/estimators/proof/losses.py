@@ -1,6 +1,7 @@
 """From a cell's margins to bounds on its loss, which is 1 - accuracy.
 
-The symbols are those of "From margins to loss" in docs/proof.md.
+The symbols are those of "From margins to loss" in docs/proof.md. C counts cells. A margin's
+`slack` is how far rounding may have moved it, and `far` is larger than any margin.
 """
 
 from dataclasses import dataclass
@@ -61,6 +62,7 @@ def argmax(margins: Margins) -> Losses:
         return Losses(lambda0, lambda1, lambda0, lambda1)
 
     max_c = np.maximum(margins.c_j.max(axis=0) - slack, 0)
+    # E[max d] ≤ max h · P(max d > 0), and max c ≤ E[max d].
     tilted_low = max_c / np.maximum(max_h, max_c + _TINY)
     threshold = -slack.astype(margins.l_j.dtype)  # a margin computed as this may truly be 0
     chance_to_win = np.where(margins.h_j >= threshold, _part_of_the_way(margins, threshold), 0)
@@ -125,7 +127,8 @@ def _soft_from_above(margins: Margins, exp_l: _Exponentials, exp_h: _Exponential
     weight_of_h = _part_of_the_way(margins, margins.h_j)
     from_h = np.einsum("jc,jc->c", exp_h.scaled, weight_of_h).astype(np.float64)
     from_l = np.einsum("jc,jc->c", exp_l.scaled, 1 - weight_of_h)
-    # Only rounding can put the top l_j above the top h_j, and the second slack below covers that.
+    # Rounding can put the top l_j above the top h_j, by two slacks at most. The minimum then lowers
+    # every l_j by that much, and the two slacks in the last line restore it.
     scale_of_l = np.exp(np.minimum(exp_l.top - exp_h.top, 0))
     log_chords = exp_h.top + np.log(from_h + scale_of_l * from_l)
     return expit(log_chords + 2 * margins.slack)
@@ -142,7 +145,8 @@ def _soft_from_below(z_l: Floats, z_c: Floats, z_h: Floats) -> Floats:
     chord_from_l = (sigma_h - sigma_l) / (z_h - z_l + _TINY)
     kappa = np.clip([np.minimum(tangent_at_c, chord_from_c), chord_from_l], _TINY, _STEEPEST)
 
-    # σ(z) - κz is least at z_h, or as near as z can come to its one local minimum.
+    # σ(z) - κz is least at z_h, or as near as z can come to its one local minimum, which is the
+    # lower root of σ'(z) = κ.
     local_minimum = np.log(4 * kappa / (1 + np.sqrt(1 - 4 * kappa)) ** 2)
     z_star = np.clip(local_minimum, z_l, z_h)
     through_z_star = expit(z_star) + kappa * (z_c - z_star)
@@ -153,7 +157,8 @@ def _soft_from_below(z_l: Floats, z_c: Floats, z_h: Floats) -> Floats:
 def _part_of_the_way(margins: Margins, end: Floats) -> Floats:
     """(n, C) (c_j - l_j) / (end - l_j), once l_j is lowered and the others raised by the slack.
 
-    It is above 0. It is 1 where c_j is past the end.
+    Only differences count, so lowering l_j by two slacks is the same. The result is above 0, and
+    it is 1 where c_j is past the end.
     """
     start = margins.l_j - (2 * margins.slack).astype(margins.l_j.dtype)
     to_mean = margins.c_j - start

@@ -1,5 +1,6 @@
 """What strata share: who the rival is, and where it and the crowd sit. Eq. 1 to 3.
 
+A *stratum* is the set of inputs with one maximum, one position for it, and one rival.
 The *rival* is the token other than the maximum v that attention scores highest, and the *crowd* is
 the remaining k-2. A token's *rank* is its place by score among those below v, from 0 for the
 lowest. A *seat* is a position in the input.
@@ -20,7 +21,7 @@ from maxk_core.estimators.refined.moments import Singles, central_moments
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
 
-# A softmax has long been an argmax at this size, and a fourth power still fits single precision.
+# The fourth power of this still fits single precision.
 LARGEST = 1e6
 # e^-30 is no attention at all, and its square is not yet a (slow) subnormal number.
 NO_ATTENTION = -30.0
@@ -55,7 +56,11 @@ class Matrices:
 
 
 def _shrunk(*terms: Floats) -> list[Singles]:
-    """The terms of one softmax, with rows centred and, past LARGEST, all scaled down alike."""
+    """The terms of one softmax, with rows centred and, past LARGEST, all scaled down alike.
+
+    A median centres a row without heeding a few extreme entries. Scaling does no harm where all
+    the entries are large, as the softmax is then an argmax. Where only a few are, it flattens it.
+    """
     centred = [term - np.median(term, axis=1, keepdims=True) for term in terms]
     scale = LARGEST / max(LARGEST, *(np.abs(term).max() for term in centred))
     return [(scale * term).astype(np.float32) for term in centred]
@@ -81,7 +86,7 @@ class Seats:
     score_variance: Singles  # (k, J), for the mean last token
     score_third: Singles  # (k, J): third central moment, likewise
     value: Singles  # (k, J, n): mean row of PVOU
-    doubt: Singles  # (k, J): the part of PVOU's variance that is left; 0 at a known position
+    doubt: Singles  # (k, J): 1 - Σ chance² over positions (eq. 13); 0 at a known position
 
     @classmethod
     def of(cls, x: Matrices, chances: Singles) -> "Seats":
@@ -121,8 +126,8 @@ class Seating:
 def tokens_by_score(x: Matrices, maxima: Ints) -> tuple[Ints, Singles]:
     """The tokens below v from the lowest score up, then the rest; and each token's score: (V, T).
 
-    Eq. 1: scores are averaged over the last tokens below v. Size would not do, since noise and
-    triggers make small tokens take the attention.
+    Eq. 1: scores are averaged over the last tokens below v. Ordering tokens by their own value
+    would not do, since noise or a planted fault can make a small token take the attention.
     """
     T = maxima.max() + 1
     other_token = x.inputs.other_token(maxima)[:, :T]
@@ -134,7 +139,8 @@ def rival_classes(n: int, k: int, maxima: Ints, count: int) -> tuple[Floats, Int
     """Split the rival's rank among the tokens below v into `count` classes. Eq. 2.
 
     Returns each class's probability given v, and its middle rank (0 scores lowest), both (V, R).
-    The highest ranks, which take attention from v, have a class each; lower ones share.
+    The highest ranks, which take attention from v, have a class each; lower ones share. If there
+    are fewer ranks than classes, the spare classes get probability 0 and the lowest rank.
     """
     v = maxima[:, None]
     lowest_rank = k - 2  # the crowd must fit below the rival
