@@ -1,6 +1,6 @@
 // Applies the narrow form that a figure carries; see narrow.py. A plain script, to be inlined.
 // It also holds what the dashboard's charts and exported ones have in common.
-/* exported CONFIG, MODEBAR, fitted, liftToolbar, makeRoom */
+/* exported CONFIG, MODEBAR, drawInPlace, fitted, liftToolbar, makeRoom */
 // deno-lint-ignore-file no-unused-vars -- the scripts that follow it use them
 
 const TOOLBAR_PIXELS = 22;
@@ -30,6 +30,18 @@ function fitted(figure, width) {
   const { below, ...changes } = figure.layout.meta?.narrow ?? {};
   const laidOut = width < below ? merged(figure, changes) : figure;
   return merged(laidOut, { layout: { width } });
+}
+
+function legendHeight(plot) {
+  return Number(plot.querySelector(".legend .bg")?.getAttribute("height"));
+}
+
+// When a legend loses rows, Plotly moves the plot up but leaves the legend lying over it. Drawing
+// once more puts it right.
+async function drawInPlace(plot, figure) {
+  const heightBefore = legendHeight(plot);
+  await Plotly.react(plot, figure);
+  if (legendHeight(plot) < heightBefore) await Plotly.redraw(plot);
 }
 
 // Readies the element that holds a chart. The toolbar gets a strip above it, so that it covers

@@ -1,6 +1,6 @@
 // Shows the view that the sliders point at. views.py says what a view holds, parts.html where it
 // goes, and drawing/narrow.js comes before this script.
-/* global CONFIG, MODEBAR, fitted, liftToolbar, makeRoom */
+/* global CONFIG, MODEBAR, drawInPlace, fitted, liftToolbar, makeRoom */
 
 const CLEAR = "rgba(0,0,0,0)";
 const USUAL_TYPE_PIXELS = 17;
@@ -67,7 +67,7 @@ async function draw(given) {
   figure.layout.height = Math.max(figure.layout.height, style.getPropertyValue("--least-height"));
   if (figure.frames) Plotly.purge(plot); // or an animation under way would paint over this
   Object.assign(stage.style, { width: `${figure.layout.width}px`, transform: `scale(${zoom})` });
-  await Plotly.react(plot, { ...figure, layout: inked(figure.layout), config: CONFIG });
+  await drawInPlace(plot, { ...figure, layout: inked(figure.layout), config: CONFIG });
   chart.style.height = `${Math.ceil(zoom * stage.offsetHeight)}px`;
   liftToolbar(plot);
   reachButtonsByKeyboard();

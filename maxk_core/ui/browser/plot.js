@@ -1,7 +1,7 @@
 // A Plotly chart that is redrawn in place. Streamlit calls the default export with each new figure.
 // plot.py says what `data` holds, and puts drawing/narrow.js before this script. A `.plot`
 // element's `chart` is what follow.js works with.
-/* global CONFIG, MODEBAR, fitted, liftToolbar, makeRoom */
+/* global CONFIG, MODEBAR, drawInPlace, fitted, liftToolbar, makeRoom */
 
 const RESIZE_MS = 80;
 const IMAGE_SCALE = 3; // pixels of a downloaded image for each pixel on the screen
@@ -124,7 +124,7 @@ class Chart {
       this.#box.replaceChildren(this.#plot);
     }
     const layout = { ...figure.layout, ...this.#size, modebar: MODEBAR };
-    const drawing = Plotly.react(this.#plot, { ...figure, layout, config: this.#config });
+    const drawing = drawInPlace(this.#plot, { ...figure, layout, config: this.#config });
     if (isFresh) {
       this.#plot.on("plotly_click", ({ points }) => this.onPoint(points[0]));
       this.#plot.on("plotly_doubleclick", () => this.#redraw());
