@@ -32,11 +32,9 @@ class View:
 
     @property
     def reading(self) -> str:
-        return (
-            self.chart.reading_of_view(self.table, self.scene)
-            if self.chart.reading_of_view
-            else self.chart.reading
-        )
+        if self.chart.reading_of_view:
+            return self.chart.reading_of_view(self.table, self.scene)
+        return self.chart.reading
 
     @property
     def models(self) -> dict[str, Model]:

@@ -43,12 +43,12 @@ def read_sweep(data: Any) -> pd.DataFrame:
         raise MaxKError(f"data is a sweep's CSV file or its rows, not {data!r:.60}.")
     try:
         text = text_of(as_path(data)) if rows is None else rows.to_csv(index=False)
-        table = pd.DataFrame(read_rows(text, exact=False).values())
+        table = pd.DataFrame(read_rows(text).values()).drop_duplicates(ignore_index=True)
         _check_plottable(table)
     except (MaxKError, OSError) as error:
         reason = getattr(error, "strerror", error)
         raise MaxKError(f"Cannot plot {source}: {reason}.") from error
-    return table.drop_duplicates(ignore_index=True)
+    return table
 
 
 def _check_plottable(table: pd.DataFrame) -> None:
@@ -58,7 +58,7 @@ def _check_plottable(table: pd.DataFrame) -> None:
         fingerprints = table["weights"].str.split("-").str[0]
         if fingerprints.nunique() > 1:
             raise MaxKError("its rows are of more than one model")
-    if table.drop_duplicates().duplicated(list(KEY)).any():
+    if table.duplicated(list(KEY)).any():
         raise MaxKError("it has two different rows for one σ, seed, b and method")
 
 

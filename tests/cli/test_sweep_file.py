@@ -51,9 +51,7 @@ HARMLESS = {
 
 @pytest.mark.parametrize("form", HARMLESS)
 def test_harmless_changes_resume_and_are_written_back_plainly(maxk, form):
-    assert list(read_rows(HARMLESS[form], exact=False).values()) == list(
-        read_rows(TEXT, exact=False).values()
-    )
+    assert list(read_rows(HARMLESS[form]).values()) == list(read_rows(TEXT).values())
     FILE.write_text(HARMLESS[form])
     assert "0 new rows, 2 already there" in maxk(RESUME)[1]
     assert FILE.read_text() == TEXT
@@ -133,13 +131,13 @@ def test_a_changed_methods_row_torn_anywhere_is_dropped(tmp_path):
 
 def test_a_plot_does_not_guess_whether_a_last_number_is_whole():
     with pytest.raises(mk.MaxKError, match=r"line 3 ends in '0\.98295548949976'.*cut short"):
-        read_rows(with_last("estimate")[:-3], exact=False)
-    assert len(read_rows(with_last("model").rstrip(), exact=False)) == 2
+        read_rows(with_last("estimate")[:-3])
+    assert len(read_rows(with_last("model").rstrip())) == 2
 
 
 def test_quoted_fields_need_no_last_line_break():
     text = as_texts(TEXT).to_csv(index=False, sep=";", quoting=csv.QUOTE_ALL).rstrip()
-    assert read_rows(text, exact=True) == read_rows(TEXT, exact=True)
+    assert read_rows(text) == read_rows(TEXT)
 
 
 MENDABLE = {

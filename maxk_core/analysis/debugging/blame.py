@@ -26,8 +26,8 @@ from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
 ENOUGH = 1 / 3  # of the error, which a patch must remove for its node to count as a cause
-_REPEATS = 6  # of each patch on fresh samples, which gives its sampling error
-_REPEATS_OVERALL = 2  # fewer, where every v is run
+RUNS = 6  # of each patch on fresh samples, which gives its sampling error
+RUNS_OVERALL = 2  # fewer, where every v is run
 _UNLIKELY = 0.05  # of the likeliest P(v); below it, a maximum gets a fifth of the samples
 _LEAST_VARIANCE = 1e-48  # which keeps 0 / 0 out of the degrees of freedom
 _DECIMALS = 12  # beyond them, a gain is rounding error
@@ -63,7 +63,7 @@ def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFr
     95% interval. `role` marks the "cause" and what lies "downstream" of it, and `best_v` is the
     maximum at which the patch gains most.
     """
-    return _table(model, [remembered(_runs)(model, bins, method, v, _REPEATS)])
+    return _table(model, [remembered(_runs)(model, bins, method, v, RUNS)])
 
 
 def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:
@@ -72,7 +72,7 @@ def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:
     chance = model.inputs.chance[::-1]
     samples = np.where(chance < _UNLIKELY * chance.max(), SAMPLES // 5, SAMPLES).tolist()
     calls = [
-        (model, bins, method, v, _REPEATS_OVERALL, count)
+        (model, bins, method, v, RUNS_OVERALL, count)
         for v, count in zip(maxima, samples, strict=True)
     ]
     done: list[Runs] = []

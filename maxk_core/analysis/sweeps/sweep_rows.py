@@ -43,12 +43,9 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.startswith(_FORMULA_STARTS) else name
 
 
-def read_rows(text: str, *, exact: bool) -> dict[int, dict[str, Any]]:
-    """The rows by line number, without a torn last one.
-
-    `exact` asks for every column of `HEADER`. Otherwise those of `COLUMNS` are enough.
-    """
-    sheet = read_sheet(text, HEADER if exact else COLUMNS)
+def read_rows(text: str) -> dict[int, dict[str, Any]]:
+    """The rows by line number, without a torn last one. The columns of `COLUMNS` are enough."""
+    sheet = read_sheet(text, COLUMNS)
     lines = list(sheet.lines)
     if sheet.open_line:
         ending = ending_of(sheet, sheet.open_line)

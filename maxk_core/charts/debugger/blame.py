@@ -7,7 +7,13 @@ whose gain is the whole error.
 
 import pandas as pd
 
-from maxk_core.analysis.debugging.blame import ENOUGH, blame_given, blame_overall
+from maxk_core.analysis.debugging.blame import (
+    ENOUGH,
+    RUNS,
+    RUNS_OVERALL,
+    blame_given,
+    blame_overall,
+)
 from maxk_core.analysis.results import Growing
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.charts.debugger.common import errors_figure, idle_overall
@@ -82,11 +88,11 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _seconds(scene: Scene) -> float:
-    """Each node is patched in turn, on fresh samples: six times for one v, or twice for each."""
+    """Each node is patched in turn, on fresh samples, several times."""
     if scene.settings.scope == "v":
-        return 6 * len(NODES) * scene.trace_seconds + scene.seconds(samples=500_000)
+        return RUNS * len(NODES) * scene.trace_seconds + scene.seconds(samples=500_000)
     sampling = scene.seconds(samples=100_000 * len(scene.loaded.inputs.maxima))
-    return (2 * len(NODES) * scene.estimate_seconds + sampling) / ticks.CORES
+    return (RUNS_OVERALL * len(NODES) * scene.estimate_seconds + sampling) / ticks.CORES
 
 
 BLAME = Chart(

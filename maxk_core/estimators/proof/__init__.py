@@ -113,9 +113,7 @@ def _first_decimal_place(number: float) -> int:
     return -Decimal(number).adjusted()
 
 
-def outward(low: float, high: float, decimals: int | None = None) -> tuple[str, str]:
+def outward(low: float, high: float) -> tuple[str, str]:
     """Proved bounds as text, with `low` rounded down and `high` rounded up."""
-    if decimals is None:
-        decimals = decimals_for(low, high)
-    rounded_low, rounded_high = round_outward(low, high, decimals)
+    rounded_low, rounded_high = round_outward(low, high, decimals_for(low, high))
     return f"{rounded_low:f}", f"{rounded_high:f}"
