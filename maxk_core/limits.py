@@ -79,6 +79,4 @@ def check_shape(*, k: object, n: object, d: object) -> None:
     length = whole("The input length k", k, 2, MAX_K)
     whole("The width d", d, 1, MAX_D)
     if length > tokens:
-        raise MaxKError(
-            f"k={k} is larger than n={n}: an input is k distinct tokens, so k must be at most n."
-        )
+        raise MaxKError(f"k={k} is larger than n={n}: even with repeats, k must be at most n.")

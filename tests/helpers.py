@@ -30,9 +30,15 @@ def torch_logits(model, tokens):
     return ((res + prob @ res @ w["V"] @ w["O"]) @ w["U"])[:, -1].numpy()
 
 
+def every_input(n, k, kind):
+    if kind == "repeats":
+        return list(itertools.product(range(n), repeat=k))
+    return list(itertools.permutations(range(n), k))
+
+
 def brute_force(model):
     """Every input, and the probability that the model gives its maximum."""
-    tokens = np.array(list(itertools.permutations(range(model.n), model.k)))
+    tokens = np.array(every_input(model.n, model.k, model.input_kind))
     logits = torch_logits(model, tokens)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return tokens, weights[np.arange(len(tokens)), tokens.max(axis=1)] / weights.sum(axis=1)

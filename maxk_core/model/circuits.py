@@ -11,7 +11,7 @@ import numpy as np
 
 from maxk_core.arrays import Floats, Ints, frozen
 from maxk_core.model.forward import Batch
-from maxk_core.model.inputs import Distinct, Inputs
+from maxk_core.model.inputs import KINDS, Distinct, Inputs
 
 CIRCUITS = ("EQKE", "EQKP", "EVOU", "PVOU", "EU", "PU")
 SCORES = ("EQKE", "EQKP")  # the ones that `attn_scale` multiplies
@@ -37,13 +37,15 @@ class Circuits:
     EU: Floats  # (n, n): last token, logit
     PU: Floats  # (k, n): position, logit; only the last row reaches the output
     attn_scale: float = 1.0  # already multiplied into EQKE and EQKP
+    input_kind: str = Distinct.name  # which `inputs` these are for
 
     def __post_init__(self) -> None:
         for name in CIRCUITS:
             object.__setattr__(self, name, frozen(getattr(self, name)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Circuits, (*self.matrices.values(), self.attn_scale)  # a copy is read-only too
+        """A copy is built anew, so that it is read-only too."""
+        return Circuits, (*self.matrices.values(), self.attn_scale, self.input_kind)
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name} {matrix.shape}" for name, matrix in self.matrices.items())
@@ -68,7 +70,7 @@ class Circuits:
     @property
     def inputs(self) -> Inputs:
         """The distribution of the inputs that every accuracy is about."""
-        return Distinct(self.n, self.k)
+        return KINDS[self.input_kind](self.n, self.k)
 
     @property
     def maxima(self) -> Ints:

@@ -1,8 +1,13 @@
-"""The input distribution. No other module works out which inputs there are, or how likely."""
+"""The input distributions. No other module works out which inputs there are, or how likely.
+
+Shapes use V for the number of possible maxima, and S for a number of inputs.
+"""
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -10,22 +15,23 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from maxk_core import limits
-from maxk_core.arrays import Floats, Ints
+from maxk_core.arrays import Floats, Ints, frozen
 from maxk_core.errors import MaxKError
 
 
 @dataclass(frozen=True)
-class Distinct:
-    """The note's inputs: k distinct tokens from 0 to n - 1, every sequence equally likely.
+class Inputs(ABC):
+    """Sequences of k tokens from 0 to n - 1. Every sequence that is allowed is equally likely.
 
-    Shapes use V for the number of possible maxima, and S for a number of inputs.
+    Where the largest token v stands more than once, one copy, chosen at random, is "the maximum".
+    So the maximum's position is always uniform, and the other copies count as other tokens.
     """
 
     n: int
     k: int
 
-    name: ClassVar[str] = "distinct"
-    about: ClassVar[str] = "sequences with no repeated token"
+    name: ClassVar[str]  # in links, flags and files
+    about: ClassVar[str]  # completes "Inputs are ..."
 
     def __str__(self) -> str:
         return f"{self.about} ({self.k} of the tokens 0 to {self.n - 1})"
@@ -33,8 +39,8 @@ class Distinct:
     # The maximum v.
 
     @property
-    def lowest_max(self) -> int:
-        return self.k - 1
+    @abstractmethod
+    def lowest_max(self) -> int: ...
 
     @property
     def maxima(self) -> Ints:
@@ -44,8 +50,8 @@ class Distinct:
     @property
     def chance(self) -> Floats:
         """(V,) P(max = v)."""
-        subsets = math.comb(self.n, self.k)
-        return np.array([math.comb(v, self.k - 1) / subsets for v in self.maxima.tolist()])
+        total = self.count()
+        return np.array([self.count(v) / total for v in self.maxima.tolist()])
 
     @property
     def typical_max(self) -> int:
@@ -57,8 +63,7 @@ class Distinct:
         return np.subtract(v, self.lowest_max)
 
     def check_max(self, v: object) -> int:
-        name = f"The maximum v of {self.k} distinct tokens"
-        return limits.whole(name, v, self.lowest_max, self.n - 1)
+        return limits.whole(f"The maximum v of {self}", v, self.lowest_max, self.n - 1)
 
     def by_maximum(self, **columns: ArrayLike) -> pd.DataFrame:
         """A table with a row for each v and its probability."""
@@ -70,10 +75,21 @@ class Distinct:
 
     # The other tokens, given v.
 
+    @abstractmethod
+    def tie_chance(self, v: ArrayLike) -> Floats:
+        """(...): q, the chance that the token at a position other than the maximum's is v too."""
+
+    def last_is_v(self, v: ArrayLike) -> Floats:
+        """(...): the chance that the last token is v, as the maximum or as a copy of it."""
+        return (1 + (self.k - 1) * self.tie_chance(v)) / self.k
+
     def other_token(self, v: ArrayLike) -> Floats:
         """(..., n): the law of the token at a position other than the maximum's."""
+        tokens = np.arange(self.n)
         maximum = np.asarray(v)[..., None]
-        return (np.arange(self.n) < maximum) / maximum
+        q = self.tie_chance(maximum)
+        each_below = (1 - q) / np.maximum(maximum, 1)  # no token lies below v = 0
+        return (tokens < maximum) * each_below + (tokens == maximum) * q
 
     def last_token(self, v: ArrayLike) -> Floats:
         """(..., n): the law of the last token, whose position is the maximum's one time in k."""
@@ -82,14 +98,45 @@ class Distinct:
 
     # Counting, listing and sampling.
 
+    @abstractmethod
     def count(self, v: int | None = None) -> int:
         """How many inputs there are, in all or with maximum v."""
+
+    @abstractmethod
+    def enumerate(self, v: int) -> Ints:
+        """(count(v), k): every input whose maximum is v."""
+
+    @abstractmethod
+    def sample(
+        self,
+        rng: np.random.Generator,
+        size: int,
+        *,
+        v: ArrayLike | None = None,
+        last: int | None = None,
+    ) -> Ints:
+        """(size, k) inputs. `v` is the maximum of all, or of each. `last` needs one `v` for all."""
+
+
+class Distinct(Inputs):
+    """The note's inputs: no token stands twice."""
+
+    name = "distinct"
+    about = "sequences with no repeated token"
+
+    @property
+    def lowest_max(self) -> int:
+        return self.k - 1
+
+    def tie_chance(self, v: ArrayLike) -> Floats:
+        return np.zeros(np.shape(v))
+
+    def count(self, v: int | None = None) -> int:
         if v is None:
             return math.perm(self.n, self.k)
         return self.k * math.perm(v, self.k - 1)
 
     def enumerate(self, v: int) -> Ints:
-        """(count(v), k): every input whose maximum is v."""
         others = np.array(list(itertools.permutations(range(v), self.k - 1)))
         return np.concatenate([np.insert(others, m, v, axis=1) for m in range(self.k)])
 
@@ -101,7 +148,6 @@ class Distinct:
         v: ArrayLike | None = None,
         last: int | None = None,
     ) -> Ints:
-        """(size, k) inputs. `v` is the maximum of all, or of each. `last` needs one `v` for all."""
         if v is None:
             return rng.permuted(_distinct_below(rng, np.full(size, self.n), self.k), axis=1)
         maxima = np.broadcast_to(np.asarray(v, dtype=np.int64), size)
@@ -117,7 +163,85 @@ class Distinct:
         return np.column_stack([front, np.full(size, last)])
 
 
-Inputs = Distinct  # what any input distribution must offer; this is the only one
+class Repeats(Inputs):
+    """Each token is drawn independently, as by `torch.randint`."""
+
+    name = "repeats"
+    about = "sequences in which tokens may repeat"
+
+    @property
+    def lowest_max(self) -> int:
+        return 0
+
+    def tie_chance(self, v: ArrayLike) -> Floats:
+        return _tie_chances(self)[np.asarray(v)]
+
+    def count(self, v: int | None = None) -> int:
+        if v is None:
+            return int(self.n**self.k)
+        up_to_v, below_v = (int(v) + 1) ** self.k, int(v) ** self.k  # Python's ints never overflow
+        return int(up_to_v - below_v)
+
+    def enumerate(self, v: int) -> Ints:
+        rows: list[tuple[int, ...]] = []
+        for first in range(self.k):  # the first position that holds v
+            choices = [range(v)] * first + [range(v, v + 1)] + [range(v + 1)] * (self.k - 1 - first)
+            rows += itertools.product(*choices)
+        return np.array(rows)
+
+    def sample(
+        self,
+        rng: np.random.Generator,
+        size: int,
+        *,
+        v: ArrayLike | None = None,
+        last: int | None = None,
+    ) -> Ints:
+        if v is None:
+            return rng.integers(self.n, size=(size, self.k))
+        maxima = np.broadcast_to(np.asarray(v, dtype=np.int64), size)
+        if last is None:
+            return _independent_with_maximum(rng, maxima, self.k)
+        if last == v:
+            front = rng.integers(last + 1, size=(size, self.k - 1))
+        else:
+            front = _independent_with_maximum(rng, maxima, self.k - 1)
+        return np.column_stack([front, np.full(size, last)])
+
+
+KINDS: dict[str, type[Distinct | Repeats]] = {kind.name: kind for kind in (Distinct, Repeats)}
+
+
+def check_kind(name: object) -> str:
+    return limits.one_of("The inputs", name, KINDS)
+
+
+@cache
+def _tie_chances(inputs: Repeats) -> Floats:
+    """(n,) q for each v. Whole numbers keep it exact where q is tiny."""
+    k = inputs.k
+    chances = []
+    for v in range(inputs.n):
+        copies = k * (v + 1) ** (k - 1)  # of v, in all the inputs whose maximum is v
+        count = inputs.count(v)
+        chances.append((copies - count) / ((k - 1) * count))
+    return frozen(np.array(chances))
+
+
+def _independent_with_maximum(rng: np.random.Generator, maxima: Ints, k: int) -> Ints:
+    """(S,) maxima -> (S, k) independent tokens, given that each row's largest is its maximum.
+
+    Tokens before the first copy of v lie below v, and those after it are at most v. So that copy
+    stands at position i with a chance in proportion to (v / (v + 1))^i.
+    """
+    v = maxima[:, None]
+    positions = np.arange(k)
+    cumulative = np.cumsum((v / (v + 1)) ** positions, axis=1)
+    draw = rng.random(v.shape) * cumulative[:, -1:]
+    first = (cumulative < draw).sum(axis=1, keepdims=True)
+    choices = np.where(positions < first, v, v + 1)
+    tokens = (rng.random(choices.shape) * choices).astype(np.int64)
+    return np.where(positions == first, v, tokens)
 
 
 def _distinct_below(rng: np.random.Generator, ceilings: Ints, count: int) -> Ints:

@@ -9,10 +9,12 @@ import numpy as np
 
 from maxk_core.atomic import ARGUMENT, as_path, write_whole
 from maxk_core.errors import MaxKError
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.weights import Model, check_model
 
-FORMAT_VERSION = 2  # the newest that is read
+FORMAT_VERSION = 3  # the newest that is read
 EDITED = "edited."  # format 2 adds an array of this prefix for each circuit matrix set by hand
+INPUTS = "inputs"  # format 3 adds the kind of inputs, unless they are distinct
 
 
 def _for_json(value: object) -> object:
@@ -22,14 +24,23 @@ def _for_json(value: object) -> object:
     return value.tolist()
 
 
+def _format_version(model: Model) -> int:
+    """The oldest format that can hold it, so that as many releases as possible can open it."""
+    if model.input_kind != Distinct.name:
+        return 3
+    return 2 if model.edited else 1
+
+
 def to_npz(model: Model) -> bytes:
     arrays: dict[str, Any] = {
         **model.weights,
         **{EDITED + name: matrix for name, matrix in model.edited.items()},
         "attn_scale": np.float64(model.attn_scale),
-        "format_version": np.int64(2 if model.edited else 1),  # the oldest that can hold it
+        "format_version": np.int64(_format_version(model)),
         "metadata": np.str_(json.dumps(dict(model.metadata), default=_for_json)),
     }
+    if model.input_kind != Distinct.name:
+        arrays[INPUTS] = np.str_(model.input_kind)
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()

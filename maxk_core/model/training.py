@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from maxk_core import limits
-from maxk_core.model.inputs import Distinct, Inputs
+from maxk_core.model.inputs import KINDS, Distinct, Repeats, check_kind
 from maxk_core.model.weights import MATRICES, Model, shapes
 from maxk_core.running import ticks
 from maxk_core.running.threads import one_torch_thread
@@ -27,20 +27,25 @@ class Recipe:
     d: int = 32
     steps: int = 2000
     seed: int = 0
+    inputs: str = Distinct.name
+    weight_decay: float = 0.0
 
     def __post_init__(self) -> None:
         limits.check_shape(k=self.k, n=self.n, d=self.d)
         limits.whole("The number of steps", self.steps, 0, MAX_STEPS)
         limits.check_seed(self.seed)
-        for name, value in asdict(self).items():
-            object.__setattr__(self, name, int(value))
-
-    @property
-    def inputs(self) -> Inputs:
-        return Distinct(self.n, self.k)
+        check_kind(self.inputs)
+        for name in "k", "n", "d", "steps", "seed":
+            object.__setattr__(self, name, int(getattr(self, name)))
 
     def __str__(self) -> str:
-        return f"{self.steps:,} steps of Adam from seed {self.seed}"
+        optimiser = "AdamW" if self.weight_decay else "Adam"
+        return f"{self.steps:,} steps of {optimiser} from seed {self.seed}"
+
+
+def published_recipe(k: int, seed: int = 0) -> Recipe:
+    """How Gross et al. (2024) trained the models whose accuracy they prove."""
+    return Recipe(k, n=64, d=32, steps=3000, seed=seed, inputs=Repeats.name, weight_decay=0.01)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def snapshot_steps(steps: int) -> set[int]:
 
 
 def snapshots(recipe: Recipe) -> Iterator[Snapshot]:
-    """Adam on the last position's cross-entropy. Stop iterating to stop training."""
+    """AdamW on the last position's cross-entropy. Stop iterating to stop training."""
     with one_torch_thread():  # the matrices are tiny, and one thread repeats exactly
         yield from _snapshots(recipe)
 
@@ -72,6 +77,7 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
     import torch
 
     k, n, d = recipe.k, recipe.n, recipe.d
+    inputs = KINDS[recipe.inputs](n, k)
     rng = np.random.default_rng(recipe.seed)
     weights = [
         torch.tensor(rng.normal(0, (INIT_VARIANCE / d) ** 0.5, shape)).float().requires_grad_()
@@ -90,7 +96,7 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
         return torch.nn.functional.cross_entropy(logits, tokens.amax(1), reduction="none")
 
     def batch(size: int) -> torch.Tensor:
-        return torch.from_numpy(recipe.inputs.sample(rng, size))
+        return torch.from_numpy(inputs.sample(rng, size))
 
     def snapshot(step: int) -> Snapshot:
         with torch.no_grad():
@@ -105,6 +111,7 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
             metadata={"recipe": {**asdict(recipe), "steps": step}},
             source=f"trained for {step:,} steps from seed {recipe.seed}",
             scale_source="1/√d_head, as in training",
+            input_kind=recipe.inputs,
         )
         correct = (-loss).exp()
         return Snapshot(
@@ -116,7 +123,7 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
         )
 
     held_out = batch(HELD_OUT)
-    optimiser = torch.optim.Adam(weights, lr=LEARNING_RATE)
+    optimiser = torch.optim.AdamW(weights, lr=LEARNING_RATE, weight_decay=recipe.weight_decay)
     wanted = snapshot_steps(recipe.steps)
     yield snapshot(0)
     for step in range(1, recipe.steps + 1):
@@ -136,10 +143,11 @@ def train(
     steps: int = 2000,
     seed: int = 0,
     *,
+    inputs: str = Distinct.name,
     on_checkpoint: Callable[[Model], object] | None = None,
 ) -> Model:
     """Train a model from scratch. `on_checkpoint` gets it at steps that lie ever further apart."""
-    for snapshot in snapshots(Recipe(k, n, d, steps, seed)):
+    for snapshot in snapshots(Recipe(k, n, d, steps, seed, inputs)):
         if on_checkpoint:
             on_checkpoint(snapshot.model)
     return snapshot.model

@@ -57,6 +57,7 @@ class Variant:
     seed: int = 0
     noise_on: tuple[str, ...] = MATRICES
     edit: tuple[Edit, ...] = ()
+    inputs: str | None = None  # overrides the model's own kind of inputs
 
     def of(self, model: Model) -> Model:
         if self.scale is not None:
@@ -66,6 +67,8 @@ class Variant:
         for edit in self.edit:
             matrix = model.circuits.matrices[edit.matrix]
             model = model.with_circuits(**{edit.matrix: edit.of(matrix)})
+        if self.inputs is not None:
+            model = model.with_inputs(self.inputs)
         return model
 
 

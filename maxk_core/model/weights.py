@@ -19,7 +19,7 @@ from maxk_core.arrays import Floats, frozen
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS, SCORES, Circuits
 from maxk_core.model.forward import multiply_out
-from maxk_core.model.inputs import Distinct, Inputs, check_tokens
+from maxk_core.model.inputs import KINDS, Distinct, Inputs, check_kind, check_tokens
 
 # Noise is drawn in this order.
 MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
@@ -48,11 +48,13 @@ class Model:
     scale_source: str = "given with the weights"  # where attn_scale came from
     notes: tuple[str, ...] = ()  # sentences on what its reader had to assume or choose
     edited: Mapping[str, Floats] = field(default_factory=dict)  # circuit matrices set by hand
+    input_kind: str = Distinct.name  # or "repeats": which `inputs` it is judged on
 
     def __post_init__(self) -> None:
         for name in MATRICES:
             object.__setattr__(self, name, _checked_matrix(name, getattr(self, name)))
         object.__setattr__(self, "attn_scale", limits.check_scale(self.attn_scale))
+        check_kind(self.input_kind)
         n, k, d, h = self.n, self.k, self.d, self.d_head
         for name, shape in shapes(n, k, d, h).items():
             actual = getattr(self, name).shape
@@ -83,8 +85,12 @@ class Model:
         return Model, tuple(values.values())
 
     def __repr__(self) -> str:
-        edited = f", edited={list(self.edited)}" if self.edited else ""
-        return f"Model({self.name!r}, k={self.k}, n={self.n}, d={self.d}{edited})"
+        parts = [repr(self.name), f"k={self.k}", f"n={self.n}", f"d={self.d}"]
+        if self.edited:
+            parts.append(f"edited={list(self.edited)}")
+        if self.input_kind != Distinct.name:
+            parts.append(f"inputs={self.input_kind!r}")
+        return f"Model({', '.join(parts)})"
 
     @property
     def n(self) -> int:
@@ -105,7 +111,7 @@ class Model:
     @property
     def inputs(self) -> Inputs:
         """The distribution of the inputs that every accuracy is about."""
-        return Distinct(self.n, self.k)
+        return KINDS[self.input_kind](self.n, self.k)
 
     @property
     def weights(self) -> dict[str, Floats]:
@@ -113,19 +119,21 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        """SHA-256 of everything that decides the model's outputs."""
+        """SHA-256 of everything that decides the model's outputs and its accuracy."""
         digest = hashlib.sha256(repr((self.n, self.k, self.d, self.attn_scale)).encode())
         for matrix in self.weights.values():
             digest.update(matrix.astype("<f8").tobytes())
         for name, matrix in self.edited.items():
             digest.update(name.encode() + matrix.astype("<f8").tobytes())
+        if self.input_kind != Distinct.name:  # saved sweeps hold hashes that leave the default out
+            digest.update(self.input_kind.encode())
         return digest.hexdigest()
 
     @cached_property
     def circuits(self) -> Circuits:
         products = multiply_out(self.weights, self.attn_scale)
         matrices = {**products, **self.edited}
-        return Circuits(**matrices, attn_scale=self.attn_scale)
+        return Circuits(**matrices, attn_scale=self.attn_scale, input_kind=self.input_kind)
 
     def logits(self, tokens: ArrayLike) -> Floats:
         """(..., k) tokens -> (..., n) logits at the last position."""
@@ -169,6 +177,12 @@ class Model:
             if name in edited:  # a score matrix has the scale multiplied in
                 edited[name] = edited[name] * ratio
         return replace(self, attn_scale=attn_scale, scale_source="set by you", edited=edited)
+
+    def with_inputs(self, inputs: str) -> "Model":
+        """The same weights, judged on "distinct" tokens or on inputs with "repeats"."""
+        if check_kind(inputs) == self.input_kind:
+            return self
+        return replace(self, input_kind=inputs)
 
     def with_circuits(self, **matrices: Any) -> "Model":
         """A new model whose outputs come from these circuit matrices, as in `EU=0 * EU`."""

@@ -6,7 +6,7 @@ from functools import cache
 
 from maxk_core.model import constructed
 from maxk_core.model.files import read_model
-from maxk_core.model.training import Recipe
+from maxk_core.model.training import Recipe, published_recipe
 from maxk_core.model.weights import Model
 from maxk_core.paths import ASSETS
 
@@ -38,6 +38,9 @@ ZOO: dict[str, Entry] = {
     "untrained": Entry("The same run, before its first step", Recipe(steps=0)),
     "k2": Entry("Two tokens: few enough inputs to try them all", Recipe(k=2, steps=3000)),
     "k5": Entry("Five tokens", Recipe(k=5, steps=10_000)),
+    "k4-repeats": Entry(
+        "Four tokens that may repeat, by the recipe of Gross et al. (2024)", published_recipe(k=4)
+    ),
     "large": Entry("Twice the size in every direction", Recipe(k=20, n=128, d=64, steps=15_000)),
     "hand-built": Entry(
         "Its accuracy is known in closed form",

@@ -15,6 +15,7 @@ from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model import phrases
 from maxk_core.model.forward import sampling_seconds
+from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
 from maxk_core.scene.settings import MODEL, Settings
@@ -44,8 +45,10 @@ class Scene:
 
     @cached_property
     def loaded(self) -> Model:
-        """The model before its variant is applied."""
-        return self.origin.loaded if self.origin else self.load(self.settings.model)
+        """The model on the inputs that were asked for, before the rest of its variant."""
+        if self.origin:
+            return self.origin.loaded
+        return Variant(inputs=self.settings.inputs).of(self.load(self.settings.model))
 
     @cached_property
     def model(self) -> Model:

@@ -17,7 +17,7 @@ from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.proof import MAX_CELLS, METRICS
 from maxk_core.model import phrases
 from maxk_core.model.circuits import CIRCUITS
-from maxk_core.model.inputs import Inputs
+from maxk_core.model.inputs import KINDS, Inputs, check_kind
 from maxk_core.model.training import MAX_STEPS
 from maxk_core.model.variant import VARIANT, Edit, Variant
 from maxk_core.model.weights import MATRICES
@@ -76,6 +76,12 @@ class Settings:
     edit: tuple[Edit, ...] = several(
         (), _edits, "changes to circuits: EU:zero,PVOU:mean,EQKE:rank1"
     )
+    inputs: str | None = setting(
+        None,
+        check_kind,
+        "whether tokens may repeat; by default as the model says",
+        KINDS,
+    )
     bins: int = captioned("b = {}", integer(10, limits.check_bins, "the number of bins b"))
     method: Estimator = setting(PAPER, check_method, "the estimator", METHODS)
     patch: tuple[str, ...] = several(
@@ -125,6 +131,7 @@ class Settings:
     pin_scale: float | None = pin(scale, "attention scale")
     pin_noise_on: tuple[str, ...] | None = pin(noise_on, "noised matrices")
     pin_edit: tuple[Edit, ...] | None = pin(edit, "edits")
+    pin_inputs: str | None = pin(inputs, "inputs")
     pin_bins: int | None = pin(bins, "b")
     pin_method: Estimator | None = pin(method, "method")
     pin_patch: tuple[str, ...] | None = pin(patch, "patches")

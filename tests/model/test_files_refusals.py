@@ -149,7 +149,7 @@ BAD_FILES = [
     ("float8", lambda: with_e(torch.ones(7, 5).to(torch.float8_e4m3fn))),
     ("holds sparse", lambda: with_e(torch.ones(7, 5).to_sparse())),
     ("holds meta", lambda: with_e(torch.ones(7, 5, device="meta"))),
-    ("format 3, newer.*Upgrade", lambda: as_npz({"format_version": 3, "renamed": ONES})),
+    ("format 4, newer.*Upgrade", lambda: as_npz({"format_version": 4, "renamed": ONES})),
     ("format_version is not", lambda: as_npz({**note(), "format_version": "one"})),
     ("metadata is not a JSON object", lambda: as_npz({**note(), "metadata": "[1]"})),
     ("text but not JSON", lambda: as_npz({**lens(), "config": str(CONFIG)})),

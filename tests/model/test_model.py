@@ -125,14 +125,11 @@ def test_a_released_zoo_model_never_changes(name):
 
 def test_a_training_recipe_remakes_its_model():
     """Another processor rounds differently, so the run is held to its result, not to its bits."""
-    remade = mk.train(**vars(ZOO["undertrained"].recipe))
+    remade = mk.train(steps=ZOO["undertrained"].recipe.steps)
     assert mk.ground_truth(remade, 50_000).value == pytest.approx(
         RELEASED["undertrained"][1], abs=0.003
     )
-    assert (
-        mk.train(**vars(ZOO["untrained"].recipe)).fingerprint
-        == mk.load_model("untrained").fingerprint
-    )
+    assert mk.train(steps=0).fingerprint == mk.load_model("untrained").fingerprint
 
 
 def test_the_hand_built_model_has_its_closed_form():

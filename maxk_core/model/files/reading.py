@@ -20,7 +20,8 @@ from maxk_core.model.files.contents import Contents, plain, quote, quote_some
 from maxk_core.model.files.names import Source
 from maxk_core.model.files.scale import attention_scale
 from maxk_core.model.files.selection import Found
-from maxk_core.model.native import EDITED, FORMAT_VERSION
+from maxk_core.model.inputs import Distinct, check_kind
+from maxk_core.model.native import EDITED, FORMAT_VERSION, INPUTS
 from maxk_core.model.weights import MATRICES, Model
 
 
@@ -31,7 +32,9 @@ def to_model(
     is_native = is_npz and "format_version" in contents.entries
     metadata = _metadata(contents) if is_npz else {}
     edited: dict[str, Any] = {}
+    input_kind = Distinct.name
     if is_native:
+        input_kind = check_kind(contents.entries.get(INPUTS, input_kind))
         contents, edited = _without_native_parts(contents)
 
     given = {} if assigned is None else names.assigned(assigned, contents.tensors)
@@ -75,6 +78,7 @@ def to_model(
         scale_source=scale_source,
         notes=tuple(notes),
         edited=edited,
+        input_kind=input_kind,
     )
     if edited and attn_scale is not None:
         return model.with_scale(attn_scale)
@@ -82,13 +86,13 @@ def to_model(
 
 
 def _without_native_parts(contents: Contents) -> tuple[Contents, dict[str, Any]]:
-    """What is left without the metadata and the edited circuit matrices, and those matrices."""
+    """What is left without the parts that only a native file has, and its edited matrices."""
     edited = {
         name.removeprefix(EDITED): tensor.values
         for name, tensor in contents.tensors.items()
         if name.startswith(EDITED)
     }
-    parts = {"metadata", *(EDITED + name for name in edited)}
+    parts = {"metadata", INPUTS, *(EDITED + name for name in edited)}
     rest = {name: value for name, value in contents.entries.items() if name not in parts}
     return replace(contents, entries=rest), edited
 
