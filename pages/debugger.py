@@ -118,6 +118,7 @@ def both_sides_table() -> None:
 
 def compare() -> None:
     pins = {pin: getattr(scene.settings, name) for pin, name in PINS.items()}
+    pins["pin_inputs"] = scene.loaded.input_kind  # None would follow a later change
     is_pinned = scene.settings.pinned() is not None
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Pin these settings", type="primary", on_click=state.change, kwargs=pins)

@@ -6,16 +6,20 @@ import streamlit as st
 
 from maxk_core.charts.overview import PER_V
 from maxk_core.drawing import numerals
+from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.ui import controls, shell, state, waiting
 from maxk_core.ui.results import frame, numbers
+
+NUMBERS = {Distinct.name: "different numbers", Repeats.name: "numbers, which may repeat"}
 
 scene = state.scene()
 with controls.title_row("Predicting accuracy from weights"):
     shell.link("tour", "New here? Take the ten-minute tour", replace(scene.settings, step="1"))
 st.markdown(
-    f"This small transformer is meant to name the largest of {scene.clean.k} numbers. An estimator "
-    "from Gabriel Wu's note predicts its *soft accuracy*, the average probability that it gives to "
-    "the right answer, from the weights alone. Here you can see when that works and when it fails."
+    f"This small transformer is meant to name the largest of {scene.loaded.k} "
+    f"{NUMBERS[scene.loaded.input_kind]}. An estimator from Gabriel Wu's note predicts its *soft "
+    "accuracy*, the average probability that it gives to the right answer, from the weights alone. "
+    "Here you can see when that works and when it fails."
 )
 
 if waiting.allowed("overview", scene, scene.overview_seconds):

@@ -109,5 +109,5 @@ MAXIMA = Chart(
     "Each bar is the share of all inputs whose largest token is v.",
     table=lambda scene: scene.clean.inputs.by_maximum(),
     figure=_maxima_figure,
-    uses=("model",),
+    uses=("model", "inputs"),
 )

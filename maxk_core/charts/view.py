@@ -7,6 +7,7 @@ import pandas as pd
 
 from maxk_core.charts.chart import Chart
 from maxk_core.drawing.theme import Figure
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.weights import Model
 from maxk_core.scene.scene import Scene
 
@@ -50,3 +51,17 @@ class View:
             else:
                 names.extend(value)
         return {name: self.scene.load(name) for name in names}
+
+    @property
+    def input_kinds(self) -> list[str]:
+        """The kind of inputs that its numbers are about, and then any pinned side's."""
+        s, uses = self.scene.settings, self.chart.uses
+        if "pin_inputs" in uses:
+            return [self.scene.loaded.input_kind, self.scene.pinned.loaded.input_kind]
+        if "model" in uses:
+            return [self.scene.loaded.input_kind]
+        if "series" in uses:
+            return [s.input_kind(self.scene.load(s.series[0]))]
+        if "inputs" in uses or self.chart.facts:  # a training run, or a saved sweep
+            return [s.inputs or Distinct.name]
+        return []

@@ -5,6 +5,7 @@ import argparse
 from maxk_core.atomic import as_path
 from maxk_core.cli import options
 from maxk_core.exports.web.site import check_folder, site_files, write_site
+from maxk_core.model.inputs import Distinct
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,8 @@ def run(args: argparse.Namespace) -> None:
     check_folder(args.output)
     scene = options.read_scene(args)
     options.warn_of_default_noise([scene], "The tour's steps start with it, and say so.")
+    if scene.loaded.input_kind != Distinct.name:
+        options.say(f"The tour is about the note's task, so its inputs are {Distinct.about}.")
     files = site_files(scene)
     write_site(args.output, files)
     megabytes = sum(map(len, files.values())) / 1e6

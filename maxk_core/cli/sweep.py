@@ -22,7 +22,7 @@ _THOUSANDS_MARK = re.compile(r",0\d")  # as in 1,000: no number in a list starts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_model(parser, ("scale", "noise_on", "edit"))
+    options.add_model(parser, ("scale", "noise_on", "edit", "inputs"))
     for flags, dest, about in (
         (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0.1)"),
         (("--seed", "--seeds"), "seeds", "seeds, or ranges such as 0-99 (default 0)"),

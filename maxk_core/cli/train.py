@@ -15,6 +15,7 @@ from maxk_core.running import ticks
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_settings(parser, ("k", "n", "d", "steps"))
+    parser.add_argument("--inputs", metavar="X", help="distinct (the default) or repeats")
     parser.add_argument("--seed", dest="train_seed", metavar="X", help="the seed (default 0)")
     parser.add_argument("--zoo", choices=ZOO, help="follow this zoo model's recipe instead")
     options.add_output(parser, "the model file")
@@ -36,7 +37,9 @@ def _trained(recipe: Recipe) -> Model:
 
 def run(args: argparse.Namespace) -> None:
     if args.zoo and any(getattr(args, name) is not None for name in RECIPE):
-        raise MaxKError("--zoo sets the whole recipe. Leave out --k, --n, --d, --steps and --seed.")
+        raise MaxKError(
+            "--zoo sets the whole recipe. Leave out --k, --n, --d, --steps, --inputs and --seed."
+        )
     recipe = ZOO[args.zoo].recipe if args.zoo else recipe_of(options.read_settings(args))
     check_writable(args.output, overwrite=args.force)
     model = _trained(recipe) if isinstance(recipe, Recipe) else recipe.build()

@@ -13,7 +13,7 @@ import pandas as pd
 
 from maxk_core.charts.view import View
 from maxk_core.model import phrases
-from maxk_core.model.inputs import Distinct
+from maxk_core.model.inputs import KINDS
 from maxk_core.model.weights import MATRICES, Model
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
@@ -130,11 +130,14 @@ def _facts(view: View, models: Collection[Model]) -> list[str]:
 
 
 def _inputs(views: Sequence[View]) -> list[str]:
-    """A sentence on which inputs the numbers are about. The sandbox has none."""
-    for view in views:
-        if view.chart.facts or {"model", "series", "k"} & set(view.chart.uses):
-            return [f"Inputs are {Distinct.about}."]
-    return []
+    """A sentence on which inputs the numbers of these views are about, unless the views differ."""
+    kinds = {tuple(dict.fromkeys(view.input_kinds)) for view in views if view.input_kinds}
+    if len(kinds) != 1:
+        return []
+    now, *pinned = (KINDS[kind].about for kind in kinds.pop())
+    if pinned:
+        return [f"Inputs are {now}, but on the pinned side {pinned[0]}."]
+    return [f"Inputs are {now}."]
 
 
 def _sentence(text: str) -> str:
@@ -151,6 +154,7 @@ def caption(*views: View) -> str:
     facts = [_facts(view, models) for view in views]
     common = [fact for fact in facts[0] if all(fact in view_facts for view_facts in facts)]
     is_panelled = len(views) > 1
+    common_inputs = _inputs(views)
     sentences = []
     for letter, view, view_facts in zip(ascii_lowercase, views, facts, strict=False):
         title = _sentence(view.chart.title)
@@ -158,8 +162,10 @@ def caption(*views: View) -> str:
         reading = view.reading
         if reading not in sentences:
             sentences.append(reading)
+        if not common_inputs:
+            sentences += _inputs([view])
         sentences += _stated("Here", [fact for fact in view_facts if fact not in common])
         sentences += [f"Warning: {warning}" for warning in view.warnings]
-    sentences += _inputs(views)
+    sentences += common_inputs
     sentences += _stated("Throughout" if is_panelled else "Settings", common)
     return " ".join(sentences)

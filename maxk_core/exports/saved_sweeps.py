@@ -20,6 +20,7 @@ from maxk_core.drawing import theme
 from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
+from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES
 
@@ -51,9 +52,17 @@ def read_sweep(data: Any) -> pd.DataFrame:
     return table
 
 
+def _input_kind(row: Mapping[Any, Any]) -> str:
+    """A file's row tells it after the model's name, and a row of `sweep` in a column of its own."""
+    is_marked = str(row.get("model")).endswith(f"; {Repeats.phrase}")
+    return Repeats.name if is_marked or row.get("inputs") == Repeats.name else Distinct.name
+
+
 def _check_plottable(table: pd.DataFrame) -> None:
     if table.empty:
         raise MaxKError("it has no rows")
+    if len({_input_kind(row) for row in table.to_dict("records")}) > 1:
+        raise MaxKError("some of its rows are about inputs with repeats, and some are not")
     if "weights" in table:
         fingerprints = table["weights"].str.split("-").str[0]
         if fingerprints.nunique() > 1:
@@ -144,6 +153,7 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
         table=lambda _: result,
         figure=figure,
         uses=("axis", *picking),
+        overrides=lambda _: {"inputs": _input_kind(table.iloc[0].to_dict())},
         idle=lambda _: picking,
         facts=tuple(_facts(table)),
     )

@@ -31,6 +31,7 @@ class Inputs(ABC):
     k: int
 
     name: ClassVar[str]  # in links, flags and files
+    phrase: ClassVar[str]  # among other settings, as in a heading
     about: ClassVar[str]  # completes "Inputs are ..."
 
     def __str__(self) -> str:
@@ -122,6 +123,7 @@ class Distinct(Inputs):
     """The note's inputs: no token stands twice."""
 
     name = "distinct"
+    phrase = "distinct tokens"
     about = "sequences with no repeated token"
 
     @property
@@ -167,6 +169,7 @@ class Repeats(Inputs):
     """Each token is drawn independently, as by `torch.randint`."""
 
     name = "repeats"
+    phrase = "with repeats"
     about = "sequences in which tokens may repeat"
 
     @property

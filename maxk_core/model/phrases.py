@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from maxk_core.model.inputs import KINDS, Distinct
 from maxk_core.model.variant import Edit, Variant
 from maxk_core.model.weights import MATRICES, Model
 
@@ -43,8 +44,15 @@ def edits(made: Iterable[Edit]) -> list[str]:
     return phrases
 
 
+def unusual_inputs(model: Model, kind: str) -> list[str]:
+    """For a heading. Distinct tokens go without saying, unless the model's own inputs repeat."""
+    if kind == model.input_kind == Distinct.name:
+        return []
+    return [KINDS[kind].phrase]
+
+
 def changes(variant: Variant) -> list[str]:
-    """A phrase for each thing that a variant does to the model as it was loaded."""
+    """A phrase for each thing that a variant does to the weights and circuits of a model."""
     phrases = []
     if variant.scale is not None:
         phrases.append(_scale_set(variant.scale))

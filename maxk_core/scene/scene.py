@@ -38,7 +38,7 @@ class Scene:
 
     def checked(self) -> "Scene":
         """Refuses settings that the model lacks."""
-        _, problems = self.settings.fitted(self.loaded.inputs)
+        _, problems = self.settings.fitted(self.loaded)
         if problems:
             raise MaxKError(" ".join(problems))
         return self

@@ -17,10 +17,10 @@ from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.proof import MAX_CELLS, METRICS
 from maxk_core.model import phrases
 from maxk_core.model.circuits import CIRCUITS
-from maxk_core.model.inputs import KINDS, Inputs, check_kind
+from maxk_core.model.inputs import KINDS, check_kind
 from maxk_core.model.training import MAX_STEPS
 from maxk_core.model.variant import VARIANT, Edit, Variant
-from maxk_core.model.weights import MATRICES
+from maxk_core.model.weights import MATRICES, Model
 from maxk_core.scene.kinds import (
     captioned,
     choice,
@@ -238,8 +238,13 @@ class Settings:
             given.setdefault("scale", None)  # an override belongs to the model it was made for
         return replace(self, **given) if given else None
 
-    def fitted(self, inputs: Inputs) -> tuple["Settings", list[str]]:
-        """These settings without the tokens that a model with these inputs lacks, and why."""
+    def input_kind(self, model: Model) -> str:
+        """The kind of inputs that the model is judged on: as asked for here, or else its own."""
+        return self.inputs or model.input_kind
+
+    def fitted(self, model: Model) -> tuple["Settings", list[str]]:
+        """These settings without the tokens that the model lacks, and why."""
+        inputs = KINDS[self.input_kind(model)](model.n, model.k)
         fitted = self
         problems = []
         highest = inputs.n - 1

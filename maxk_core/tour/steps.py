@@ -11,6 +11,7 @@ import pandas as pd
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.surprise.claims import usual_claims
+from maxk_core.model.inputs import Distinct
 from maxk_core.paths import ASSETS
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL, Settings, defaults
@@ -49,13 +50,15 @@ class Step:
         return replace(CHARTS[self.chart_name], reading=self.reading, reading_of_view=None)
 
     def settings(self, given: Settings) -> Settings:
-        """What this step shows, given the visitor's settings."""
+        """What this step shows, given the visitor's settings. The tour is about the note's task."""
         names = FOLLOWED if "model" in self.overrides else (*FOLLOWED, *OF_THE_MODEL)
         followed = {name: getattr(given, name) for name in names}
-        return Settings(**{**followed, **self.overrides})
+        return Settings(**{**followed, "inputs": Distinct.name, **self.overrides})
 
     def scene(self, given: Scene) -> Scene:
-        scene = given.but(**vars(self.settings(given.settings)))
+        asked = given.but(**vars(self.settings(given.settings)))
+        fitted, _ = asked.settings.fitted(asked.loaded)  # with repeats, v may have been lower
+        scene = asked.but(v=fitted.v)
         if "accuracy" in self.controls and scene.settings.accuracy not in usual_claims(scene.model):
             scene = scene.but(**defaults("accuracy"))  # another claim may be out of reach
         return self.chart.scene(scene)

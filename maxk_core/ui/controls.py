@@ -12,7 +12,9 @@ from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
 from maxk_core.model import phrases
+from maxk_core.model.inputs import KINDS
 from maxk_core.model.zoo import ZOO
+from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, Settings
 from maxk_core.ui import own_models, state
 from maxk_core.ui.text import plain
@@ -160,8 +162,18 @@ def samples() -> None:
     menu("samples", "Samples for the truth", counts, place="sidebar", help=about)
 
 
-def maximum(place: str = "page") -> None:
-    scene = state.scene()
+def inputs(shown: str | None, place: str = "page") -> None:
+    """`shown` is the kind in force, since the setting may leave that to the model."""
+    about = (
+        "The note draws k distinct tokens. Most other work draws each token independently, as "
+        "torch.randint does, so that tokens may repeat. Every accuracy is about the inputs chosen."
+    )
+    names = {kind: kind.capitalize() for kind in KINDS}
+    switch("inputs", "Inputs", names, place=place, shown=shown, help=about)
+
+
+def maximum(place: str = "page", of: Scene | None = None) -> None:
+    scene = of or state.scene()
     low = scene.loaded.inputs.lowest_max
     high = scene.loaded.n - 1
     if low == high:
@@ -219,7 +231,9 @@ def title_row(title: str, shown: Settings | None = None) -> DeltaGenerator:
         departures = [*replace(s, patch=()).departures(), f"{len(s.patch)} steps patched"]
     else:
         departures = s.departures()
-    history = phrases.history(own_models.load(s.model))  # from a file, so it is escaped
-    badges = "".join(f" :orange-badge[{text}]" for text in [*map(plain, history), *departures])
+    as_loaded = own_models.load(s.model)
+    history = map(plain, phrases.history(as_loaded))  # from a file, so it is escaped
+    texts = [*phrases.unusual_inputs(as_loaded, s.input_kind(as_loaded)), *history, *departures]
+    badges = "".join(f" :orange-badge[{text}]" for text in texts)
     container.title(title + badges, anchor=False, width="stretch")
     return container

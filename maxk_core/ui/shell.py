@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
 from maxk_core.ui import controls, state, what_if
@@ -27,6 +28,7 @@ TITLES = {
     "surprise": "Surprise",
     "models": "Models",
 }
+_INPUTS = {Distinct.name: "No input repeats a token.", Repeats.name: "Tokens may repeat."}
 _ONE_CLICK = 5  # pages in the menu's first line; the rest are under "More"
 
 
@@ -81,8 +83,9 @@ def sidebar() -> None:
         controls.model("sidebar")
         model = state.scene().loaded
         st.caption(
-            f"k = {model.k}, n = {model.n}, d = {model.d}. No input repeats a token.",
-            help="An input is k distinct tokens from 0 to n − 1, and d is the model's width.",
+            f"k = {model.k}, n = {model.n}, d = {model.d}. {_INPUTS[model.input_kind]}",
+            help="An input is k tokens from 0 to n − 1, and d is the model's width. Whether tokens "
+            "may repeat is set under “What if…”.",
         )
         controls.sigma("sidebar")
         controls.seed()

@@ -25,6 +25,8 @@ def change(**values: Any) -> None:
     if values.get("model", settings().model) != settings().model:
         values.setdefault("scale", None)  # an override belongs to the model it was made for
         old, new = own_models.load(settings().model), own_models.load(values["model"])
+        if settings().inputs == old.input_kind:  # no override, so the new model keeps its own
+            values.setdefault("inputs", None)
         if new.k != old.k or new.n < old.n:
             values.setdefault("tokens", None)
     st.session_state["dropped"] = dropped_choices({**vars(settings()), **_read_all(values)})
@@ -65,7 +67,7 @@ def synchronise() -> list[str]:
         session["chose_sigma"] = "sigma" in query
 
     model = own_models.load(settings().model)
-    session["settings"], misfits = settings().fitted(model.inputs)
+    session["settings"], misfits = settings().fitted(model)
     misfits += session.pop("dropped", [])
     session["scene"] = Scene(settings(), own_models.load)
     last_written = session.get("query", query)

@@ -1,4 +1,4 @@
-"""The controls that change the model or the argument. They start folded away."""
+"""The controls that change the inputs, the model or the argument. They start folded away."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import streamlit as st
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model.weights import MATRICES
 from maxk_core.scene.settings import CHOICES, defaults
-from maxk_core.ui import controls, state
+from maxk_core.ui import controls, own_models, state
 
 _ALL = ("noise_on", "edit", "scale", *CHOICES)
 
@@ -61,9 +61,13 @@ def _argument() -> None:
 
 def folded() -> None:
     changed = [name for name in _ALL if name in state.settings().changed()]
+    kind = state.scene().loaded.input_kind
+    if kind != own_models.load(state.settings().model).input_kind:
+        changed.append("inputs")
     fold = st.expander("What if…", key="what-if", on_change="rerun")
     if fold.open:
         with fold:
+            controls.inputs(kind, "sidebar")
             noise_on("sidebar")
             _argument()
             st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")

@@ -46,6 +46,13 @@ def test_choices_made_on_other_pages_do_not_reach_a_step(address):
     assert shown(address, **plain, **other).table.equals(shown(address, **plain).table)
 
 
+@pytest.mark.parametrize("address", "1567")
+def test_the_tour_stays_on_distinct_tokens(address):
+    plain = dict(model="small", bins=3, samples=200)
+    with_repeats = shown(address, **plain, inputs="repeats", v=0)
+    assert with_repeats.table.equals(shown(address, **plain).table)
+
+
 @cache
 def everything_said(address):
     """On the page and in the chart's labels."""

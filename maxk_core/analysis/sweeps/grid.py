@@ -18,6 +18,7 @@ from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import Method, check_method, estimate, refreshed
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running.cache import remembered
@@ -29,7 +30,7 @@ COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
 
 
 class Row(dict[str, Any]):
-    """`COLUMNS`, with the estimate's warnings beside them."""
+    """`COLUMNS`, and `inputs` unless they are distinct. The estimate's warnings lie beside them."""
 
     warnings: Sequence[str] = ()
 
@@ -87,6 +88,8 @@ def evaluate(model: Model, samples: int, case: Case) -> Row:
     truth = remembered(ground_truth)(varied, samples, case.variant.seed)
     numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
     row = Row(zip(COLUMNS, (*case.key, *numbers), strict=True))
+    if varied.input_kind != Distinct.name:
+        row["inputs"] = varied.input_kind
     row.warnings = estimated.warnings
     return row
 

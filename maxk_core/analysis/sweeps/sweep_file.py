@@ -7,6 +7,7 @@ import math
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from decimal import Decimal
 from itertools import zip_longest
 from pathlib import Path
@@ -22,6 +23,7 @@ from maxk_core.atomic import check_writable, real_path, write_whole, writing
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
 from maxk_core.model import phrases
+from maxk_core.model.inputs import KINDS, Repeats
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import MATRICES, Model
 
@@ -37,8 +39,10 @@ class SweepFile:
         self.dropped_line: int | None = None  # the number of a torn last line that was removed
         self._columns = list(HEADER)
         self._samples = samples
-        self._model_name = _model_name(model, cases[0].variant)
-        self._model_hash = _model_hash(model, cases[0].variant)
+        self._model = model
+        self._variant = cases[0].variant
+        self._model_name = _model_name(model, self._variant)
+        self._model_hash = _model_hash(model, self._variant)
         self._sources = {case.method.name: case.method.source for case in cases}
         # Each σ of the grid, and the σ that its rows have in the file.
         self._sigma_in_file = {case.variant.sigma: case.variant.sigma for case in cases}
@@ -107,10 +111,7 @@ class SweepFile:
             raise sweep_rows.damaged(line, "weights", row["weights"], "it must be a whole hash")
         model_hash, _, source = row["weights"].partition("-")
         if model_hash != self._model_hash:
-            raise MaxKError(
-                f"line {line.number} is for a model with other weights, noise or edits. Give the "
-                f"model and flags that made it, {_ANOTHER_FILE}"
-            )
+            raise MaxKError(f"line {line.number} {self._mismatch(model_hash)}, {_ANOTHER_FILE}")
         if source != self._sources.get(method, source):
             raise MaxKError(
                 f"line {line.number} is from another estimator named {method}. Rename the new "
@@ -124,6 +125,16 @@ class SweepFile:
                 f"{row['samples']}, {_ANOTHER_FILE}"
             )
         return row
+
+    def _mismatch(self, model_hash: str) -> str:
+        """What a row with another hash is about, and how to go on with it."""
+        for kind in KINDS.values():
+            if model_hash == _model_hash(self._model, replace(self._variant, inputs=kind.name)):
+                return f"is about {kind.about}. Pass --inputs {kind.name}"
+        return (
+            "is for a model with other weights, noise or edits. Give the model and flags that "
+            "made it"
+        )
 
 
 def _lacks_method_mark(fields: dict[str, str]) -> bool:
@@ -176,12 +187,15 @@ def _as_csv(records: Iterable[Sequence[Any]]) -> bytes:
 def _model_name(model: Model, variant: Variant) -> str:
     """The model's name on one line, with the changes to it that all rows share."""
     name = " ".join(model.name.split())
-    return sweep_rows.as_text("; ".join([name, *phrases.changes_in_every_draw(variant)]))
+    parts = [name, *phrases.changes_in_every_draw(variant)]
+    if Variant(inputs=variant.inputs).of(model).input_kind == Repeats.name:
+        parts.append(Repeats.phrase)
+    return sweep_rows.as_text("; ".join(parts))
 
 
 def _model_hash(model: Model, variant: Variant) -> str:
     """A hash of what all rows share: the model, and its variant but for σ and the seed."""
-    digest = Variant(variant.scale).of(model).fingerprint
+    digest = Variant(scale=variant.scale, inputs=variant.inputs).of(model).fingerprint
     if variant.edit or variant.noise_on != MATRICES:
         description = ",".join([digest, *variant.noise_on, *map(str, variant.edit)])
         digest = hashlib.sha256(description.encode()).hexdigest()

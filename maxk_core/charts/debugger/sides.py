@@ -18,7 +18,7 @@ def sides(scene: Scene) -> dict[str, Scene]:
     """A pinned model that lacks the v, logit or last token on show takes its own default."""
     pinned = scene.pinned
     asked = replace(pinned.settings, logit=scene.settings.logit)
-    fitted, _ = asked.fitted(pinned.loaded.inputs)
+    fitted, _ = asked.fitted(pinned.loaded)
     return {"now": scene, "pinned": pinned.but(v=fitted.v, logit=fitted.logit, last=fitted.last)}
 
 
@@ -43,7 +43,7 @@ def _model_name(model: Model, other: Model) -> str:
 
 def _phrases(side: Scene, other: Scene) -> list[str]:
     s = side.settings
-    of_model = [_model_name(side.loaded, other.loaded)]
+    of_model = [_model_name(side.loaded, other.loaded), side.loaded.inputs.phrase]
     if s.scale is None:
         of_model.append(phrases.scale(side.loaded, None, digits=3))
     if not s.sigma:

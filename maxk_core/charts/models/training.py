@@ -20,17 +20,19 @@ from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.model.forward import sampling_seconds
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.training import HELD_OUT, Recipe, Snapshot, snapshot_steps, snapshots
 from maxk_core.model.variant import Variant
+from maxk_core.model.weights import Model
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, Settings
 
-RECIPE = ("k", "n", "d", "steps", "train_seed")
+RECIPE = ("k", "n", "d", "steps", "train_seed", "inputs")
 _MOST_TICKS = 10
 
 
 def recipe_of(s: Settings) -> Recipe:
-    return Recipe(s.k, s.n, s.d, s.steps, s.train_seed)
+    return Recipe(s.k, s.n, s.d, s.steps, s.train_seed, s.inputs or Distinct.name)
 
 
 def curve_table(run: Iterable[Snapshot]) -> pd.DataFrame:
@@ -75,11 +77,22 @@ def tracking_seconds(s: Settings) -> float:
     return rows * (s.estimator.seconds(s.n, s.k, s.bins) + sampling_seconds(s.n, s.samples))
 
 
+def _checkpoints(scene: Scene) -> list[Model]:
+    """The series' models, all on one kind of inputs."""
+    models = [scene.but(model=name).loaded for name in scene.settings.series]
+    if len(models) < 2:
+        raise MaxKError("A series needs two checkpoints or more.")
+    if len({model.input_kind for model in models}) > 1:
+        raise MaxKError(
+            "Some of these checkpoints are for inputs with repeats, and some for distinct tokens. "
+            "Set the inputs, to judge them all on one kind."
+        )
+    return models
+
+
 def _series_table(scene: Scene) -> Growing:
     s = scene.settings
-    if len(s.series) < 2:
-        raise MaxKError("A series needs two checkpoints or more.")
-    return along_series([scene.load(name) for name in s.series], _clean_case(s), s.samples)
+    return along_series(_checkpoints(scene), _clean_case(s), s.samples)
 
 
 def _series_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -122,6 +135,6 @@ SERIES = Chart(
     "Each point is one checkpoint, without noise; the band is the truth's 95% interval.",
     table=_series_table,
     figure=_series_figure,
-    uses=("series", "seed", *METHOD, "samples", "axis"),
+    uses=("series", "inputs", "seed", *METHOD, "samples", "axis"),
     seconds=_series_seconds,
 )

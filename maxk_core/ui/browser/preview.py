@@ -75,7 +75,7 @@ def _scenes(queries: Iterable[str]) -> Iterator[Scene]:
         if problems:
             raise MaxKError(problems[0])
         model = _load(settings.model)
-        fitted, _misfits = settings.fitted(model.inputs)
+        fitted, _misfits = settings.fitted(model)
         scene = scene.but(**vars(fitted))
         yield scene
 

@@ -38,6 +38,7 @@ def describe() -> None:
         lines = [
             model.name,
             f"Shape: k = {model.k}, n = {model.n}, d = {model.d}, d_head = {model.d_head}",
+            f"Inputs: {model.inputs.about}",
             f"Read from: {model.source}",
             f"Attention scale: {model.attn_scale:.5g} ({model.scale_source})",
         ]
@@ -69,6 +70,8 @@ def downloads() -> None:
     stem = PurePath(scene.clean.name).stem
     if s.edit:
         stem += "-edited"
+    if scene.loaded.input_kind != own_models.load(s.model).input_kind:
+        stem += f"-{scene.loaded.input_kind}"
     offers = {"Download as .npz": (scene.clean, stem)}
     if s.sigma:
         label = f"Download with noise (σ = {s.sigma:g}, seed {s.seed})"

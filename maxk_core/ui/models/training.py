@@ -1,6 +1,6 @@
 """Training in the page. Snapshots are kept as they come, so stopping loses almost nothing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import streamlit as st
@@ -53,13 +53,15 @@ def list_ended_run() -> None:
 
 def _form() -> Recipe | None:
     """The recipe that has been typed, or None while one of its boxes holds an error."""
-    s = state.settings()
-    columns = st.columns(len(_LABELS))
+    s = replace(state.settings(), inputs=state.scene().loaded.input_kind)
+    *columns, inputs_column = st.columns([*[1] * len(_LABELS), 1.5])
     below = st.container()
     valid = True
     for column, (name, label) in zip(columns, _LABELS.items(), strict=True):
         with column:
             valid &= controls.typed_number(name, label, errors=below)
+    with inputs_column:
+        controls.inputs(s.inputs)
     if not valid:
         return None
     for name, high in _MOST.items():
@@ -73,18 +75,21 @@ def _results(run: _Run) -> None:
     recipe = run.recipe
     # The charts describe the run, whatever has been typed into the form since.
     scene = state.scene().but(
-        k=recipe.k, n=recipe.n, d=recipe.d, train_seed=recipe.seed, steps=last.step
+        k=recipe.k,
+        n=recipe.n,
+        d=recipe.d,
+        train_seed=recipe.seed,
+        steps=last.step,
+        inputs=recipe.inputs,
     )
     with controls.row():
         ending = "Trained" if last.step == recipe.steps else "Stopped: kept the model as it was"
-        st.markdown(
-            f"{ending} after **{last.step:,} steps** (k={recipe.k}, n={recipe.n}, d={recipe.d})."
-        )
+        shape = f"k={recipe.k}, n={recipe.n}, d={recipe.d}, {last.model.inputs.phrase}"
+        st.markdown(f"{ending} after **{last.step:,} steps** ({shape}).")
         key = own_models.key_of(last.model)
         if key in own_models.owned():
-            st.button(
-                "Use it on every page", on_click=state.change, kwargs={"model": key, "sigma": 0.0}
-            )
+            as_trained = {"model": key, "sigma": 0.0, "inputs": None}
+            st.button("Use it on every page", on_click=state.change, kwargs=as_trained)
         st.download_button(
             "Download as .npz", partial(to_npz, last.model), last.model.name, on_click="ignore"
         )
@@ -111,7 +116,8 @@ def _train_button(recipe: Recipe) -> None:
         st.button("Stop training")
         run = _Run(recipe)
         st.session_state["run"] = run
-        frame.show(training.CURVE, table=run.train, asked=True)
+        scene = state.scene().but(inputs=recipe.inputs)
+        frame.show(training.CURVE, scene, table=run.train, asked=True)
         st.rerun()
 
 

@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.charts.surprise.claims import usual_claims
+from maxk_core.model.inputs import Distinct
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from maxk_core.tour.steps import Step, steps
@@ -50,7 +51,7 @@ def _task(step: Step, scene: Scene) -> None:
         "model": controls.model,
         "sigma": controls.sigma,
         "bins": partial(controls.bins, most=sandbox.SLIDER_BINS),
-        "v": controls.maximum,
+        "v": partial(controls.maximum, of=scene),
         "accuracy": partial(_claim, scene),
     }
     with st.container(border=True, gap="xsmall"):
@@ -69,6 +70,8 @@ def _say_what_is_fixed(step: Step) -> None:
         for name, phrase in _IN_THE_SIDEBAR.items()
         if name in step.chart.uses and getattr(given, name) != getattr(shown, name)
     ]
+    if state.scene().loaded.input_kind != Distinct.name:
+        fixed.append(Distinct.phrase)
     if fixed:
         st.caption(f"Whatever the sidebar says, this step uses {', '.join(fixed)}.")
 
@@ -92,4 +95,5 @@ def draw(step: Step) -> None:
         _say_what_is_fixed(step)
         if "stage" in step.chart.uses:
             sandbox.starting_stage()
-        shell.link(step.page, step.link, replace(step.settings(state.settings()), **step.opens))
+        on_show = replace(step.settings(state.settings()), v=scene.settings.v)
+        shell.link(step.page, step.link, replace(on_show, **step.opens))
