@@ -74,6 +74,8 @@ class Distribution:
 
     def or_point(self, point: Floats, p: float) -> "Distribution":
         """The constant `point` with probability p, otherwise this."""
+        if p == 0:
+            return self
         return Distribution(self.algebra.mix_point(self.values, point, p), self.algebra)
 
     def sum_of(self, copies: int) -> "Distribution":

@@ -8,13 +8,16 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import maxk_core as mk
+from maxk_core.algebra.draws import Draws
 from maxk_core.algebra.exponentials import Exp
 from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.note import argument, steps
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import KINDS
 from tests.estimators import literal
-from tests.helpers import random_model
+from tests.estimators.test_patching import Uneven
+from tests.helpers import every_input, random_model
 
 
 def test_the_reference_values_are_met(reference):
@@ -42,14 +45,47 @@ def test_the_notes_two_numbers_are_reproduced(reference):
     ("n", "k", "b"), [(7, 3, 4), (6, 2, 3), (5, 5, 2), (9, 8, 5), (4, 3, 7), (2, 2, 3)]
 )
 @pytest.mark.parametrize("method", ["paper", "as-published"])
-def test_the_fast_estimator_matches_the_literal_one(n, k, b, method):
-    model = random_model(n, k, seed=n)
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_fast_estimator_matches_the_literal_one(n, k, b, method, kind):
+    model = random_model(n, k, seed=n).with_inputs(kind)
     scale = model.attn_scale if method == "paper" else 1
-    expected = {v: literal.accuracy_given(model, v, b, scale) for v in range(k - 1, n)}
+    if kind == "distinct":
+        chance = {v: math.comb(v, k - 1) / math.comb(n, k) for v in range(k - 1, n)}
+    else:
+        chance = {v: ((v + 1) ** k - v**k) / n**k for v in range(n)}
+    expected = {v: literal.accuracy_given(model, v, b, scale) for v in chance}
     found = mk.estimate(model, b, method)
     assert_allclose(found.per_v["estimate"], list(expected.values()), atol=1e-10)
-    overall = sum(a * math.comb(v, k - 1) for v, a in expected.items()) / math.comb(n, k)
+    overall = sum(chance[v] * expected[v] for v in chance)
     assert found.value == pytest.approx(overall, abs=1e-10)
+
+
+@pytest.mark.parametrize(("n", "k"), [(5, 2), (5, 3), (4, 4)])
+@pytest.mark.parametrize(
+    ("choices", "b", "tolerance"),
+    [
+        ({}, 4, 1e-12),
+        ({"prefixes": "direct", "sums": "chain"}, 4, 1e-12),
+        ({"algebra": Uneven}, 4, 1e-12),
+        # Four standard errors, for values that spread by less than 2.
+        ({"algebra": lambda size: Draws(size, np.random.default_rng(0))}, 6400, 0.1),
+    ],
+)
+def test_with_repeats_every_algebra_reads_the_tokens_true_means(n, k, choices, b, tolerance):
+    c = random_model(n, k, std=0.4).with_inputs("repeats").circuits
+    every = np.array(every_input(n, k, "repeats"))
+    for v in range(n):
+        given = every[every.max(axis=1) == v]
+        others = np.sort(given)[:, :-1].ravel()  # all but one copy of v
+        expected = {
+            "EQKE_other": c.EQKE[: v + 1, others].mean(axis=1),
+            "EVOU_other": c.EVOU[others].mean(axis=0),
+            "EU_term": c.EU[given[:, -1]].mean(axis=0),
+        }
+        kept = {}
+        argument.Argument(**choices).given(c, b, v, kept.setdefault)
+        for name, means in expected.items():
+            assert_allclose(kept[name].mean().ravel(), means, atol=tolerance, err_msg=name)
 
 
 def test_one_bin_is_mean_propagation():
@@ -114,8 +150,9 @@ def test_estimates_neither_sample_nor_run_the_model(method, monkeypatch):
     assert mk.estimate(model, method=method).value == expected
 
 
-def test_chunking_changes_nothing(monkeypatch):
-    model = random_model(n=12)
+@pytest.mark.parametrize("kind", KINDS)
+def test_chunking_changes_nothing(kind, monkeypatch):
+    model = random_model(n=12).with_inputs(kind)
     whole = mk.estimate(model).per_v
     monkeypatch.setattr(steps, "_CHUNK_POINTS", 3 * 12 * 100)
     monkeypatch.setattr(argument, "_HELD_LOGITS", 5 * 12 * 10)

@@ -96,7 +96,7 @@ class Argument:
         return Trace(v, c.inputs, accuracy, means)
 
     def forecast(self, n: int, k: int, bins: int) -> float:
-        """Roughly how many seconds an estimate takes on one core."""
+        """Roughly how many seconds an estimate takes on one core, for distinct tokens."""
         additions = math.log2(k) if self.sums == "doubling" else k  # to sum k - 1 copies
         operations = n * (7 + 2 * additions)  # on pairs of distributions, for one maximum
         per_operation = _PAIR_SECONDS + _POINT_SECONDS * bins**2 * math.log2(bins**2 + 1)

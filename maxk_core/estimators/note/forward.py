@@ -4,6 +4,7 @@ The maximum v sits at position m, and i is the position of another token. A posi
 what it would add to the logits if it had all the attention. Its *term* is attention times value.
 """
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from maxk_core.model.circuits import Circuits, softmax
 
 @dataclass(frozen=True, eq=False)
 class Forward:
-    """S inputs in random order, with one maximum. Quantities of a logit are (S, L) for L logits."""
+    """S inputs in random order, with the same v. Quantities of a logit are (S, L) for L logits."""
 
     c: Circuits
     tokens: Ints  # (S, k)
@@ -24,8 +25,11 @@ class Forward:
 
     @cached_property
     def m(self) -> Ints:
-        """(S,) the maximum's position."""
-        return self.tokens.argmax(axis=1)
+        """(S,) the maximum's position. Of several copies of v, one is chosen at random."""
+        # The inputs are the seed, so that every look at them finds the same copies.
+        rng = np.random.default_rng(zlib.crc32(self.tokens.tobytes()))
+        holds_v = self.tokens == self.v[:, None]
+        return np.where(holds_v, rng.random(holds_v.shape), -1).argmax(axis=1)
 
     @cached_property
     def i(self) -> Ints:
@@ -43,9 +47,9 @@ class Forward:
     def last(self) -> Ints:
         return self.tokens[:, -1]
 
-    @property
+    @cached_property
     def v(self) -> Ints:
-        return at(self.tokens, self.m)
+        return self.tokens.max(axis=1)
 
     @cached_property
     def scores(self) -> Floats:

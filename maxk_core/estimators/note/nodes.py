@@ -2,7 +2,8 @@
 
 `steps` computes the nodes under these names. A record says how to show one, what it is computed
 from, and how to observe it in real forward passes. In the formulas, the maximum v is at position m,
-another token is at position i, x_k is the last token, and ℓ is a logit.
+another token is at position i, x_k is the last token, and ℓ is a logit. Where v stands more than
+once, one copy chosen at random is the maximum, and the rest are other tokens.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,10 @@ from scipy.special import expit
 
 from maxk_core.arrays import Floats
 from maxk_core.estimators.note.forward import Forward, at, log_sum_except
+
+_MAY_BE_A_COPY = (
+    "Where tokens may repeat, it can be a copy of v. That extension is ours, not the note's."
+)
 
 STAGES = {1: "Scores", 2: "Attention", 3: "Logits", 4: "Output"}  # of the note's section 3.1
 SOURCES = {
@@ -47,7 +52,8 @@ NODES = {
         inputs=("EQKE", "EQKP"),
         observe=lambda f: at(f.scores, f.m),
         formula=r"s_m = \mathrm{EQKE}_{x_k,\,v} + \mathrm{EQKP}_{x_k,\,m}",
-        about="The attention score that the last token gives to the maximum v, at position m.",
+        about="The attention score that the last token gives to the maximum v, at position m. "
+        "Where v stands more than once, one copy chosen at random is the maximum.",
     ),
     "EQKE_other": Node(
         label="Other's token score",
@@ -55,8 +61,9 @@ NODES = {
         per="last",
         inputs=("EQKE",),
         observe=lambda f: f.c.EQKE[f.last, at(f.tokens, f.i)],
-        formula=r"\mathrm{EQKE}_{x_k,\,x_i}, \quad x_i < v",
-        about="The part of another token's score that comes from which token it is.",
+        formula=r"\mathrm{EQKE}_{x_k,\,x_i}, \quad i \ne m",
+        about="The part of another token's score that comes from which token it is. "
+        + _MAY_BE_A_COPY,
     ),
     "EQKP_other": Node(
         label="Other's position score",
@@ -74,7 +81,7 @@ NODES = {
         inputs=("EQKE_other", "EQKP_other"),
         observe=lambda f: at(f.scores, f.i),
         formula=r"s_i = \mathrm{EQKE}_{x_k,\,x_i} + \mathrm{EQKP}_{x_k,\,i}",
-        about="The attention score of one of the tokens below the maximum, picked at random.",
+        about="The attention score of one of the k − 1 other tokens, picked at random.",
         presumes="pair",
     ),
     "against_max": Node(
@@ -157,8 +164,9 @@ NODES = {
         per="logit",
         inputs=("EVOU",),
         observe=lambda f: f.rows(f.c.EVOU, at(f.tokens, f.i)),
-        formula=r"\mathrm{EVOU}_{x_i,\,\ell}, \quad x_i < v",
-        about="The part of another token's value that comes from which token it is.",
+        formula=r"\mathrm{EVOU}_{x_i,\,\ell}, \quad i \ne m",
+        about="The part of another token's value that comes from which token it is. "
+        + _MAY_BE_A_COPY,
     ),
     "PVOU_other": Node(
         label="Other's position value",

@@ -3,6 +3,9 @@
 On bins it is the estimator, with a `keep` that records it is the trace, and on independent
 samples it is the limit of infinitely many bins. Everything is given that the maximum is v.
 Shapes in comments are batch shapes: V maxima, n logits, and R pairs of a maximum and a last token.
+
+The note's tokens are distinct. Our extension to repeats changes one thing: a token other than the
+maximum may be a copy of v, with a chance that `c.inputs` gives and that is 0 for distinct tokens.
 """
 
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ import numpy as np
 
 from maxk_core.algebra.distribution import Algebra, Copies, Distribution, mixture, stack
 from maxk_core.algebra.exponentials import Exp
-from maxk_core.arrays import Ints
+from maxk_core.arrays import Floats, Ints
 from maxk_core.model.circuits import Circuits
 
 Kept = TypeVar("Kept", Distribution, Exp)
@@ -37,9 +40,9 @@ class Leaves:
     """The distributions that are read straight off the circuit matrices."""
 
     maxima: Ints  # (V,)
-    EQKE: Distribution  # (V, n): over the tokens below v, for each last token
-    EVOU: Distribution  # (V, n): over the tokens below v, for each logit
-    EU: Distribution  # (V, n): likewise
+    EQKE: Distribution  # (V, n): over another token, for each last token
+    EVOU: Distribution  # (V, n): over another token, for each logit
+    EU: Distribution  # (V, n): over the tokens below v, for each logit
     EQKP_max: Distribution  # (2, n): over the maximum's position, by (x_k = v?, x_k)
     EQKP_other: Distribution  # (2, n): over another token's position, likewise
     PVOU: Distribution  # (n,): over all positions
@@ -51,14 +54,16 @@ def read_leaves(
     """Leaves for the ascending `maxima`, a chunk of them at a time."""
     last_position = np.eye(c.k)[-1]
     front = (1 - last_position) / (c.k - 1)  # uniform over the positions before the last
-    # When x_k < v, the last position holds one of the k-1 other tokens.
+    # When x_k < v, the last position holds one of the k-1 other tokens. When x_k = v, it is taken
+    # to hold the maximum, even where it may hold a copy.
     beside_max = (last_position + (c.k - 2) * front) / (c.k - 1)
     EQKP_max = algebra.of(c.EQKP, np.array([front, last_position])[:, None])
     EQKP_other = algebra.of(c.EQKP, np.array([beside_max, front])[:, None])
     PVOU = algebra.of(c.PVOU.T)
     # The tokens below v are the first v along the last axis: a prefix of length v.
     table = np.stack([c.EQKE, c.EVOU.T, c.EU.T])
-    lengths = maxima.tolist()
+    # At v = 0 the prefix is empty and gets no weight, so one of length 1 stands in for it.
+    lengths = np.maximum(maxima, 1).tolist()
     if cumulative:
         prefixes = algebra.prefixes(table, lengths)
     else:
@@ -66,15 +71,22 @@ def read_leaves(
     step = max(1, _CHUNK_POINTS // (c.n * algebra.size**2))
     for start in range(0, len(maxima), step):
         below = stack(list(islice(prefixes, step)), axis=1)
+        v = maxima[start : start + step]
+        q = c.inputs.tie_chance(v)
         yield Leaves(
-            maxima=maxima[start : start + step],
-            EQKE=below[0],
-            EVOU=below[1],
+            maxima=v,
+            EQKE=_below_or_at_v(below[0], c.EQKE.T[v], q),
+            EVOU=_below_or_at_v(below[1], c.EVOU[v], q),
             EU=below[2],
             EQKP_max=EQKP_max,
             EQKP_other=EQKP_other,
             PVOU=PVOU,
         )
+
+
+def _below_or_at_v(below: Distribution, at_v: Floats, chance: Floats) -> Distribution:
+    """(V, n): for each v, the constant `at_v` with its (V,) chance, and otherwise `below`."""
+    return stack([below[i].or_point(at_v[i], p) for i, p in enumerate(chance.tolist())])
 
 
 def attention(
@@ -127,8 +139,7 @@ def logits(
     other_term = keep("other_term", on_other[:, None] * value_other)
     others_term = keep("others_term", copies(other_term).sum_of(c.k - 1))
     attn_term = keep("attn_term", max_term + others_term)
-    # The last token is the maximum one time in k.
-    EU_term = keep("EU_term", leaves.EU.or_point(c.EU[v], 1 / c.k))
+    EU_term = keep("EU_term", _below_or_at_v(leaves.EU, c.EU[v], c.inputs.last_is_v(v)))
     return keep("logits", attn_term + EU_term + c.PU[-1])
 
 
