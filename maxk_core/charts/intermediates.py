@@ -19,7 +19,9 @@ from maxk_core.drawing.distribution import Weighted, distribution_table, predict
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import estimate
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.model.inputs import Repeats
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
@@ -51,6 +53,9 @@ def _idle_axis(name: str) -> tuple[str, ...]:
 
 def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) -> Weighted:
     assert method.distributions
+    if isinstance(model.inputs, Repeats):
+        # Only a whole estimate shows whether the method was written for distinct tokens alone.
+        remembered(estimate)(model, bins, method)
     with method.reporting_failures():
         points, weights = method.distributions(model.circuits, bins, v)[name]
         return Weighted(np.ravel(points), np.ravel(weights))

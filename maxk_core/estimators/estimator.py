@@ -20,6 +20,7 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Distinct
 
 # A name goes into links, legends and CSV files, so it holds nothing that they would interpret.
 _NAME = re.compile(r"[^\W_]([\w .,()=+/-]*[\w.)+])?")
@@ -104,7 +105,28 @@ class Estimator:
             raise MaxKError(f"The estimator {self} failed: {explained(error)}") from error
 
     def accuracies(self, c: Circuits, bins: int) -> Floats:
-        """A_v for each of `c.maxima`."""
+        """A_v for each of `c.maxima`. One that was written for distinct tokens is told so."""
+        try:
+            return self._accuracies(c, bins)
+        except MaxKError as error:
+            if isinstance(c.inputs, Distinct) or not self._works_on_distinct_tokens(c, bins):
+                raise
+            raise MaxKError(
+                f"The estimator {self} works for distinct tokens, but not for inputs with repeats. "
+                "Switch to distinct ones (Inputs in the sidebar, --inputs distinct or "
+                'model.with_inputs("distinct")), '
+                "or make it return an A_v for each v of circuits.maxima, which now starts at 0. "
+                f"{error}"
+            ) from error
+
+    def _works_on_distinct_tokens(self, c: Circuits, bins: int) -> bool:
+        try:
+            self._accuracies(replace(c, input_kind=Distinct.name), bins)
+        except MaxKError:
+            return False
+        return True
+
+    def _accuracies(self, c: Circuits, bins: int) -> Floats:
         with self.reporting_failures():
             returned = np.array(self.function(c, bins))
         maxima = c.maxima
@@ -117,8 +139,12 @@ class Estimator:
 
     def given(self, c: Circuits, bins: int, v: int) -> float:
         """A_v for one maximum."""
-        one_v = self.argument.given if self.argument else self.one_v
-        if one_v is None:
+        one_v: Callable[[Circuits, int, int], float]
+        if self.argument:
+            one_v = self.argument.given
+        elif self.one_v and isinstance(c.inputs, Distinct):
+            one_v = self.one_v
+        else:  # with repeats, one number could not show that it was meant for distinct tokens
             return float(self.accuracies(c, bins)[c.inputs.index(v)])
         with self.reporting_failures():
             accuracy = float(one_v(c, bins, v))

@@ -82,6 +82,46 @@ def test_a_faulty_estimator_is_named(function, cause):
         list(mk.sweep(random_model(), methods=faulty, executor=pool))
 
 
+def test_one_that_follows_the_maxima_works_with_repeats():
+    model = random_model().with_inputs("repeats")
+    mine = mk.Estimator("mine", lambda c, b: c.maxima / 10, one_v=lambda c, b, v: v / 10)
+    assert mk.estimate(model, method=mine).per_v["estimate"].tolist() == [v / 10 for v in range(7)]
+    assert mk.error_breakdown(model, 2, mine, v=1, samples=500)["value"].iloc[-1] == 0.1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda c, b: np.full(c.n - c.k + 1, 0.5),
+        lambda c, b: [1 / v for v in c.maxima.tolist()],
+        lambda c, b: np.where(c.maxima < c.k - 1, np.nan, 0.5),
+    ],
+)
+def test_one_for_distinct_tokens_is_refused_with_repeats_by_every_way_in(function):
+    model = random_model().with_inputs("repeats")
+    old = mk.Estimator(
+        "old",
+        function,
+        one_v=lambda c, b, v: 0.5,
+        distributions=lambda c, b, v: {"output": ([0.5], [1])},
+    )
+    with ThreadPoolExecutor(1) as pool:
+        for way_in in (
+            lambda: mk.estimate(model, method=old),
+            lambda: mk.error_breakdown(model, 2, old, v=5, samples=500),
+            lambda: mk.table("output", model, method=old),
+            lambda: list(mk.sweep(model, methods=old, executor=pool)),
+        ):
+            with pytest.raises(mk.MaxKError, match=r"old works for distinct.*circuits.maxima"):
+                way_in()
+
+
+def test_one_that_always_fails_is_not_said_to_be_for_distinct_tokens():
+    faulty = mk.Estimator("faulty", lambda c, b: 1 / 0)
+    with pytest.raises(mk.MaxKError, match=r"^The estimator faulty failed: ZeroDivisionError"):
+        mk.estimate(random_model().with_inputs("repeats"), method=faulty)
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
