@@ -18,7 +18,7 @@ ON_MAX = node_chart(
     "attention-max",
     node="attn_prob_max_given_last",
     title="Attention on the maximum",
-    reading="Near 1 the model looks only at the maximum; the left tail is where it looks away.",
+    reading="Near 1 the model looks only at the maximum; in the left tail, others take a share.",
     predicted="attn_prob_max",
 )
 ON_OTHER = node_chart(

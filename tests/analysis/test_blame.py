@@ -38,6 +38,14 @@ def test_a_planted_fault_is_blamed_on_the_step_that_reads_it():
     assert "**Other's token score** is the earliest" in verdict(table.reset_index())
 
 
+def test_with_repeats_blame_starts_from_the_truth_that_counts_ties():
+    """Of the 9 inputs with maximum 4, the two that hold token 0 are answered wrongly."""
+    method = mk.Estimator("forgetful", Argument(Forgetful))
+    table = blame_given(outlier_model().with_inputs("repeats"), 4, method, 4).set_index("node")
+    assert table["truth"].iloc[0] == pytest.approx(7 / 9, abs=table["margin"]["output"])
+    assert list(table.index[table["role"] == "cause"]) == ["EQKE_other"]
+
+
 def test_nothing_is_blamed_where_the_estimate_is_right():
     table = blame_given(random_model(std=0), 3, PAPER, 5)
     assert set(table["role"]) == {"other"}

@@ -41,6 +41,19 @@ def test_it_runs_from_the_truth_to_the_estimate(method, v):
     assert_allclose(table["value"][0] + table["change"].cumsum(), table["value"], atol=1e-15)
 
 
+@pytest.mark.parametrize(("n", "k", "v"), [(5, 3, None), (5, 3, 0), (4, 2, 1), (4, 4, 1)])
+def test_with_repeats_it_runs_from_the_truth_through_the_limit_to_the_estimate(n, k, v):
+    model = random_model(n, k).with_inputs("repeats")
+    table = mk.error_breakdown(model, 60, v=v, samples=20_000)
+    value, stderr = table["value"].tolist(), table["stderr"].tolist()
+    tokens, correct = brute_force(model)
+    truth = correct.mean() if v is None else correct[tokens.max(axis=1) == v].mean()
+    last = mk.estimate(model, 60).value if v is None else mk.trace(model, v, 60).value
+    assert abs(value[0] - truth) < 4 * stderr[0]
+    assert abs(value[4] - value[5]) < 4 * stderr[4] + 2e-3  # 60 bins are near the limit
+    assert value[-1] == last
+
+
 def one_varying_logit():
     model = random_model(n=10, k=4, std=0.9)
     return replace(model, U=model.U * (np.arange(10) == 9))

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
@@ -5,12 +6,14 @@ from scipy.special import expit
 import maxk_core as mk
 from maxk_core.analysis import compare
 from maxk_core.analysis.truth import observed
-from maxk_core.estimators.note.forward import Forward
+from maxk_core.estimators.note.forward import Forward, at
+from maxk_core.model.inputs import KINDS
 from tests.helpers import random_model
 
 
-def test_true_samples_obey_the_formulas_of_their_nodes():
-    model = random_model(n=12, k=5)
+@pytest.mark.parametrize("kind", KINDS)
+def test_true_samples_obey_the_formulas_of_their_nodes(kind):
+    model = random_model(n=12, k=5).with_inputs(kind)
     given = observed.Given(model.inputs, 10, None, 4000, 0)
     attention = observed.observe(model, given, "last", 0, False)
     logit = observed.observe(model, given, "logit", 10, False)
@@ -26,8 +29,19 @@ def test_true_samples_obey_the_formulas_of_their_nodes():
     assert_allclose(logit["max_term"] + logit["others_term"], logit["attn_term"], atol=1e-12)
     assert_allclose(logit["logits"], output["correct_logit"], atol=1e-12)
     assert_allclose(output["output"], model.circuits.correct_probability(tokens))
-    first, second = (Forward(model.circuits, tokens, [0], which).i for which in (False, True))
-    assert ((first != second) & (first != tokens.argmax(1)) & (second != tokens.argmax(1))).all()
+    first, second = (Forward(model.circuits, tokens, [0], which) for which in (False, True))
+    assert (first.m == second.m).all()
+    assert ((first.i != second.i) & (first.i != first.m) & (second.i != first.m)).all()
+
+
+@pytest.mark.parametrize("v", [0, 1, 3])
+def test_of_several_copies_the_maximum_is_a_random_one(v):
+    model = random_model(n=4, k=4).with_inputs("repeats")
+    tokens = observed.inputs_given(observed.Given(model.inputs, v, None, 12_000, 0))
+    forward = Forward(model.circuits, tokens, [0])
+    assert (at(tokens, forward.m) == v).all()
+    _, counts = np.unique(np.c_[forward.m, forward.i], axis=0, return_counts=True)
+    assert_allclose(counts, np.full(12, 1000), atol=4 * 1000**0.5)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 from scipy.stats import beta
 
 import maxk_core as mk
@@ -8,7 +9,8 @@ from maxk_core.analysis import compare
 from maxk_core.analysis.truth import ground_truth as truth_module
 from maxk_core.analysis.truth.intervals import interval
 from maxk_core.model.circuits import Circuits
-from tests.helpers import brute_force, random_model
+from maxk_core.model.inputs import KINDS
+from tests.helpers import brute_force, random_model, torch_logits
 
 
 def by_maximum(tokens, correct):
@@ -16,8 +18,10 @@ def by_maximum(tokens, correct):
     return np.array([correct[maxima == v].mean() for v in np.unique(maxima)])
 
 
-def test_a_small_space_is_enumerated_exactly():
-    model = random_model(n=7, k=4)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("n", "k"), [(7, 4), (5, 2), (4, 4)])
+def test_a_small_space_is_enumerated_exactly(n, k, kind):
+    model = random_model(n, k).with_inputs(kind)
     tokens, correct = brute_force(model)
     truth = mk.ground_truth(model, samples=10)
     assert (truth.exact, truth.stderr, truth.samples) == (True, 0, len(tokens))
@@ -26,9 +30,10 @@ def test_a_small_space_is_enumerated_exactly():
     assert_allclose(truth.per_v["truth"], by_maximum(tokens, correct))
 
 
-def test_sampling_agrees_with_brute_force(monkeypatch):
+@pytest.mark.parametrize("kind", KINDS)
+def test_sampling_agrees_with_brute_force(kind, monkeypatch):
     monkeypatch.setattr(truth_module, "ENUMERATE_UP_TO", 0)
-    model = random_model(n=12, k=4)
+    model = random_model(n=12, k=4).with_inputs(kind)
     tokens, correct = brute_force(model)
     runs = [mk.ground_truth(model, 2000, seed) for seed in range(100)]
     z = [(run.value - correct.mean()) / run.stderr for run in runs]
@@ -36,6 +41,21 @@ def test_sampling_agrees_with_brute_force(monkeypatch):
     assert 0.75 < np.std(z) < 1.25
     per_v = runs[0].per_v
     assert (abs(per_v["truth"] - by_maximum(tokens, correct)) <= 4 * per_v["stderr"] + 1e-12).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_every_maximum_has_its_own_truth_however_improbable():
+    model = random_model(n=64, k=64, std=0.3).with_inputs("repeats")
+    truth = mk.ground_truth(model, 2000)
+    per_v = truth.per_v
+    only_input = np.zeros((1, 64), int)  # with maximum 0
+    assert per_v["probability"][0] == 64.0**-64
+    exact = softmax(torch_logits(model, only_input)[0])[0]
+    assert_allclose(per_v.loc[0, ["low", "truth", "high"]], exact)
+    assert ((per_v["low"] < per_v["truth"]) & (per_v["truth"] < per_v["high"]))[1:].all()
+    tokens = np.random.default_rng(0).integers(64, size=(4000, 64))
+    plain = model.circuits.correct_probability(tokens)
+    assert truth.value == pytest.approx(plain.mean(), abs=4 * plain.std() * (3 / 4000) ** 0.5)
 
 
 def coverage(model, truth, runs=100):

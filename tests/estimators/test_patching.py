@@ -1,6 +1,7 @@
 """A patch, against every input of a small model and the argument's closed form at b = 1."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ from maxk_core.algebra.distribution import Algebra, Binning
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.note.patching import TrueBins
-from tests.helpers import brute_force, random_model
+from tests.estimators.literal import tie_chance
+from tests.helpers import brute_force, every_input, random_model
 
 
 class Uneven(Algebra):
@@ -29,16 +31,22 @@ CASES = {
     "huge noise": (random_model(n=6, k=3).with_noise(5.0), 4, {}),
     "as-published": (random_model(n=6, k=3), 4, {"scaled": False}),
     "own algebra": (random_model(n=6, k=3), 4, {"algebra": Uneven}),
+    "repeats": (random_model(n=4, k=3).with_inputs("repeats"), 2, {"algebra": Uneven}),
+    "repeats, v=0, k=n": (random_model(n=3, k=3).with_inputs("repeats"), 0, {}),
+    "repeats, k=2": (random_model(n=3, k=2).with_inputs("repeats"), 1, {}),
 }
 
 
 def every_value(model, v):
-    """Each node over all inputs with maximum v and all other positions i, and their last tokens."""
+    """Each node over all inputs with maximum v and all positions m and i, and their last tokens."""
     c = model.circuits
     rows, lasts = [], []
-    inputs = [x for x in itertools.permutations(range(v + 1), model.k) if v in x]
-    for x, i in itertools.product(map(np.array, inputs), range(model.k)):
-        m = x.argmax()
+    inputs = [np.array(x) for x in every_input(v + 1, model.k, model.input_kind) if v in x]
+    # Every input is listed equally often, and its copies of v take turns as the maximum.
+    turns = math.lcm(*((x == v).sum() for x in inputs))
+    for x, turn, i in itertools.product(inputs, range(turns), range(model.k)):
+        copies = np.flatnonzero(x == v)
+        m = copies[turn % len(copies)]
         if i == m:
             continue
         s = c.EQKE[x[-1], x] + c.EQKP[x[-1]]
@@ -92,10 +100,11 @@ def test_every_nodes_patch_is_its_true_distribution(case):
             assert_allclose(means, expected, atol=4 * spread + 1e-9, err_msg=name)
 
 
-def mean_propagation(c, v, patched):
+def mean_propagation(c, v, q, patched):
     """Every node at b = 1, where the argument is arithmetic on means. `patched` overrides some."""
     k = c.k
     last = np.arange(v + 1)
+    other = np.append(np.full(v, 1 - q) / max(v, 1), q)  # the law of another token
     nodes = {}
 
     def keep(name, value):
@@ -105,16 +114,16 @@ def mean_propagation(c, v, patched):
     front, end = c.EQKP[last, :-1].mean(axis=1), c.EQKP[last, -1]
     s_m = keep("attn_presoft_max", c.EQKE[last, v] + np.where(last == v, end, front))
     position = np.where(last == v, front, (end + (k - 2) * front) / (k - 1))
-    token = keep("EQKE_other", c.EQKE[last, :v].mean(axis=1))
+    token = keep("EQKE_other", c.EQKE[last, : v + 1] @ other)
     s_i = keep("attn_presoft_other", token + keep("EQKP_other", position))
     rest = np.logaddexp(s_m, s_i + np.log(k - 2)) if k > 2 else s_m
     on_max = expit(s_m - keep("against_max", s_i + np.log(k - 1)))
     on_other = expit(s_i - keep("against_other", rest))
-    chance = np.where(last == v, 1 / k, (k - 1) / (k * v))
+    chance = ((last == v) + (k - 1) * other) / k
     a_m = keep("attn_prob_max", chance @ keep("attn_prob_max_given_last", on_max))
     a_i = keep("attn_prob_other", chance @ keep("attn_prob_other_given_last", on_other))
     max_term = keep("max_term", a_m * keep("value_max", c.EVOU[v] + c.PVOU.mean(axis=0)))
-    value = keep("EVOU_other", c.EVOU[:v].mean(axis=0)) + keep("PVOU_other", c.PVOU.mean(axis=0))
+    value = keep("EVOU_other", other @ c.EVOU[: v + 1]) + keep("PVOU_other", c.PVOU.mean(axis=0))
     others = keep("others_term", (k - 1) * keep("other_term", a_i * keep("value_other", value)))
     direct = keep("EU_term", chance @ c.EU[last])
     z = keep("logits", keep("attn_term", max_term + others) + direct + c.PU[-1])
@@ -132,7 +141,10 @@ def test_the_argument_runs_on_from_every_patch(case):
     seen = c if choices.get("scaled", True) else c.with_scale(1)
     for name in NODES:
         traced = Argument(patch=(name,), **choices).trace(c, 1, v)
-        expected = mean_propagation(seen, v, {name: truth.of(name).values.squeeze()})
+        patched = {name: truth.of(name).values[..., 0]}
+        if NODES[name].per != "last":
+            patched[name] = patched[name][0]
+        expected = mean_propagation(seen, v, tie_chance(model, v), patched)
         for other in NODES:
             assert_allclose(traced[other].squeeze(), expected[other], 1e-7, 1e-9, err_msg=name)
         assert traced.value == pytest.approx(expected["output"], abs=1e-9)

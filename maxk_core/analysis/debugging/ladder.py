@@ -2,19 +2,17 @@
 
 A rung fixes some facts about the input, and puts the mean logits given those facts through the
 softmax. It is measured by sampling: draw an input, then many more that share its facts. Those
-make a group, and shapes use G for a number of groups. The maximum is v, and its position is m.
+make a group, and shapes use G for a number of groups. The maximum is v.
 """
-
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from maxk_core.analysis.debugging.alike import ALIKE, alike
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.tables import Matrices, tokens_by_score
 from maxk_core.model.circuits import Circuits, softmax
-from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 
@@ -25,7 +23,6 @@ RUNGS = {
     "v, rival": ("rival",),
     "v, rival, position of v": ("rival", "position"),
 }
-ALIKE = 32  # inputs in a group, which share the facts of a rung
 _BATCH = 64  # groups at a time
 
 
@@ -43,6 +40,7 @@ def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
 
     The error is the value minus the truth. The rival is the one that `refined` conditions on:
     the other token that attention scores highest, which in a clean model is the second largest.
+    With repeats it may be a copy of v.
     """
     c = check_model(model).circuits
     rng = input_rng(seed, 0, 1)
@@ -56,8 +54,8 @@ def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
     for v_index in batches:
         outputs = []
         for facts in RUNGS.values():
-            ranks = _alike(rng, c.inputs, maxima[v_index], facts)
-            outputs.append(_outputs(c, token_at[v_index[:, None, None], ranks]))
+            groups = alike(rng, c.inputs, maxima[v_index], token_at[v_index], facts)
+            outputs.append(_outputs(c, groups))
         results.append(outputs)
         ticks.tick(len(results) / len(batches))
 
@@ -72,44 +70,6 @@ def ladder(model: Model, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(
         {"conditioned_on": list(RUNGS), "value": value, "error": value - truth, "stderr": stderr}
     )
-
-
-def _alike(rng: np.random.Generator, inputs: Inputs, maxima: Ints, facts: tuple[str, ...]) -> Ints:
-    """(G,) maxima -> (G, ALIKE, k) inputs, each group sharing `facts`.
-
-    A token is written as its rank by score, so the rival is the largest after v.
-    """
-    k = inputs.k
-    # Each group takes its facts from one input. There is a row for each of the S = G × ALIKE.
-    original = np.repeat(inputs.sample(rng, len(maxima), v=maxima), ALIKE, axis=0)
-    v = np.repeat(maxima, ALIKE)
-    S = len(v)
-    if "rival" in facts:
-        rival = np.sort(original)[:, -2]
-        others = replace(inputs, k=k - 1).sample(rng, S, v=rival)
-    else:
-        fresh = inputs.sample(rng, S, v=v)
-        others = fresh[fresh != v[:, None]].reshape(S, k - 1)
-    m = original.argmax(axis=1) if "position" in facts else rng.integers(k, size=S)
-    if "last" in facts:
-        last = original[:, -1]
-        ends_in_v = last == v
-        m = np.where(ends_in_v, k - 1, rng.integers(k - 1, size=S))
-        others[~ends_in_v] = _ending_in(others[~ends_in_v], last[~ends_in_v])
-    ranks = np.empty_like(original)
-    ranks[np.arange(k) != m[:, None]] = others.ravel()
-    ranks[np.arange(S), m] = v
-    return ranks.reshape(len(maxima), ALIKE, k)
-
-
-def _ending_in(tokens: Ints, last: Ints) -> Ints:
-    """Each row of `tokens`, made to end in its entry of `last`.
-
-    The old ending and the new exchange names, which keeps the rest of the row uniform.
-    """
-    renamed = np.where(tokens == last[:, None], tokens[:, -1:], tokens)
-    renamed[:, -1] = last
-    return renamed
 
 
 def _outputs(c: Circuits, tokens: Ints) -> tuple[Floats, Floats]:
