@@ -5,13 +5,14 @@ from collections.abc import Callable
 import streamlit as st
 
 from maxk_core.analysis.one_input import anomaly
-from maxk_core.analysis.one_input.chain import check_distinct
+from maxk_core.analysis.one_input.chain import check_allowed
 from maxk_core.analysis.one_input.detection import FEWEST, INPUTS, MISTAKES
 from maxk_core.arrays import Ints
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input import detection, one_input
 from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
+from maxk_core.model.inputs import Distinct
 from maxk_core.ui import controls, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
@@ -48,7 +49,7 @@ def choose_input() -> None:
 
 def chain(tokens: Ints) -> None:
     try:
-        check_distinct(tokens)
+        check_allowed(scene.loaded.inputs, tokens)
     except MaxKError as reason:
         st.info(plain(str(reason)))
     else:
@@ -57,8 +58,9 @@ def chain(tokens: Ints) -> None:
 
 def scores(tokens: Ints) -> None:
     v = one_input.predicted_max(scene)
-    if repeats := anomaly.repeats_in_words(tokens):
-        st.info(repeats)
+    repeats = anomaly.repeats_in_words(tokens)
+    if repeats and isinstance(scene.loaded.inputs, Distinct):
+        st.info(plain(repeats))
     if not waiting.allowed("anomaly", scene, scene.trace_seconds):
         return
     with st.container(horizontal=True), errors_shown():
@@ -79,7 +81,8 @@ def detection_results(chart: Chart) -> None:
     table = frame.show(chart)
     if table is None:
         return
-    st.markdown(detection.wins_and_losses(table))
+    if not table.empty:
+        st.markdown(detection.wins_and_losses(table))
     caption = (
         "A real detector knows only the model's answer: the true maximum gives a mistake away. "
         "Our scores need only the weights. Mahalanobis distance needs trusted inputs, and low "

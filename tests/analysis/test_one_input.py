@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ from maxk_core.analysis.one_input.detection import KNOWLEDGE, MISTAKES, auroc, d
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.zoo import ZOO
-from tests.helpers import random_model, torch_logits
+from tests.helpers import brute_force, every_input, random_model, torch_logits
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -61,8 +63,47 @@ def test_folding_merges_runs_of_idle_steps_and_keeps_the_ends():
 
 
 def test_repeated_tokens_have_no_chain():
-    with pytest.raises(mk.MaxKError, match="Token 2 is repeated"):
+    with pytest.raises(mk.MaxKError, match=r"Token 2 is repeated.*--inputs repeats.*with_inputs"):
         mk.explain_input(random_model(), [2, 5, 2])
+
+
+@pytest.mark.parametrize(("n", "k"), [(4, 2), (3, 3)])
+def test_with_repeats_every_chain_runs_from_the_estimate_to_the_real_output(n, k):
+    model = random_model(n, k).with_inputs("repeats")
+    start = mk.estimate(model, 3).value
+    for tokens, real in zip(*brute_force(model), strict=True):
+        values = mk.explain_input(model, tokens, 3).chain["value"]
+        assert [values.iloc[0], values.iloc[-1]] == pytest.approx([start, real], abs=1e-9)
+
+
+@pytest.mark.parametrize(("n", "k"), [(4, 2), (3, 4)])
+def test_with_repeats_hidden_tokens_have_their_law_given_what_was_revealed(n, k):
+    """Under even attention, one bin gives the softmax of the mean logits, given the facts."""
+    model = random_model(max(n, k), k).with_inputs("repeats")
+    model = replace(model, Q=0 * model.Q, P=0 * model.P)
+    inputs = every_input(n, k, "repeats")
+    chains = [mk.explain_input(model, x, bins=1).chain for x in inputs]
+    facts = [chain["step"].tolist() for chain in chains]
+    logits = torch_logits(model, inputs)
+    for x, chain, own in zip(inputs, chains, facts, strict=True):
+        for known in range(2, len(own) + 1):
+            agree = [other[:known] == own[:known] for other in facts]
+            expected = softmax(logits[agree].mean(axis=0))[max(x)]
+            assert chain["value"][known - 1] == pytest.approx(expected, abs=1e-9)
+
+
+def test_with_repeats_a_repeated_token_is_ordinary():
+    model = random_model(n=4, k=4).with_inputs("repeats")
+    assert set(detection_table(model, token=0, bins=3)["task"]) == {"Holds token 0", MISTAKES}
+    assert detection_table(mk.load_model("hand-built").with_inputs("repeats")).empty
+    inputs = np.array([[3, 1, 3, 0], [0, 0, 0, 0]])
+    attention = softmax(model.circuits.scores(inputs), axis=1)
+    on_one_copy = [attention[0, [0, 2]].mean(), 1 / 4]
+    scores = mk.anomaly_scores(model, inputs)
+    for x, share, z in zip(inputs, on_one_copy, scores["attention_z"], strict=True):
+        bins = log_odds(mk.trace(model, x.max())["attn_prob_max"])
+        assert z == pytest.approx(abs(log_odds(share) - bins.mean()) / bins.std())
+    assert anomaly.close_call(random_model(n=2, k=2).with_inputs("repeats")).min() >= 0
 
 
 def test_auroc_is_the_mann_whitney_statistic():

@@ -20,7 +20,7 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import check_tokens
+from maxk_core.model.inputs import Distinct, check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -28,6 +28,10 @@ from maxk_core.running.cache import remembered
 SCORES = ("Attention |z|", "Logits mean z²")
 ORDINARY = 2000  # inputs that a score is ranked among
 SEARCHED = 200_000  # inputs tried in search of a mistake
+TO_ALLOW_REPEATS = (
+    "To allow repeats, change Inputs in the sidebar, pass --inputs repeats, or call "
+    'model.with_inputs("repeats").'
+)
 _SMALLEST_SPREAD = 1e-6  # bins that all agree still give a finite z
 
 
@@ -46,9 +50,17 @@ def z_scores(values: Floats, means: Floats) -> Floats:
 
 
 def attention_on(model: Model, tokens: Ints, v: Ints) -> Floats:
-    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, wherever and however often."""
+    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, as `paper` would count it.
+
+    For distinct tokens it expects one copy, so any more are added to it. With repeats it predicts
+    the attention on one copy chosen at random, so the copies are averaged.
+    """
+    holds_v = tokens == v[:, None]
     attention = softmax(model.circuits.scores(tokens))
-    return np.minimum(attention.sum(axis=1, where=tokens == v[:, None]), 1)
+    on_all_copies = np.minimum(attention.sum(axis=1, where=holds_v), 1)
+    if isinstance(model.inputs, Distinct):
+        return on_all_copies
+    return on_all_copies / np.maximum(holds_v.sum(axis=1), 1)
 
 
 def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
@@ -85,7 +97,7 @@ def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
         example = too_low[0]
         raise MaxKError(
             f"No input of {model.k} distinct tokens has maximum {example.max()}, so nothing is "
-            f"predicted for {' '.join(map(str, example))}."
+            f"predicted for {' '.join(map(str, example))}. {TO_ALLOW_REPEATS}"
         )
     return inputs
 
@@ -93,9 +105,9 @@ def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
 def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFrame:
     """How far each input falls from what `paper` predicts for its maximum: one row an input.
 
-    `attention_z` is the |z| of the log-odds of the attention on the maximum, all its copies
-    together, and `logits_z2` the mean z² of the logits. `repeats` marks an input that repeats a
-    token, which no input of the estimator's does.
+    `attention_z` is the |z| of the log-odds of the attention on the maximum, and `logits_z2` the
+    mean z² of the logits. `repeats` marks an input that repeats a token, which is odd only if the
+    model's inputs are distinct.
     """
     inputs = check_inputs(check_model(model), tokens)
     maxima = inputs.max(axis=1)
@@ -107,7 +119,7 @@ def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFr
 
 
 def repeats_in_words(tokens: Ints) -> str:
-    """What a repeated token means for one input's scores; nothing if there is none."""
+    """What a repeated token means among distinct inputs; nothing if there is none."""
     values, counts = np.unique(tokens, return_counts=True)
     if counts.max() == 1:
         return ""
@@ -116,7 +128,7 @@ def repeats_in_words(tokens: Ints) -> str:
     copies_of_maximum = counts[-1]
     if copies_of_maximum > 1:
         note += f" The attention on the maximum adds up its {copies_of_maximum} copies."
-    return note
+    return f"{note} {TO_ALLOW_REPEATS}"
 
 
 def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
@@ -150,7 +162,7 @@ def close_call(model: Model) -> Ints:
     v = model.inputs.typical_max
     tokens = model.inputs.sample(input_rng(0), 20, v=v)
     runner_up_position = tokens.argsort()[:, -2]
-    tokens[np.arange(len(tokens)), runner_up_position] = v - 1
+    tokens[np.arange(len(tokens)), runner_up_position] = max(v - 1, 0)
     judged = model if model.edited else model.with_noise(0.1)  # noise may not reach an edited one
     return tokens[judged.circuits.correct_probability(tokens).argmin()]
 

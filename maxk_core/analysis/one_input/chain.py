@@ -11,13 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from maxk_core.algebra.distribution import Binning
+from maxk_core.analysis.one_input.anomaly import TO_ALLOW_REPEATS
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import estimate
-from maxk_core.estimators.note.revealed import revealed_accuracy
+from maxk_core.estimators.note.revealed import from_the_top, revealed_accuracy
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import check_tokens
+from maxk_core.model.inputs import Distinct, Inputs, check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -37,12 +38,13 @@ def forward(model: Model, tokens: Ints) -> tuple[Floats, Floats]:
     return softmax(model.circuits.scores(tokens[None]))[0], softmax(model.logits(tokens))
 
 
-def check_distinct(tokens: Ints) -> None:
+def check_allowed(inputs: Inputs, tokens: Ints) -> None:
+    """Refuse an input that is not among those which the estimate is about."""
     values, counts = np.unique(tokens, return_counts=True)
-    if counts.max() > 1:
+    if isinstance(inputs, Distinct) and counts.max() > 1:
         raise MaxKError(
-            f"Token {values[counts.argmax()]} is repeated. The estimator reasons only about "
-            "inputs whose tokens are distinct, so this one has no chain of estimates."
+            f"Token {values[counts.argmax()]} is repeated, but the estimate is about inputs whose "
+            f"tokens are distinct, so this one has no chain of estimates. {TO_ALLOW_REPEATS}"
         )
 
 
@@ -73,14 +75,14 @@ def _name_by_rank(rank: int, token: int) -> str:
 def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanation:
     """Rerun `paper` while revealing the maximum, the last token, and the rest from the top down.
 
-    Positions count from 0.
+    Positions count from 0. Copies of one token are revealed from right to left.
     """
     check_model(model)
     k = model.k
     x = check_tokens(tokens, n=model.n, k=k)
     if x.ndim != 1:
         raise MaxKError(f"Give one input of {k} tokens, not an array of shape {x.shape}.")
-    check_distinct(x)
+    check_allowed(model.inputs, x)
     overall = remembered(estimate)(model, check_bins(bins), "paper")
     v = int(x.max())
     values = {
@@ -89,20 +91,20 @@ def explain_input(model: Model, tokens: ArrayLike, bins: int = 10) -> Explanatio
     }
     shown = [k - 1]  # the positions whose tokens are revealed
 
-    def reveal(step: str, ceiling: int) -> None:
-        values[step] = revealed_accuracy(model.circuits, Binning(bins), x, shown, ceiling)
+    def reveal(step: str, cap: int) -> None:
+        values[step] = revealed_accuracy(model.circuits, Binning(bins), x, shown, cap)
         ticks.tick(len(shown) / k)
 
-    reveal(f"Last token is {x[-1]}", ceiling=v)
-    for rank, position in enumerate(np.argsort(-x).tolist()):
+    order = from_the_top(x)
+    reveal(f"Last token is {x[-1]}", cap=order[0])
+    for rank, position in enumerate(order):
         if len(shown) == k:
             break
         if position not in shown:
             shown.append(position)
         elif rank == 0:
             continue  # the last token has already shown where the maximum is
-        token = x[position]
-        reveal(f"{_name_by_rank(rank, token)} at position {position}", ceiling=token)
+        reveal(f"{_name_by_rank(rank, x[position])} at position {position}", cap=position)
     chain = pd.DataFrame({"step": list(values), "value": list(values.values())})
     chain["change"] = chain["value"].diff().fillna(0)
     return Explanation(chain, *forward(model, x))

@@ -18,6 +18,7 @@ from maxk_core.analysis.truth.intervals import interval
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import softmax
+from maxk_core.model.inputs import Distinct
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 
@@ -26,6 +27,7 @@ KNOWLEDGE = ("the model's answer", "the true maximum")  # what every score takes
 MISTAKES = "Is answered wrongly"
 INPUTS = 2000
 FEWEST = 10  # wrong answers, and right ones, that make an AUROC worth showing
+_COLUMNS = ["task", "knows", "score", "auroc", "low", "high", "inputs"]
 _TRUSTED = 500  # ordinary inputs for each v
 _DECIMALS = 6  # scores that differ by rounding alone are ties
 
@@ -104,7 +106,8 @@ def _inputs(model: Model, token: int | None, seed: int) -> tuple[Ints, dict[str,
         one_token_fewer = replace(model.inputs, n=model.n - 1)
         ordinary = _skipping(one_token_fewer.sample(rng, INPUTS), token)
         odd[f"Holds token {token}"] = _holding(ordinary, token, rng)
-    odd["Repeats a token"] = _repeating(ordinary, rng)
+    if isinstance(model.inputs, Distinct):
+        odd["Repeats a token"] = _repeating(ordinary, rng)
     return ordinary, odd
 
 
@@ -135,13 +138,14 @@ def detection_table(
 ) -> pd.DataFrame:
     """The AUROC of each score and baseline for each kind of odd input, with its 95% interval.
 
-    The odd inputs are those that hold `token`, the `suspects`, those that repeat a token, and
-    those that the model answers wrongly. Rows with the same `knows` were all told the same v.
+    The odd inputs are those that hold `token`, the `suspects`, those that the model answers
+    wrongly, and, if its inputs are distinct, those that repeat a token. With none of these, the
+    table has no rows. Rows with the same `knows` were all told the same v.
     """
     check_model(model)
     if token is not None:
         token = limits.whole("The token to look for", token, 0, model.n - 1)
-        if model.k == model.n:
+        if replace(model.inputs, n=model.n - 1).count() == 0:
             raise MaxKError(f"With k = n, every input holds token {token}: none is ordinary.")
     ordinary, odd = _inputs(model, token, seed)
     if suspects is not None:
@@ -151,6 +155,8 @@ def detection_table(
     answers = output.argmax(axis=1)
     maxima = tokens.max(axis=1)
     tasks = _tasks(ordinary, odd, is_wrong=answers != maxima)
+    if not tasks:
+        return pd.DataFrame(columns=_COLUMNS)
 
     rows = []
     for knows, v in zip(KNOWLEDGE, (answers, maxima), strict=True):
@@ -162,4 +168,4 @@ def detection_table(
             for name, score in zip(SCORES + BASELINES, scores, strict=True):
                 value, low, high = auroc(score[is_odd], score[is_compared])
                 rows.append((task, knows, name, value, low, high, is_odd.sum()))
-    return pd.DataFrame(rows, columns=["task", "knows", "score", "auroc", "low", "high", "inputs"])
+    return pd.DataFrame(rows, columns=_COLUMNS)

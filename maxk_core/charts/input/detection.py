@@ -108,7 +108,18 @@ def _panel(table: pd.DataFrame, lowest: float) -> Figure:
     return theme.figure(traces, xaxis=across, yaxis=theme.rows_axis("An odd input…", names))
 
 
+def _nothing_to_detect() -> Figure:
+    text = (
+        "No kind of input is odd here: repeats are ordinary,<br>and wrong answers cannot be "
+        "scored.<br>Give a suspect token or suspect inputs."
+    )
+    hidden = {"visible": False, "range": [-1, 1]}
+    return theme.figure([], 170, xaxis=hidden, yaxis=hidden, annotations=[theme.note(text, 0, 0)])
+
+
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    if table.empty:
+        return _nothing_to_detect()
     lowest = min(0.4, table["low"].min() - 0.03)
     figures = [_panel(table[table["knows"] == knows], lowest) for knows in KNOWLEDGE]
     height = 170 + 70 * table["task"].nunique()

@@ -41,7 +41,8 @@ def predicted_max(scene: Scene) -> int:
     v = int(tokens_of(scene).max())
     if v < scene.clean.inputs.lowest_max:
         raise MaxKError(
-            f"No input of {scene.clean.k} distinct tokens has maximum {v}, so nothing is predicted."
+            f"No input of {scene.clean.k} distinct tokens has maximum {v}, so nothing is "
+            f"predicted. {anomaly.TO_ALLOW_REPEATS}"
         )
     return v
 

@@ -1,11 +1,12 @@
 """The note's argument with part of one input revealed. This extension is ours, not the note's.
 
-Revealed tokens enter as constants. Hidden ones are binned, and stay uniform below a ceiling.
-The last token must be among the revealed, so nothing is mixed over it. Constants and hidden
-tokens meet in one softmax, so this is an argument of its own, and shares only the last step.
+Revealed tokens enter as constants, and hidden ones are binned. Tokens are revealed from the largest
+down, so the one reached so far is a *cap* on those still hidden. The last token must be among the
+revealed, so nothing is mixed over it. Constants and hidden tokens meet in one softmax, so this is
+an argument of its own, and shares only the last step.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 
@@ -16,6 +17,7 @@ from maxk_core.algebra.exponentials import Exp
 from maxk_core.arrays import Ints
 from maxk_core.estimators.note.steps import output
 from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.inputs import Distinct
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,19 @@ class _Group:
     count: int = 1
 
 
+def from_the_top(tokens: Ints) -> list[int]:
+    """Positions in the order of revealing: the largest token first, and ties from the right."""
+    return np.argsort(tokens, kind="stable")[::-1].tolist()
+
+
 def revealed_accuracy(
-    c: Circuits, algebra: Algebra, tokens: Ints, shown: list[int], ceiling: int
+    c: Circuits, algebra: Algebra, tokens: Ints, shown: list[int], cap: int
 ) -> float:
-    """The estimate given the maximum, the tokens at positions `shown`, and the rest < `ceiling`."""
-    groups = _groups(c, algebra, tokens, shown, ceiling)
+    """The estimate given the maximum and the tokens at positions `shown`.
+
+    `cap` is the position that `from_the_top` has reached. Only the maximum's may be hidden.
+    """
+    groups = _groups(c, algebra, tokens, shown, cap)
     weights = Exp.of(stack([group.score for group in groups]))
     terms = [_term(groups, weights, i) for i in range(len(groups))]
     logits = reduce(add, terms) + (c.EU[tokens[-1]] + c.PU[-1])
@@ -40,10 +50,10 @@ def revealed_accuracy(
 
 
 def _groups(
-    c: Circuits, algebra: Algebra, tokens: Ints, shown: list[int], ceiling: int
+    c: Circuits, algebra: Algebra, tokens: Ints, shown: list[int], cap: int
 ) -> list[_Group]:
     """The revealed tokens, then the maximum if its position is hidden, then any hidden others."""
-    last, v = tokens[-1], tokens.max()
+    last, top = tokens[-1], tokens[cap]
     free = [i for i in range(c.k) if i not in shown]
 
     # Constants merge exactly into one token, which keeps a long input as cheap as a short one.
@@ -51,19 +61,32 @@ def _groups(
     value = softmax(scores) @ (c.EVOU[tokens[shown]] + c.PVOU[shown])
     score = np.asarray(np.logaddexp.reduce(scores))
     groups = [_Group(constant(score, algebra), constant(value, algebra))]
-    if not free:
+
+    def hidden(token: Distribution, positions: list[int], count: int) -> _Group:
+        """`count` tokens like this one, each at any of these positions."""
+        EQKP = algebra.of(c.EQKP[last, positions])
+        PVOU = algebra.of(c.PVOU[positions].T)
+        return _Group(token[0] + EQKP, token[1:] + PVOU, count)
+
+    # A column for each token: row 0 is its score, and the other n rows are its value.
+    table = np.vstack([c.EQKE[last], c.EVOU.T])
+
+    def below(ceiling: int) -> Distribution:
+        return next(algebra.prefixes(table, [ceiling]))
+
+    if cap in free:  # the free positions are an input of their own, with the same maximum
+        groups.append(hidden(constant(table[:, top], algebra), free, count=1))
+        if len(free) > 1:
+            q = float(replace(c.inputs, k=len(free)).tie_chance(top))
+            groups.append(hidden(below(top).or_point(table[:, top], q), free, len(free) - 1))
         return groups
 
-    EQKP = algebra.of(c.EQKP[last, free])
-    PVOU = algebra.of(c.PVOU[free].T)
-    hidden_others = len(free)
-    if tokens.argmax() in free:
-        groups.append(_Group(EQKP + c.EQKE[last, v], PVOU + c.EVOU[v]))
-        hidden_others -= 1
-    if hidden_others:
-        # Row 0 is the score of a token below the ceiling, and the other n rows are its value.
-        below = next(algebra.prefixes(np.vstack([c.EQKE[last], c.EVOU.T]), [ceiling]))
-        groups.append(_Group(below[0] + EQKP, below[1:] + PVOU, hidden_others))
+    # A copy of the cap's token could only be to its left, or it would have been revealed first.
+    may_tie = [] if isinstance(c.inputs, Distinct) else [i for i in free if i < cap]
+    lower = [i for i in free if i not in may_tie]
+    for positions, ceiling in (may_tie, top + 1), (lower, top):
+        if positions:
+            groups.append(hidden(below(ceiling), positions, len(positions)))
     return groups
 
 
