@@ -55,7 +55,7 @@ def scope_row() -> DeltaGenerator:
     choice, finding = st.columns([2, 7], vertical_alignment="center")
     with choice:
         scopes = {"overall": "All inputs", "v": f"Only v = {scene.v}"}
-        controls.switch("scope", "Inputs", scopes, label_visibility="collapsed")
+        controls.switch("scope", "Scope", scopes, label_visibility="collapsed")
     return finding.empty()
 
 

@@ -18,7 +18,7 @@ ON_MAX = node_chart(
     "attention-max",
     node="attn_prob_max_given_last",
     title="Attention on the maximum",
-    reading="Near 1 the model looks only at the maximum; in the left tail, others take a share.",
+    reading="Near 1 the maximum takes all the attention; in the left tail it has to share.",
     predicted="attn_prob_max",
 )
 ON_OTHER = node_chart(

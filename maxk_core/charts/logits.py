@@ -57,6 +57,9 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         customdata=theme.listed(np.c_[table["truth_mean"], means.mean(axis=1)]),
         hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
     )
+    # A logit that never varies has a bar of no height, which only its outline can show.
+    outlines = np.where(np.isclose(low, high), 3, 0)
+    span["marker"]["line"] = {"color": TRUTH, "width": outlines.tolist()}
     traces = [span, _combs(logit[role == "other"], means[role == "other"])]
     rivals = ", ".join(map(str, logit[role == "rival"]))
     for which, name, colour, marker in (

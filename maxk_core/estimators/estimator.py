@@ -105,7 +105,7 @@ class Estimator:
             raise MaxKError(f"The estimator {self} failed: {explained(error)}") from error
 
     def accuracies(self, c: Circuits, bins: int) -> Floats:
-        """A_v for each of `c.maxima`. One that was written for distinct tokens is told so."""
+        """A_v for each of `c.maxima`. A failure that comes only with repeats says so."""
         try:
             return self._accuracies(c, bins)
         except MaxKError as error:
@@ -113,10 +113,9 @@ class Estimator:
                 raise
             raise MaxKError(
                 f"The estimator {self} works for distinct tokens, but not for inputs with repeats. "
-                "Switch to distinct ones (Inputs in the sidebar, --inputs distinct or "
-                'model.with_inputs("distinct")), '
-                "or make it return an A_v for each v of circuits.maxima, which now starts at 0. "
-                f"{error}"
+                "Make it return an A_v for each v of circuits.maxima, which then starts at 0. Or "
+                "change Inputs in the sidebar, pass --inputs distinct, or call "
+                f'model.with_inputs("distinct"). {error}'
             ) from error
 
     def _works_on_distinct_tokens(self, c: Circuits, bins: int) -> bool:
@@ -144,7 +143,7 @@ class Estimator:
             one_v = self.argument.given
         elif self.one_v and isinstance(c.inputs, Distinct):
             one_v = self.one_v
-        else:  # with repeats, one number could not show that it was meant for distinct tokens
+        else:  # with repeats, only the whole answer shows whether it is meant for them
             return float(self.accuracies(c, bins)[c.inputs.index(v)])
         with self.reporting_failures():
             accuracy = float(one_v(c, bins, v))

@@ -96,14 +96,16 @@ def test_with_repeats_a_repeated_token_is_ordinary():
     model = random_model(n=4, k=4).with_inputs("repeats")
     assert set(detection_table(model, token=0, bins=3)["task"]) == {"Holds token 0", MISTAKES}
     assert detection_table(mk.load_model("hand-built").with_inputs("repeats")).empty
-    inputs = np.array([[3, 1, 3, 0], [0, 0, 0, 0]])
-    attention = softmax(model.circuits.scores(inputs), axis=1)
-    on_one_copy = [attention[0, [0, 2]].mean(), 1 / 4]
-    scores = mk.anomaly_scores(model, inputs)
-    for x, share, z in zip(inputs, on_one_copy, scores["attention_z"], strict=True):
-        bins = log_odds(mk.trace(model, x.max())["attn_prob_max"])
-        assert z == pytest.approx(abs(log_odds(share) - bins.mean()) / bins.std())
+    assert np.isfinite(mk.anomaly_scores(model, [0, 0, 0, 0]).to_numpy(float)).all()
     assert anomaly.close_call(random_model(n=2, k=2).with_inputs("repeats")).min() >= 0
+
+
+def test_with_repeats_a_tie_for_the_maximum_scores_like_any_input():
+    model = mk.load_model("k4-repeats").with_noise(0.1)
+    tokens = model.inputs.sample(np.random.default_rng(0), 2000, v=50)
+    is_tie = (tokens == 50).sum(axis=1) > 1
+    z = mk.anomaly_scores(model, tokens)["attention_z"].to_numpy()
+    assert auroc(z[is_tie], z[~is_tie])[0] < 0.7
 
 
 def test_auroc_is_the_mann_whitney_statistic():

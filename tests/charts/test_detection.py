@@ -12,6 +12,11 @@ def read(text):
     return suspects_of(Scene(Settings(suspects=text), lambda _: random_model(n=9, k=3)))
 
 
+def test_with_nothing_odd_the_chart_says_what_to_give():
+    figure = mk.figure("detect", mk.load_model("hand-built").with_inputs("repeats"))
+    assert "Give a suspect token" in figure.layout.annotations[0].text
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -20,7 +20,7 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import Distinct, check_tokens
+from maxk_core.model.inputs import check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -50,17 +50,12 @@ def z_scores(values: Floats, means: Floats) -> Floats:
 
 
 def attention_on(model: Model, tokens: Ints, v: Ints) -> Floats:
-    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, as `paper` would count it.
+    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, wherever and however often.
 
-    For distinct tokens it expects one copy, so any more are added to it. With repeats it predicts
-    the attention on one copy chosen at random, so the copies are averaged.
+    The bins are for one copy. But one copy's share would make every tie for the maximum look odd.
     """
-    holds_v = tokens == v[:, None]
     attention = softmax(model.circuits.scores(tokens))
-    on_all_copies = np.minimum(attention.sum(axis=1, where=holds_v), 1)
-    if isinstance(model.inputs, Distinct):
-        return on_all_copies
-    return on_all_copies / np.maximum(holds_v.sum(axis=1), 1)
+    return np.minimum(attention.sum(axis=1, where=tokens == v[:, None]), 1)
 
 
 def scores_given(model: Model, tokens: Ints, maxima: Ints, bins: int) -> Floats:
@@ -105,9 +100,9 @@ def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
 def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFrame:
     """How far each input falls from what `paper` predicts for its maximum: one row an input.
 
-    `attention_z` is the |z| of the log-odds of the attention on the maximum, and `logits_z2` the
-    mean z² of the logits. `repeats` marks an input that repeats a token, which is odd only if the
-    model's inputs are distinct.
+    `attention_z` is the |z| of the log-odds of the attention on the maximum, all its copies
+    together, and `logits_z2` the mean z² of the logits. `repeats` marks an input that repeats a
+    token, which is odd only if the model's inputs are distinct.
     """
     inputs = check_inputs(check_model(model), tokens)
     maxima = inputs.max(axis=1)

@@ -110,8 +110,8 @@ def _panel(table: pd.DataFrame, lowest: float) -> Figure:
 
 def _nothing_to_detect() -> Figure:
     text = (
-        "No kind of input is odd here: repeats are ordinary,<br>and wrong answers cannot be "
-        "scored.<br>Give a suspect token or suspect inputs."
+        "Nothing to detect: repeats are ordinary here,<br>and too few answers are wrong, or too "
+        "few right.<br>Give a suspect token or suspect inputs."
     )
     hidden = {"visible": False, "range": [-1, 1]}
     return theme.figure([], 170, xaxis=hidden, yaxis=hidden, annotations=[theme.note(text, 0, 0)])

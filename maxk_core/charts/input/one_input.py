@@ -177,7 +177,8 @@ CHAIN = Chart(
 ATTENTION_PLACE = Chart(
     "input-attention-bins",
     "Its attention, among the predicted bins",
-    "The dashed line is this input, over all inputs with the same maximum.",
+    "The dashed line is this input, over all inputs with the same maximum. Only the line adds up "
+    "any copies of the maximum.",
     table=_attention_place_table,
     figure=_attention_place_figure,
     uses=(*_INPUT, "bins", "method", "samples", "axis", "style"),

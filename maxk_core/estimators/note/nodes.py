@@ -16,7 +16,7 @@ from maxk_core.arrays import Floats
 from maxk_core.estimators.note.forward import Forward, at, log_sum_except
 
 _MAY_BE_A_COPY = (
-    "Where tokens may repeat, it can be a copy of v. That extension is ours, not the note's."
+    "With repeats that token can be a copy of v, which is our extension and not the note's."
 )
 
 STAGES = {1: "Scores", 2: "Attention", 3: "Logits", 4: "Output"}  # of the note's section 3.1
@@ -53,7 +53,8 @@ NODES = {
         observe=lambda f: at(f.scores, f.m),
         formula=r"s_m = \mathrm{EQKE}_{x_k,\,v} + \mathrm{EQKP}_{x_k,\,m}",
         about="The attention score that the last token gives to the maximum v, at position m. "
-        "Where v stands more than once, one copy chosen at random is the maximum.",
+        "Where v stands more than once, the truth takes a copy at random, but the estimate takes "
+        "the last token if that is one.",
     ),
     "EQKE_other": Node(
         label="Other's token score",
