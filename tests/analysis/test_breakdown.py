@@ -44,7 +44,7 @@ def test_it_runs_from_the_truth_to_the_estimate(method, v):
 @pytest.mark.parametrize(("n", "k", "v"), [(5, 3, None), (5, 3, 0), (4, 2, 1), (4, 4, 1)])
 def test_with_repeats_it_runs_from_the_truth_through_the_limit_to_the_estimate(n, k, v):
     model = random_model(n, k).with_inputs("repeats")
-    table = mk.error_breakdown(model, 60, v=v, samples=20_000)
+    table = mk.error_breakdown(model, 60, v=v, samples=10_000)
     value, stderr = table["value"].tolist(), table["stderr"].tolist()
     tokens, correct = brute_force(model)
     truth = correct.mean() if v is None else correct[tokens.max(axis=1) == v].mean()

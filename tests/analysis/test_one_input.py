@@ -76,7 +76,7 @@ def test_with_repeats_every_chain_runs_from_the_estimate_to_the_real_output(n, k
         assert [values.iloc[0], values.iloc[-1]] == pytest.approx([start, real], abs=1e-9)
 
 
-@pytest.mark.parametrize(("n", "k"), [(4, 2), (3, 4)])
+@pytest.mark.parametrize(("n", "k"), [(4, 2), (3, 3), (2, 4)])
 def test_with_repeats_hidden_tokens_have_their_law_given_what_was_revealed(n, k):
     """Under even attention, one bin gives the softmax of the mean logits, given the facts."""
     model = random_model(max(n, k), k).with_inputs("repeats")

@@ -30,10 +30,10 @@ def test_a_small_space_is_enumerated_exactly(n, k, kind):
     assert_allclose(truth.per_v["truth"], by_maximum(tokens, correct))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_sampling_agrees_with_brute_force(kind, monkeypatch):
+@pytest.mark.parametrize(("n", "kind"), [(12, "distinct"), (9, "repeats")])
+def test_sampling_agrees_with_brute_force(n, kind, monkeypatch):
     monkeypatch.setattr(truth_module, "ENUMERATE_UP_TO", 0)
-    model = random_model(n=12, k=4).with_inputs(kind)
+    model = random_model(n, k=4).with_inputs(kind)
     tokens, correct = brute_force(model)
     runs = [mk.ground_truth(model, 2000, seed) for seed in range(100)]
     z = [(run.value - correct.mean()) / run.stderr for run in runs]

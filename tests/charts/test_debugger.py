@@ -29,7 +29,7 @@ MODELS = {
 WORRIED = mk.Estimator("worried", PAPER.function, warnings=lambda *_: ["It may be wrong."])
 OTHER = dict(
     model="namesake", scale=0.5, sigma=0.2, seed=1, noise_on="E", edit="EU:zero", bins=2,
-    method=WORRIED, patch="logits", prefixes="direct", sums="chain",
+    method=WORRIED, patch="logits", prefixes="direct", sums="chain", inputs="repeats",
 )  # fmt: skip
 
 
