@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ from maxk_core.analysis.one_input.detection import KNOWLEDGE, MISTAKES, auroc, d
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.zoo import ZOO
-from tests.helpers import random_model, torch_logits
+from tests.helpers import brute_force, every_input, random_model, torch_logits
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -61,8 +63,49 @@ def test_folding_merges_runs_of_idle_steps_and_keeps_the_ends():
 
 
 def test_repeated_tokens_have_no_chain():
-    with pytest.raises(mk.MaxKError, match="Token 2 is repeated"):
+    with pytest.raises(mk.MaxKError, match=r"Token 2 is repeated.*--inputs repeats.*with_inputs"):
         mk.explain_input(random_model(), [2, 5, 2])
+
+
+@pytest.mark.parametrize(("n", "k"), [(4, 2), (3, 3)])
+def test_with_repeats_every_chain_runs_from_the_estimate_to_the_real_output(n, k):
+    model = random_model(n, k).with_inputs("repeats")
+    start = mk.estimate(model, 3).value
+    for tokens, real in zip(*brute_force(model), strict=True):
+        values = mk.explain_input(model, tokens, 3).chain["value"]
+        assert [values.iloc[0], values.iloc[-1]] == pytest.approx([start, real], abs=1e-9)
+
+
+@pytest.mark.parametrize(("n", "k"), [(4, 2), (3, 3), (2, 4)])
+def test_with_repeats_hidden_tokens_have_their_law_given_what_was_revealed(n, k):
+    """Under even attention, one bin gives the softmax of the mean logits, given the facts."""
+    model = random_model(max(n, k), k).with_inputs("repeats")
+    model = replace(model, Q=0 * model.Q, P=0 * model.P)
+    inputs = every_input(n, k, "repeats")
+    chains = [mk.explain_input(model, x, bins=1).chain for x in inputs]
+    facts = [chain["step"].tolist() for chain in chains]
+    logits = torch_logits(model, inputs)
+    for x, chain, own in zip(inputs, chains, facts, strict=True):
+        for known in range(2, len(own) + 1):
+            agree = [other[:known] == own[:known] for other in facts]
+            expected = softmax(logits[agree].mean(axis=0))[max(x)]
+            assert chain["value"][known - 1] == pytest.approx(expected, abs=1e-9)
+
+
+def test_with_repeats_a_repeated_token_is_ordinary():
+    model = random_model(n=4, k=4).with_inputs("repeats")
+    assert set(detection_table(model, token=0, bins=3)["task"]) == {"Holds token 0", MISTAKES}
+    assert detection_table(mk.load_model("hand-built").with_inputs("repeats")).empty
+    assert np.isfinite(mk.anomaly_scores(model, [0, 0, 0, 0]).to_numpy(float)).all()
+    assert anomaly.close_call(random_model(n=2, k=2).with_inputs("repeats")).min() >= 0
+
+
+def test_with_repeats_a_tie_for_the_maximum_scores_like_any_input():
+    model = mk.load_model("k4-repeats").with_noise(0.1)
+    tokens = model.inputs.sample(np.random.default_rng(0), 2000, v=50)
+    is_tie = (tokens == 50).sum(axis=1) > 1
+    z = mk.anomaly_scores(model, tokens)["attention_z"].to_numpy()
+    assert auroc(z[is_tie], z[~is_tie])[0] < 0.7
 
 
 def test_auroc_is_the_mann_whitney_statistic():
