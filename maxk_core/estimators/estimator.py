@@ -20,7 +20,7 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model.circuits import Circuits
-from maxk_core.model.inputs import Distinct
+from maxk_core.model.inputs import KINDS, Distinct
 
 # A name goes into links, legends and CSV files, so it holds nothing that they would interpret.
 _NAME = re.compile(r"[^\W_]([\w .,()=+/-]*[\w.)+])?")
@@ -167,12 +167,14 @@ class Estimator:
             )
         return min(max(float(accuracy), 0.0), 1.0)
 
-    def seconds(self, n: int, k: int, bins: int) -> float:
-        """Without a forecast of its own, it is taken to cost what the note's argument does."""
-        if self.forecast:
-            return self.forecast(n, k, bins)
-        argument = self.argument or Argument()
-        return argument.forecast(n, k, bins)
+    def seconds(self, n: int, k: int, bins: int, kind: str = Distinct.name) -> float:
+        """Without a forecast of its own, it is taken to cost what the note's argument does.
+
+        A forecast is for distinct tokens. Another `kind` of inputs has more maxima to go through.
+        """
+        forecast = self.forecast or (self.argument or Argument()).forecast
+        more_maxima = len(KINDS[kind](n, k).maxima) / len(Distinct(n, k).maxima)
+        return more_maxima * forecast(n, k, bins)
 
 
 def _label(choice: str, value: Any) -> str:

@@ -132,8 +132,9 @@ class Scene:
 
     def seconds(self, methods: Iterable[Estimator] = (), samples: float = 0) -> float:
         """Roughly how long these estimates take on one core, with so many samples for a truth."""
-        n, k, bins = self.loaded.n, self.loaded.k, self.settings.bins
-        return sum(method.seconds(n, k, bins) for method in methods) + sampling_seconds(n, samples)
+        n, k, kind = self.loaded.n, self.loaded.k, self.loaded.input_kind
+        estimates = sum(method.seconds(n, k, self.settings.bins, kind) for method in methods)
+        return estimates + sampling_seconds(n, samples)
 
     def proof_seconds(self, cells: int) -> float:
         """A proof of a small model ends early, with a few cells for each input."""

@@ -74,7 +74,8 @@ def training_seconds(s: Settings) -> float:
 def tracking_seconds(s: Settings) -> float:
     """The estimate and the truth at each snapshot."""
     rows = sum(step <= s.steps for step in snapshot_steps(s.steps)) + 1
-    return rows * (s.estimator.seconds(s.n, s.k, s.bins) + sampling_seconds(s.n, s.samples))
+    estimate = s.estimator.seconds(s.n, s.k, s.bins, s.inputs or Distinct.name)
+    return rows * (estimate + sampling_seconds(s.n, s.samples))
 
 
 def _checkpoints(scene: Scene) -> list[Model]:

@@ -34,7 +34,8 @@ def _table(scene: Scene) -> Growing:
 def _seconds(scene: Scene) -> float:
     s = scene.settings
     n, k = scene.loaded.n, scene.loaded.k
-    estimates = sum(method.seconds(n, k, b) for method, b in contenders(s.bins, s.estimator))
+    kind = scene.loaded.input_kind
+    estimates = sum(method.seconds(n, k, b, kind) for method, b in contenders(s.bins, s.estimator))
     return DRAWS * (estimates + scene.seconds(samples=REFERENCE_SAMPLES)) / ticks.CORES
 
 

@@ -22,7 +22,8 @@ SETTINGS_BUT_SEED = tuple(name for name in (*CORE, "axis") if name != "seed")
 def sweep_seconds(scene: Scene, cases: Sequence[Case]) -> float:
     """An estimate for each row and a truth for each draw, shared among the cores."""
     model = scene.loaded
-    estimates = sum(case.method.seconds(model.n, model.k, case.bins) for case in cases)
+    n, k, kind = model.n, model.k, model.input_kind
+    estimates = sum(case.method.seconds(n, k, case.bins, kind) for case in cases)
     draws = len({case.variant for case in cases})
     return (estimates + scene.seconds(samples=draws * scene.settings.samples)) / ticks.CORES
 
