@@ -141,13 +141,16 @@ KINDS: dict[str, Callable[[mk.Model, Rng], mk.Model]] = {
 
 
 def odd_model(bases: Sequence[mk.Model], seed: int) -> tuple[str, mk.Model]:
-    """A kind and a model of it. Three in ten start from a base with noise of up to σ=0.1."""
+    """A kind and a model of it. Three in ten start from a base with noise of up to σ=0.1.
+
+    The model has the inputs of its base.
+    """
     rng = np.random.default_rng(seed)
     kind = list(KINDS)[seed % len(KINDS)]
     base = _pick(rng, bases)
     if rng.random() < 0.3:
         base = _noised(base, rng, rng.uniform(0, 0.1))
-    return kind, KINDS[kind](base, rng)
+    return kind, KINDS[kind](base, rng).with_inputs(base.input_kind)
 
 
 def true_loss(model: mk.Model) -> tuple[float, float]:

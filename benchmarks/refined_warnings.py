@@ -2,7 +2,7 @@
 
 A miss is an estimate that is off by over 1 percentage point, or by over 30% of the true loss.
 
-python -m benchmarks.refined_warnings
+python -m benchmarks.refined_warnings [--inputs repeats]
 """
 
 import argparse
@@ -14,11 +14,12 @@ import pandas as pd
 import maxk_core as mk
 from benchmarks.odd_models import KINDS, odd_model, true_loss
 from benchmarks.refined_accuracy import BINS, reference_folder
+from maxk_core.model import inputs
 
 # The thresholds in `presumptions.py` were chosen on the first part alone.
 PARTS = {"calibration": range(700), "held-out": range(1400, 1820)}
 ORDINARY_SEEDS = {"calibration": range(20), "held-out": range(100, 120)}
-TRAINED = ["overtrained", "undertrained", "k2", "k5", "large"]
+TRAINED = ["overtrained", "undertrained", "k2", "k5", "large", "k4-repeats"]
 AUTHORS = {"note": "k10-15000-steps", "early": "k10-400-steps", "five": "k5-9950-epochs"}
 # What the odd models are made from. A repeat makes a base likelier.
 BASES = [*["overtrained"] * 3, "undertrained", "k2", "k5", "k5", "large", "hand-built", "trigger"]
@@ -26,12 +27,12 @@ BASES += [*["note"] * 3, "early", "five"]
 COLUMNS = ["Kind", "Models", "Misses", "Silent misses", "Needless warnings"]
 
 
-def base_models() -> dict[str, mk.Model]:
-    models = {name: mk.load_model(name) for name in BASES if name not in AUTHORS}
+def base_models(kind: str) -> dict[str, mk.Model]:
+    models = {name: mk.load_model(name) for name in {*BASES, *TRAINED} - AUTHORS.keys()}
     if folder := reference_folder():
         for name, file in AUTHORS.items():
             models[name] = mk.load_model(folder / "checkpoints" / f"{file}.pth")
-    return models
+    return {name: model.with_inputs(kind) for name, model in models.items()}
 
 
 def judge(models: dict[str, mk.Model], seeds: range, truths_file: Path | None) -> pd.DataFrame:
@@ -80,8 +81,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=PARTS, default="held-out")
     parser.add_argument("--truths", type=Path, help="a JSON file that keeps truths between runs")
+    parser.add_argument("--inputs", choices=inputs.KINDS, default=inputs.Distinct.name)
     args = parser.parse_args()
-    models = base_models()
+    models = base_models(args.inputs)
     print_totals(judge(models, PARTS[args.part], args.truths))
     print_ordinary_warnings(models, ORDINARY_SEEDS[args.part])
 

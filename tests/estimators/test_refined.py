@@ -19,7 +19,7 @@ from maxk_core.estimators.refined.passes import (
     refined_given,
     refined_seconds,
 )
-from maxk_core.estimators.refined.tables import rival_classes
+from maxk_core.estimators.refined.ranks import rival_classes
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
@@ -186,14 +186,16 @@ def test_cost_grows_with_bins_up_to_the_cap():
 
 def test_rival_classes_against_counting():
     n, k = 9, 4
-    probability, ranks = rival_classes(n, k, np.array([n - 1]), n - k + 1)
+    rivals = rival_classes(Distinct(n, k), np.array([n - 1]), n - k + 1)
     counts = Counter(max(others) for others in itertools.combinations(range(n - 1), k - 1))
-    assert probability[0] == pytest.approx([counts[rank] / counts.total() for rank in ranks[0]])
+    expected = [counts[rank] / counts.total() for rank in rivals.rank[0]]
+    assert rivals.probability[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("n", "k"), [(1024, 2), (1024, 64), (64, 64)])
 def test_merged_rival_classes_keep_all_the_mass(n, k):
-    probability, _ = rival_classes(n, k, Distinct(n, k).maxima, 16)
+    inputs = Distinct(n, k)
+    probability = rival_classes(inputs, inputs.maxima, 16).probability
     assert (probability >= 0).all()
     assert probability.sum(axis=1) == pytest.approx(1)
 

@@ -1,10 +1,11 @@
 """The `refined` estimator: the note's circuits, conditioned on what decides the output.
 
 Given the maximum v, the *rival* u is the other token that attention scores highest, and the
-*crowd* is the remaining k-2 tokens. A *stratum* is the set of inputs with one v, one u and one
-position m of the maximum. Every stratum is estimated with a few quadrature points, and those that
-could be most wrong again with many.
+*crowd* is the remaining tokens. A *stratum* is the set of inputs with one v, one u and one position
+m of the maximum. Where tokens may repeat, it also fixes how many times v and u stand. Every stratum
+is estimated with a few quadrature points, and those that could be most wrong again with many.
 
-The estimate is built up in `tables`, `crowd`, `strata`, `points` and `passes`, in that order.
-"Eq." in these modules refers to the equations of docs/refined.md.
+The estimate is built up in `tables`, `ranks`, `teams`, `seats`, `crowd`, `strata`, `points` and
+`passes`, in that order. "Eq." in these modules refers to the equations of docs/refined.md, where
+eq. 2′ is the form that eq. 2 takes with repeats.
 """

@@ -14,6 +14,16 @@ TINY = 1e-12  # added to a divisor that may be 0
 MAX_EXPONENT = 60.0  # n terms of e^60 still sum within single precision
 
 
+def normalised(weights: Singles) -> Singles:
+    """Scaled to sum to 1 along the last axis. Where there is no weight, they stay 0."""
+    return weights / (weights.sum(axis=-1, keepdims=True) + np.float32(TINY))
+
+
+def weighted_rows(weights: Singles, rows: Singles) -> Singles:
+    """(..., k) @ (k, n) as one matrix product, which is faster than a stack of small ones."""
+    return (weights.reshape(-1, len(rows)) @ rows).reshape(*weights.shape[:-1], -1)
+
+
 def normal_fit(weights: Singles, values: Singles) -> tuple[Singles, Singles]:
     """(..., R, T) distributions over the rows of (..., T, n) logits -> mean, variance: (..., R, n).
 

@@ -1,8 +1,9 @@
 """The estimate itself: A_v is one minus the mean loss over the strata of v. Eq. 15.
 
-A stratum is the set of inputs with one maximum v, one rival token and one position of the maximum.
-A coarse pass estimates the loss of every stratum from a few points. A fine pass then repeats, with
-many points, those that could be most wrong. Shapes are as in `tables`.
+A stratum is the set of inputs with one maximum v, one rival token and one position of the maximum,
+and with one number of copies of each of those tokens. A coarse pass estimates the loss of every
+stratum from a few points. A fine pass then repeats, with many points, those that could be most
+wrong. Shapes are as in `tables`.
 """
 
 import math
@@ -14,8 +15,10 @@ import numpy as np
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.points import Points
+from maxk_core.estimators.refined.ranks import Rivals, rival_classes
+from maxk_core.estimators.refined.seats import Seating, best_seat_chance
 from maxk_core.estimators.refined.strata import Rule, Strata
-from maxk_core.estimators.refined.tables import Matrices, Seating, rival_classes
+from maxk_core.estimators.refined.tables import Matrices
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Distinct, Inputs
 from maxk_core.running import ticks
@@ -31,7 +34,7 @@ _ELEMENT_SECONDS = 1e-8  # to process one element of an array
 class Plan:
     """How much work the two passes do at a given b. See "What b does" in docs/refined.md."""
 
-    rivals: int  # classes of the rival's rank
+    rivals: int  # classes of the rival's rank, not counting those of ties
     coarse: Rule
     fine: Rule
     fine_strata: Ints  # (V,): how many strata of each maximum the fine pass repeats
@@ -53,13 +56,12 @@ class Plan:
         budget = 2 * b * n * min(1, usual_groups / groups)  # strata, over all maxima
         # A clean model's errors sit at improbable v, which the root keeps in view.
         share = np.sqrt(inputs.chance)
-        allotted = np.rint(budget * share / share.sum()).astype(np.int64)
-        fine_strata = np.minimum(allotted, rivals * k)
+        fine_strata = np.rint(budget * share / share.sum()).astype(np.int64)
         return cls(rivals, coarse=COARSE_RULE, fine=fine, fine_strata=fine_strata)
 
 
 def refined_seconds(n: int, k: int, bins: int) -> float:
-    """A rough forecast, from the number of array elements that it processes."""
+    """A rough forecast, from the number of array elements that it processes on distinct tokens."""
     inputs = Distinct(n, k)
     return _ELEMENT_SECONDS * sum(_pass_costs(inputs, Plan.of(inputs, bins)))
 
@@ -75,8 +77,9 @@ def _pass_costs(inputs: Inputs, plan: Plan) -> tuple[float, float]:
         points = rule.points + STRATUM_OVERHEAD * rule.position_groups
         return tables + strata * points * n
 
-    all_strata = V * plan.rivals * k
-    return cost(plan.coarse, all_strata), cost(plan.fine, int(plan.fine_strata.sum()))
+    strata_of_v = plan.rivals * k  # without ties
+    fine_strata = int(np.minimum(plan.fine_strata, strata_of_v).sum())
+    return cost(plan.coarse, V * strata_of_v), cost(plan.fine, fine_strata)
 
 
 def refined_accuracies(circuits: Circuits, bins: int) -> Floats:
@@ -120,56 +123,74 @@ def refined_distributions(
 ) -> dict[str, tuple[Floats, Floats]]:
     """The predicted attention on the maximum and output given v, as points and their weights.
 
+    Where v stands several times, the maximum is one copy chosen at random.
     Every stratum gets the fine rule. A point's output is a mean over what is left unknown there.
     """
     plan = Plan.of(circuits.inputs, bins)
     maxima = np.array([circuits.inputs.check_max(v)])
     grid = Grid.of(Matrices.of(circuits), maxima, plan.rivals)
-    on_maximum: list[Floats] = []
+    on_maximum: list[Floats] = []  # each is (2, points): values and weights
     outputs: list[Floats] = []
-    weights: list[Floats] = []
     for index, points in grid.points(plan.fine, grid.mass):
-        weight = points.weight * grid.mass.flat[index][:, None]
-        has_weight = weight > 0
-        on_maximum.append(points.on_maximum()[has_weight])
-        outputs.append(1 - points.losses()[has_weight])
-        weights.append(weight[has_weight])
-    return {
-        "attn_prob_max": (np.concatenate(on_maximum), np.concatenate(weights)),
-        "output": (np.concatenate(outputs), np.concatenate(weights)),
-    }
+        mass = grid.mass.flat[index]
+        on_maximum.append(_weighted(*points.on_maximum(), mass[:, None, None]))
+        outputs.append(_weighted(1 - points.losses(), points.weight, mass[:, None]))
+    found = {"attn_prob_max": np.hstack(on_maximum), "output": np.hstack(outputs)}
+    return {name: (values, weights) for name, (values, weights) in found.items()}
+
+
+def _weighted(values: Floats, weights: Floats, mass: Floats) -> Floats:
+    """(2, points): the values that have any weight, and their weights times the stratum's mass."""
+    overall = weights * mass
+    return np.stack([values, overall])[:, overall > 0]
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Every stratum of V maxima: R classes of the rival by k positions of the maximum."""
+    """Every stratum of V maxima: R classes of the rival by k positions of the maximum.
+
+    Each v has one stratum more, the last, for the input that holds nothing but v.
+    """
 
     x: Matrices
     maxima: Ints  # (V,)
-    rival_ranks: Ints  # (V, R)
-    mass: Floats  # (V, R·k): P(stratum | v)
+    rivals: Rivals
+    mass: Floats  # (V, R·k + 1): P(stratum | v)
 
     @classmethod
-    def of(cls, x: Matrices, maxima: Ints, rivals: int) -> "Grid":
-        probability, ranks = rival_classes(x.n, x.k, maxima, rivals)
-        return cls(x, maxima, ranks, np.repeat(probability / x.k, x.k, axis=1))
+    def of(cls, x: Matrices, maxima: Ints, classes: int) -> "Grid":
+        rivals = rival_classes(x.inputs, maxima, classes)
+        mass = rivals.probability[..., None] * best_seat_chance(x, rivals.max_copies)
+        return cls(x, maxima, rivals, np.column_stack([mass.reshape(len(maxima), -1), rivals.none]))
 
     def points(self, rule: Rule, wanted: Floats) -> Iterator[tuple[Ints, Points]]:
         """The flat indices and points of the strata where `wanted` is not 0, in batches."""
-        x, ranks = self.x, self.rival_ranks
-        seating = Seating.of(x, rule.position_groups)
         index = np.flatnonzero(wanted)
-        row, rival, m = np.unravel_index(index, (*ranks.shape, x.k))  # each v has a row
+        row, column = np.unravel_index(index, wanted.shape)  # each v has a row
+        has_rival = column < wanted.shape[1] - 1
+        yield from self._points_with_rival(rule, index[has_rival])
+        if not has_rival.all():
+            yield index[~has_rival], Points.without_rival(self.x, self.maxima[row[~has_rival]])
+
+    def _points_with_rival(self, rule: Rule, index: Ints) -> Iterator[tuple[Ints, Points]]:
+        x, rivals = self.x, self.rivals
+        row, column = np.unravel_index(index, self.mass.shape)
+        rival, m = np.divmod(column, x.k)
+        copies = np.stack([rivals.max_copies, rivals.rival_copies], axis=-1).reshape(-1, 2)
+        patterns, pattern_of_class = np.unique(copies, axis=0, return_inverse=True)
+        pattern = pattern_of_class.reshape(rivals.rank.shape)[row, rival]
+        seating = Seating.of(x, rule.position_groups, patterns)
+
         rows = np.unique(row)
         # Tables are built for a chunk of rows at a time, and points for a batch of its strata.
-        row_step = max(1, CHUNK // (x.n * max(x.n, ranks.shape[1] * rule.crowd_groups)))
+        row_step = max(1, CHUNK // (x.n * max(x.n, rivals.rank.shape[1] * rule.crowd_groups)))
         stratum_step = max(1, CHUNK // (x.n * max(rule.points, STRATUM_OVERHEAD)))
         for first in range(0, len(rows), row_step):
             chunk = rows[first : first + row_step]
-            pairs = Pairs.of(x, self.maxima[chunk], ranks[chunk], rule.crowd_groups)
+            pairs = Pairs.of(x, self.maxima[chunk], rivals[chunk], rule.crowd_groups)
             start, stop = np.searchsorted(row, [chunk[0], chunk[-1] + 1])
             for low in range(start, stop, stratum_step):
                 batch = slice(low, min(low + stratum_step, stop))
                 pair = np.searchsorted(chunk, row[batch]), rival[batch]
-                strata = Strata(x=x, seating=seating, pairs=pairs, pair=pair, m=m[batch])
+                strata = Strata(x, seating.at((m[batch], pattern[batch])), pairs, pair)
                 yield index[batch], Points.of(strata, rule)

@@ -8,12 +8,12 @@ give the *loss*, the probability of a wrong answer. Shapes are as in `strata`.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import MAX_EXPONENT, Singles, softened
 from maxk_core.estimators.refined.strata import Rule, Strata, gaps
-from maxk_core.estimators.refined.tables import NO_ATTENTION
+from maxk_core.estimators.refined.tables import NO_ATTENTION, Matrices
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,9 @@ class Points:
 
     v: Ints  # (N,)
     weight: Floats  # (N, P), summing to 1 in each stratum
-    highest_gap: Singles  # (N, P): the highest other score, minus the maximum's
+    max_copies: Ints  # (N,)
+    best_share: Singles  # (N,): how much of the attention on v goes to its best copy
+    highest_gap: Singles  # (N, P): the highest score of another token, minus that best copy's
     gaps: tuple[Singles, Singles]  # (N, J, G, C, H): the rival's and the crowd's
     on_crowd: Singles  # (N, P): attention
     mean: Singles  # (N, P, n): of each logit minus logit v
@@ -33,25 +35,55 @@ class Points:
         rival_gap, crowd_gap, weight = gaps(strata, rule)
         on_max, on_rival, on_crowd = _attention(rival_gap, crowd_gap)
         mean = _logit_mean(strata, on_max, on_rival, on_crowd)
-        variance = _logit_variance(strata, on_rival, on_crowd)
+        variance = _logit_variance(strata, on_max, on_rival, on_crowd)
         # The concentration is about the share of the crowd's attention that its leader has.
         log_share = np.log(strata.pairs.crowd.concentration[strata.pair])
         leader_gap = crowd_gap + log_share[:, None, None, :, None]
-        N, P = len(strata.m), rule.points
+        best_rival_gap = rival_gap - strata.seating.rival.bonus[..., None, None, None]
+        max_bonus = strata.seating.maximum.bonus  # (N, 1)
+        N, P = len(strata.v), rule.points
         weight = weight.reshape(N, P)
         return cls(
             v=strata.v,
             weight=weight / weight.sum(axis=1, keepdims=True, dtype=np.float64),
-            highest_gap=np.maximum(rival_gap, leader_gap).reshape(N, P),
+            max_copies=strata.pairs.max_copies[strata.pair],
+            best_share=np.exp(-max_bonus[:, 0]),
+            highest_gap=np.maximum(best_rival_gap, leader_gap).reshape(N, P) + max_bonus,
             gaps=(rival_gap, crowd_gap),
             on_crowd=on_crowd.reshape(N, P),
             mean=mean.reshape(N, P, -1),
             variance=variance.reshape(N, P, -1),
         )
 
-    def on_maximum(self) -> Floats:
-        """(N, P) attention, in double precision, since single rounds much of it to 1."""
-        return expit(-np.logaddexp(*self.gaps, dtype=np.float64)).reshape(self.weight.shape)
+    @classmethod
+    def without_rival(cls, x: Matrices, v: Ints) -> "Points":
+        """The input that holds v at every position, which is a stratum of one point."""
+        attention = softmax(x.position_score[:, v].T, axis=1)  # (N, k)
+        logits = x.EVOU[v] + attention @ x.PVOU + x.direct[v]
+        mean = (logits - logits[np.arange(len(v)), v, None])[:, None]
+        no_gap = np.full((len(v), 1), -np.inf, np.float32)
+        return cls(
+            v=v,
+            weight=np.ones((len(v), 1)),
+            max_copies=np.full(len(v), x.k),
+            best_share=attention.max(axis=1),
+            highest_gap=no_gap,
+            gaps=(no_gap, no_gap),
+            on_crowd=np.zeros_like(no_gap),
+            mean=mean,
+            variance=np.zeros_like(mean),
+        )
+
+    def on_maximum(self) -> tuple[Floats, Floats]:
+        """The attention on one copy of v chosen at random, and its weights: (N, P, 2) each.
+
+        That copy is the best one or another. Single precision would round much of this to 1.
+        """
+        on_v = expit(-np.logaddexp(*self.gaps, dtype=np.float64)).reshape(self.weight.shape)
+        others = self.max_copies - 1
+        shares = np.column_stack([self.best_share, (1 - self.best_share) / np.maximum(others, 1)])
+        chances = np.column_stack([np.ones_like(others), others]) / self.max_copies[:, None]
+        return on_v[..., None] * shares[:, None], self.weight[..., None] * chances[:, None]
 
     def losses(self) -> Floats:
         """(N, P): one minus the output. Eq. 14."""
@@ -81,7 +113,7 @@ def _attention(rival_gap: Singles, crowd_gap: Singles) -> tuple[Singles, Singles
 def _logit_mean(strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Singles) -> Singles:
     """M of eq. 13, the mean of each logit minus logit v: (N, J, G·C·H, n)."""
     x, seating, pairs = strata.x, strata.seating, strata.pairs
-    pair, m, v, u = strata.pair, strata.m, strata.v, strata.u
+    pair, v, u = strata.pair, strata.v, strata.u
     is_v, is_u, in_crowd = (chance[..., None] for chance in strata.who_is_last())
 
     def minus_logit_v(rows: Singles) -> Singles:
@@ -92,21 +124,24 @@ def _logit_mean(strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Si
     return _weighted_sum(
         constant=minus_logit_v(direct),
         terms=[
-            (on_max, minus_logit_v((x.EVOU[v] + x.PVOU[m])[:, None])),
-            (on_rival, minus_logit_v(x.EVOU[u, None] + seating.rival.value[m])),
-            (on_crowd, minus_logit_v(seating.crowd.value[m])),
+            (on_max, minus_logit_v(x.EVOU[v, None] + seating.maximum.value(x))),
+            (on_rival, minus_logit_v(x.EVOU[u, None] + seating.rival.value(x))),
+            (on_crowd, minus_logit_v(seating.crowd.value(x))),
         ],
         by_group=(on_crowd, pairs.crowd.value[pair]),
     )
 
 
-def _logit_variance(strata: Strata, on_rival: Singles, on_crowd: Singles) -> Singles:
+def _logit_variance(
+    strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Singles
+) -> Singles:
     """W of eq. 13, the variance of each logit minus logit v: (N, J, G·C·H, n)."""
-    seating, pairs, pair, m = strata.seating, strata.pairs, strata.pair, strata.m
+    seating, pairs, pair = strata.seating, strata.pairs, strata.pair
     _, _, in_crowd = strata.who_is_last()
     # How much of PVOU's variance reaches the logits, since positions are not known exactly.
-    seat_doubt = on_rival**2 * seating.rival.doubt[m][..., None, None, None]
-    crowd_doubt = seating.crowd.doubt[m][..., None] * pairs.crowd.concentration[pair][:, None]
+    seat_doubt = on_max**2 * seating.maximum.doubt[..., None, None, None]
+    seat_doubt += on_rival**2 * seating.rival.doubt[..., None, None, None]
+    crowd_doubt = seating.crowd.doubt[..., None] * pairs.crowd.concentration[pair][:, None]
     seat_doubt += on_crowd**2 * crowd_doubt[:, :, None, :, None]
     return _weighted_sum(
         constant=in_crowd[..., None] * pairs.direct_variance[pair][:, None],

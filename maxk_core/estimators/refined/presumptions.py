@@ -14,7 +14,7 @@ import numpy as np
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.counting import outscored
-from maxk_core.estimators.refined.moments import normal_fit, softened
+from maxk_core.estimators.refined.moments import normal_fit, normalised, softened
 from maxk_core.estimators.refined.passes import CHUNK, Grid, Plan
 from maxk_core.estimators.refined.points import loss_of
 from maxk_core.estimators.refined.strata import Rule
@@ -166,15 +166,16 @@ def _direct_path_error(x: Matrices, maxima: Ints) -> Floats:
     errors = []
     chunks = min(len(maxima), 1 + len(maxima) * x.n**2 // CHUNK)
     for v in np.array_split(maxima, chunks):
-        last = x.inputs.other_token(v)[:, : v[-1]].astype(np.float32)  # (V, T)
+        T = v[-1] + 1
+        last = normalised((np.arange(T) < v[:, None]).astype(np.float32))  # (V, T), if it is not v
         value = x.EVOU[v] + x.PVOU.mean(axis=0)  # (V, n): what attention adds to the logits
         copied = (value - value[np.arange(len(v)), v, None])[:, None]  # minus logit v
-        direct = minus_logit_v(x.direct[: v[-1]], v)
+        direct = minus_logit_v(x.direct[:T], v)
         mean, variance = normal_fit(last[:, None], direct)
         fitted = loss_of(softened(copied + mean, variance), v)[:, 0]
         errors.append(np.vecdot(last, loss_of(copied + direct, v)) - fitted)
         ticks.tick(1)
-    return np.concatenate(errors) * (x.k - 1) / x.k  # how often the last token is not v
+    return np.concatenate(errors) * (1 - x.inputs.last_is_v(maxima))
 
 
 def _size(value: float) -> str:

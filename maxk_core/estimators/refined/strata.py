@@ -1,9 +1,10 @@
-"""Quadrature points for the attention within strata. Eq. 4 and 9 to 11.
+"""Quadrature points for the attention within strata. Eq. 9 to 11.
 
 A *stratum* is the set of inputs with one maximum v, one position m for it, and one rival u, the
-other token that attention scores highest. The remaining k-2 tokens are the crowd. Within a stratum,
-attention has two degrees of freedom: the rival's score and the crowd's, each minus the maximum's.
-We call these *gaps*.
+other token that attention scores highest. Where tokens may repeat, it also fixes how many times v
+and u stand. The remaining tokens are the crowd. Within a stratum, attention has two degrees of
+freedom: the rival's score and the crowd's, each minus the maximum's. We call these *gaps*. A
+token's score is that of all its copies together.
 
 Shapes use N for strata, G for points of the rival's gap and H for points of the crowd's, and
 otherwise follow `tables`. A stratum's points form a (J, G, C, H) grid.
@@ -16,7 +17,8 @@ import numpy as np
 from maxk_core.arrays import Ints
 from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.moments import TINY, Singles, standard_points
-from maxk_core.estimators.refined.tables import Matrices, Seating
+from maxk_core.estimators.refined.seats import Seating
+from maxk_core.estimators.refined.tables import Matrices
 
 # A group of positions is small, so its scores are given the kurtosis of three even steps.
 _SEAT_KURTOSIS = 1.5
@@ -41,10 +43,9 @@ class Strata:
     """N strata and the tables that describe them."""
 
     x: Matrices
-    seating: Seating
+    seating: Seating  # with a row for each stratum
     pairs: Pairs
     pair: tuple[Ints, Ints]  # (N,) each: indices into the V and R axes of `pairs`
-    m: Ints  # (N,)
 
     @property
     def v(self) -> Ints:
@@ -56,10 +57,8 @@ class Strata:
 
     def who_is_last(self) -> tuple[Singles, Singles, Singles]:
         """P(the last token is the maximum), (the rival) and (in the crowd), each (N, J). Eq. 4."""
-        rival = self.seating.rival.is_last[self.m]
-        maximum = np.zeros_like(rival)
-        maximum[self.m == self.x.k - 1] = 1
-        return maximum, rival, 1 - maximum - rival
+        is_last = self.seating.is_last
+        return is_last[..., 0], is_last[..., 1], is_last[..., 2]
 
 
 def gaps(strata: Strata, rule: Rule) -> tuple[Singles, Singles, Singles]:
@@ -68,7 +67,7 @@ def gaps(strata: Strata, rule: Rule) -> tuple[Singles, Singles, Singles]:
     rival = _rival_gap(strata, last, rule.rival_points)
     crowd_gap, y_weights = _crowd_gap(strata, last, rival, rule.crowd_points)
 
-    rival_weights = strata.seating.probability[:, None] * rival.z_weights  # (N, J, G)
+    rival_weights = strata.seating.probability[..., None] * rival.z_weights  # (N, J, G)
     group_chance = strata.pairs.crowd.probability[strata.pair]  # (N, C)
     crowd_weights = group_chance[:, None, :, None] * y_weights  # (N, J, C, H)
     weights = rival_weights[..., None, None] * crowd_weights[:, :, None]
@@ -78,7 +77,7 @@ def gaps(strata: Strata, rule: Rule) -> tuple[Singles, Singles, Singles]:
 def _last_token(strata: Strata) -> Singles:
     """(N, J, T): the distribution of the last token. Eq. 4."""
     is_v, is_u, in_crowd = strata.who_is_last()
-    each = np.arange(len(strata.m))
+    each = np.arange(len(strata.v))
     last = in_crowd[..., None] * strata.pairs.member[strata.pair][:, None]
     last[each, :, strata.u] += is_u
     last[each, :, strata.v] += is_v
@@ -98,19 +97,20 @@ class _RivalGap:
 
 def _rival_gap(strata: Strata, last: Singles, count: int) -> _RivalGap:
     """Eq. 10: the rival's gap varies with the last token and, independently, with its position."""
-    token_score, seats, m = strata.x.token_score, strata.seating.rival, strata.m
+    x, seats = strata.x, strata.seating.rival
     T = last.shape[-1]
-    token_gap = token_score[strata.u, None, :T] - token_score[strata.v, None, :T]
-    g = token_gap + seats.score[m, :, :T]  # (N, J, T): the gap under each last token
+    token_gap = x.token_score[strata.u, None, :T] - x.token_score[strata.v, None, :T]
+    seat_gap = seats.score(x, T) - strata.seating.maximum.score(x, T)
+    g = token_gap + seat_gap  # (N, J, T): the gap under each last token
     mean = np.vecdot(last, g)
     offsets = g - mean[..., None]
     weighted_offsets = last * offsets
     squares = offsets * offsets
 
     last_variance = np.vecdot(last, squares)
-    seat_variance = seats.score_variance[m]
+    seat_variance = seats.score_variance
     variance = last_variance + seat_variance
-    third = np.vecdot(weighted_offsets, squares) + seats.score_third[m]
+    third = np.vecdot(weighted_offsets, squares) + seats.score_third
     fourth = (
         np.vecdot(weighted_offsets * offsets, squares)
         + 6 * last_variance * seat_variance
@@ -131,10 +131,11 @@ def _crowd_gap(
     strata: Strata, last: Singles, rival: _RivalGap, count: int
 ) -> tuple[Singles, Singles]:
     """Eq. 11: the crowd's gap, (N, J, G, C, H), and the weights of its H points, (N, J, C, H)."""
-    crowd, seats, pair, m = strata.pairs.crowd, strata.seating.crowd, strata.pair, strata.m
+    x, crowd, seats, pair = strata.x, strata.pairs.crowd, strata.seating.crowd, strata.pair
     T = last.shape[-1]
-    token_gap = crowd.score[pair] - strata.x.token_score[strata.v, None, :T]
-    h = token_gap[:, None] + seats.score[m, :, None, :T]  # (N, J, C, T): under each last token
+    token_gap = crowd.score[pair] - x.token_score[strata.v, None, :T]
+    seat_gap = seats.score(x, T) - strata.seating.maximum.score(x, T)
+    h = token_gap[:, None] + seat_gap[:, :, None]  # (N, J, C, T): under each last token
     mean = np.vecdot(last[:, :, None], h)  # (N, J, C)
     offsets = h - mean[..., None]
 
@@ -144,17 +145,16 @@ def _crowd_gap(
 
     # Members that share the attention average their positions' scores. Matching a log-normal to
     # that average takes δ from one member's variance, and adds δ/2 to the mean.
-    member_variance = seats.score_variance[m][..., None]
+    member_variance = seats.score_variance[..., None]
     gamma = crowd.concentration[pair][:, None]
     delta = -np.log(gamma + (1 - gamma) * np.exp(-member_variance))
     seat_variance = np.maximum(member_variance - delta, 0)
-    seat_third = seats.score_third[m][..., None] * (seat_variance / (member_variance + TINY)) ** 1.5
+    seat_third = seats.score_third[..., None] * (seat_variance / (member_variance + TINY)) ** 1.5
 
     variance = last_variance + seat_variance + crowd.score_variance[pair][:, None]
     third = seat_third + crowd.score_third[pair][:, None]
     y, y_weights = standard_points(count, variance, third)  # (N, J, C, H)
     residual = (mean + delta / 2)[..., None] + np.sqrt(variance)[..., None] * y
     points = residual[:, :, None] + beta[:, :, None, :, None] * rival.z[..., None, None]
-    if strata.x.k == 2:  # there is no crowd, so it gets no attention
-        points[:] = -np.inf
+    points[crowd.is_empty[pair]] = -np.inf  # no attention
     return points, y_weights

@@ -1,0 +1,136 @@
+"""Where the maximum, the rival and the crowd sit. Eq. 3 and 4.
+
+A *seat* is a position in the input, and its *place* is its rank by mean attention score, from 0 for
+the lowest. A token that stands several times has a *best* seat, and its other copies sit in lower
+places. The maximum's best seat is m.
+
+The tables here have a row for each m and each of P *patterns*, which are the counts c and d of the
+maximum's and the rival's copies. Their shapes start with (k, P), or with N once `at` has picked the
+rows of N strata. Other letters are as in `tables`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import comb
+
+from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.refined.moments import Singles, central_moments, normalised, weighted_rows
+from maxk_core.estimators.refined.tables import Matrices
+from maxk_core.estimators.refined.teams import Teams
+
+
+@dataclass(frozen=True, eq=False)
+class Seats:
+    """Where one token's copies sit, given the rival's group of seats."""
+
+    presence: Singles  # (..., J, k): P(a copy sits here)
+    share: Singles  # (..., J, k): each seat's mean share of the token's attention
+    bonus: Singles  # (..., J): what the other copies add to the best one's score, on average
+    offset: Singles  # (..., J): the score of all the copies, minus their mean score by `share`
+    score_variance: Singles  # (..., J), for the mean last token
+    score_third: Singles  # (..., J): third central moment, likewise
+    doubt: Singles  # (..., J): Σ Var(share) over seats (eq. 13); 0 at one known seat
+
+    @classmethod
+    def of(cls, x: Matrices, best: Singles, copies: Ints) -> "Seats":
+        """From (k, P, J, k) distributions of the best seat, and (P,) numbers of copies."""
+        place = places(x)
+        is_free = ~np.eye(x.k, dtype=bool)  # m, seat
+        may_follow = (place < place[:, None]) & is_free[:, None]  # m, best seat, other seat
+        score = x.position_score.mean(axis=1)
+        teams = Teams.of(score[None], may_follow, copies[None], leader_copies=np.ones((1, 1, 1)))
+        share = teams.share(best)
+        log_total = np.log(teams.total)
+        bonus = np.vecdot(best, log_total)
+        _, variance, third = central_moments(best, score + log_total)
+        return cls(
+            presence=np.minimum(teams.presence(best), 1),
+            share=share,
+            bonus=bonus,
+            offset=bonus + (best - share) @ score,
+            score_variance=variance,
+            score_third=third,
+            doubt=np.maximum(teams.square(best).sum(axis=-1) - np.vecdot(share, share), 0),
+        )
+
+    def at(self, rows: tuple[Ints, Ints]) -> "Seats":
+        return Seats(*(array[rows] for array in vars(self).values()))
+
+    def score(self, x: Matrices, T: int) -> Singles:
+        """(..., J, T): the mean of log Σ exp(position score) over copies, for each last token."""
+        return weighted_rows(self.share, x.position_score[:, :T]) + self.offset[..., None]
+
+    def value(self, x: Matrices) -> Singles:
+        """(..., J, n): the attention-weighted mean row of PVOU."""
+        return weighted_rows(self.share, x.PVOU)
+
+
+@dataclass(frozen=True, eq=False)
+class Seating:
+    """Everyone's seats, with the rival's best in one of J groups of similar score."""
+
+    probability: Singles  # (..., J)
+    is_last: Singles  # (..., J, 3): P(the last token is v), (the rival) and (in the crowd)
+    maximum: Seats  # the same for every group, so its J is 1
+    rival: Seats
+    crowd: Seats  # of any one of its members
+
+    @classmethod
+    def of(cls, x: Matrices, groups: int, patterns: Ints) -> "Seating":
+        """`patterns` is (P, 2): c and d."""
+        k, (c, d) = x.k, patterns.T
+        at_m = np.eye(k, dtype=np.float32)[:, None, None].repeat(len(patterns), axis=1)
+        maximum = Seats.of(x, at_m, c)
+        best_seat = _rivals_best_seat(x, c, d)[:, :, None] * _groups(x, groups)[:, None]
+        rival = Seats.of(x, normalised(best_seat), d)
+
+        # The seats that the rival leaves go to v and to the crowd, in the ratio that they had.
+        crowd_share = ((k - c - d) / (k - c)).astype(np.float32)[:, None, None]
+        odds = np.stack([maximum.presence, (1 - maximum.presence) * crowd_share], axis=-1)
+        holds_v, holds_crowd = (1 - rival.presence) * np.moveaxis(normalised(odds), -1, 0)
+        holders = np.stack([holds_v, 1 - holds_v - holds_crowd, holds_crowd], axis=-1)
+        return cls(
+            probability=best_seat.sum(axis=-1),
+            is_last=holders[..., -1, :],
+            maximum=maximum,
+            rival=rival,
+            crowd=Seats.of(x, normalised(holds_crowd), np.ones_like(c)),
+        )
+
+    def at(self, rows: tuple[Ints, Ints]) -> "Seating":
+        """The rows of N strata, from the m and the pattern of each."""
+        seats = (seats.at(rows) for seats in (self.maximum, self.rival, self.crowd))
+        return Seating(self.probability[rows], self.is_last[rows], *seats)
+
+
+def places(x: Matrices) -> Ints:
+    """(k,) the place of each seat."""
+    return np.argsort(np.argsort(x.position_score.mean(axis=1), kind="stable"))
+
+
+def best_seat_chance(x: Matrices, copies: Ints) -> Floats:
+    """(...) numbers of copies of v -> (..., k) P(m)."""
+    c = np.arange(x.k + 1)[:, None]
+    return (comb(places(x), c - 1) / comb(x.k, c))[copies]
+
+
+def _rivals_best_seat(x: Matrices, c: Ints, d: Ints) -> Singles:
+    """(k, P, k): the distribution of the rival's best seat, given m and the pattern."""
+    of_max, of_rival = places(x)[:, None, None], places(x)
+    c, d = c[:, None], d[:, None]
+    # The token with the lower best seat takes its other seats first.
+    rival_above = comb(of_max, c - 1) * comb(of_rival - c, d - 1)
+    rival_below = comb(of_rival, d - 1) * comb(of_max - d, c - 1)
+    ways = np.select([of_rival > of_max, of_rival < of_max], [rival_above, rival_below])
+    return normalised(ways.astype(np.float32))
+
+
+def _groups(x: Matrices, count: int) -> Singles:
+    """(k, J, k): for each m, 1 on the seats of each group. The groups are even, by rising place."""
+    order = np.argsort(places(x))
+    in_group = np.zeros((x.k, count, x.k), np.float32)
+    for m in range(x.k):
+        for j, group in enumerate(np.array_split(order[order != m], count)):
+            in_group[m, j, group] = 1
+    return in_group
