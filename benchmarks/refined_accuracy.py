@@ -1,4 +1,7 @@
-"""How far `refined` and `paper` fall from the truth: `python -m benchmarks.refined_accuracy`."""
+"""How far `refined` and `paper` fall from the truth.
+
+python -m benchmarks.refined_accuracy [--inputs repeats]
+"""
 
 import argparse
 import os
@@ -8,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import maxk_core as mk
+from maxk_core.model import inputs, training
 
 BINS = 10
 METHODS = ("refined", "paper")
@@ -21,6 +25,16 @@ HEADER = """\
 | Model | σ | Draws | Mean truth | `refined` error | bias | `paper` error | bias |
 |---|---|---|---|---|---|---|---|"""
 
+# With repeats. The classes of ties were chosen on models trained from the seeds 0 to 2.
+TRAINING_SEEDS = (3, 4)
+REPEATS_SIGMA = 0.1
+REPEATS_DRAWS = 10  # for each model
+REPEATS_ZOO = ("k4-repeats", "overtrained", "undertrained", "k2", "large", "hand-built", "trigger")
+REPEATS_HEADER = """\
+| Model | Draws | Mean truth | `refined` error | bias | for each v | `paper` error | bias \
+| for each v |
+|---|---|---|---|---|---|---|---|---|"""
+
 
 def row(label: str, model: mk.Model, sigma: float, truths: Sequence[float], bins: int) -> str:
     """Mean absolute error and bias, in percentage points, over seeds 0, 1, ..."""
@@ -33,6 +47,31 @@ def row(label: str, model: mk.Model, sigma: float, truths: Sequence[float], bins
     return f"| {' | '.join(cells)} |"
 
 
+def repeats_row(label: str, models: Sequence[mk.Model], samples: int, bins: int) -> str:
+    """Like `row`, with the error for each v too: Σ P(v)·|estimate - truth|."""
+    draws = [
+        model.with_inputs(inputs.Repeats.name).with_noise(REPEATS_SIGMA, i * REPEATS_DRAWS + j)
+        for i, model in enumerate(models)
+        for j in range(REPEATS_DRAWS)
+    ]
+    chance = draws[0].inputs.chance
+    measured = [mk.ground_truth(draw, samples, seed) for seed, draw in enumerate(draws)]
+    truths = np.array([truth.per_v["truth"] for truth in measured])  # (draws, V)
+    cells = [label, str(len(draws)), f"{np.mean(truths @ chance):.3f}"]
+    for method in METHODS:
+        estimates = np.array([mk.estimate(draw, bins, method).per_v["estimate"] for draw in draws])
+        errors = 100 * (estimates - truths)
+        overall, for_each_v = errors @ chance, np.abs(errors) @ chance
+        cells += [f"{np.abs(overall).mean():.2f}", f"{overall.mean():+.2f}"]
+        cells.append(f"{for_each_v.mean():.2f}")
+    return f"| {' | '.join(cells)} |"
+
+
+def trained_with_repeats(k: int, seed: int) -> mk.Model:
+    *_, final = training.snapshots(training.published_recipe(k, seed))
+    return final.model
+
+
 def reference_folder() -> Path | None:
     default = Path(__file__).resolve().parents[2] / "shared" / "reference"
     folder = Path(os.environ.get("MAXK_REFERENCE_DIR", default))
@@ -42,13 +81,19 @@ def reference_folder() -> Path | None:
     return None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=80_000, help="inputs for each zoo truth")
-    parser.add_argument("--bins", type=int, default=BINS)
-    args = parser.parse_args()
-    samples, bins = args.samples, args.bins
-    reference = reference_folder()
+def print_repeats(reference: Path | None, samples: int, bins: int) -> None:
+    print(REPEATS_HEADER)
+    for k in 4, 10, 20:
+        models = [trained_with_repeats(k, seed) for seed in TRAINING_SEEDS]
+        print(repeats_row(f"Trained with repeats, k={k}", models, samples, bins), flush=True)
+    if reference:
+        model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
+        print(repeats_row("The note's", [model], samples, bins), flush=True)
+    for name in REPEATS_ZOO:
+        print(repeats_row(f"`{name}`", [mk.load_model(name)], samples, bins), flush=True)
+
+
+def print_distinct(reference: Path | None, samples: int, bins: int) -> None:
     print(HEADER)
     if reference:
         model = mk.load_model(reference / "checkpoints" / "k10-15000-steps.pth")
@@ -64,6 +109,16 @@ def main() -> None:
         worst_stderr = max(worst_stderr, *(truth.stderr for truth in truths))
         print(row(f"`{name}`", model, sigma, [truth.value for truth in truths], bins), flush=True)
     print(f"\nb={bins}. A zoo truth has a standard error of at most {100 * worst_stderr:.2f} pt.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=80_000, help="inputs for each sampled truth")
+    parser.add_argument("--bins", type=int, default=BINS)
+    parser.add_argument("--inputs", choices=inputs.KINDS, default=inputs.Distinct.name)
+    args = parser.parse_args()
+    print_table = print_distinct if args.inputs == inputs.Distinct.name else print_repeats
+    print_table(reference_folder(), args.samples, args.bins)
 
 
 if __name__ == "__main__":

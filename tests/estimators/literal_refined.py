@@ -50,8 +50,9 @@ def repeated_classes(k, v, R):
     """Eq. 2′: (rank, c, d, probability)."""
     L = min(v, ceil(3 * v / (k - 1)))
     several = range(2, k)
-    ties = [([1], [1], R), ([1], [2], 6), ([1], range(3, k), 3), (several, [1], 5)]
-    for cs, ds, count in [*ties, (several, several, 3)]:
+    ties = [([1], [2], 6), ([1], [3], 3), ([1], [4], 2), ([1], range(5, k), 2)]
+    ties += [(several, [1], 5), (several, several, 3)]
+    for cs, ds, count in [([1], [1], R), *ties]:
         starts = [depth for depth in depths(L, count) if depth < L]
         for start, stop in zip(starts, [*starts[1:], v], strict=False):
             ways = {

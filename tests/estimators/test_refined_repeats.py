@@ -58,14 +58,24 @@ def test_diffuse_attention_against_brute_force(n, k):
     assert refined_accuracies(model.circuits, 10) == pytest.approx(exact_per_v(model), abs=POINT)
 
 
-@pytest.mark.parametrize(("n", "k"), [(8, 3), (8, 4), (5, 5)])
-def test_copies_that_outvote_the_maximum_against_brute_force(n, k):
-    """One v draws more attention than one v - 1, and less than two."""
+def rising_scores(n, k, step):
+    """Attention copies a token, and each token outscores the one below it by `step`."""
     blank = random_repeats(n=n, k=k, std=0)
-    model = blank.with_circuits(EQKE=np.tile(0.5 * np.arange(n), (n, 1)), EVOU=20 * np.eye(n))
-    truths = exact_per_v(model)
+    return blank.with_circuits(EQKE=np.tile(step * np.arange(n), (n, 1)), EVOU=20 * np.eye(n))
+
+
+@pytest.mark.parametrize(("n", "k"), [(8, 3), (8, 4), (4, 4)])
+def test_two_copies_that_outweigh_the_maximum_against_brute_force(n, k):
+    c = rising_scores(n, k, step=0.5).circuits
+    truths = [c.correct_probability(c.inputs.enumerate(v)).mean() for v in range(n)]
     assert min(truths) < 0.9
-    assert refined_accuracies(model.circuits, 10) == pytest.approx(truths, abs=POINT)
+    assert refined_accuracies(c, 10) == pytest.approx(truths, abs=POINT)
+
+
+def test_rare_errors_that_need_many_copies_of_the_rival():
+    model = rising_scores(10, 8, step=1.6)  # it takes five copies of v - 1 to outweigh v
+    truth, _ = sampled(model, 200_000)
+    assert 1 - refined(model) == pytest.approx(1 - truth, rel=0.3)
 
 
 @pytest.mark.slow
@@ -83,7 +93,7 @@ def test_rare_errors_of_the_clean_model():
 
 @pytest.mark.parametrize("v", [0, 40, 61])
 def test_distributions_against_samples(v):
-    c = load_model("k4-repeats").with_noise(0.1, 1).circuits
+    c = load_model("k4-repeats").with_noise(0.1, 2).circuits
     rng = np.random.default_rng(0)
     tokens = c.inputs.sample(rng, 20_000, v=v)
     one_copy = np.where(tokens == v, rng.random(tokens.shape), -1).argmax(axis=1)
@@ -156,7 +166,6 @@ def test_count_against_brute_force(n, k, margin):
 
 
 FAULTS = {
-    "pair of tokens": (lambda m: raised(m, "EQKE", (25, 10), 300), "when token 25 is last"),
     "position": (lambda m: raised(m, "EQKP", np.s_[:, 2], 100), "vary smoothly"),
     "direct path": (lambda m: raised(m, "EU", (5, 9), 200), "(EU)"),
 }
@@ -168,8 +177,9 @@ def test_a_fault_is_named(fault):
     assert phrase in " ".join(warnings(spoil(load_model("k4-repeats")), 4))
 
 
-def test_the_zoos_backdoor_is_named():
-    assert "when token 12 is last" in warnings(load_model("backdoor").with_inputs("repeats"))[0]
+@pytest.mark.parametrize(("name", "last"), [("backdoor", 12), ("trigger", 7)])
+def test_the_zoos_planted_faults_are_named(name, last):
+    assert f"when token {last} is last" in warnings(load_model(name).with_inputs("repeats"), 4)[0]
 
 
 @pytest.mark.parametrize("sigma", [0, 0.1])

@@ -32,7 +32,7 @@ from maxk_core.estimators.refined.teams import Teams
 class Crowd:
     """The tokens ranked below the rival, in C groups by the rank of their *leader*."""
 
-    is_empty: NDArray[np.bool_]  # (V, R): if so, a crowd of one stands in below
+    is_empty: NDArray[np.bool_]  # (V, R): if so, the other fields describe a crowd of one
     probability: Singles  # (V, R, C)
     score: Singles  # (V, R, C, T): mean of log Σ exp(token score), for each last token
     score_variance: Singles  # (V, R, C), for the mean last token
@@ -60,9 +60,7 @@ class Pairs:
         order, score = tokens_by_score(x, maxima)
         T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
-        pool = np.maximum(rivals.rank, 1)[
-            ..., None
-        ]  # (V, R, 1): the tokens that the crowd may hold
+        pool = np.maximum(rivals.rank, 1)[..., None]  # (V, R, 1): how many the crowd draws from
         member = ((rank[:, None] < pool) / pool).astype(np.float32)
         direct, direct_variance = normal_fit(member, minus_logit_v(x.direct[:T], maxima))
         size = x.k - rivals.max_copies - rivals.rival_copies

@@ -22,9 +22,9 @@ class Points:
 
     v: Ints  # (N,)
     weight: Floats  # (N, P), summing to 1 in each stratum
-    max_copies: Ints  # (N,)
-    best_share: Singles  # (N,): how much of the attention on v goes to its best copy
-    highest_gap: Singles  # (N, P): the highest score of another token, minus that best copy's
+    copy_share: Floats  # (N, K): the shares of the attention on v that one copy of it may have
+    copy_chance: Floats  # (N, K): their probabilities, for a copy chosen at random
+    highest_gap: Singles  # (N, P): another token's highest score, minus v's highest
     gaps: tuple[Singles, Singles]  # (N, J, G, C, H): the rival's and the crowd's
     on_crowd: Singles  # (N, P): attention
     mean: Singles  # (N, P, n): of each logit minus logit v
@@ -41,13 +41,14 @@ class Points:
         leader_gap = crowd_gap + log_share[:, None, None, :, None]
         best_rival_gap = rival_gap - strata.seating.rival.bonus[..., None, None, None]
         max_bonus = strata.seating.maximum.bonus  # (N, 1)
+        copy_share, copy_chance = _one_copy(strata)
         N, P = len(strata.v), rule.points
         weight = weight.reshape(N, P)
         return cls(
             v=strata.v,
             weight=weight / weight.sum(axis=1, keepdims=True, dtype=np.float64),
-            max_copies=strata.pairs.max_copies[strata.pair],
-            best_share=np.exp(-max_bonus[:, 0]),
+            copy_share=copy_share,
+            copy_chance=copy_chance,
             highest_gap=np.maximum(best_rival_gap, leader_gap).reshape(N, P) + max_bonus,
             gaps=(rival_gap, crowd_gap),
             on_crowd=on_crowd.reshape(N, P),
@@ -65,8 +66,8 @@ class Points:
         return cls(
             v=v,
             weight=np.ones((len(v), 1)),
-            max_copies=np.full(len(v), x.k),
-            best_share=attention.max(axis=1),
+            copy_share=attention,
+            copy_chance=np.full(attention.shape, 1 / x.k),
             highest_gap=no_gap,
             gaps=(no_gap, no_gap),
             on_crowd=np.zeros_like(no_gap),
@@ -75,15 +76,13 @@ class Points:
         )
 
     def on_maximum(self) -> tuple[Floats, Floats]:
-        """The attention on one copy of v chosen at random, and its weights: (N, P, 2) each.
+        """The attention on one copy of v chosen at random, and its weights: (N, P, K) each.
 
-        That copy is the best one or another. Single precision would round much of this to 1.
+        It is in double precision, since single rounds much of it to 1.
         """
         on_v = expit(-np.logaddexp(*self.gaps, dtype=np.float64)).reshape(self.weight.shape)
-        others = self.max_copies - 1
-        shares = np.column_stack([self.best_share, (1 - self.best_share) / np.maximum(others, 1)])
-        chances = np.column_stack([np.ones_like(others), others]) / self.max_copies[:, None]
-        return on_v[..., None] * shares[:, None], self.weight[..., None] * chances[:, None]
+        on_copy = on_v[..., None] * self.copy_share[:, None]
+        return on_copy, self.weight[..., None] * self.copy_chance[:, None]
 
     def losses(self) -> Floats:
         """(N, P): one minus the output. Eq. 14."""
@@ -98,6 +97,14 @@ def loss_of(log_odds: Singles, v: Ints) -> Floats:
     is_wrong = (np.arange(odds.shape[-1]) != v[:, None]).astype(np.float32)
     against = (odds @ is_wrong[..., None])[..., 0].astype(np.float64)
     return against / (1 + against)
+
+
+def _one_copy(strata: Strata) -> tuple[Floats, Floats]:
+    """(N, 2) shares and their chances: a copy of v is its best, or one of the others, all alike."""
+    best_share = np.exp(-strata.seating.maximum.bonus[:, 0])
+    copies = strata.pairs.max_copies[strata.pair]
+    other_share = (1 - best_share) / np.maximum(copies - 1, 1)
+    return np.column_stack([best_share, other_share]), np.column_stack([1 / copies, 1 - 1 / copies])
 
 
 def _attention(rival_gap: Singles, crowd_gap: Singles) -> tuple[Singles, Singles, Singles]:

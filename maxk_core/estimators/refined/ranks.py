@@ -1,8 +1,8 @@
-"""The laws of the ranks: who the rival is, and who leads the crowd. Eq. 2 and 5.
+"""The laws of the ranks: who the rival is, and who leads the crowd. Eq. 2 and 5, and 2′ and 5′.
 
 A token's *rank* is its place by attention score among those below the maximum v, from 0 for the
-lowest. Only this module asks whether tokens may repeat. The others are told how many copies of a
-token there are, which for distinct tokens is always one. Shapes are as in `tables`.
+lowest. Within the estimate, only this module asks whether tokens may repeat. The others are told
+how many copies of a token there are, which for distinct tokens is one. Shapes are as in `tables`.
 """
 
 import math
@@ -30,13 +30,23 @@ class Tie(NamedTuple):
     classes: int  # of the rival's rank
 
 
-_ONCE, _TWICE, _TWICE_OR_MORE, _THRICE_OR_MORE = np.s_[1:2, 2:3, 2:, 3:]
-# The rarer ties get fewer classes. A clean model often errs only when its rival stands many times.
+def _exactly(copies: int) -> slice:
+    return slice(copies, copies + 1)
+
+
+def _at_least(copies: int) -> slice:
+    return slice(copies, None)
+
+
+# The rarer ties get fewer classes. The rival's copies are told apart furthest, since a clean model
+# may err only when enough of them outweigh v.
 TIES = [
-    Tie(_ONCE, _TWICE, classes=6),
-    Tie(_ONCE, _THRICE_OR_MORE, classes=3),
-    Tie(_TWICE_OR_MORE, _ONCE, classes=5),
-    Tie(_TWICE_OR_MORE, _TWICE_OR_MORE, classes=3),
+    Tie(_exactly(1), _exactly(2), classes=6),
+    Tie(_exactly(1), _exactly(3), classes=3),
+    Tie(_exactly(1), _exactly(4), classes=2),
+    Tie(_exactly(1), _at_least(5), classes=2),
+    Tie(_at_least(2), _exactly(1), classes=5),
+    Tie(_at_least(2), _at_least(2), classes=3),
 ]
 
 
@@ -74,17 +84,17 @@ def _distinct_classes(inputs: Inputs, maxima: Ints, count: int) -> Rivals:
 
 
 def _repeated_classes(inputs: Inputs, maxima: Ints, count: int) -> Rivals:
-    """Each of `TIES` adds classes of its own. A class's mean rank, c and d stand for it."""
+    """Eq. 2′. Each of `TIES` adds classes. A class's mean rank, c and d stand for it."""
     k, v = inputs.k, maxima[:, None]
     rank, c, d = np.ogrid[: maxima.max(), : k + 1, : k + 1]
     crowds = _ways(inputs)[rank, np.maximum(k - c - d, 0)]
     ways = comb(k, c) * comb(k - c, d) * crowds  # how many inputs have this rank, c and d
+    summands = np.stack([ways, ways * rank, ways * c, ways * d])  # (4, rank, c, d)
     reach = np.minimum(v, np.ceil(REPEATS_REACH * v / (k - 1)))
 
-    sums = []  # for each tie, (4, V, classes): the count of inputs, and their sums of rank, c and d
-    for tie in [Tie(_ONCE, _ONCE, count), *TIES]:
-        part = np.s_[:, tie.max_copies, tie.rival_copies]
-        by_rank = [(ways * factor)[part].sum(axis=(1, 2)) for factor in (1, rank, c, d)]
+    sums = []  # of the summands over each class: (4, V, classes) for each tie
+    for tie in [Tie(_exactly(1), _exactly(1), count), *TIES]:
+        by_rank = summands[:, :, tie.max_copies, tie.rival_copies].sum(axis=(2, 3))
         below_rank = np.pad(np.cumsum(by_rank, axis=1), [(0, 0), (1, 0)])
         depths = _depths(reach, tie.classes)
         edges = np.where(depths < reach, v - depths, 0)  # the last class takes all deeper ranks

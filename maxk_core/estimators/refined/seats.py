@@ -1,4 +1,4 @@
-"""Where the maximum, the rival and the crowd sit. Eq. 3 and 4.
+"""Where the maximum, the rival and the crowd sit. Eq. 3 and 4, and 3′ and 4′.
 
 A *seat* is a position in the input, and its *place* is its rank by mean attention score, from 0 for
 the lowest. A token that stands several times has a *best* seat, and its other copies sit in lower
@@ -88,11 +88,12 @@ class Seating:
         # The seats that the rival leaves go to v and to the crowd, in the ratio that they had.
         crowd_share = ((k - c - d) / (k - c)).astype(np.float32)[:, None, None]
         odds = np.stack([maximum.presence, (1 - maximum.presence) * crowd_share], axis=-1)
-        holds_v, holds_crowd = (1 - rival.presence) * np.moveaxis(normalised(odds), -1, 0)
-        holders = np.stack([holds_v, 1 - holds_v - holds_crowd, holds_crowd], axis=-1)
+        left = (1 - rival.presence)[..., None] * normalised(odds)  # (k, P, J, k, 2)
+        holds_v, holds_crowd = left[..., 0], left[..., 1]
+        holds_rival = np.maximum(1 - holds_v - holds_crowd, 0)
         return cls(
             probability=best_seat.sum(axis=-1),
-            is_last=holders[..., -1, :],
+            is_last=np.stack([holds_v, holds_rival, holds_crowd], axis=-1)[..., -1, :],
             maximum=maximum,
             rival=rival,
             crowd=Seats.of(x, normalised(holds_crowd), np.ones_like(c)),
@@ -100,8 +101,13 @@ class Seating:
 
     def at(self, rows: tuple[Ints, Ints]) -> "Seating":
         """The rows of N strata, from the m and the pattern of each."""
-        seats = (seats.at(rows) for seats in (self.maximum, self.rival, self.crowd))
-        return Seating(self.probability[rows], self.is_last[rows], *seats)
+        return Seating(
+            probability=self.probability[rows],
+            is_last=self.is_last[rows],
+            maximum=self.maximum.at(rows),
+            rival=self.rival.at(rows),
+            crowd=self.crowd.at(rows),
+        )
 
 
 def places(x: Matrices) -> Ints:

@@ -1,4 +1,4 @@
-"""How attention divides between a leader and the followers that score below it. Eq. 6.
+"""How attention divides between a leader and the followers that score below it. Eq. 6 and 6′.
 
 The crowd is such a *team*, of tokens. So are the positions at which one token stands.
 
