@@ -57,7 +57,10 @@ class Pairs:
 
     @classmethod
     def of(cls, x: Matrices, maxima: Ints, rivals: Rivals, groups: int) -> "Pairs":
-        order, score = tokens_by_score(x, maxima)
+        by_score, score = tokens_by_score(x, maxima)
+        # A copy of v is neither the rival nor in the crowd, so the tokens below v come first.
+        below_v_first = np.argsort(by_score >= maxima[:, None], axis=1, kind="stable")
+        order = np.take_along_axis(by_score, below_v_first, axis=1)
         T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
         pool = np.maximum(rivals.rank, 1)[..., None]  # (V, R, 1): how many the crowd draws from

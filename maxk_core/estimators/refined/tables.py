@@ -67,7 +67,7 @@ def minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:
 
 
 def tokens_by_score(x: Matrices, maxima: Ints) -> tuple[Ints, Singles]:
-    """The tokens below v from the lowest score up, then the rest; and each token's score: (V, T).
+    """(V, T): what another token can be, from the lowest score up, then the rest; and the scores.
 
     Eq. 1: scores are averaged over the last token, where it is not the maximum. Ordering tokens by
     their own value would not do, since noise or a fault can make a small token take the attention.
@@ -75,5 +75,4 @@ def tokens_by_score(x: Matrices, maxima: Ints) -> tuple[Ints, Singles]:
     T = maxima.max() + 1
     other_token = x.inputs.other_token(maxima)[:, :T]
     score = other_token.astype(np.float32) @ x.token_score[:T, :T].T
-    is_below = np.arange(T) < maxima[:, None]
-    return np.argsort(np.where(is_below, score, np.inf), axis=1, kind="stable"), score
+    return np.argsort(np.where(other_token > 0, score, np.inf), axis=1, kind="stable"), score
