@@ -23,8 +23,8 @@ MOST_BYTES = 256 * 2**20  # of models in memory; the rest are read again when th
 def _bytes_held(model: Model) -> int:
     # There are three circuit matrices of n × n float64s, and three of n × k.
     circuit_bytes = 3 * 8 * model.n * (model.n + model.k)
-    matrices = [*model.weights.values(), *model.edited.values()]
-    return circuit_bytes + sum(matrix.nbytes for matrix in matrices)
+    arrays = [*model.parameters.values(), *model.edited.values()]
+    return circuit_bytes + sum(array.nbytes for array in arrays)
 
 
 class Folder:

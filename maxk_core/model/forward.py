@@ -18,10 +18,21 @@ _LOGIT_SECONDS = 3e-8
 _MULTIPLY_ADD_SECONDS = 1e-10
 
 
-def multiply_out(weights: Matrices, attn_scale: float) -> dict[str, Floats]:
-    """The circuit matrices of the note's sections 3.3 and 3.4, for one model or a stack of them."""
-    E, P, Q, K, V, O, U = (weights[name] for name in "EPQKVOU")  # noqa: E741
-    queries = (E + P[..., -1:, :]) @ Q @ K.mT * attn_scale
+def multiply_out(parameters: Matrices, attn_scale: float) -> dict[str, Floats]:
+    """The circuit matrices of the note's sections 3.3 and 3.4, for one model or a stack of them.
+
+    Biases fold in exactly. In a stack, each is (D, 1, columns). b_K adds the same number to the
+    score of every position, so the softmax cancels it.
+    """
+    E, P, Q, K, V, O, U = (parameters[name] for name in "EPQKVOU")  # noqa: E741
+
+    def bias(letter: str) -> Floats:
+        matrix = parameters[letter]
+        return parameters.get(f"b_{letter}", np.zeros_like(matrix[..., :1, :]))
+
+    queries = ((E + P[..., -1:, :]) @ Q + bias("Q")) @ K.mT * attn_scale
+    # Attention sums to 1, so b_V passes through it unchanged.
+    constant_logits = (bias("V") @ O + bias("O")) @ U + bias("U")
     VOU = V @ O @ U
     return {
         "EQKE": queries @ E.mT,
@@ -29,7 +40,7 @@ def multiply_out(weights: Matrices, attn_scale: float) -> dict[str, Floats]:
         "EVOU": E @ VOU,
         "PVOU": P @ VOU,
         "EU": E @ U,
-        "PU": P @ U,
+        "PU": P @ U + constant_logits,
     }
 
 

@@ -1,11 +1,17 @@
-"""Whether a model does the task at all. One that does not has often been misread."""
+"""What to tell someone who loads a model of their own.
 
+One that does not do the task has often been misread. One that does may still do worse on inputs
+with repeats, which no number about distinct tokens shows.
+"""
+
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from maxk_core.arrays import Ints
+from maxk_core.model.inputs import Distinct, Inputs, Repeats
 from maxk_core.model.weights import Model
 
 SAMPLES = 1000
@@ -13,32 +19,64 @@ _MOSTLY = 0.5
 _NEARLY_ALWAYS = 0.9
 # One matrix, or those that are kept in the same kind of module and so go wrong together.
 _TRANSPOSED_TOGETHER = (*"EPQKVOU", "QK", "VO", "EU", "QKV", "QKVO", "QKVOU", "EQKVOU")
-_MINIMUM_RECIPE = (
-    "Reversing the rows of E and the columns of U turns it into the same model for the maximum, "
-    "exactly: dataclasses.replace(model, E=model.E[::-1], U=model.U[:, ::-1]), then "
-    "mk.save_model. See “A model of the minimum” in docs/models.md."
-)
+_MOST_SAMPLES = 20_000  # of each kind of inputs
+# Repeats are clearly worse if they add half to the loss, and at least the first of these to it.
+# To add the second is clearly worse whatever the loss.
+_SMALLEST_GAP, _LARGE_GAP = 0.002, 0.03
+_STDERRS = 4  # that the gap must also exceed
 
 
 def model_warnings(model: Model) -> list[str]:
-    """A sentence with likely causes if the model does not pick the maximum.
+    """The inputs are drawn from a fixed seed, so a model always gets the same sentences."""
+    warnings = task_warning(model), repeats_warning(model)
+    return [warning for warning in warnings if warning]
 
-    The inputs are drawn from a fixed seed, so a model always gets the same sentence.
-    """
+
+def repeats_warning(model: Model) -> str | None:
+    """A sentence if the model is judged on distinct tokens, and does clearly worse with repeats."""
+    if model.input_kind != Distinct.name:
+        return None
+    without, variance_without = _soft_accuracy(model, model.inputs)
+    with_repeats, variance_with = _soft_accuracy(model, Repeats(model.n, model.k))
+    clear_gap = np.clip((1 - without) / 2, _SMALLEST_GAP, _LARGE_GAP)
+    sampling_noise = _STDERRS * math.sqrt(variance_without + variance_with)
+    if without - with_repeats < max(clear_gap, sampling_noise):
+        return None
+    return (
+        f"This model does worse when tokens may repeat: its soft accuracy is about "
+        f"{with_repeats:.4f} with repeats, against {without:.4f} on the distinct tokens that it is "
+        'judged on here. To judge it with repeats, use model.with_inputs("repeats"), '
+        "--inputs repeats, or “Inputs” in the sidebar."
+    )
+
+
+def _soft_accuracy(model: Model, inputs: Inputs) -> tuple[float, float]:
+    """The accuracy and its sampling variance. A model with more tokens gets fewer samples."""
+    slowdown = min(max(model.n // 64, 1), 10)
+    samples = _MOST_SAMPLES // slowdown
+    if inputs.count() <= samples:
+        every_input = np.concatenate([inputs.enumerate(v) for v in inputs.maxima.tolist()])
+        return float(model.circuits.correct_probability(every_input).mean()), 0.0
+    right = model.circuits.correct_probability(inputs.sample(np.random.default_rng(0), samples))
+    return float(right.mean()), float(right.var()) / samples
+
+
+def task_warning(model: Model) -> str | None:
+    """A sentence with likely causes if the model does not pick the maximum."""
     tokens = model.inputs.sample(np.random.default_rng(0), SAMPLES)
     answers = model.logits(tokens).argmax(axis=1)
     right = np.mean(answers == tokens.max(axis=1))
     if right >= _NEARLY_ALWAYS:
-        return []
+        return None
     cause = _transposition(model, tokens, right)
     if cause is None:
         if right >= _MOSTLY:
-            return []
-        cause = _other_task(tokens, answers)
-    return [
+            return None
+        cause = _other_task(model, tokens, answers)
+    return (
         f"This model does not pick the maximum reliably: that is its top answer on {right:.0%} of "
         f"{SAMPLES:,} random inputs. {cause}"
-    ]
+    )
 
 
 def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
@@ -67,7 +105,7 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
     )
 
 
-def _other_task(tokens: Ints, answers: Ints) -> str:
+def _other_task(model: Model, tokens: Ints, answers: Ints) -> str:
     """A sentence naming the task that the answers fit, or else listing the likely causes."""
     ranked = np.sort(tokens, axis=1)
     tasks = {
@@ -82,8 +120,21 @@ def _other_task(tokens: Ints, answers: Ints) -> str:
     # Short inputs need a higher share: a guess between two tokens is the minimum half the time.
     if shares[task] >= _MOSTLY + 0.5 / tokens.shape[1] ** 2:
         finding = f"It picks {task} on {shares[task]:.0%}, so it was likely trained for that."
-        return f"{finding} {_MINIMUM_RECIPE}" if task == "the minimum" else finding
+        return f"{finding} {_minimum_recipe(model)}" if task == "the minimum" else finding
     return (
         "Likely causes: it is untrained, or trained for another task or for shorter inputs; a "
         "matrix is transposed or under the wrong name; or the attention scale is wrong."
+    )
+
+
+def _minimum_recipe(model: Model) -> str:
+    parts = "the rows of E and the columns of U"
+    changes = "E=model.E[::-1], U=model.U[:, ::-1]"
+    if "U" in model.biases:
+        parts += ", with its bias,"
+        changes += ', biases={**model.biases, "U": model.biases["U"][::-1]}'
+    return (
+        f"Reversing {parts} turns it into the same model for the maximum, exactly: "
+        f"dataclasses.replace(model, {changes}), then mk.save_model. See “A model of the minimum” "
+        "in docs/models.md."
     )

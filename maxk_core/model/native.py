@@ -15,6 +15,7 @@ from maxk_core.model.weights import Model, check_model
 FORMAT_VERSION = 3  # the newest that is read
 EDITED = "edited."  # format 2 adds an array of this prefix for each circuit matrix set by hand
 INPUTS = "inputs"  # format 3 adds the kind of inputs, unless they are distinct
+WITH_BIASES = 3  # the first format that holds b_Q to b_U
 
 
 def _for_json(value: object) -> object:
@@ -26,14 +27,14 @@ def _for_json(value: object) -> object:
 
 def _format_version(model: Model) -> int:
     """The oldest format that can hold it, so that as many releases as possible can open it."""
-    if model.input_kind != Distinct.name:
+    if model.biases or model.input_kind != Distinct.name:
         return 3
     return 2 if model.edited else 1
 
 
 def to_npz(model: Model) -> bytes:
     arrays: dict[str, Any] = {
-        **model.weights,
+        **model.parameters,
         **{EDITED + name: matrix for name, matrix in model.edited.items()},
         "attn_scale": np.float64(model.attn_scale),
         "format_version": np.int64(_format_version(model)),

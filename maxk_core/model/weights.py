@@ -1,7 +1,8 @@
 """The model of the note's section 2: its weights, checked and read-only, and ways to change them.
 
 It reads k tokens from a vocabulary of n, and has width d. E and P embed tokens and positions; Q, K,
-V and O are the attention head; U unembeds. Outputs come from their products, the `Circuits`.
+V and O are the attention head; U unembeds. Each of the last five may have a bias, which is added
+to what it puts out. Outputs come from their products, the `Circuits`.
 """
 
 import hashlib
@@ -21,8 +22,9 @@ from maxk_core.model.circuits import CIRCUITS, SCORES, Circuits
 from maxk_core.model.forward import multiply_out
 from maxk_core.model.inputs import KINDS, Distinct, Inputs, check_kind, check_tokens
 
-# Noise is drawn in this order.
+# Noise is drawn in this order: the matrices, and then the biases that a model has.
 MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
+BIASES = {"Q": "b_Q", "K": "b_K", "V": "b_V", "O": "b_O", "U": "b_U"}  # matrix -> its bias's name
 
 
 def shapes(n: int, k: int, d: int, h: int) -> dict[str, tuple[int, int]]:
@@ -32,7 +34,7 @@ def shapes(n: int, k: int, d: int, h: int) -> dict[str, tuple[int, int]]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A one-layer, one-head, attention-only transformer without biases. Immutable."""
+    """A one-layer, one-head, attention-only transformer. Immutable."""
 
     E: Floats  # (n, d)
     P: Floats  # (k, d)
@@ -49,10 +51,11 @@ class Model:
     notes: tuple[str, ...] = ()  # sentences on what its reader had to assume or choose
     edited: Mapping[str, Floats] = field(default_factory=dict)  # circuit matrices set by hand
     input_kind: str = Distinct.name  # or "repeats": which `inputs` it is judged on
+    biases: Mapping[str, Floats] = field(default_factory=dict)  # by matrix: (its columns,)
 
     def __post_init__(self) -> None:
         for name in MATRICES:
-            object.__setattr__(self, name, _checked_matrix(name, getattr(self, name)))
+            object.__setattr__(self, name, _checked_array(name, getattr(self, name)))
         object.__setattr__(self, "attn_scale", limits.check_scale(self.attn_scale))
         check_kind(self.input_kind)
         n, k, d, h = self.n, self.k, self.d, self.d_head
@@ -67,10 +70,27 @@ class Model:
         limits.whole("The head width d_head", h, 1, limits.MAX_D)
         edited = {name: self._checked_circuit(name) for name in sorted(self.edited)}
         object.__setattr__(self, "edited", MappingProxyType(edited))
+        object.__setattr__(self, "biases", MappingProxyType(self._checked_biases()))
+
+    def _checked_biases(self) -> dict[str, Floats]:
+        if not isinstance(self.biases, Mapping):
+            raise MaxKError('The biases must map matrices to vectors, as in {"U": b_U}.')
+        biases = {}
+        for letter in limits.some_of("A matrix with a bias", list(self.biases), tuple(BIASES)):
+            name = BIASES[letter]
+            bias = _checked_array(name, self.biases[letter], axes=1)
+            columns = self.weights[letter].shape[1]
+            if len(bias) != columns:
+                raise MaxKError(
+                    f"Mismatched shapes: {name} has {len(bias)} entries but must have {columns}, "
+                    f"one for each column of {letter}."
+                )
+            biases[letter] = bias
+        return biases
 
     def _checked_circuit(self, name: str) -> Floats:
         limits.one_of("A circuit matrix", name, CIRCUITS)
-        matrix = _checked_matrix(name, self.edited[name], limits.MAX_CIRCUIT_MAGNITUDE)
+        matrix = _checked_array(name, self.edited[name], limit=limits.MAX_CIRCUIT_MAGNITUDE)
         rows = self.k if name in ("PVOU", "PU") else self.n
         columns = self.k if name == "EQKP" else self.n
         shape = (rows, columns)
@@ -81,11 +101,15 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew, so that it is read-only too."""
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
-        values["edited"] = dict(self.edited)  # a read-only mapping cannot be pickled
+        # A read-only mapping cannot be pickled.
+        values["edited"] = dict(self.edited)
+        values["biases"] = dict(self.biases)
         return Model, tuple(values.values())
 
     def __repr__(self) -> str:
         parts = [repr(self.name), f"k={self.k}", f"n={self.n}", f"d={self.d}"]
+        if self.biases:
+            parts.append(f"biases={list(self.biases)}")
         if self.edited:
             parts.append(f"edited={list(self.edited)}")
         if self.input_kind != Distinct.name:
@@ -117,12 +141,19 @@ class Model:
     def weights(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in MATRICES}
 
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        """The seven `weights`, and then any biases, under the names b_Q to b_U."""
+        return self.weights | {BIASES[letter]: bias for letter, bias in self.biases.items()}
+
     @cached_property
     def fingerprint(self) -> str:
         """SHA-256 of everything that decides the model's outputs and its accuracy."""
         digest = hashlib.sha256(repr((self.n, self.k, self.d, self.attn_scale)).encode())
         for matrix in self.weights.values():
             digest.update(matrix.astype("<f8").tobytes())
+        for letter, bias in self.biases.items():
+            digest.update(BIASES[letter].encode() + bias.astype("<f8").tobytes())
         for name, matrix in self.edited.items():
             digest.update(name.encode() + matrix.astype("<f8").tobytes())
         if self.input_kind != Distinct.name:  # saved sweeps hold hashes that leave the default out
@@ -131,7 +162,7 @@ class Model:
 
     @cached_property
     def circuits(self) -> Circuits:
-        products = multiply_out(self.weights, self.attn_scale)
+        products = multiply_out(self.parameters, self.attn_scale)
         matrices = {**products, **self.edited}
         return Circuits(**matrices, attn_scale=self.attn_scale, input_kind=self.input_kind)
 
@@ -144,8 +175,8 @@ class Model:
     def with_noise(self, sigma: float, seed: int = 0, only: Collection[str] = MATRICES) -> "Model":
         """A new model with N(0, σ²) added to each weight of the matrices in `only`.
 
-        One seed is one draw, scaled by σ, and a matrix gets the same draw whichever others are
-        chosen. An edited circuit matrix stays as it was set.
+        A bias gets noise when its matrix does. One seed is one draw, scaled by σ, and a matrix gets
+        the same draw whichever others are chosen. An edited circuit matrix stays as it was set.
         """
         sigma = limits.check_sigma(sigma)
         seed = limits.check_seed(seed)
@@ -162,12 +193,17 @@ class Model:
         rng = np.random.default_rng(seed)
         draws = {name: rng.standard_normal(matrix.shape) for name, matrix in self.weights.items()}
         noised: dict[str, Any] = {name: self.weights[name] + sigma * draws[name] for name in chosen}
+        biases = dict(self.biases)
+        for letter, bias in self.biases.items():
+            draw = rng.standard_normal(bias.shape)
+            if letter in chosen:
+                biases[letter] = bias + sigma * draw
         noise: dict[str, Any] = {"sigma": sigma, "seed": seed}
         if chosen != MATRICES:
             noise["only"] = list(chosen)
         if "noise" in self.metadata:
             noise["after"] = self.metadata["noise"]
-        return replace(self, **noised, metadata={**self.metadata, "noise": noise})
+        return replace(self, **noised, biases=biases, metadata={**self.metadata, "noise": noise})
 
     def with_scale(self, attn_scale: float) -> "Model":
         """The same weights under another attention scale."""
@@ -195,22 +231,25 @@ def check_model(model: object) -> Model:
     return model
 
 
-def _checked_matrix(name: str, given: Any, limit: float = limits.MAX_MAGNITUDE) -> Floats:
+def _checked_array(
+    name: str, given: Any, axes: int = 2, limit: float = limits.MAX_MAGNITUDE
+) -> Floats:
+    kind = "a matrix" if axes == 2 else "a vector"
     try:
         if hasattr(given, "detach"):  # a torch tensor or parameter; NumPy lacks bfloat16
             given = given.detach().cpu()
             given = given.double() if given.is_floating_point() else given
         array = np.asarray(given)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise MaxKError(f"{name} cannot be read as a matrix of numbers: {error}") from error
+        raise MaxKError(f"{name} cannot be read as {kind} of numbers: {error}") from error
     if array.dtype.kind not in "fiu":
         raise MaxKError(f"{name} must hold real numbers, not {array.dtype}.")
-    if array.ndim != 2:
-        raise MaxKError(f"{name} must be a matrix, but its shape is {array.shape}.")
+    if array.ndim != axes:
+        raise MaxKError(f"{name} must be {kind}, but its shape is {array.shape}.")
     if not np.isfinite(array).all():
         raise MaxKError(f"{name} holds NaN or infinite weights. Use a checkpoint that is finite.")
     with np.errstate(over="ignore"):
-        matrix = frozen(array)
-    if np.abs(matrix).max(initial=0) > limit:
+        checked = frozen(array)
+    if np.abs(checked).max(initial=0) > limit:
         raise MaxKError(f"{name} holds a weight past the limit of {limit:g}.")
-    return matrix
+    return checked

@@ -12,7 +12,7 @@ from maxk_core.analysis.surprise.readings import READINGS, reading_of
 from maxk_core.analysis.surprise.result import verdict
 from maxk_core.analysis.surprise.trials import Trial
 from maxk_core.model.circuits import CIRCUITS
-from tests.helpers import random_model
+from tests.helpers import every_input, random_model
 
 N = 6
 
@@ -79,6 +79,59 @@ def test_a_full_reading_is_the_model_itself(name, size):
     real = model.circuits.correct_probability(tokens)
     assert 1 - trial.losses(exact).ravel() == pytest.approx(real, abs=1e-5)
     assert reading.blurred(exact, 0).circuits.correct_probability(tokens) == pytest.approx(real)
+
+
+def test_biases_are_read_and_paid_for_among_the_weights():
+    rng = np.random.default_rng(0)
+    biases = {"Q": rng.normal(size=3), "V": rng.normal(size=3), "U": rng.normal(size=9)}
+    plain = random_model(n=9, k=4, d_head=3)
+    model = replace(plain, biases=biases)
+    reading, without = reading_of(model, "weights"), reading_of(plain, "weights")
+    extra = reading.cost(reading.everything(2)) - without.cost(without.everything(2))
+    assert extra == 2 * (3 + 3 + 9) + 3 * 8
+    unread = reading.blurred(reading.nothing, seed=0)
+    assert not np.allclose(unread.biases["U"], biases["U"])
+    for name in READINGS:
+        reading = reading_of(model, name)
+        exact = reading.everything(60)
+        trial = Trial(reading, exact, 3, 20, rng)
+        tokens = trial.tokens.reshape(-1, 4)
+        real = model.circuits.correct_probability(tokens)
+        assert 1 - trial.losses(exact).ravel() == pytest.approx(real, abs=1e-5)
+        assert reading.blurred(exact, 0).circuits.correct_probability(tokens) == pytest.approx(real)
+
+
+def test_a_model_that_is_all_bias_pays_for_that_alone():
+    model = replace(constant_model(), U=np.zeros((1, N)), biases={"U": 1000 * np.eye(N)[-1]})
+    blocks = surprise(model, 0.9).blocks
+    assert blocks.query("bits_each > 0")["block"].tolist() == ["b_U", "PU", "PU"]
+
+
+@pytest.mark.parametrize(("n", "k"), [(5, 2), (3, 3)])
+def test_with_repeats_the_accuracies_are_those_of_every_input(n, k):
+    eye, zero = np.eye(n), np.zeros((n, n))
+    rising = np.tile(3.0 * np.arange(n), (n, 1))
+    model = mk.Model(eye, zero[:k], rising, eye, 8 * eye, eye, eye).with_inputs("repeats")
+    tokens = np.array(every_input(n, k, "repeats"))
+    result = surprise(model, 0.7)
+    for row in result.totals.itertuples():
+        draws = [result.blurred(row.reading, seed) for seed in range(200)]
+        assert draws[0].inputs == model.inputs
+        truths = [draw.circuits.correct_probability(tokens).mean() for draw in draws]
+        stderr = np.std(truths) / np.sqrt(len(truths))
+        assert row.low - 3 * stderr < np.mean(truths) < row.high + 3 * stderr
+        assert row.low >= 0.7
+
+
+def test_a_claim_is_about_the_models_own_inputs():
+    """With repeats, the top token is the maximum only if it is there: 1 - (5/6)^6 of the time."""
+    model = constant_model().with_inputs("repeats")
+    with pytest.raises(mk.MaxKError, match=r"above this model's own accuracy, 0\.6651"):
+        surprise(model, 0.9)
+    for name in READINGS:
+        reading = reading_of(model, name)
+        trial = Trial(reading, reading.nothing, 10_000, 1, np.random.default_rng(0))
+        assert 1 - trial.losses(reading.nothing).mean() == pytest.approx(1 / N, abs=0.011)
 
 
 def test_the_totals_are_near_the_fewest_bits_that_a_closed_form_allows(result):

@@ -225,6 +225,23 @@ def test_format_2_still_opens():
     np.testing.assert_array_equal(model.circuits.EVOU, plain.circuits.EVOU)
 
 
+def test_format_3_still_opens():
+    """It holds format 1's weights, with two biases and repeats."""
+    model, plain = load_model(FORMAT_1.with_name("format-3.npz")), load_model(FORMAT_1)
+    assert model.inputs.name == "repeats"
+    assert list(model.biases) == ["K", "U"]
+    tokens = [[2, 0, 3], [1, 1, 0]]
+    np.testing.assert_allclose(model.logits(tokens), plain.logits(tokens) + np.arange(4))
+
+
+@pytest.mark.parametrize(("kind", "version"), [("distinct", 1), ("repeats", 3)])
+def test_a_saved_model_keeps_its_inputs(tmp_path, kind, version):
+    saved = MODEL.with_inputs(kind)
+    opened = load(tmp_path, to_npz(saved))
+    assert (opened.inputs.name, opened.fingerprint) == (kind, saved.fingerprint)
+    assert np.load(io.BytesIO(to_npz(saved)))["format_version"] == version
+
+
 def test_only_an_edited_model_needs_format_2(tmp_path):
     with np.load(io.BytesIO(to_npz(MODEL))) as ours, np.load(FORMAT_1) as released:
         assert (ours.files, ours["format_version"]) == (released.files, 1)

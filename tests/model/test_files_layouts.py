@@ -107,14 +107,6 @@ def test_multihead_attention_matches_torch():
         assert "there is one head" in model.notes[-1]
 
 
-@pytest.mark.parametrize("place", [0, 17])
-def test_a_packed_bias_on_queries_or_values_is_refused(place):
-    state = Net().state_dict()
-    state["attn.in_proj_bias"][place] = 1
-    with pytest.raises(MaxKError, match="non-zero biases"):
-        load_model(state)
-
-
 ZERO_MLP = {"blocks.0.mlp.W_in": torch.zeros(5, 20), "blocks.0.mlp.W_out": torch.zeros(20, 5)}
 HARMLESS = {
     "tl_parameters": {**lens(), **ZERO_MLP, "blocks.0.mlp.b_in": torch.zeros(20)},
@@ -256,7 +248,7 @@ REFUSED = [
     ("unknown tensors.*final_norm", {**modules(), "final_norm": ONES}, None),
     ("an MLP", {**lens(), **ZERO_MLP, "blocks.0.mlp.b_out": ONES}, None),
     ("extra learned key", Net(add_bias_kv=True).state_dict(), None),
-    ("non-zero biases.*ask", {**modules(OWN), "ask.bias": torch.ones(4)}, OWN_NAMES),
+    ("non-zero biases.*lookup", {**modules(OWN), "lookup.bias": ONES}, OWN_NAMES),
     ("unknown tensors.*fc", {**modules(OWN), "fc.weight": torch.ones(5, 5)}, OWN_NAMES),
     ("unknown tensors.*init_proj", {**modules(), "init_proj.weight": torch.ones(5, 5)}, None),
     ("holds no weights, only 'config', 'epoch'", {"config": CONFIG, "epoch": 3}, None),
@@ -264,7 +256,11 @@ REFUSED = [
     ("no tensor named 'nope'.*tok.weight", modules(), {"Q": "nope.T"}),
     ("could mean 'a.E', 'b.E'", {"a": note(), "b": note()}, {"E": "E"}),
     ("Mismatched shapes: K.*transposed", modules(), {"K": "k_proj.weight"}),
-    ("one of E, P, Q, K, V, O, U, not 'W'", modules(), {"W": "tok.weight"}),
+    (
+        "one of E, P, Q, K, V, O, U, b_Q, b_K, b_V, b_O, b_U, not 'W'",
+        modules(),
+        {"W": "tok.weight"},
+    ),
     ("must map matrices", modules(), ["tok.weight"]),
     ("only P can be cut", modules(), {"E": "tok.weight[:3]"}),
     ("more than its 3 rows", modules(), {"P": "pos.weight[:4]"}),

@@ -58,7 +58,7 @@ NOT_OURS = [
     ("LayerNorm.*LNPre", configured(normalization_type="LNPre")),
     ("an MLP", {**lens(), "blocks.0.mlp.W_in": torch.ones(5, 8)}),
     ("an MLP.*attn_only", configured(attn_only=False)),
-    ("non-zero biases.*b_O", {**lens(), f"{ATTN}b_O": ONES * 1e-6}),
+    ("non-zero biases.*b_E", {**lens(), "embed.b_E": ONES * 1e-6}),
     ("non-zero biases", {**note(), "bias": ONES * torch.nan}),
     ("rotary", {**without(lens(), "pos_embed.W_pos"), f"{ATTN}rotary_sin": ONES}),
     ("positional.*shortformer", configured(positional_embedding_type="shortformer")),
@@ -98,6 +98,43 @@ def test_other_models(tmp_path, write, message, content):
         load(tmp_path, write(content))
 
 
+def test_a_refusal_gives_all_its_obstacles_at_once():
+    content = {
+        **configured(n_heads=2, n_layers=2, attn_scores_soft_cap=50.0, bos_token_id=6),
+        f"{ATTN}W_Q": torch.ones(2, 5, 4),
+        f"{ATTN}b_Q": torch.ones(2, 4),
+        f"{ATTN}mask": torch.eye(3).bool(),
+        "blocks.1.attn.W_Q": torch.ones(2, 5, 4),
+        "blocks.0.mlp.W_in": torch.ones(5, 8),
+        "ln_final.w": ONES,
+        "ln_final.b": ONES,
+        "unembed.W_U": torch.ones(5, 6),
+        "embed.b_E": ONES,
+        "temperature": torch.tensor(2.0),
+    }
+    with pytest.raises(MaxKError) as caught:
+        read_model(as_torch(content), "model.pt")
+    for obstacle in (
+        "more than one head ('blocks.0.attn.W_Q' has 2 heads, 'config.n_heads' is 2)",
+        "more than one layer ('blocks.1.attn.W_Q', 'config.n_layers' is 2)",
+        "LayerNorm ('ln_final.w', 'ln_final.b')",
+        "an MLP",
+        "a soft cap",
+        "an attention mask",
+        "unequal vocabularies",
+        "'config.bos_token_id' is 6",
+        "could not be placed: 'embed.b_E'.",
+        "beside the weights: 'temperature'.",
+    ):
+        assert str(caught.value).count(obstacle) == 1
+
+
+def test_a_missing_matrix_hides_no_other_obstacle():
+    content = {**without(configured(n_layers=0), "pos_embed.W_pos"), "ln_final.weight": ONES}
+    with pytest.raises(MaxKError, match=r"LayerNorm.*no learned position.*no attention layer"):
+        read_model(as_torch(content), "model.pt")
+
+
 def torchscript():
     file = io.BytesIO()
     torch.jit.save(torch.jit.trace(torch.nn.Linear(5, 5), ONES), file)
@@ -122,6 +159,10 @@ def view_claiming(shape, stride):
 
 def bomb():
     return zipped({"E.npy": bytes(limits.MAX_FILE_BYTES + 1)}, zipfile.ZIP_DEFLATED)
+
+
+def native_with(**entries):
+    return as_npz({**note(), "format_version": 3, **entries})
 
 
 class Steps(list):
@@ -151,6 +192,9 @@ BAD_FILES = [
     ("holds meta", lambda: with_e(torch.ones(7, 5, device="meta"))),
     ("format 4, newer.*Upgrade", lambda: as_npz({"format_version": 4, "renamed": ONES})),
     ("format_version is not", lambda: as_npz({**note(), "format_version": "one"})),
+    ("'inputs' is 'both'.*'distinct' or 'repeats'", lambda: native_with(inputs="both")),
+    ("'inputs' is 1, but must be the text", lambda: native_with(inputs=1)),
+    ("'inputs' is not a plain value", lambda: native_with(inputs=["distinct", "repeats"])),
     ("metadata is not a JSON object", lambda: as_npz({**note(), "metadata": "[1]"})),
     ("text but not JSON", lambda: as_npz({**lens(), "config": str(CONFIG)})),
     ("The file is larger than the limit of 100 MB", lambda: bytes(limits.MAX_FILE_BYTES + 1)),

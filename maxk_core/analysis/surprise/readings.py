@@ -17,7 +17,7 @@ from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.forward import Matrices, multiply_out
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import BIASES, Model
 
 READINGS = {
     "weights": "the budget: the parameters, each read no more closely than it matters",
@@ -87,7 +87,8 @@ class Reading:
         about = f"{self.model.name} as {self.name} knows it at {self.cost(plan):,.0f} bits"
         model = replace(self.model, name=f"{self.model.name}, blurred", source=about, metadata={})
         if self.name == BUDGET:
-            return replace(model, **matrices)
+            biases = {letter: matrices.pop(BIASES[letter])[0] for letter in model.biases}
+            return replace(model, **matrices, biases=biases)
         matrices["PU"] = matrices["PU"].repeat(model.k, axis=0)  # only its last row was read
         return model.with_circuits(**matrices)
 
@@ -107,7 +108,8 @@ def reading_of(model: Model, name: str) -> Reading:
     if limits.one_of("The reading", name, READINGS) not in readings_of(model):
         raise MaxKError(NO_BUDGET)
     if name == BUDGET:
-        blocks = [Block(weight, matrix) for weight, matrix in model.weights.items()]
+        # A bias is read as a matrix of one row.
+        blocks = [Block(label, np.atleast_2d(array)) for label, array in model.parameters.items()]
     else:
         # The answer is given at the last position, so no other row of PU matters.
         matrices = model.circuits.matrices | {"PU": model.circuits.PU[-1:]}

@@ -77,6 +77,8 @@ def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     truth = scale.marks("Truth", x - 0.1, table["truth"], TRUTH, error_y=whiskers, **style)
     estimate = scale.marks("Estimate", x + 0.1, table["estimate"], ESTIMATE, **style)
     title = f"Weights that get noise of σ = {scene.settings.sigma:g}"
+    if scene.loaded.biases:
+        title += ", with their biases"
     x_axis = theme.labelled_axis(title, ["none", *MATRICES, "all"])
     return theme.figure([truth, estimate], xaxis=x_axis, yaxis=scale.spanning(table))
 

@@ -109,7 +109,7 @@ PU = _heatmap(
     about="the position's direct path",
     rows="Position",
     columns=_ANSWER,
-    reading="Only the top row, the last position, reaches the output, as a fixed bias on each "
-    "answer.",
+    reading="Only the top row, the last position, reaches the output, as a fixed amount for each "
+    "answer; any biases on V, O and U are part of every row.",
 )
 HEATMAPS = {chart.name.upper(): chart for chart in (EQKE, EVOU, EQKP, PVOU, EU, PU)}

@@ -2,7 +2,7 @@
 
 A reading is a way to describe the model just closely enough to support a claimed accuracy: by its
 weights, by its circuit matrices' entries, or by low-rank factors of those. The weights' reading is
-the budget for the other two. A block is one matrix of a reading.
+the budget for the other two. A block is one matrix or bias of a reading.
 """
 
 from typing import Any
@@ -114,7 +114,9 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
             xaxis=theme.axis(title, range=[0, reach], nticks=4, tickformat=",", tickangle=0),
             yaxis=theme.axis(y_title, autorange="reversed", showgrid=False, dtick=1),
         )
-    return panels.side_by_side(list(figures.values()), 300, titles=list(figures))
+    most_bars = int(table["reading"].value_counts().max())
+    height = max(300, 125 + 25 * most_bars)  # biases add bars
+    return panels.side_by_side(list(figures.values()), height, titles=list(figures))
 
 
 SURPRISE = Chart(
@@ -130,7 +132,7 @@ SURPRISE = Chart(
 BLOCKS = Chart(
     "surprise-blocks",
     "Where the bits go",
-    "Each bar is what one matrix costs; at 8 bits, nothing is read of it but its size.",
+    "Each bar is what one matrix or bias costs; at 8 bits, nothing is read of it but its size.",
     table=lambda scene: claims.accounts(scene).blocks,
     figure=_blocks_figure,
     uses=claims.CLAIM,

@@ -1,8 +1,9 @@
 """Reading model files. Nothing in a file is ever run; docs/files.md has the rules.
 
 bytes -> `containers`, `torch_files` -> `contents` -> `reading`, which asks in turn:
-which tensors are the model (`names`, `selection`), whether they are the note's (`architecture`,
-`matrices`), and what the settings add (`config`, `special_tokens`, `scale`, `assumptions`).
+which tensors are the model (`names`, `selection`), whether it is the note's (`architecture`,
+`leftovers`), what its numbers are (`matrices`, `biases`), and what the settings add (`config`,
+`special_tokens`, `scale`, `assumptions`).
 """
 
 import stat
@@ -19,7 +20,7 @@ from maxk_core.model.files.contents import check_size, flatten, from_memory, quo
 from maxk_core.model.files.names import Source
 from maxk_core.model.weights import Model
 
-Names = Mapping[str, str] | None  # matrix -> a tensor's name, with ".T" if it is transposed
+Names = Mapping[str, str] | None  # matrix or bias -> a tensor's name, with ".T" if it is transposed
 
 
 def read_model(
@@ -65,6 +66,7 @@ class Survey:
 
     shapes: dict[str, tuple[int, ...]]  # of every tensor that could be a matrix
     guesses: dict[str, Source]
+    vectors: dict[str, tuple[int, ...]]  # the shape of every tensor that could be a bias
 
 
 def survey(data: bytes) -> Survey:
@@ -73,12 +75,14 @@ def survey(data: bytes) -> Survey:
     guesses: dict[str, Source] = {}
     with suppress(MaxKError):
         guesses = selection.find_model(contents, {}).sources
-    shapes = {
-        name: tensor.shape
+    tensors = {
+        name: tensor
         for name, tensor in contents.tensors.items()
-        if len(tensor.shape) >= 2 and not selection.OPTIMIZER.search(name)
+        if not selection.OPTIMIZER.search(name)
     }
-    return Survey(shapes, guesses)
+    shapes = {name: tensor.shape for name, tensor in tensors.items() if len(tensor.shape) >= 2}
+    vectors = {name: tensor.shape for name, tensor in tensors.items() if tensor.is_vector}
+    return Survey(shapes, guesses, vectors)
 
 
 def _checked_scale(attn_scale: float | None) -> float | None:

@@ -1,12 +1,13 @@
-"""Refusing tensors that are not the note's architecture, rather than reading them as if so."""
+"""Finding all that sets a file's model apart from the note's, so that one refusal can list it."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 
-import numpy as np
-
-from maxk_core.errors import MaxKError
-from maxk_core.model.files.contents import Tensor, plain, quote, quote_some
-from maxk_core.model.files.names import BIAS, tidy
+from maxk_core.model.files import config, special_tokens
+from maxk_core.model.files.config import Configs, Part
+from maxk_core.model.files.contents import Tensor, first_few, quote, quote_some
+from maxk_core.model.files.names import BIAS, LENS, tidy
 from maxk_core.model.files.selection import Found
 
 # These patterns are searched for in a tensor's dotted name. `(\b|_)` is the edge of a word, also
@@ -26,73 +27,120 @@ _PARTS = {
     "ALiBi position biases": r"alibi",
     "an extra learned key and value": r"\bbias_[kv]$",  # nn.MultiheadAttention's add_bias_kv
 }
-_WEIGHT = re.compile(r"weight$|\bW(_|$)")
 _MASK = re.compile(r"(\b|_)(mask|tril|causal)$")
-_KEY_BIAS = re.compile(r"(\b|_)(b_?[Kk]|(k|key)_bias)$")  # b_K, bk, key_bias
 # What a training loop logs about the weights, often under the weights' own names.
 _LOGGED = re.compile(
     r"(grad(ient)?|weight|param(eter)?|update)s?_?norm|\b(metrics|logs?|stats|grads)\."
 )
-# Tensors that a training loop or a format keeps beside the weights, and that decide no logit.
-_BOOKKEEPING = re.compile(
-    r"(\b|_)(IGNORE|attn_scale|loss(es)?|accs?|accuracy|accuracies|metrics?|history|steps?|epochs?"
-    r"|seed|rng|lrs?|scheduler|config|cfg|pos(ition)?_ids)(\b|_)"
-)
+_MOST_SIGNS = 3  # that are quoted for each part
 
 
-def not_ours(what: str, evidence: str) -> MaxKError:
-    return MaxKError(
-        f"The model has {what} ({evidence}). The estimator would be wrong about it: use a "
-        "one-layer, one-head, attention-only model with learned positions, and without LayerNorm "
-        "or biases."
+def obstacles(found: Found, configs: Configs) -> list[str]:
+    """Sentences on what the names, the shapes and the config show. Matrices may yet be missing."""
+    parts = [*_parts_by_name(found), *_parts_by_shape(found), *config.foreign_parts(configs)]
+    about_tokens = []
+    E, P = found.shapes.get("E"), found.shapes.get("P")
+    # If the two embeddings differ in width, one is misread, and n and k are not known.
+    if E and P and E[1] == P[1]:
+        n, d = E
+        positions = P[0]
+        k = config.likely_length(configs, found, rows=positions)
+        parts += _hiding_masks(found, k)
+        parts += config.short_windows(configs, k)
+        about_tokens += _unequal_vocabularies(found, n, d)
+        about_tokens += special_tokens.obstacles(found, n=n, positions=positions)
+    return [_listed(parts), *about_tokens] if parts else about_tokens
+
+
+def unexplained(found: Found) -> dict[str, Tensor]:
+    """The tensors that were not read, other than masks, logs and the signs of foreign parts."""
+    return {
+        name: tensor
+        for name, tensor in _extras(found).items()
+        if not _is_mask(name, tensor) and not _parts_in(name, found)
+    }
+
+
+def spare_matrices(found: Found) -> dict[str, Tensor]:
+    """The tensors that could be matrices under unknown names."""
+    return {
+        name: tensor
+        for name, tensor in found.others.items()
+        if (name.endswith(".weight") or len(tensor.shape) >= 2)
+        and not (BIAS.search(name) or _is_mask(name, tensor) or _parts_in(name, found))
+    }
+
+
+def _listed(parts: list[Part]) -> str:
+    """Each part once, with the first few signs of it."""
+    signs_of = defaultdict(list)
+    for what, sign in parts:
+        signs_of[what].append(sign)
+    phrases = [
+        f"{what} ({first_few(signs[:_MOST_SIGNS], len(signs))})" for what, signs in signs_of.items()
+    ]
+    if len(phrases) > 1:
+        phrases[-1] = f"and {phrases[-1]}"
+    return (
+        f"The model has {'; '.join(phrases)}. The estimator would be wrong about it: use a "
+        "one-layer, one-head, attention-only model with learned positions and without LayerNorm."
     )
 
 
-def check_parts(found: Found) -> None:
-    """Refuse parts that their names give away, whether or not the seven matrices were found."""
+def _parts_by_name(found: Found) -> Iterator[Part]:
     suspects = list(_extras(found))
     for sources in found.candidates.values():
         suspects += [source.name for source in sources[1:]]  # a second Q may be a second layer's
+    for name in suspects:
+        for what in _parts_in(name, found):
+            yield what, quote(name)
+
+
+def _parts_in(name: str, found: Found) -> list[str]:
     # While matrices are missing, what looks like a shared prefix may be a part's name.
     prefix = found.prefix if all(found.candidates.values()) else ""
-    for part, pattern in _PARTS.items():
-        evidence = [
-            name for name in suspects if re.search(pattern, tidy(name.removeprefix(prefix)))
-        ]
-        if evidence:
-            raise not_ours(part, quote_some(evidence))
+    own_name = tidy(name.removeprefix(prefix))
+    return [what for what, pattern in _PARTS.items() if re.search(pattern, own_name)]
 
 
-def check_the_rest(found: Found, weights: dict[str, np.ndarray]) -> list[str]:
-    """Every other tensor must leave the logits alone. Returns notes."""
-    notes = []
-    unknown = []
-    for name, tensor in _extras(found).items():
-        if _is_mask(name, tensor):
-            if found.is_beside(name) and not _hides_nothing(tensor, k=len(weights["P"])):
-                raise not_ours("an attention mask that hides tokens from the last", quote(name))
-        elif BIAS.search(name):
-            if _is_zero(tensor):
-                continue
-            if not _is_key_bias(name, tensor, found):
-                raise not_ours("non-zero biases", quote(name))
-            notes.append(f"The key bias in {quote(name)} was left out: the softmax cancels it.")
-        elif found.is_beside(name) and _may_change_logits(name, tensor, weights):
-            unknown.append(name)
-    if unknown:
-        raise MaxKError(
-            f"It holds unknown tensors beside the weights: {quote_some(unknown)}. Ignoring them "
-            "could change the model's outputs. If they play no part, save the weights without them."
-        )
-    return notes
+def _parts_by_shape(found: Found) -> Iterator[Part]:
+    for letter, source in found.sources.items():
+        heads = _stack_height(found.tensors[source.name])
+        if letter in "QKVO" and heads > 1:
+            yield "more than one head", f"{quote(source.name)} has {heads} heads"
+            break
+    missing = [letter for letter, sources in found.candidates.items() if not sources]
+    spare = spare_matrices(found)
+    if missing == ["P"] and not spare:
+        wanted = LENS["P"] if found.has_lens_names else "P"
+        yield "no learned position embedding", f"{quote(wanted)} is missing"
+    # Three or more stacks of equal height are likely Q, K and V, with a matrix for each head.
+    stacks = [name for name, tensor in spare.items() if _stack_height(tensor) > 1]
+    heights = {_stack_height(spare[name]) for name in stacks}
+    if missing and len(stacks) >= 3 and len(heights) == 1:
+        yield "more than one head", f"{quote_some(stacks)} are stacks of matrices"
+
+
+def _stack_height(tensor: Tensor) -> int:
+    return tensor.shape[0] if len(tensor.shape) == 3 else 1
+
+
+def _unequal_vocabularies(found: Found, n: int, d: int) -> list[str]:
+    U = found.shapes.get("U")
+    if U is None or U[0] != d or U[1] == n:
+        return []
+    return [
+        f"The model has unequal vocabularies: {n} input tokens but {U[1]} outputs. Use a model "
+        "whose outputs are its input tokens, without an end marker or other extras."
+    ]
 
 
 def _extras(found: Found) -> dict[str, Tensor]:
-    """The tensors besides the seven matrices that could be parts of the model."""
+    """The tensors besides the matrices and their biases that could be parts of the model."""
     extras = {name: tensor for name, tensor in found.others.items() if not _LOGGED.search(name)}
     mlp = {name for name in extras if re.search(_MLP, name)}
     # TransformerLens 4 lists an MLP of zeros for a model that has none.
-    if all(_is_zero(extras[name]) for name in mlp):
+    if all(extras[name].is_zero for name in mlp):
         return {name: tensor for name, tensor in extras.items() if name not in mlp}
     return extras
 
@@ -103,34 +151,10 @@ def _is_mask(name: str, tensor: Tensor) -> bool:
     return bool(BIAS.search(name)) and len(tensor.shape) == 4  # GPT-2 calls its mask `bias`
 
 
-def _is_zero(tensor: Tensor) -> bool:
-    return tensor.values is not None and not tensor.values.any()
-
-
-def _is_key_bias(name: str, tensor: Tensor, found: Found) -> bool:
-    """A bias on the keys adds the same number to every score. Any other changes the logits."""
-    if tensor.values is None or not np.isfinite(tensor.values).all():
-        return False
-    keys_name = found.sources["K"].name
-    is_in_keys_module = tidy(name) == re.sub(r"(weight|kernel)$", "bias", tidy(keys_name))
-    is_packed = keys_name == found.sources["Q"].name  # one module makes queries, keys and values
-    if is_in_keys_module and is_packed:
-        on_queries, _, on_values = np.array_split(tensor.values.ravel(), 3)
-        return not on_queries.any() and not on_values.any()
-    return is_in_keys_module or bool(_KEY_BIAS.search(name))
-
-
-def _may_change_logits(name: str, tensor: Tensor, weights: dict[str, np.ndarray]) -> bool:
-    """Whether an unknown tensor could be a weight, rather than a record of the training."""
-    if len(tensor.shape) < 2 and re.search(r"norms?(\b|_)", name):
-        return tensor.shape == weights["E"].shape[1:]  # logged, unless it fits a LayerNorm's gain
-    if _WEIGHT.search(name):
-        return True
-    if _BOOKKEEPING.search(name) or isinstance(plain(tensor), int):
-        return False
-    widths = {size for matrix in weights.values() for size in matrix.shape}
-    is_curve = len(tensor.shape) == 1 and tensor.shape[0] not in {1, *widths}
-    return not is_curve
+def _hiding_masks(found: Found, k: int) -> Iterator[Part]:
+    for name, tensor in _extras(found).items():
+        if _is_mask(name, tensor) and found.is_beside(name) and not _hides_nothing(tensor, k):
+            yield "an attention mask that hides tokens from the last", quote(name)
 
 
 def _hides_nothing(mask: Tensor, k: int) -> bool:

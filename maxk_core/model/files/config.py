@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
-from maxk_core.model.files.architecture import not_ours
 from maxk_core.model.files.contents import Tensor, plain, quote
 from maxk_core.model.files.names import UnclearNames
 from maxk_core.model.files.selection import OPTIMIZER, Found
 
 Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> settings
+Part = tuple[str, str]  # something that the note's model lacks, and what shows that a file has it
 
 HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
 LENGTHS = ("seq_len", "seq_length", "sequence_length", "input_len", "input_length", "list_len", "k")
@@ -20,7 +21,7 @@ NORMS = ("post_embedding_ln", "use_qk_norm", "use_ln", "use_layernorm", "use_lay
 # Setting -> (the values that the note's model can have, what any other value means).
 # TransformerLens writes -1 for "off" and for "work it out".
 _REQUIRED: dict[str, tuple[tuple[object, ...], str]] = {
-    **dict.fromkeys(_LAYERS, ((1,), "more than one layer, or none")),
+    **dict.fromkeys(_LAYERS, ((1,), "more than one layer")),
     **dict.fromkeys(HEADS, ((1, -1), "more than one head")),
     **dict.fromkeys(NORMS, ((False,), "LayerNorm")),
     "normalization_type": (("", "none", "None"), "LayerNorm"),
@@ -87,14 +88,25 @@ def as_count(value: Any) -> Any:
     return value
 
 
-def check_architecture(configs: Configs) -> None:
+def foreign_parts(configs: Configs) -> Iterator[Part]:
     for place, config in configs.items():
         for key, (allowed, what) in _REQUIRED.items():
             if key in config and config[key] not in allowed:
-                raise not_ours(what, f"{quote(place + key)} is {quote(config[key])}")
+                has_no_layer = key in _LAYERS and config[key] == 0
+                evidence = f"{quote(place + key)} is {quote(config[key])}"
+                yield "no attention layer" if has_no_layer else what, evidence
 
 
-def check_shapes(configs: Configs, matrices: dict[str, Any], k: int) -> None:
+def short_windows(configs: Configs, k: int) -> Iterator[Part]:
+    for config in configs.values():
+        window = config.get("window_size")
+        is_local = config.get("use_local_attn") and config.get("attn_types") != ["global"]
+        window_holds_input = isinstance(window, int) and window >= k
+        if is_local and not window_holds_input:
+            yield "local attention", f"its window is {quote(window)}, and k is {k}"
+
+
+def check_shapes(configs: Configs, matrices: dict[str, Any]) -> None:
     for place, config in configs.items():
         for key, (letter, axis) in _SHAPES.items():
             size = matrices[letter].shape[axis]
@@ -104,11 +116,12 @@ def check_shapes(configs: Configs, matrices: dict[str, Any], k: int) -> None:
                     f"{quote(config[key])}, but {letter} gives {size}. Save the weights with the "
                     "config that they were trained under."
                 )
-        window = config.get("window_size")
-        is_local = config.get("use_local_attn") and config.get("attn_types") != ["global"]
-        window_holds_input = isinstance(window, int) and window >= k
-        if is_local and not window_holds_input:
-            raise not_ours("local attention", f"its window is {quote(window)}, and k is {k}")
+
+
+def likely_length(configs: Configs, found: Found, rows: int) -> int:
+    """The k that `input_length` gives, unless it refuses."""
+    asked = found.sources["P"].rows or min(_stated_lengths(configs), default=rows)
+    return min(asked, rows)
 
 
 def input_length(configs: Configs, found: Found, rows: int, n: int) -> tuple[int, list[str]]:

@@ -26,6 +26,15 @@ class Tensor:
     values: np.ndarray | None  # None where NumPy has no equivalent: quantised, sparse, ...
     shape: tuple[int, ...]
 
+    @property
+    def is_zero(self) -> bool:
+        return self.values is not None and not self.values.any()
+
+    @property
+    def is_vector(self) -> bool:
+        """Axes of length 1 may come first, as a head's does in TransformerLens."""
+        return len(self.shape) >= 1 and set(self.shape[:-1]) <= {1}
+
 
 @dataclass(frozen=True)
 class Contents:

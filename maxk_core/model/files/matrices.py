@@ -1,19 +1,15 @@
 """Taking the seven matrices out of a file's tensors, in the note's shapes."""
 
-import re
-
 import numpy as np
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import names
-from maxk_core.model.files.architecture import not_ours
-from maxk_core.model.files.contents import Tensor, quote, quote_some
+from maxk_core.model.files.architecture import spare_matrices
+from maxk_core.model.files.contents import quote, quote_some
 from maxk_core.model.files.names import HOW_TO_ASSIGN, UnclearNames
 from maxk_core.model.files.selection import Found, same
 from maxk_core.model.weights import MATRICES, shapes
-
-_NO_MATRIX = re.compile(rf"{names.BIAS.pattern}|mask$")
 
 
 def take(found: Found) -> dict[str, np.ndarray]:
@@ -31,20 +27,24 @@ def take(found: Found) -> dict[str, np.ndarray]:
     return weights
 
 
-def _matrix(letter: str, found: Found) -> np.ndarray:
-    source = found.sources[letter]
-    name = quote(source.name)
-    tensor = found.tensors[source.name]
+def numbers(name: str, found: Found) -> np.ndarray:
+    """The values of a matrix or a bias, if they are of a type that can be read."""
+    tensor = found.tensors[name]
     values = tensor.values
     # Whole numbers are fine in a model written by hand. Narrow ones are codes that need a scale.
     by_hand = found.has_note_names and tensor.dtype in ("int32", "int64")
     if values is None or not (values.dtype.kind == "f" or by_hand):
         raise MaxKError(
-            f"{name} holds {tensor.dtype} values. Quantised, integer, complex, sparse and "
+            f"{quote(name)} holds {tensor.dtype} values. Quantised, integer, complex, sparse and "
             "meta tensors cannot be read: save the weights as dense float32."
         )
-    if values.ndim == 3 and letter in "QKVO" and len(values) > 1:
-        raise not_ours("more than one head", f"{name} has {len(values)} heads")
+    return values
+
+
+def _matrix(letter: str, found: Found) -> np.ndarray:
+    source = found.sources[letter]
+    name = quote(source.name)
+    values = numbers(source.name, found)
     if values.ndim == 3 and len(values) == 1:  # the one head's axis, or a batch axis
         values = values[0]
     if values.ndim != 2:
@@ -71,36 +71,18 @@ def _check_none_missing(found: Found) -> None:
     missing = [letter for letter in MATRICES if letter not in found.sources]
     if not missing:
         return
-    spare = {
-        name: tensor
-        for name, tensor in found.others.items()
-        if name.endswith(".weight") or (len(tensor.shape) >= 2 and not _NO_MATRIX.search(name))
-    }
+    spare = spare_matrices(found)
     if spare:
-        _check_not_stacked_heads(spare)
         raise UnclearNames(
             f"It holds {names.listing(spare)}, but no weights under known names for "
             f"{', '.join(missing)}. Assign the tensors {HOW_TO_ASSIGN}."
         )
     wanted = [names.LENS[letter] if found.has_lens_names else letter for letter in missing]
-    if missing == ["P"]:
-        raise not_ours("no learned position embedding", f"{quote(wanted[0])} is missing")
     problem = f"Matrices are missing: {', '.join(wanted)}. Save the whole model's state_dict."
     if missing == ["U"]:
         tied = quote(f"{found.sources['E'].name}.T")
         raise UnclearNames(f'{problem} If U is tied to E, say so: names={{"U": {tied}}}.')
     raise MaxKError(problem)
-
-
-def _check_not_stacked_heads(spare: dict[str, Tensor]) -> None:
-    """Three or more stacks of equal height are likely Q, K and V, with a matrix for each head."""
-    heights = {
-        name: tensor.shape[0]
-        for name, tensor in spare.items()
-        if len(tensor.shape) == 3 and tensor.shape[0] > 1
-    }
-    if len(heights) >= 3 and len(set(heights.values())) == 1:
-        raise not_ours("more than one head", f"{quote_some(list(heights))} are stacks of matrices")
 
 
 def _check_shapes(weights: dict[str, np.ndarray], found: Found) -> None:
@@ -113,11 +95,6 @@ def _check_shapes(weights: dict[str, np.ndarray], found: Found) -> None:
         )
     for letter, expected in shapes(n, len(weights["P"]), d, d_head).items():
         shape = weights[letter].shape
-        if letter == "U" and shape[0] == d and shape[1] != n:
-            raise MaxKError(
-                f"The model has unequal vocabularies: {n} input tokens but {shape[1]} outputs. Use "
-                "a model whose outputs are its input tokens, without an end marker or other extras."
-            )
         if shape != expected:
             raise UnclearNames(
                 f"Mismatched shapes: {letter}, read from {quote(str(found.sources[letter]))}, has "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.model.files.contents import Tensor, first_few, quote, quote_some
-from maxk_core.model.weights import MATRICES
+from maxk_core.model.weights import BIASES, MATRICES
 
 LENS = {
     "E": "embed.W_E",
@@ -15,9 +15,11 @@ LENS = {
     **{letter: f"blocks.0.attn.W_{letter}" for letter in "QKVO"},
     "U": "unembed.W_U",
 }
+ASSIGNABLE = (*MATRICES, *BIASES.values())
 HOW_TO_ASSIGN = (
     'on the upload form, with --names, or with names={"E": "tok.weight", "Q": "q.weight.T", ...}'
 )
+HOW_TO_ASSIGN_BIAS = 'on the upload form, with --names, or with names={"b_U": "out.bias", ...}'
 
 _EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"  # emb, embed, embeddings, embedding_table
 # The usual names of a module or parameter, in upper or lower case. docs/files.md gives examples.
@@ -41,6 +43,13 @@ _ANY_USUAL_NAME = "|".join(f"(?P<{letters}>{usual})" for letters, usual in _USUA
 _PARAMETER = r"[./](weight|kernel|embedding)"  # what torch or Flax calls a module's matrix
 _NAME = re.compile(rf"(?P<prefix>{_PREFIX})(?i:{_ANY_USUAL_NAME})({_PARAMETER})?")
 BIAS = re.compile(r"(\b|_)b_?[A-Z]$|\bb_\w+$|\.b$|bias(es)?\b")  # bQ, b_out, ln.b, q.bias
+# How a matrix's name turns into its bias's, as (what to replace, with what).
+_TO_BIAS = (
+    (r"(weight|kernel)$", "bias"),  # q.weight, in_proj_weight, q/kernel
+    (r"(?<![A-Za-z])[Ww](?=(_?[A-Za-z\d]+)?$)", "b"),  # W_Q, wq, W1, q.w
+    (r"(?<![A-Za-z])(?=[A-Za-z]$)", "b_"),  # Q
+    (r"$", "_bias"),  # query
+)
 HISTORY = re.compile(r"(\b|_)(history|checkpoints|snapshots)[./]")
 # What a user assigns: a tensor's name, then perhaps .T, then perhaps [:rows].
 _ASSIGNED = re.compile(r"(?P<name>.*?)(?P<transposed>\.T)?(\[:(?P<rows>\d{1,6})\])?", re.DOTALL)
@@ -52,7 +61,7 @@ class UnclearNames(MaxKError):
 
 @dataclass(frozen=True)
 class Source:
-    """Where in a file one of the note's matrices is."""
+    """Where in a file one of the note's matrices, or a bias, is."""
 
     name: str
     transposed: bool = False
@@ -96,12 +105,25 @@ def guess(name: str, tensor: Tensor) -> Guess | None:
     return Guess(letters, Source(name, is_linear), match["prefix"])
 
 
+def bias_names(matrix_name: str) -> set[str]:
+    """What the bias that goes with the matrix of this name may be called."""
+    name = tidy(matrix_name)
+    return {re.sub(old, new, name) for old, new in _TO_BIAS} - {name}
+
+
+def is_usual_bias(letter: str, name: str) -> bool:
+    """Whether a name without its prefix says whose bias it is: b_U, lm_head.bias, unembed.b_U."""
+    module = "|".join(usual for letters, usual in _USUAL_NAMES.items() if letter in letters)
+    pattern = rf"b_?{letter}|({module})[._/](bias|b_{letter})"
+    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
+
+
 def assigned(names: object, tensors: Mapping[str, Tensor]) -> dict[str, Source]:
-    """Where the user's `names` say that the matrices are."""
+    """Where the user's `names` say that the matrices and biases are."""
     if not isinstance(names, Mapping) or not all(isinstance(text, str) for text in names.values()):
         raise MaxKError('The names must map matrices to text, as in {"Q": "q.weight.T"}.')
     for letter in names:
-        limits.one_of("A matrix in the names", letter, MATRICES)
+        limits.one_of("A key of the names", letter, ASSIGNABLE)
     return {letter: _source(letter, text, tensors) for letter, text in names.items()}
 
 

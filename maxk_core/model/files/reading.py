@@ -1,27 +1,32 @@
 """From a file's contents to a model, with notes on what had to be assumed or chosen."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import (
     architecture,
+    biases,
     config,
     containers,
+    leftovers,
     matrices,
     names,
     selection,
     special_tokens,
 )
 from maxk_core.model.files.assumptions import assumptions
+from maxk_core.model.files.config import Configs
 from maxk_core.model.files.contents import Contents, plain, quote, quote_some
-from maxk_core.model.files.names import Source
+from maxk_core.model.files.names import Source, UnclearNames
 from maxk_core.model.files.scale import attention_scale
 from maxk_core.model.files.selection import Found
-from maxk_core.model.inputs import Distinct, check_kind
-from maxk_core.model.native import EDITED, FORMAT_VERSION, INPUTS
+from maxk_core.model.inputs import KINDS, Distinct
+from maxk_core.model.native import EDITED, FORMAT_VERSION, INPUTS, WITH_BIASES
 from maxk_core.model.weights import MATRICES, Model
 
 
@@ -34,24 +39,26 @@ def to_model(
     edited: dict[str, Any] = {}
     input_kind = Distinct.name
     if is_native:
-        input_kind = check_kind(contents.entries.get(INPUTS, input_kind))
+        input_kind = _input_kind(contents)
         contents, edited = _without_native_parts(contents)
 
-    given = {} if assigned is None else names.assigned(assigned, contents.tensors)
-    found = selection.find_model(contents, given)
+    all_given = {} if assigned is None else names.assigned(assigned, contents.tensors)
+    given = {letter: source for letter, source in all_given.items() if letter in MATRICES}
+    found = biases.locate(selection.find_model(contents, given), all_given, contents)
     configs = config.find_configs(found)
-    config.check_architecture(configs)
-    architecture.check_parts(found)
+    weights: dict[str, Any] = _weights(found, configs)
 
-    weights: dict[str, Any] = matrices.take(found)
     n = len(weights["E"])
-    positions = len(weights["P"])
-    special_tokens.refuse_if_clear(found, n=n, positions=positions)
-    k, notes = config.input_length(configs, found, rows=positions, n=n)
-    config.check_shapes(configs, weights, k)
+    k, notes = config.input_length(configs, found, rows=len(weights["P"]), n=n)
+    config.check_shapes(configs, weights)
     weights["P"] = weights["P"][:k]
     notes += found.notes
-    notes += architecture.check_the_rest(found, weights)
+    model_biases = biases.take(found, weights)
+    # A saved model keeps even the biases that change no logit, since they take noise.
+    saved_with_biases = is_native and plain(contents.entries["format_version"]) >= WITH_BIASES
+    if not saved_with_biases:
+        model_biases = biases.that_matter(model_biases)
+        notes += biases.notes(found, kept=model_biases)
     notes += _transposition_notes(found, given)
     notes += special_tokens.warnings(found, n, k)
 
@@ -74,15 +81,38 @@ def to_model(
         attn_scale=scale,
         name=name,
         metadata=metadata,
-        source=f"{contents.container}, {_description(found, given)}",
+        source=f"{contents.container}, {_description(found, given, model_biases)}",
         scale_source=scale_source,
         notes=tuple(notes),
         edited=edited,
         input_kind=input_kind,
+        biases=model_biases,
     )
     if edited and attn_scale is not None:
         return model.with_scale(attn_scale)
     return model
+
+
+def _weights(found: Found, configs: Configs) -> dict[str, np.ndarray]:
+    """The seven matrices, unless the file holds more than the note's model."""
+    foreign = architecture.obstacles(found, configs)
+    left_over = leftovers.obstacles(found, configs)
+    if foreign:
+        raise MaxKError(" ".join([*foreign, *left_over]))
+    weights = matrices.take(found)  # first, since a misnamed matrix may explain what is left over
+    if left_over:
+        raise UnclearNames(" ".join(left_over))
+    return weights
+
+
+def _input_kind(contents: Contents) -> str:
+    kind = contents.entries.get(INPUTS, Distinct.name)
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise MaxKError(
+            f"Its entry {quote(INPUTS)} is {quote(plain(kind))}, but must be the text "
+            f"{' or '.join(map(quote, KINDS))}. Save the model again."
+        )
+    return kind
 
 
 def _without_native_parts(contents: Contents) -> tuple[Contents, dict[str, Any]]:
@@ -114,7 +144,7 @@ def _metadata(contents: Contents) -> dict[str, Any]:
         metadata = None
     if not isinstance(metadata, dict):
         raise MaxKError("Its metadata is not a JSON object. Write it with json.dumps, or omit it.")
-    if isinstance(metadata.get("names"), dict) and set(metadata["names"]) <= set(MATRICES):
+    if isinstance(metadata.get("names"), dict) and set(metadata["names"]) <= set(names.ASSIGNABLE):
         del metadata["names"]  # they were for the file that this one was saved from
     return metadata
 
@@ -143,7 +173,7 @@ def _transposition_notes(found: Found, given: Mapping[str, Source]) -> list[str]
     return notes
 
 
-def _description(found: Found, given: Mapping[str, Source]) -> str:
+def _description(found: Found, given: Mapping[str, Source], biased: Collection[str]) -> str:
     """The names, place and type of the weights, for `Model.source`."""
     parts = []
     if given:
@@ -161,4 +191,6 @@ def _description(found: Found, given: Mapping[str, Source]) -> str:
         parts.append(f"prefix {quote(prefix)}")
     dtypes = {found.tensors[source.name].dtype for source in found.sources.values()}
     parts.append(" and ".join(sorted(dtypes)))
+    if biased:
+        parts.append(f"biases on {', '.join(biased)}")
     return ", ".join(parts)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -33,6 +33,8 @@ class Found:
     entries: dict[str, Any]  # the file's, without its other models
     tensors: dict[str, Tensor]  # those among the entries, without an optimizer's
     notes: list[str]
+    # For each matrix with a bias: that tensor's name, and then those of any equal copies.
+    biases: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def sources(self) -> dict[str, Source]:
@@ -40,9 +42,20 @@ class Found:
 
     @property
     def others(self) -> dict[str, Tensor]:
-        """The tensors that are none of the seven matrices."""
+        """The tensors that are none of the seven matrices, and none of their biases."""
         used = {source.name for sources in self.candidates.values() for source in sources}
+        used.update(*self.biases.values())
         return {name: tensor for name, tensor in self.tensors.items() if name not in used}
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The rows and columns, the note's way round, of each matrix found that has them."""
+        shapes = {}
+        for letter, source in self.sources.items():
+            stored = self.tensors[source.name].shape[-2:]
+            if len(stored) == 2:
+                shapes[letter] = stored[::-1] if source.transposed else stored
+        return shapes
 
     def is_beside(self, name: str) -> bool:
         """Whether `name` is in the dict that holds the weights."""

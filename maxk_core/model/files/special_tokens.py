@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from maxk_core.errors import MaxKError
 from maxk_core.model.files.config import as_count, is_in_config, is_optimizer_moment
 from maxk_core.model.files.contents import first_few, plain, quote
 from maxk_core.model.files.selection import Found
@@ -62,8 +61,8 @@ class _Setting:
         return f"{quote(self.name)} is {quote(self.value)}"
 
 
-def refuse_if_clear(found: Found, *, n: int, positions: int) -> None:
-    """Refuse a config that leaves no doubt, since every result would be about another task."""
+def obstacles(found: Found, *, n: int, positions: int) -> list[str]:
+    """The refusal of a config that leaves no doubt: every result would be about another task."""
     settings = list(_settings(found))
     short_counts = [setting for setting in settings if _counts_too_few(setting, n, positions)]
     marker_ids = [setting for setting in settings if _marker_ids(setting, n)]
@@ -74,12 +73,13 @@ def refuse_if_clear(found: Found, *, n: int, positions: int) -> None:
         setting.matches(_NUMBER_RANGE, _NUMBER_COUNT) and setting.equals(n) for setting in settings
     )
     if short_counts or (chosen_on_purpose and not all_are_numbers):
-        raise MaxKError(
+        return [
             f"Its config shows special tokens: {_listed([*short_counts, *marker_ids])}, and the "
             f"vocabulary has {n} tokens. Here every token is a number and an input holds nothing "
             "else, so each result would be wrong. Use a model trained on numbers alone. If this "
             "one was, set those keys to None or remove them, and save it again."
-        )
+        ]
+    return []
 
 
 def warnings(found: Found, n: int, k: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""The form on which a visitor says which of a file's tensors is which matrix."""
+"""The form on which a visitor says which of a file's tensors is which matrix or bias."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -8,6 +8,7 @@ import streamlit as st
 from maxk_core import limits
 from maxk_core.model.files import Survey
 from maxk_core.model.files.names import Source
+from maxk_core.model.weights import BIASES
 
 _MOST_LISTED = 40
 _MOST_OFFERED = 2000
@@ -24,9 +25,8 @@ _ROLES = {
 
 def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) -> None:
     """`submit` gets what `load_model` takes as `names`."""
-    labels = {
-        name: f"{name}  {shape}" for name, shape in islice(tensors.shapes.items(), _MOST_OFFERED)
-    }
+    labels = _labels(tensors.shapes)
+    bias_labels = _labels(tensors.vectors)
 
     def read() -> None:
         picked = st.session_state
@@ -35,15 +35,20 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
             if name := picked[f"assign-{letter}-{key}"]:
                 rows = picked[f"assign-rows-{key}"] if letter == "P" else None
                 names[letter] = str(Source(name, picked[f"transpose-{letter}-{key}"], rows))
+        for bias in BIASES.values():
+            if name := picked.get(f"assign-{bias}-{key}"):
+                names[bias] = name
         submit(names)
 
     with st.form(f"assign-{key}", border=False, enter_to_submit=False):
         choices, listing = st.columns([3, 2], gap="medium")
         with listing:
-            unlisted = len(tensors.shapes) - _MOST_LISTED
+            every_shape = tensors.shapes | tensors.vectors
+            listed = list(_labels(every_shape).values())[:_MOST_LISTED]
+            unlisted = len(every_shape) - _MOST_LISTED
             more = [f"and {unlisted:,} more"] if unlisted > 0 else []
             st.markdown("**The file's tensors**")
-            st.text("\n".join([*list(labels.values())[:_MOST_LISTED], *more]))
+            st.text("\n".join([*listed, *more]))
             st.caption(
                 "Tick Transpose for the weight of an nn.Linear, but not of an nn.Embedding. If one "
                 "tensor holds queries, keys and values in that order, choose it for all three."
@@ -65,6 +70,8 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
                         guess.transposed if guess else _is_likely_linear(letter, tensors),
                         key=f"transpose-{letter}-{key}",
                     )
+            if bias_labels:
+                _bias_choices(bias_labels, key)
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 st.selectbox(
                     "Input length k",
@@ -75,6 +82,24 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
                     help="If the inputs were shorter than P, its first k rows are used.",
                 )
                 st.form_submit_button("Read with these names", on_click=read, type="primary")
+
+
+def _labels(shapes: dict[str, tuple[int, ...]]) -> dict[str, str]:
+    return {name: f"{name}  {shape}" for name, shape in islice(shapes.items(), _MOST_OFFERED)}
+
+
+def _bias_choices(labels: dict[str, str], key: str) -> None:
+    with st.expander("Biases"):
+        st.caption("A bias that is named after its matrix, as q.bias is after q.weight, is found.")
+        for letter, bias in BIASES.items():
+            st.selectbox(
+                f"{bias}: the bias of {letter}",
+                labels,
+                None,
+                format_func=labels.__getitem__,
+                key=f"assign-{bias}-{key}",
+                placeholder="Found by its name, or none",
+            )
 
 
 def _is_likely_linear(letter: str, tensors: Survey) -> bool:
