@@ -30,11 +30,13 @@ def test_arg_max_accuracy_of_a_small_model_is_exact(is_rare):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_rare", [False, True])
-def test_both_accuracies_are_unbiased_and_covered(is_rare, sampled, monkeypatch):
+@pytest.mark.parametrize(
+    ("inputs", "is_rare"), [("distinct", False), ("distinct", True), ("repeats", True)]
+)
+def test_both_accuracies_are_unbiased_and_covered(inputs, is_rare, sampled, monkeypatch):
     once = functools.cache(lambda *args, **named: Search(*args, **named).run())
     monkeypatch.setattr(rare, "Search", once)
-    model = competent(random_model(10, 4, seed=2))
+    model = competent(random_model(10, 4, seed=2)).with_inputs(inputs)
     tokens, loss = every_input(model)
     runs = [mk.ground_truth(model, 300, seed, rare=is_rare) for seed in range(100)]
     for metric, results in ("soft", runs), ("argmax", [run.argmax for run in runs]):

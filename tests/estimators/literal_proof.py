@@ -1,7 +1,8 @@
 """The bound on one cell, slowly and literally as docs/proof.md gives it, with no allowances.
 
 It shares no code with the package. A cell is its maximum v, its tokens with None at each free
-position, and how many tokens have left its pool.
+position, and how many tokens have left its pool. With repeats, None marks each open position, and
+the cell also lists its loose tokens.
 """
 
 import math
@@ -70,6 +71,75 @@ def margin(circuits, v, tokens, taken_out, j):
 
     # 8. Tilt
     return Margin(l_j, c_j, h_j, theta0=(W + EF) / (W + F1), theta1=(W + EF) / (W + F0))
+
+
+def margin_with_repeats(circuits, v, tokens, loose, taken_out, j):
+    EQKE, EQKP, EVOU, PVOU, EU, PU = (matrix.tolist() for matrix in circuits.matrices.values())
+    k = len(tokens)
+    t = tokens[-1]
+    fixed = [(i, p) for p, i in enumerate(tokens) if i is not None]
+    opened = [p for p, i in enumerate(tokens) if i is None]
+    pool = [v, *sorted(range(v), key=lambda i: -EQKE[t][i])][taken_out:]
+    r = len(opened) - len(loose)
+    L = len(pool)
+    a = [math.exp(score) for score in EQKE[t]]
+    b = [math.exp(score) for score in EQKP[t]]
+    x = [row[j] - row[v] for row in EVOU]
+    y = [row[j] - row[v] for row in PVOU]
+
+    # 1. Fixed positions
+    W = sum(a[i] * b[p] for i, p in fixed)
+    m = sum(a[i] * b[p] * (x[i] + y[p]) for i, p in fixed) / W
+    e = EU[t][j] - EU[t][v] + PU[-1][j] - PU[-1][v]
+    if not opened:
+        return Margin(e + m, e + m, e + m, 1, 1)
+
+    # 2. Open positions
+    open_b = [b[p] for p in opened]
+    mean_b = sum(open_b) / len(opened)
+    mean_y = sum(b[p] * y[p] for p in opened) / sum(open_b)
+    gamma = max(open_b) / min(open_b)
+
+    # 3. Loose tokens
+    A = sum(a[i] for i in loose)
+    mean_x = sum(a[i] * x[i] / A for i in loose)
+    strongest = max(loose, key=lambda i: a[i], default=None)
+    q = sum(a[i] / A for i in loose if i != strongest)
+    tau = (gamma - 1) * q / (1 + (gamma - 1) * q)
+    R = max(x[: v + 1]) - min(x[: v + 1])
+
+    # 4. Draws
+    first, *rest = pool
+
+    # 5. Weights
+    G0 = A * min(open_b)
+    G1 = A * max(open_b)
+    F_first = r * a[first] * max(open_b)
+    F_rest = r * max((a[i] for i in rest), default=0) * max(open_b)
+
+    # 6. Ends
+    def end(outermost, loose_x):
+        end_y = outermost(y[: k - 1])
+        known = outermost(m + G / (W + G) * (loose_x + end_y - m) for G in (G0, G1))
+        by_first = F_first / (W + G0 + F_first) * (x[first] + end_y - known)
+        by_rest = F_rest / (W + G0 + F_rest) * (outermost(x[: v + 1]) + end_y - known)
+        return e + known + outermost(0, by_first, by_rest)
+
+    l_j = end(min, mean_x - tau * R)
+    h_j = end(max, mean_x + tau * R)
+
+    # 7. Mean
+    c = loose.count(first)
+    ways = [math.comb(r + c, c + i) * (L - 1) ** (r - i) for i in range(r + 1)]
+    mu = sum(i * count for i, count in enumerate(ways)) / sum(ways)
+    copies = [(i, 1) for i in loose] + [(first, mu)] + [(i, (r - mu) / (L - 1)) for i in rest]
+    mean_total = W + sum(count * a[i] * mean_b for i, count in copies)
+    from_open = sum(count * a[i] * mean_b * (x[i] + mean_y) for i, count in copies)
+    c_j = e + (W * m + from_open) / mean_total
+
+    # 8. Tilt
+    theta0 = mean_total / (W + G1 + max(F_first, F_rest))
+    return Margin(l_j, c_j, h_j, theta0, theta1=mean_total / (W + G0))
 
 
 def sigma(z):

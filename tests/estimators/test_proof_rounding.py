@@ -1,25 +1,27 @@
 """The proof against 120-digit arithmetic, on circuits so large that float64 is itself wrong."""
 
-import itertools
 from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
 
 from maxk_core.estimators.proof import prove, tightening
-from maxk_core.estimators.proof import search as search_module
+from maxk_core.estimators.proof.distinct.cells import DistinctSplitter
 from maxk_core.estimators.proof.search import Search
 from maxk_core.limits import MAX_CIRCUIT_MAGNITUDE
 from maxk_core.model.circuits import CIRCUITS, SCORES
 from tests.estimators.test_proof import ENOUGH, competent, edited, members
-from tests.helpers import random_model
+from tests.helpers import every_input, random_model
 
-SHAPES = [(2, 2), (5, 2), (4, 3), (5, 3), (4, 4), (5, 4)]
+SHAPES = {
+    "distinct": [(2, 2), (5, 2), (4, 3), (5, 3), (4, 4), (5, 4)],
+    "repeats": [(2, 2), (4, 2), (3, 3), (4, 3)],
+}
 
 
 @pytest.fixture(autouse=True)
 def many_digits_and_small_rounds(monkeypatch):
-    monkeypatch.setattr(search_module, "SMALLEST_ROUND", 60)
+    monkeypatch.setattr(DistinctSplitter, "smallest_round", 60)
     with localcontext(prec=120):
         yield
 
@@ -32,7 +34,7 @@ def exact_softmax(scores):
 def exact_losses(circuits):
     """Every input, and each metric's loss on them as decimals."""
     EQKE, EQKP, EVOU, PVOU, EU, PU = map(np.vectorize(Decimal), circuits.matrices.values())
-    inputs = np.array(list(itertools.permutations(range(circuits.n), circuits.k)))
+    inputs = np.array(every_input(circuits.n, circuits.k, circuits.input_kind))
     soft = []
     argmax = []
     for tokens in inputs:
@@ -77,10 +79,10 @@ def huge_constant(rng):
     return rng.choice([-1, 1]) * min(2**exponent, MAX_CIRCUIT_MAGNITUDE)
 
 
-def with_huge_constants(seed):
+def with_huge_constants(seed, inputs="distinct"):
     rng = np.random.default_rng(seed)
-    n, k = SHAPES[rng.integers(len(SHAPES))]
-    model = random_model(n, k, seed=seed)
+    n, k = SHAPES[inputs][rng.integers(len(SHAPES[inputs]))]
+    model = random_model(n, k, seed=seed).with_inputs(inputs)
     if rng.random() < 0.5:
         model = competent(model)
     matrices = {}
@@ -100,10 +102,10 @@ def with_huge_constants(seed):
     return model.with_circuits(**matrices)
 
 
-def on_the_brink_of_rounding(seed):
+def on_the_brink_of_rounding(seed, n=5):
     """Some positions score about half a float's spacing, so that like sums round far apart."""
     rng = np.random.default_rng(seed)
-    n, k = 5, rng.integers(3, 5)
+    k = min(rng.integers(3, 5), n)
     model = edited(random_model(n, k, seed=seed), lambda matrix: 0.1 * matrix)
     constant = rng.choice([-1, 1]) * 2 ** rng.uniform(54, 60)
     half_spacings = rng.choice([-1, 0, 1], size=(n, k), p=[0.1, 0.2, 0.7])
@@ -123,10 +125,21 @@ def test_sums_that_round_far_apart_never_make_a_bound_false(seed):
     assert_never_false(on_the_brink_of_rounding(seed))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_huge_constants_never_make_a_bound_with_repeats_false(seed):
+    assert_never_false(with_huge_constants(seed, "repeats"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sums_that_round_far_apart_never_make_a_bound_with_repeats_false(seed):
+    assert_never_false(on_the_brink_of_rounding(seed, n=3).with_inputs("repeats"))
+
+
+@pytest.mark.parametrize(("inputs", "n"), [("distinct", 5), ("repeats", 3)])
 @pytest.mark.parametrize("constant", [2.0**48, -(2.0**54)])
-def test_token_and_position_scores_that_cancel_never_make_a_bound_false(constant):
+def test_token_and_position_scores_that_cancel_never_make_a_bound_false(constant, inputs, n):
     """The whole scores are small, but a pool's weight is rounded before the two parts meet."""
-    model = random_model(5, 3)
+    model = random_model(n, 3).with_inputs(inputs)
     c = model.circuits
     assert_never_false(model.with_circuits(EQKE=c.EQKE + constant, EQKP=c.EQKP - constant))
 

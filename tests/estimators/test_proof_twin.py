@@ -1,5 +1,7 @@
 """The fast bound on a cell against its literal twin."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -21,25 +23,34 @@ def literal_margins(circuits, cells):
     """For each cell, the margin of each wrong answer."""
     margins = []
     for row, v, rank in zip(cells.tokens.tolist(), cells.v, cells.rank, strict=True):
-        tokens = [None if token == FREE else token for token in row]
-        wrong_answers = [j for j in range(circuits.n) if j != v]
-        margins.append([literal_proof.margin(circuits, v, tokens, rank, j) for j in wrong_answers])
+        tokens = [None if entry < 0 else entry for entry in row]
+        if circuits.input_kind == "repeats":
+            loose = [-2 - entry for entry in row if entry < FREE]
+            margin = partial(literal_proof.margin_with_repeats, circuits, v, tokens, loose, rank)
+        else:
+            margin = partial(literal_proof.margin, circuits, v, tokens, rank)
+        margins.append([margin(j) for j in range(circuits.n) if j != v])
     return margins
 
 
 @pytest.mark.parametrize(("n", "k", "seed"), [(6, 2, 0), (7, 3, 1), (5, 5, 2), (8, 4, 3)])
-@pytest.mark.parametrize("single", [False, True], ids=["free positions", "single inputs"])
-def test_the_bound_on_a_cell_is_the_one_in_the_docs(n, k, seed, single):
-    circuits = fairly_competent(n, k, seed).circuits
-    stored = Search(circuits, "soft", 10_000).run().cells
-    of_this_kind = stored[~stored.whole & ((stored.free == 0) == single)]
+@pytest.mark.parametrize("single", [False, True], ids=["open positions", "single inputs"])
+@pytest.mark.parametrize("inputs", ["distinct", "repeats"])
+def test_the_bound_on_a_cell_is_the_one_in_the_docs(inputs, n, k, seed, single):
+    circuits = fairly_competent(n, k, seed).with_inputs(inputs).circuits
+    soft_search = Search(circuits, "soft", 10_000 if inputs == "distinct" else 1500).run()
+    stored = soft_search.cells
+    of_this_kind = stored[~stored.whole & ((stored.open == 0) == single)]
     cells = of_this_kind[np.random.default_rng(seed).permutation(len(of_this_kind))[:120]]
     literal = literal_margins(circuits, cells)
     is_wrong_answer = np.arange(n) != cells.v[:, None]
 
     for metric in "soft", "argmax":
         bounds = np.array([literal_proof.loss_bounds(margins, metric) for margins in literal])
-        for pointwise, expected in (True, bounds[:, 0]), (False, bounds[:, 1]):
+        each_loss, mean_loss = bounds[:, 0], bounds[:, 1]
+        if (inputs, metric) == ("repeats", "argmax"):
+            mean_loss = each_loss
+        for pointwise, expected in (True, each_loss), (False, mean_loss):
             search = Search(circuits, metric, 1, pointwise=pointwise)
             for v in set(cells.v.tolist()):
                 search.encloser.admit(v)
@@ -48,7 +59,9 @@ def test_the_bound_on_a_cell_is_the_one_in_the_docs(n, k, seed, single):
             rough_low, rough_high = search.bound(cells, np.float32)
             assert np.all((rough_low <= expected[:, 0]) & (expected[:, 1] <= rough_high))
 
-    fast = search.encloser.margins(cells, np.float64)
+    if single:
+        return  # its loss has been compared, and it has no tilt
+    fast = soft_search.encloser.margins(cells, np.float64)
     for name in "l_j", "c_j", "h_j":
         expected = [getattr(margin, name) for margins in literal for margin in margins]
         assert_allclose(getattr(fast, name).T[is_wrong_answer], expected, rtol=0, atol=1e-8)

@@ -49,15 +49,10 @@ class Traits:
         return float(1 - c.correct_probability(self._random_inputs(c)).mean())
 
     def _random_inputs(self, c: Circuits) -> Ints:
-        """(TRIALS, k): the held tokens and random others, shuffled, and then the last token."""
-        rng = input_rng(0)
+        """(TRIALS, k), uniform among the inputs with these traits."""
+        up_to_ceiling = replace(c.inputs, n=self.ceiling + 1)
         held = np.array(sorted(self.held), dtype=np.int64)
-        ending = np.array([] if self.last is None else [self.last], dtype=np.int64)
-        allowed = np.setdiff1d(np.arange(self.ceiling + 1), [*held, *ending])
-        free_positions = c.k - len(held) - len(ending)
-        picks = replace(c.inputs, n=len(allowed), k=free_positions).sample(rng, TRIALS)
-        front = np.hstack([np.tile(held, (TRIALS, 1)), allowed[picks]])
-        return np.hstack([rng.permuted(front, axis=1), np.tile(ending, (TRIALS, 1))])
+        return up_to_ceiling.sample_holding(input_rng(0), TRIALS, held, self.last)
 
     def essential(self, c: Circuits) -> "Traits":
         """These traits, less those that random inputs fail about as badly without."""
@@ -115,7 +110,7 @@ def _suspects(c: Circuits) -> Ints:
     worst_given_v = drawn_by(cells.mass * most_loss)
     rows = np.sort(np.concatenate([surely_failing, worst_overall, worst_given_v]))
     blocks = np.array_split(rows, 1 + len(rows) // block_size(c.n))
-    tokens = np.vstack([search.ranking.draw(cells[block], rng) for block in blocks])
+    tokens = np.vstack([search.splitter.draw(cells[block], rng) for block in blocks])
     return np.unique(tokens, axis=0)
 
 

@@ -47,7 +47,7 @@ def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator)
         drawn = np.repeat(doubtful, times_drawn)
         for start in range(0, len(drawn), block):
             rows = drawn[start : start + block]
-            accuracy = accuracies(c, search.ranking.draw(cells[rows], rng))[metric]
+            accuracy = accuracies(c, search.splitter.draw(cells[rows], rng))[metric]
             place = np.clip((accuracy - least_accuracy[rows]) / width[rows], 0, 1)
             sums[i] += place.sum()
             squares[i] += place @ place

@@ -49,15 +49,19 @@ class Allowances:
         # Whatever the weights are, both margins lie within ±2M. So a δ above 1 can do no more harm.
         return self.for_sums(dtype) + 16 * self.M * np.minimum(delta, 1)
 
+    def slack_of_groups(self, delta: Floats, dtype: type) -> Floats:
+        """(C,) `slack` for a cell with repeats, whose ends take more steps with larger terms."""
+        return 2 * self.slack(delta, dtype)
+
 
 def for_log_theta(delta: Floats) -> Floats:
     """(C,) how far log θ0 and log θ1 may be off. Unlike a margin's error, this has no limit."""
     return 4 * (delta + EPS)
 
 
-def for_sum_over_cells(count: int, n: int) -> float:
-    """The relative error of Σ mass × loss. A mass is a product of at most n fractions."""
-    return EPS * (count + 4 * n)
+def for_sum_over_cells(count: int, mass_roundings: int) -> float:
+    """The relative error of Σ mass × loss."""
+    return EPS * (count + mass_roundings)
 
 
 def for_sum_over_maxima(n: int) -> float:

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.proof.allowances import LAST_STEPS
-from maxk_core.estimators.proof.margins import Margins
+from maxk_core.estimators.proof.margins import Ends, Margins
 from maxk_core.model.circuits import Circuits
 
 _TINY = 1e-300  # keeps a divisor or a slope above 0
@@ -27,6 +27,17 @@ class Losses:
     lambda1: Floats  # no input's loss is higher
     tilted_low: Floats  # at most E_Q[loss]
     tilted_high: Floats  # at least E_Q[loss]
+
+
+def pointwise(ends: Ends, metric: str) -> tuple[Floats, Floats]:
+    """λ0 and λ1 of steps 9 and 10, which need no mean."""
+    if metric == "soft":
+        z_l = _Exponentials.of(ends.l_j).log_sum() - ends.slack
+        z_h = _Exponentials.of(ends.h_j).log_sum() + ends.slack
+        return _rounded_down(expit(z_l)), _rounded_up(expit(z_h))
+    max_l = ends.l_j.max(axis=0) - ends.slack
+    max_h = ends.h_j.max(axis=0) + ends.slack
+    return np.where(max_l > 0, 1.0, 0.0), np.where(max_h < 0, 0.0, 1.0)
 
 
 def soft(margins: Margins) -> Losses:
@@ -54,13 +65,11 @@ def soft(margins: Margins) -> Losses:
 def argmax(margins: Margins) -> Losses:
     """Step 10. The loss is 1 where some margin is above 0. The means are by Markov's inequality."""
     slack = margins.slack
-    max_l = margins.l_j.max(axis=0) - slack
-    max_h = margins.h_j.max(axis=0) + slack
-    lambda0 = np.where(max_l > 0, 1.0, 0.0)
-    lambda1 = np.where(max_h < 0, 0.0, 1.0)
+    lambda0, lambda1 = pointwise(margins, "argmax")
     if margins.of_single_inputs:
         return Losses(lambda0, lambda1, lambda0, lambda1)
 
+    max_h = margins.h_j.max(axis=0) + slack
     max_c = np.maximum(margins.c_j.max(axis=0) - slack, 0)
     # E[max d] ≤ max h · P(max d > 0), and max c ≤ E[max d].
     tilted_low = max_c / np.maximum(max_h, max_c + _TINY)
@@ -91,7 +100,7 @@ def first_twins(circuits: Circuits) -> Ints:
     return np.array([first_with[column.tobytes()] for column in columns])
 
 
-def break_ties(margins: Margins, v: Ints, first_twin: Ints, far: float) -> None:
+def break_ties(margins: Ends, v: Ints, first_twin: Ints, far: float) -> None:
     """Settle the exact ties of v with its twins, in place. The lowest token wins them.
 
     The margin of a twin is 0, which any allowance for rounding would leave in doubt.
@@ -100,7 +109,7 @@ def break_ties(margins: Margins, v: Ints, first_twin: Ints, far: float) -> None:
         return
     is_twin_of_v = first_twin[:, None] == first_twin[v]  # (n, C)
     settled = np.where(first_twin[v] < v, far, -far)
-    for margin in margins.l_j, margins.c_j, margins.h_j:
+    for margin in margins.arrays:
         np.copyto(margin, settled, where=is_twin_of_v)
 
 

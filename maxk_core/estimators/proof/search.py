@@ -8,13 +8,17 @@ import numpy as np
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.proof import losses
 from maxk_core.estimators.proof.allowances import Allowances, for_sum_over_cells
-from maxk_core.estimators.proof.cells import Cells, Ranking, roots
-from maxk_core.estimators.proof.margins import Encloser
+from maxk_core.estimators.proof.cells import Cells, Splitter
+from maxk_core.estimators.proof.distinct.cells import DistinctSplitter
+from maxk_core.estimators.proof.distinct.margins import DistinctEncloser
+from maxk_core.estimators.proof.margins import Margins
+from maxk_core.estimators.proof.repeats.cells import RepeatsSplitter
+from maxk_core.estimators.proof.repeats.margins import RepeatsEncloser
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Repeats
 from maxk_core.running import ticks
 
 GROWTH = 0.2  # a round adds this share of the cells so far
-SMALLEST_ROUND = 2000
 LEAST_WEIGHT = 1e-6  # added to P(v), so that an improbable v gets bounds of its own
 _FLOAT32_HEADROOM = 30  # float32 serves while the width is this many times what it could add
 _LEAST_GAIN = math.ulp(0.0)  # a cell with no gain at all is never split
@@ -22,6 +26,17 @@ _LEAST_GAIN = math.ulp(0.0)  # a cell with no gain at all is never split
 _BLOCK_LOGITS = 2**17
 _SMALLEST_BLOCK = 512
 _LARGEST_BLOCK = 4096
+
+
+def _for_inputs(
+    c: Circuits, allowances: Allowances, with_mean: bool
+) -> tuple[Splitter, DistinctEncloser | RepeatsEncloser]:
+    """The two things that depend on the kind of inputs: the cells, and their margins."""
+    if isinstance(c.inputs, Repeats):
+        repeats = RepeatsSplitter(c)
+        return repeats, RepeatsEncloser(c, repeats, allowances, with_mean)
+    distinct = DistinctSplitter(c)
+    return distinct, DistinctEncloser(c, distinct, allowances)
 
 
 class Search:
@@ -38,9 +53,10 @@ class Search:
         self.spent = 0  # how many cells have been bounded
         self.chance = np.zeros(c.n)  # P(v), indexed by v itself
         self.chance[c.maxima] = c.inputs.chance
-        self.ranking = Ranking(c)
         self.allowances = Allowances(c)
-        self.encloser = Encloser(c, self.ranking, self.allowances)
+        # With repeats, the mean costs more than it adds to a bound on arg-max accuracy.
+        with_mean = metric == "soft" and not pointwise
+        self.splitter, self.encloser = _for_inputs(c, self.allowances, with_mean)
         self._first_twin = losses.first_twins(c)
         self._block_size = min(max(_BLOCK_LOGITS // c.n, _SMALLEST_BLOCK), _LARGEST_BLOCK)
 
@@ -49,8 +65,10 @@ class Search:
         self._cells = Cells.empty(room, c.k)
         self._loss = np.empty((2, room))
         self._gain = np.empty(room)  # the doubt in a cell, for each cell that a split would cost
+        self._part_count = np.empty(room, np.int32)
         self._stored = 0
-        self._store(whole, np.zeros(len(whole)), np.ones(len(whole)))
+        root_count = self.splitter.root_count(c.maxima)
+        self._store(whole, np.zeros(len(whole)), np.ones(len(whole)), root_count)
 
     @property
     def cells(self) -> Cells:
@@ -74,7 +92,7 @@ class Search:
                 return
             dtype = self._precision(float(chance @ low), float(chance @ high))
             for parts in self._split(rows):
-                is_single = parts.free == 0
+                is_single = parts.open == 0
                 self._bound_and_store(parts[is_single], np.float64)
                 self._bound_and_store(parts[~is_single], dtype)
             summed_low, summed_high = self._summed_by_v()
@@ -87,16 +105,15 @@ class Search:
         return self
 
     def bound(self, cells: Cells, dtype: type) -> tuple[Floats, Floats]:
-        """(C,) bounds on the loss of cells that all have a free position, or that all have none."""
+        """(C,) bounds on the loss of cells that are all single inputs, or of which none is."""
         margins = self.encloser.margins(cells, dtype)
-        if self.metric == "soft":
-            bounds = losses.soft(margins)
-        else:
+        if self.metric == "argmax":
             losses.break_ties(margins, cells.v, self._first_twin, self.allowances.far)
-            bounds = losses.argmax(margins)
-        if self.pointwise:
-            return bounds.lambda0, bounds.lambda1
-        return losses.untilted(bounds, margins)
+        if self.pointwise or not isinstance(margins, Margins):
+            return losses.pointwise(margins, self.metric)
+        if self.metric == "soft":
+            return losses.untilted(losses.soft(margins), margins)
+        return losses.untilted(losses.argmax(margins), margins)
 
     def _precision(self, low: float, high: float) -> type:
         """float32 is twice as fast, and serves until its rounding would show in these bounds.
@@ -111,15 +128,15 @@ class Search:
     def _choose(self) -> Ints:
         """The rows of the cells to split in this round."""
         gain = self._gain[: self._stored]
-        quota = max(int(GROWTH * self.spent), SMALLEST_ROUND)
+        quota = max(int(GROWTH * self.spent), self.splitter.smallest_round)
         most_splits = min(quota // 2, len(gain))
         cutoff = max(np.partition(gain, -most_splits)[-most_splits], _LEAST_GAIN)
         candidates = np.flatnonzero(gain >= cutoff)
         best_first = candidates[np.argsort(-gain[candidates], kind="stable")[:most_splits]]
 
         budget_left = self.budget - self.spent
-        affordable = best_first[self._cells[best_first].parts <= budget_left]
-        costs = self._cells[affordable].parts
+        affordable = best_first[self._part_count[best_first] <= budget_left]
+        costs = self._part_count[affordable]
         spent_after = costs.cumsum()
         spent_before = spent_after - costs
         return affordable[(spent_before < quota) & (spent_after <= budget_left)]
@@ -131,11 +148,11 @@ class Search:
         self._gain[rows] = 0
         for v in chosen.v[chosen.whole].tolist():
             self.encloser.admit(v)
-            yield roots(v, self.c.k)
+            yield self.splitter.roots(v)
         others = chosen[~chosen.whole]
         by_pool = others[np.argsort(others.pool_key, kind="stable")]  # a block then has few pools
         for block in self._blocks(by_pool):
-            yield self.ranking.split(block)
+            yield self.splitter.split(block)
 
     def _blocks(self, cells: Cells) -> Iterator[Cells]:
         for start in range(0, len(cells), self._block_size):
@@ -144,24 +161,24 @@ class Search:
     def _bound_and_store(self, cells: Cells, dtype: type) -> None:
         for block in self._blocks(cells):
             low, high = self.bound(block, dtype)
-            self._store(block, low, high)
+            self._store(block, low, high, self.splitter.part_count(block))
             self.spent += len(block)
             ticks.tick(self.spent / self.budget)
 
-    def _store(self, cells: Cells, low: Floats, high: Floats) -> None:
+    def _store(self, cells: Cells, low: Floats, high: Floats, part_count: Ints) -> None:
         rows = slice(self._stored, self._stored + len(cells))
         self._cells[rows] = cells
         self._loss[:, rows] = low, high
         doubt = (self.chance[cells.v] + LEAST_WEIGHT) * cells.mass * (high - low)
-        parts = cells.parts
-        self._gain[rows] = np.where(parts > 0, doubt / np.maximum(parts, 1), 0)
+        self._part_count[rows] = part_count
+        self._gain[rows] = np.where(part_count > 0, doubt / np.maximum(part_count, 1), 0)
         self._stored = rows.stop
 
     def _summed_by_v(self) -> tuple[Floats, Floats]:
         """(n,) bounds on the loss given each v, from the cells as they are now."""
         v = self.cells.v.astype(np.int64)
         low, high = self.loss
-        error = for_sum_over_cells(self._stored, self.c.n)
+        error = for_sum_over_cells(self._stored, self.splitter.mass_roundings)
         summed_low = np.bincount(v, self.cells.mass * low).astype(np.float64)
         summed_high = np.bincount(v, self.cells.mass * high).astype(np.float64)
         return summed_low * (1 - error), summed_high * (1 + error)

@@ -1,0 +1,1 @@
+"""The cells of inputs with distinct tokens, and the bounds on their margins."""

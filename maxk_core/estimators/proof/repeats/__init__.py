@@ -1,0 +1,1 @@
+"""The cells of inputs whose tokens may repeat, and the bounds on their margins."""
