@@ -1,0 +1,1 @@
+"""Where a model fails: the kinds of input that hold its mistakes, and its worst inputs."""
