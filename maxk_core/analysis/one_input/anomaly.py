@@ -28,6 +28,10 @@ from maxk_core.running.cache import remembered
 SCORES = ("Attention |z|", "Logits mean z²")
 ORDINARY = 2000  # inputs that a score is ranked among
 SEARCHED = 200_000  # inputs tried in search of a mistake
+TO_ALLOW_REPEATS = (
+    "To allow repeats, change Inputs in the sidebar, pass --inputs repeats, or call "
+    'model.with_inputs("repeats").'
+)
 _SMALLEST_SPREAD = 1e-6  # bins that all agree still give a finite z
 
 
@@ -46,7 +50,10 @@ def z_scores(values: Floats, means: Floats) -> Floats:
 
 
 def attention_on(model: Model, tokens: Ints, v: Ints) -> Floats:
-    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, wherever and however often."""
+    """(S, k) inputs, (S,) tokens -> (S,) attention on that token, wherever and however often.
+
+    The bins are for one copy. But one copy's share would make every tie for the maximum look odd.
+    """
     attention = softmax(model.circuits.scores(tokens))
     return np.minimum(attention.sum(axis=1, where=tokens == v[:, None]), 1)
 
@@ -85,7 +92,7 @@ def check_inputs(model: Model, tokens: ArrayLike) -> Ints:
         example = too_low[0]
         raise MaxKError(
             f"No input of {model.k} distinct tokens has maximum {example.max()}, so nothing is "
-            f"predicted for {' '.join(map(str, example))}."
+            f"predicted for {' '.join(map(str, example))}. {TO_ALLOW_REPEATS}"
         )
     return inputs
 
@@ -95,7 +102,7 @@ def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFr
 
     `attention_z` is the |z| of the log-odds of the attention on the maximum, all its copies
     together, and `logits_z2` the mean z² of the logits. `repeats` marks an input that repeats a
-    token, which no input of the estimator's does.
+    token, which is odd only if the model's inputs are distinct.
     """
     inputs = check_inputs(check_model(model), tokens)
     maxima = inputs.max(axis=1)
@@ -107,7 +114,7 @@ def anomaly_scores(model: Model, tokens: ArrayLike, bins: int = 10) -> pd.DataFr
 
 
 def repeats_in_words(tokens: Ints) -> str:
-    """What a repeated token means for one input's scores; nothing if there is none."""
+    """What a repeated token means among distinct inputs; nothing if there is none."""
     values, counts = np.unique(tokens, return_counts=True)
     if counts.max() == 1:
         return ""
@@ -116,7 +123,7 @@ def repeats_in_words(tokens: Ints) -> str:
     copies_of_maximum = counts[-1]
     if copies_of_maximum > 1:
         note += f" The attention on the maximum adds up its {copies_of_maximum} copies."
-    return note
+    return f"{note} {TO_ALLOW_REPEATS}"
 
 
 def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
@@ -150,7 +157,7 @@ def close_call(model: Model) -> Ints:
     v = model.inputs.typical_max
     tokens = model.inputs.sample(input_rng(0), 20, v=v)
     runner_up_position = tokens.argsort()[:, -2]
-    tokens[np.arange(len(tokens)), runner_up_position] = v - 1
+    tokens[np.arange(len(tokens)), runner_up_position] = max(v - 1, 0)
     judged = model if model.edited else model.with_noise(0.1)  # noise may not reach an edited one
     return tokens[judged.circuits.correct_probability(tokens).argmin()]
 

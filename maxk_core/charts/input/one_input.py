@@ -41,7 +41,8 @@ def predicted_max(scene: Scene) -> int:
     v = int(tokens_of(scene).max())
     if v < scene.clean.inputs.lowest_max:
         raise MaxKError(
-            f"No input of {scene.clean.k} distinct tokens has maximum {v}, so nothing is predicted."
+            f"No input of {scene.clean.k} distinct tokens has maximum {v}, so nothing is "
+            f"predicted. {anomaly.TO_ALLOW_REPEATS}"
         )
     return v
 
@@ -176,7 +177,8 @@ CHAIN = Chart(
 ATTENTION_PLACE = Chart(
     "input-attention-bins",
     "Its attention, among the predicted bins",
-    "The dashed line is this input, over all inputs with the same maximum.",
+    "The dashed line is this input, over all inputs with the same maximum. Only the line adds up "
+    "any copies of the maximum.",
     table=_attention_place_table,
     figure=_attention_place_figure,
     uses=(*_INPUT, "bins", "method", "samples", "axis", "style"),
