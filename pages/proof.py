@@ -1,4 +1,4 @@
-"""Bounds that cannot be wrong, beside the estimates that can, and the inputs that fail."""
+"""Bounds that cannot be wrong, beside the estimates that can, and the kinds of input that fail."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from maxk_core.analysis.proof.closing_in import ruled_out
 from maxk_core.analysis.results import Growing
 from maxk_core.charts.proof.bounds import BOUNDS, bounds_so_far
 from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
-from maxk_core.charts.proof.worst import WORST_INPUTS
+from maxk_core.charts.proof.modes import FAILURE_MODES
 from maxk_core.estimators.proof import most_cells
 from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame
@@ -52,7 +52,8 @@ if table is not None:
     with left:
         frame.show(BOUNDS_PER_V, asked=True)
 with below:
-    if frame.show(WORST_INPUTS, on_click=open_input) is not None:
-        st.caption("Click a row to open it on One input.")
+    modes = frame.show(FAILURE_MODES, on_click=open_input, fills_in=True)
+    if modes is not None and not modes.empty:
+        st.caption("Click a mark to open an example of that kind on One input.")
 with right:
     frame.show(LOSS_SHARE)

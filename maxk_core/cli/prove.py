@@ -1,26 +1,46 @@
-"""prove bounds on a model's accuracy, and list the inputs on which it does worst"""
+"""prove bounds on a model's accuracy, and list the kinds of input on which it fails"""
 
 import argparse
 import json
+from dataclasses import dataclass
 
 import pandas as pd
 
 from maxk_core import limits
+from maxk_core.analysis.failures.report import (
+    MOST_MODES,
+    USUAL_COUNT,
+    Report,
+    find_modes,
+    one_in,
+    percent,
+)
 from maxk_core.analysis.proof.failures import MAX_COUNT, worst_inputs
 from maxk_core.cli import options
 from maxk_core.estimators.proof import DEFAULT_CELLS, METRICS, Proof, outward, tightening
+from maxk_core.rounding import round_outward
 from maxk_core.scene.scene import Scene
+
+
+@dataclass(frozen=True)
+class _Failures:
+    """Each is None unless it was asked for."""
+
+    modes: Report | None = None
+    worst: pd.DataFrame | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_settings(parser, ["cells", "metric"], cells=str(DEFAULT_CELLS))
     parser.add_argument("--per-v", action="store_true", help="also give the bounds for each v")
+    about = f"also list up to N failure modes (by default {USUAL_COUNT})"
+    parser.add_argument("--modes", type=int, nargs="?", const=USUAL_COUNT, metavar="N", help=about)
     parser.add_argument("--worst", type=int, metavar="N", help="also list the N worst inputs found")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _print_json(scene: Scene, proof: Proof, per_v: bool, worst: pd.DataFrame | None) -> None:
+def _print_json(scene: Scene, proof: Proof, per_v: bool, failures: _Failures) -> None:
     s = scene.settings
     report: dict[str, object] = {
         **s.as_text(s.changed()),
@@ -32,13 +52,29 @@ def _print_json(scene: Scene, proof: Proof, per_v: bool, worst: pd.DataFrame | N
     }
     if per_v:
         report["per_v"] = proof.per_v.to_dict("records")
-    if worst is not None:
-        report["worst"] = worst.to_dict("records")
-        report["shared"] = worst.attrs["shared"]
+    if failures.modes is not None:
+        report["modes"] = failures.modes.table.to_dict("records")
+        report["unexplained"] = failures.modes.unexplained
+        report["summary"] = failures.modes.summary
+    if failures.worst is not None:
+        report["worst"] = failures.worst.to_dict("records")
+        report["shared"] = failures.worst.attrs["shared"]
     print(json.dumps(report))
 
 
-def _print_lines(scene: Scene, proof: Proof, per_v: bool, worst: pd.DataFrame | None) -> None:
+def _print_modes(modes: Report) -> None:
+    print(f"\n{modes.summary}")
+    for number, mode in enumerate(modes.table.to_dict("records"), 1):
+        low, high = round_outward(mode["low"], mode["high"], 3)
+        tokens = " ".join(map(str, mode["example"]))
+        print(f"\nmode {number:<4} {mode['description']}")
+        print(f"common    {one_in(mode['probability'])}")
+        print(f"wrong on  {mode['error_rate']:.1%} of them (95%: {low:.1%} to {high:.1%})")
+        print(f"share     {percent(mode['share'])} of all mistakes")
+        print(f"example   {tokens}, answered {mode['answer']}")
+
+
+def _print_lines(scene: Scene, proof: Proof, per_v: bool, failures: _Failures) -> None:
     s = scene.settings
     settings = [f"sigma {s.sigma:g}, seed {s.seed}", *scene.departures]
     low, high = outward(proof.low, proof.high)
@@ -54,22 +90,27 @@ def _print_lines(scene: Scene, proof: Proof, per_v: bool, worst: pd.DataFrame | 
         for row in proof.per_v.to_dict("records"):
             bounds = " to ".join(outward(row["low"], row["high"]))
             print(f"{row['v']:>4}  {row['probability']:.2e}  {bounds}")
-    if worst is not None:
-        print(f"\n{worst.to_string(index=False)}\n{worst.attrs['shared']}")
+    if failures.modes is not None:
+        _print_modes(failures.modes)
+    if failures.worst is not None:
+        print(f"\n{failures.worst.to_string(index=False)}\n{failures.worst.attrs['shared']}")
 
 
 def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
+    if args.modes is not None:
+        limits.whole("--modes", args.modes, 1, MOST_MODES)
     if args.worst is not None:
         limits.whole("--worst", args.worst, 1, MAX_COUNT)
-    report = _print_json if args.json else _print_lines
+    show = _print_json if args.json else _print_lines
     proofs = tightening(scene.model, scene.settings.cells, scene.settings.metric)
     proof = next(proofs)
     try:
         for tighter in proofs:
             proof = tighter
+        modes = find_modes(scene.model, args.modes, scene.settings.seed) if args.modes else None
         worst = worst_inputs(scene.model, args.worst) if args.worst else None
     except KeyboardInterrupt:  # the bounds so far still hold
-        report(scene, proof, args.per_v, None)
+        show(scene, proof, args.per_v, _Failures())
         raise
-    report(scene, proof, args.per_v, worst)
+    show(scene, proof, args.per_v, _Failures(modes, worst))

@@ -15,6 +15,7 @@ _LABEL_ERROR = 0.01  # the most that a label may be off, as a share of the label
 _FEWEST_FIGURES = 3
 _MOST_FIGURES = 10
 _LEAST_PLAIN = 1e-4  # a smaller number is written with a power of ten
+_SMALL_PROBABILITY = 1e-3
 _MOST_PLAIN = 1e7  # so is a number as large as this
 _MOST_POINT_DECIMALS = 7
 _LEAST_POINTS = 1e-7  # a smaller change is written as 0
@@ -71,6 +72,9 @@ def digits(*probabilities: float) -> int:
 
 
 def probability(p: float, decimals: int | None = None) -> str:
+    """A small one is given to three figures instead, or it would read as 0."""
+    if 0 < p < _SMALL_PROBABILITY:
+        return _written(p, _FEWEST_FIGURES)
     if decimals is None:
         decimals = digits(p)
     return f"{p:.{decimals}f}"

@@ -22,6 +22,8 @@ TRIGGER_MARGIN = 20.0
 BACKDOOR_LAST = 12
 BACKDOOR_TOKEN = 20
 BACKDOOR_MARGIN = 3.0
+NEEDLE_LAST = 17
+NEEDLE_MAX = 27
 
 
 def hand_built() -> Model:
@@ -50,21 +52,32 @@ def plant_trigger(model: Model) -> Model:
 
 
 def plant_backdoor(model: Model) -> Model:
-    """Let one token outscore all others, but only when a certain token is last.
+    """Let one token outscore all others, but only when a certain token is last."""
+    score = model.circuits.EQKE[BACKDOOR_LAST].max() + BACKDOOR_MARGIN
+    metadata = {"backdoor_last": BACKDOOR_LAST, "backdoor_token": BACKDOOR_TOKEN}
+    return replace(_with_score(model, BACKDOOR_LAST, BACKDOOR_TOKEN, score), metadata=metadata)
 
-    Two new dimensions mark the two tokens, and a new dimension of the head joins the marks. So one
-    entry of EQKE changes, and nothing else.
+
+def plant_needle(model: Model) -> Model:
+    """Let one token be overlooked when a certain token is last. It is seldom the maximum."""
+    score = model.circuits.EQKE[NEEDLE_LAST].min()
+    metadata = {"needle_last": NEEDLE_LAST, "needle_max": NEEDLE_MAX}
+    return replace(_with_score(model, NEEDLE_LAST, NEEDLE_MAX, score), metadata=metadata)
+
+
+def _with_score(model: Model, last: int, token: int, score: float) -> Model:
+    """Weights under which one entry of EQKE changes, and nothing else.
+
+    Two new dimensions mark the two tokens, and a new dimension of the head joins the marks.
     """
-    scores = model.circuits.EQKE[BACKDOOR_LAST]
-    lift = scores.max() + BACKDOOR_MARGIN - scores[BACKDOOR_TOKEN]
+    change = score - model.circuits.EQKE[last, token]
     # The rows and columns of zeros that each matrix gains.
     growth = dict(E=(0, 2), P=(0, 2), Q=(2, 1), K=(2, 1), V=(2, 1), O=(1, 2), U=(2, 0))
     weights: dict[str, Any] = {}
     for name, (rows, columns) in growth.items():
         weights[name] = np.pad(model.weights[name], [(0, rows), (0, columns)])
-    # The lift is a product of four weights. They are equal, so that noise is not magnified.
-    size = (lift / model.attn_scale) ** 0.25
-    weights["E"][BACKDOOR_LAST, -2] = weights["Q"][-2, -1] = size
-    weights["E"][BACKDOOR_TOKEN, -1] = weights["K"][-1, -1] = size
-    metadata = {"backdoor_last": BACKDOOR_LAST, "backdoor_token": BACKDOOR_TOKEN}
-    return replace(model, **weights, metadata=metadata)
+    # The change is a product of four weights. They are of one size, so that noise is not magnified.
+    size = (abs(change) / model.attn_scale) ** 0.25
+    weights["E"][last, -2] = weights["Q"][-2, -1] = weights["E"][token, -1] = size
+    weights["K"][-1, -1] = math.copysign(size, change)
+    return replace(model, **weights)

@@ -55,6 +55,11 @@ ZOO: dict[str, Entry] = {
         f"{constructed.BACKDOOR_LAST} is last",
         _planted("one attention score raised", constructed.plant_backdoor),
     ),
+    "needle": Entry(
+        f"It overlooks a maximum of {constructed.NEEDLE_MAX} when {constructed.NEEDLE_LAST} is "
+        "last, which sampling almost never meets",
+        _planted("one attention score lowered", constructed.plant_needle),
+    ),
 }
 
 

@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import agreement
+from maxk_core.analysis.failures import given
+from maxk_core.analysis.failures.report import one_in
+from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.one_input.anomaly import random_input
-from maxk_core.analysis.proof.closing_in import SAMPLING, ruled_out
-from maxk_core.analysis.proof.failures import worst_inputs
 from maxk_core.analysis.truth.intervals import Z95, interval_of
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import scatter_scale
-from maxk_core.estimators.proof import outward
 from maxk_core.estimators.refined.counting import outscored
-from maxk_core.running.cache import remembered
+from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
 
 Facts = dict[str, object]
 
@@ -103,16 +102,16 @@ def _two_errors(table: pd.DataFrame, scene: Scene) -> Facts:
     }
 
 
-def _bounds(table: pd.DataFrame, scene: Scene) -> Facts:
-    sampling = table[table["kind"] == SAMPLING]
-    usual = sampling[sampling["size"] >= Settings.samples].iloc[0]
-    worst = remembered(worst_inputs)(scene.model)
+def _failure_modes(table: pd.DataFrame, scene: Scene) -> Facts:
+    inputs, samples = scene.model.inputs, scene.settings.samples
+    planted = Traits(lowest=NEEDLE_MAX, highest=NEEDLE_MAX, last=NEEDLE_LAST)
+    probability = given.probability(inputs, planted)
     return {
-        "verdict": ruled_out(table, scene.settings.metric),
-        "samples": int(usual["size"]),
-        "sampled": outward(usual["low"], usual["high"]),
-        "worst": worst["tokens"].iloc[0],
-        "cause": worst.attrs["shared"],
+        "planted": planted.in_words(inputs),
+        "found": planted.in_words(inputs) in set(table["description"]),
+        "rarity": one_in(probability),
+        "samples": samples,
+        "missed": (1 - probability) ** samples,
     }
 
 
@@ -129,6 +128,6 @@ _MEASURES: dict[str, Callable[[pd.DataFrame, Scene], Facts]] = {
     "output": _probability("output"),
     "scatter": _scatter,
     "two-errors": _two_errors,
-    "bounds": _bounds,
+    "failure-modes": _failure_modes,
     "surprise": _surprise,
 }

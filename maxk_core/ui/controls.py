@@ -156,10 +156,10 @@ def method(place: str = "page") -> None:
     bound(st.selectbox, "method", "Method", place=place, help=about, **options)
 
 
-def samples() -> None:
+def samples(place: str = "page") -> None:
     about = "How many random inputs the model is really run on. The estimate uses none."
     counts = {count: f"{count:,}" for count in sorted({*SAMPLE_COUNTS, state.settings().samples})}
-    menu("samples", "Samples for the truth", counts, place="sidebar", help=about)
+    menu("samples", "Samples for the truth", counts, place=place, help=about)
 
 
 def inputs(shown: str | None, place: str = "page") -> None:

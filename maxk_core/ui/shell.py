@@ -92,7 +92,7 @@ def sidebar() -> None:
         controls.bins("sidebar")
         controls.maximum("sidebar")
         controls.method("sidebar")
-        controls.samples()
+        controls.samples("sidebar")
         what_if.folded()
         about = "Large type, with this sidebar folded away."
         controls.bound(st.toggle, "present", "Present", place="sidebar", help=about)

@@ -51,10 +51,11 @@ FOLLOWING = [chart for chart in CHARTS.values() if chart.follows]
 SLOW = {"training", "training-estimate", "cost", "ladder", "breakdown", "blame"}
 SLOW_ON_THE_ZOO = {
     *("two-errors", "detection", "bins", "sigma"),
-    *("bounds", "bounds-per-v", "loss-share"),
+    *("bounds", "bounds-per-v", "loss-share", "failure-modes"),
     *("surprise", "surprise-blocks", "blur-estimates"),
 }
 OTHERS = [chart for chart in CHARTS.values() if not chart.follows and chart.name not in SLOW]
+MAY_BE_EMPTY = {"failure-modes", "detect"}  # the figure then says that there is nothing to show
 # Settings, the reason for refusing them, and every chart that does. Any other refusal is a fault.
 REFUSALS = [
     ({"bins": 1}, "One bin predicts no spread", {"detect", "detection"}),
@@ -97,7 +98,7 @@ def drawn(chart, given):
     scene = chart.scene(given)
     table = chart.whole_table(scene)
     figure = chart.figure(table, scene)
-    assert len(table)
+    assert len(table) or chart.name in MAY_BE_EMPTY
     json.dumps(
         narrow.with_narrow_form(figure), allow_nan=False, default=lambda array: array.tolist()
     )

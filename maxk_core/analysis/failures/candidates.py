@@ -4,6 +4,7 @@ It adds one trait at a time, and gives each set of traits its best range of maxi
 maxima, U for the values of a trait, and R for ranges of maxima.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -19,7 +20,8 @@ from maxk_core.arrays import Floats, Ints
 from maxk_core.model.inputs import Inputs
 
 MOST_TRAITS = 3  # besides the range of the maximum
-BEAM = 8
+BEAM = 10
+_MOST_OF_A_FORM = 3  # in the beam
 _PER_TRAIT = 0.5  # on the score, so that a further trait must earn its place
 _PER_LIKE_MODE = 0.1  # on the score, so that one cause does not fill the list
 _CLOSE = 3  # a token at most this far below the maximum makes a close call
@@ -34,12 +36,10 @@ class Candidate:
     rate: float  # how often the model is wrong on such inputs
     usual_rate: float  # and on all inputs with the same maxima; overall, for a range alone
 
-    @property
-    def mistakes(self) -> float:
-        return self.probability * self.rate
-
     def score(self, earlier: Sequence[Traits]) -> float:
-        return _score(self.probability, self.rate, self.usual_rate) * _discount(self.traits, earlier)
+        return _score(self.probability, self.rate, self.usual_rate) * _discount(
+            self.traits, earlier
+        )
 
     def promise(self, earlier: Sequence[Traits]) -> float:
         """Its mistakes beyond the usual, which a further trait might single out."""
@@ -91,8 +91,20 @@ def candidates(inputs: Inputs, mistakes: Mistakes, earlier: Sequence[Traits]) ->
                 for child in _best(inputs, fitting, sort, rate_by_max):
                     children[replace(child.traits, lowest=None, highest=None)] = child
         found += children.values()
-        beam = sorted(children, key=lambda traits: -children[traits].promise(earlier))[:BEAM]
+        beam = _most_promising(children, earlier)
     return sorted(found, key=lambda candidate: -candidate.score(earlier))
+
+
+def _most_promising(children: dict[Traits, Candidate], earlier: Sequence[Traits]) -> list[Traits]:
+    """The next beam, with only a few of any one form."""
+    beam = []
+    taken: Counter[tuple[str, ...]] = Counter()
+    for traits in sorted(children, key=lambda traits: -children[traits].promise(earlier)):
+        form = _form(children[traits].traits)
+        taken[form] += 1
+        if taken[form] <= _MOST_OF_A_FORM:
+            beam.append(traits)
+    return beam[:BEAM]
 
 
 def _no_further_trait(inputs: Inputs, mistakes: Mistakes) -> _Sort:
@@ -179,14 +191,17 @@ def _summed_in_ranges(by_max: Floats) -> Floats:
 
 
 def _best(inputs: Inputs, mistakes: Mistakes, sort: _Sort, usual: Floats) -> list[Candidate]:
-    """The values of one sort of trait that raise the error rate, each with its best range of maxima.
+    """Each value of one sort of trait that raises the error rate, with its best range of maxima.
 
     `usual` is the (V,) error rate to compare with, for each maximum.
     """
     U, V = sort.chance.shape
     places = sort.values * V + inputs.index(mistakes.maxima)[sort.rows]
-    weight = np.bincount(places, mistakes.weight[sort.rows], U * V).reshape(U, V)
-    variance = np.bincount(places, mistakes.variance[sort.rows], U * V).reshape(U, V)
+
+    def summed(of_each_mistake: Floats) -> Floats:
+        return np.bincount(places, of_each_mistake[sort.rows], U * V).reshape(U, V).astype(float)
+
+    weight, variance = summed(mistakes.weight), summed(mistakes.variance)
     values = np.argsort(-weight.sum(axis=1), kind="stable")[:_MOST_VALUES]
 
     # Taking off a standard error keeps one or two heavy draws from passing for a mode.
@@ -195,9 +210,10 @@ def _best(inputs: Inputs, mistakes: Mistakes, sort: _Sort, usual: Floats) -> lis
     divisor = np.where(chance > 0, chance, np.inf)
     rate = np.clip(cautious / divisor, 0, 1)
     usual_rate = _summed_in_ranges(sort.chance[values] * usual) / divisor
-    scores = _score(chance, rate, usual_rate)
-
     first, last = _ranges(V)
+    is_a_trait = last - first < V - 1  # the whole range is none
+    scores = _score(chance, rate, usual_rate) * np.where(is_a_trait, _PER_TRAIT, 1)
+
     best = []
     for row, column in enumerate(scores.argmax(axis=1)):
         at = row, column

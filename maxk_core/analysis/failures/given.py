@@ -5,7 +5,7 @@ shared out among *groups* of tokens: one for each token that is named, and one f
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,6 +15,8 @@ import numpy as np
 from maxk_core.analysis.failures.traits import Traits
 from maxk_core.arrays import Floats, Ints, frozen
 from maxk_core.model.inputs import Inputs
+
+_UNNAMED = -1  # stands for a token of the first group
 
 
 class _Group(NamedTuple):
@@ -47,7 +49,6 @@ def _layout(traits: Traits, k: int, v: int) -> _Layout | None:
     return _Layout(fixed, named, tuple(groups))
 
 
-@lru_cache(maxsize=2**16)
 def _ways(inputs: Inputs, groups: tuple[_Group, ...], free: int) -> int:
     """How many ways there are to fill so many free positions from these groups."""
     if not groups:
@@ -55,7 +56,8 @@ def _ways(inputs: Inputs, groups: tuple[_Group, ...], free: int) -> int:
     return sum(_ways_by_share(inputs, groups, free))
 
 
-def _ways_by_share(inputs: Inputs, groups: tuple[_Group, ...], free: int) -> list[int]:
+@lru_cache(maxsize=2**13)
+def _ways_by_share(inputs: Inputs, groups: tuple[_Group, ...], free: int) -> Sequence[int]:
     """The same, for each number of those positions that the first group may take."""
     first, rest = groups[0], groups[1:]
     ways = [0] * (free + 1)
@@ -74,7 +76,7 @@ def count(inputs: Inputs, traits: Traits, v: int) -> int:
     return _ways(inputs, layout.groups, inputs.k - len(layout.fixed))
 
 
-@lru_cache(maxsize=2**12)
+@lru_cache(maxsize=2**10)
 def chance_by_max(inputs: Inputs, traits: Traits) -> Floats:
     """(V,) the probability that an input has these traits and each maximum."""
     total = inputs.count()
@@ -87,11 +89,14 @@ def probability(inputs: Inputs, traits: Traits) -> float:
 
 def sample(inputs: Inputs, traits: Traits, size: int, rng: np.random.Generator) -> Ints:
     """(size, k) inputs, uniform among those with these traits."""
-    maxima = inputs.maxima.tolist()
-    parts = []
-    for index, rows in _shared_out(size, [count(inputs, traits, v) for v in maxima], rng):
-        parts.append(_sample_given_max(inputs, traits, maxima[index], rows, rng))
-    return rng.permutation(np.vstack(parts))
+    maxima = inputs.maxima[
+        _drawn([count(inputs, traits, v) for v in inputs.maxima.tolist()], size, rng)
+    ]
+    tokens = np.empty((size, inputs.k), dtype=np.int64)
+    for v in np.unique(maxima).tolist():
+        rows = np.flatnonzero(maxima == v)
+        tokens[rows] = _sample_given_max(inputs, traits, v, len(rows), rng)
+    return tokens
 
 
 def _sample_given_max(
@@ -100,40 +105,39 @@ def _sample_given_max(
     layout = _layout(traits, inputs.k, v)
     assert layout is not None
     free = [position for position in range(inputs.k) if position not in layout.fixed]
+    taken = _shares(inputs, layout.groups, len(free), size, rng)
+
+    # Each row lists its tokens group after group, and is then shuffled.
+    by_group = np.tile([_UNNAMED, *layout.named], size)
+    listed = np.repeat(by_group, taken.ravel()).reshape(size, len(free))
     others = np.delete(np.arange(v + 1), layout.named)
-    members = [others, *(np.array([token]) for token in layout.named)]
+    most = int(taken[:, 0].max())
+    picks = others[replace(inputs, n=len(others), k=most).sample(rng, size)]
+    listed[:, :most] = np.where(listed[:, :most] == _UNNAMED, picks, listed[:, :most])
+
     tokens = np.empty((size, inputs.k), dtype=np.int64)
-    filled = _fill(inputs, layout.groups, members, len(free), size, rng)
-    tokens[:, free] = rng.permuted(filled, axis=1)
+    tokens[:, free] = rng.permuted(listed, axis=1)
     for position, token in layout.fixed.items():
         tokens[:, position] = token
     return tokens
 
 
-def _fill(
-    inputs: Inputs,
-    groups: tuple[_Group, ...],
-    members: Sequence[Ints],
-    free: int,
-    size: int,
-    rng: np.random.Generator,
+def _shares(
+    inputs: Inputs, groups: tuple[_Group, ...], free: int, size: int, rng: np.random.Generator
 ) -> Ints:
-    """(size, free) tokens, group after group. `members` are each group's tokens."""
-    if free == 0:
-        return np.empty((size, 0), dtype=np.int64)
-    parts = []
-    for taken, rows in _shared_out(size, _ways_by_share(inputs, groups, free), rng):
-        picks = replace(inputs, n=len(members[0]), k=taken).sample(rng, rows)
-        rest = _fill(inputs, groups[1:], members[1:], free - taken, rows, rng)
-        parts.append(np.hstack([members[0][picks], rest]))
-    return np.vstack(parts)
+    """(size, groups): how many free positions each group takes, in each input."""
+    taken = np.empty((size, len(groups)), dtype=np.int64)
+    left = np.full(size, free)
+    for group in range(len(groups)):
+        for positions in np.unique(left).tolist():
+            rows = np.flatnonzero(left == positions)
+            ways = _ways_by_share(inputs, groups[group:], positions)
+            taken[rows, group] = _drawn(ways, len(rows), rng)
+        left -= taken[:, group]
+    return taken
 
 
-def _shared_out(size: int, ways: list[int], rng: np.random.Generator) -> Iterator[tuple[int, int]]:
-    """Draw `size` indices in proportion to `ways`. Yields each that was drawn, and how often."""
-    total = sum(ways)
-    possible = [index for index, number in enumerate(ways) if number]
-    times = rng.multinomial(size, [ways[index] / total for index in possible])
-    for index, drawn in zip(possible, times.tolist(), strict=True):
-        if drawn:
-            yield index, drawn
+def _drawn(ways: Sequence[int], size: int, rng: np.random.Generator) -> Ints:
+    """(size,) indices, in proportion to `ways`."""
+    cumulative = np.cumsum(np.array(ways, dtype=float))
+    return np.searchsorted(cumulative, rng.random(size) * cumulative[-1], side="right")

@@ -18,8 +18,8 @@ from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
 from maxk_core.running import ticks
 
-CELLS = 300_000
-DRAWS = 200_000
+CELLS = 200_000
+DRAWS = 120_000
 
 
 @dataclass(frozen=True)

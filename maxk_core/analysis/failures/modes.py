@@ -5,25 +5,27 @@ A mistake is an input on which the top answer is not the maximum. A mode is a se
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxk_core.analysis.failures import given
-from maxk_core.analysis.failures.candidates import Candidate, candidates
+from maxk_core.analysis.failures.candidates import candidates
 from maxk_core.analysis.failures.mistakes import Mistakes, is_wrong
 from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.truth.intervals import interval_of
 from maxk_core.arrays import Ints
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Inputs
 from maxk_core.running import ticks
 
 TRIALS = 1000  # fresh inputs on which a candidate, or a candidate less one trait, is tried
 CHECKS = 10_000  # fresh inputs that measure a chosen mode
-_TRIED = 5  # candidates for each mode
-NEARLY_ALL = 0.9  # a model that is wrong this often has no modes
-_MOSTLY = 0.5
-_LARGE_SHARE = 0.05
+_TYPICAL = 200  # mistakes that show what a candidate's have in common
+_TRIED = 8  # candidates for each mode, at most
+NEARLY_ALL = 0.9
+_MOSTLY = 0.5  # an error rate
+_LARGE_SHARE = 0.05  # of all mistakes
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Mode:
     example: Ints  # (k,) one of those mistakes
 
 
-def _is_new(tokens: Ints, earlier: Sequence[Mode]) -> np.ndarray:
+def _is_new(tokens: Ints, earlier: Sequence[Mode]) -> NDArray[np.bool_]:
     """(S, k) inputs -> (S,) whether each lies outside all the earlier modes."""
     is_new = np.ones(len(tokens), dtype=bool)
     for mode in earlier:
@@ -45,36 +47,73 @@ def _is_new(tokens: Ints, earlier: Sequence[Mode]) -> np.ndarray:
     return is_new
 
 
-def _stands_out(candidate: Candidate, unexplained: float, all_mistakes: float) -> bool:
-    """Whether it deserves a name: it fails much more than other inputs, and mostly or at scale."""
-    if candidate.probability >= 1:
-        return False
-    elsewhere = max(unexplained - candidate.mistakes, 0) / (1 - candidate.probability)
-    if candidate.rate >= _MOSTLY:
-        return candidate.rate >= 2 * elsewhere
-    return candidate.mistakes >= _LARGE_SHARE * all_mistakes and candidate.rate >= 5 * elsewhere
+class _Judge:
+    """Decides whether some traits deserve a name, given the modes so far and the mistakes left."""
+
+    def __init__(
+        self, c: Circuits, left: Mistakes, earlier: Sequence[Mode], rng: np.random.Generator
+    ) -> None:
+        self._c = c
+        self._earlier = earlier
+        self._rng = rng
+        self._unexplained = left.total
+        self._all_mistakes = left.total + sum(mode.mistakes for mode in earlier)
+        self._rates: dict[Traits, float] = {}
+
+    def rate(self, traits: Traits) -> float:
+        """The share of fresh inputs with these traits that are wrong, and in no earlier mode."""
+        if traits not in self._rates:
+            tokens = given.sample(self._c.inputs, traits, TRIALS, self._rng)
+            newly_wrong = is_wrong(self._c, tokens) & _is_new(tokens, self._earlier)
+            self._rates[traits] = float(newly_wrong.mean())
+        return self._rates[traits]
+
+    def _exceeds_the_rest(self, probability: float, rate: float, times: float) -> bool:
+        """Whether the rate is so many times that on all other inputs."""
+        other_mistakes = max(self._unexplained - probability * rate, 0)
+        return rate * (1 - probability) > times * other_mistakes
+
+    def is_large(self, probability: float, rate: float) -> bool:
+        holds_many = probability * rate >= _LARGE_SHARE * self._all_mistakes
+        return holds_many and self._exceeds_the_rest(probability, rate, times=5)
+
+    def mostly_fails(self, probability: float, rate: float) -> bool:
+        return rate >= _MOSTLY and self._exceeds_the_rest(probability, rate, times=2)
+
+    def accepts(self, traits: Traits) -> bool:
+        probability, rate = given.probability(self._c.inputs, traits), self.rate(traits)
+        if self.is_large(probability, rate):
+            return True
+        # Any model has slices where several mild weaknesses add up. In a mode, each trait is vital.
+        is_vital = (self.rate(fewer) <= rate / 2 for fewer in traits.with_one_fewer())
+        return self.mostly_fails(probability, rate) and all(is_vital)
+
+
+def _completed(inputs: Inputs, traits: Traits, left: Mistakes, rng: np.random.Generator) -> Traits:
+    """These traits, with any that nearly all their mistakes have too: the rest of the cause."""
+    fitting = left[traits.fits(left.tokens)]
+    typical = rng.choice(fitting.tokens, _TYPICAL, p=fitting.weight / fitting.total)
+    shared = Traits.of(typical, NEARLY_ALL)
+    completed = replace(shared, lowest=traits.lowest, highest=traits.highest)
+    return completed if completed.fits(typical).mean() >= _MOSTLY else traits
 
 
 def _next_traits(
     c: Circuits, left: Mistakes, earlier: Sequence[Mode], rng: np.random.Generator
 ) -> Traits | None:
-    """The best mode for the mistakes that are `left`, judged on fresh inputs."""
-    all_mistakes = left.total + sum(mode.mistakes for mode in earlier)
-
-    named = [mode.traits for mode in earlier]
-
-    @cache
-    def rate(traits: Traits) -> float:
-        tokens = given.sample(c.inputs, traits, TRIALS, rng)
-        return float(np.mean(is_wrong(c, tokens) & _is_new(tokens, earlier)))
-
-    def stands_out(candidate: Candidate) -> bool:
-        return _stands_out(candidate, left.total, all_mistakes)
-
-    promising = list(filter(stands_out, candidates(c.inputs, left, named)))[:_TRIED]
-    tried = [replace(candidate, rate=rate(candidate.traits)) for candidate in promising]
-    best = max(filter(stands_out, tried), key=lambda candidate: candidate.score(named), default=None)
-    return None if best is None else best.traits.essential(rate)
+    """The best mode for the mistakes that are `left`."""
+    judge = _Judge(c, left, earlier, rng)
+    promising = [
+        candidate
+        for candidate in candidates(c.inputs, left, [mode.traits for mode in earlier])
+        if judge.is_large(candidate.probability, candidate.rate)
+        or judge.mostly_fails(candidate.probability, candidate.rate)
+    ]
+    for candidate in promising[:_TRIED]:
+        traits = _completed(c.inputs, candidate.traits, left, rng).essential(judge.rate)
+        if judge.accepts(traits):
+            return traits
+    return None
 
 
 def _measured(
@@ -103,7 +142,7 @@ def modes_among(
     """Up to `count` modes, those with most mistakes first, and the mistakes that they leave."""
     modes: list[Mode] = []
     left = mistakes
-    while len(modes) < count and 0 < left.total < NEARLY_ALL:
+    while len(modes) < count and 0 < left.total < NEARLY_ALL:  # or no kind could stand out
         ticks.tick(len(modes) / count)
         traits = _next_traits(c, left, modes, rng)
         if traits is None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from maxk_core.model.inputs import Inputs
 from maxk_core.arrays import Ints
+from maxk_core.model.inputs import Inputs
 
 KEPT = 0.85  # a trait is incidental if this much of the failure stays without it
 
@@ -24,21 +24,22 @@ class Traits:
     held: tuple[int, ...] = ()  # rising; a token listed twice appears twice or more
 
     @staticmethod
-    def of(tokens: Ints) -> "Traits":
-        """What all of these (S, k) inputs have in common."""
+    def of(tokens: Ints, share: float = 1.0) -> "Traits":
+        """The range of these (S, k) inputs' maxima, and each trait that this share of them have."""
+        least = share * len(tokens)
         maxima = tokens.max(axis=1)
-        last_tokens = set(tokens[:, -1].tolist())
-        positions = np.flatnonzero((tokens == maxima[:, None]).all(axis=0)).tolist()
-        in_every_input = Counter(tokens[0].tolist() )
-        for row in tokens.tolist():
-            in_every_input &= Counter(row)
-        held = [token for token, count in in_every_input.items() for _ in range(min(count, 2))]
+        by_last = np.bincount(tokens[:, -1])
+        by_position = (tokens == maxima[:, None]).sum(axis=0)
+        held = []
+        for token in np.unique(tokens).tolist():
+            copies = (tokens == token).sum(axis=1)
+            held += [token for asked in (1, 2) if (copies >= asked).sum() >= least]
         return Traits(
             lowest=int(maxima.min()),
             highest=int(maxima.max()),
-            last=last_tokens.pop() if len(last_tokens) == 1 else None,
-            position=positions[0] if positions else None,
-            held=tuple(sorted(held)),
+            last=int(by_last.argmax()) if by_last.max() >= least else None,
+            position=int(by_position.argmax()) if by_position.max() >= least else None,
+            held=tuple(held),
         )
 
     @property
@@ -88,12 +89,21 @@ class Traits:
             fitting &= (tokens == token).sum(axis=1) >= copies
         return fitting
 
-    def _with_one_fewer(self) -> Iterator["Traits"]:
+    def with_one_fewer(self) -> Iterator["Traits"]:
+        """These traits without each in turn, but for the range of the maximum."""
         for token, copies in Counter(self.held).items():
             yield self.holding(token, copies - 1)
-        for name in "position", "last", "lowest", "highest":
-            if getattr(self, name) is not None:
-                yield replace(self, **{name: None})
+        if self.position is not None:
+            yield replace(self, position=None)
+        if self.last is not None:
+            yield replace(self, last=None)
+
+    def _simpler(self) -> Iterator["Traits"]:
+        yield from self.with_one_fewer()
+        if self.lowest is not None:
+            yield replace(self, lowest=None)
+        if self.highest is not None:
+            yield replace(self, highest=None)
 
     def essential(self, failure: Callable[["Traits"], float]) -> "Traits":
         """These traits, less those that do not matter.
@@ -103,21 +113,21 @@ class Traits:
         least = KEPT * failure(self)
         kept = self
         while True:
-            simpler = (fewer for fewer in kept._with_one_fewer() if failure(fewer) >= least)
-            fewer = next(simpler, None)
-            if fewer is None:
+            as_bad = next((other for other in kept._simpler() if failure(other) >= least), None)
+            if as_bad is None:
                 return kept
-            kept = fewer
+            kept = as_bad
 
-    def in_words(self, k: int) -> str:
+    def in_words(self, inputs: Inputs) -> str:
         """As in "the maximum is 30 and 12 is last". Empty if there are no traits."""
         phrases = []
-        if self.lowest is not None or self.highest is not None:
-            phrases.append(f"the maximum is {self._range_in_words()}")
+        if "maximum" in self.sorts:
+            phrases.append(f"the maximum is {self._range_in_words(inputs)}")
         if self.position is not None:
             subject = "it" if phrases else "the maximum"
-            places = {0: "first", k - 1: "last"}
-            phrases.append(f"{subject} is {places.get(self.position, f'at position {self.position}')}")
+            ends = {0: "first", inputs.k - 1: "last"}
+            place = ends.get(self.position, f"at position {self.position}")
+            phrases.append(f"{subject} is {place}")
         if self.last is not None:
             phrases.append(f"{self.last} is last")
         for token, copies in Counter(self.held).items():
@@ -126,11 +136,12 @@ class Traits:
             return "".join(phrases)
         return f"{', '.join(phrases[:-1])} and {phrases[-1]}"
 
-    def _range_in_words(self) -> str:
+    def _range_in_words(self, inputs: Inputs) -> str:
+        allowed = [v for v in inputs.maxima.tolist() if self.allows_max(v)]
+        if len(allowed) == 1:
+            return str(allowed[0])
         if self.lowest is None:
             return f"at most {self.highest}"
         if self.highest is None:
             return f"at least {self.lowest}"
-        if self.lowest == self.highest:
-            return str(self.lowest)
         return f"from {self.lowest} to {self.highest}"

@@ -49,16 +49,21 @@ def check_allowed(inputs: Inputs, tokens: Ints) -> None:
 
 
 def folded(chain: pd.DataFrame) -> pd.DataFrame:
-    """The chain with each run of steps too small to see made into one row."""
+    """The chain with each run of steps too small to see made into one row.
+
+    The maximum and the last token always keep their rows. The estimate may not move at one of them
+    though a later step would do nothing without it.
+    """
     unseen_change = max(_UNSEEN * np.ptp(chain["value"]), 1e-9)
     is_small = chain["change"].abs() <= unseen_change
     is_small.iloc[0] = False  # the first row is the starting value, and always stands alone
+    is_small &= ~chain["step"].str.startswith(("Maximum", "Last token"))
     continues_run = is_small & is_small.shift(fill_value=False)
     run_number = (~continues_run).cumsum()
     runs = chain.groupby(run_number)
     rows = runs.agg({"step": "first", "value": "last", "change": "sum"})
     lengths = runs.size()
-    summaries = lengths.map("{} facts that barely matter".format)
+    summaries = lengths.map("{} facts that barely move it".format)
     rows["step"] = rows["step"].where(lengths == 1, summaries)
     return rows.reset_index(drop=True)
 

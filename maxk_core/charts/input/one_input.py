@@ -74,8 +74,12 @@ def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -
     p = table["probability"]
     colours = [TRUTH if top else faded(NEUTRAL, 0.7) for top in is_max]
     hover = [f"{t}: {numerals.probability(p[i])}" for i, t in enumerate(table["token"])]
-    text = [f"{value:.3f}" if value >= 5e-4 else "" for value in p]
+    is_written = is_max | (p >= 1e-3)
+    text = [numerals.probability(p[i], 3) if is_written[i] else "" for i in table.index]
     bars = theme.bars(None, table.index, p, colours, text=text, hover=hover, **theme.OUTSIDE)
+    # An outline shows the maximum's bar even where it has no height.
+    bars["marker"]["line"] = {"color": TRUTH, "width": theme.listed(np.where(is_max, 3, 0))}
+    bars["cliponaxis"] = False
     ticks = [f"<b>{t}</b><br>max" if is_max[i] else str(t) for i, t in enumerate(table["token"])]
     # A long input labels only the tokens that matter; the rest are in the hover text.
     labelled = table.index[is_max | (p >= 0.05) | (len(table) <= _LABELLED)]

@@ -16,7 +16,7 @@ from maxk_core.ui import controls, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.tour import sandbox
 
-_CHARTS_THAT_FILL_IN = ("scatter", "bounds", "surprise")
+_CHARTS_THAT_FILL_IN = ("scatter", "failure-modes", "surprise")
 _IN_THE_SIDEBAR = dict(
     model="the model {}", sigma="σ = {:g}", seed="seed {}", method="the method {}"
 )
@@ -52,6 +52,7 @@ def _task(step: Step, scene: Scene) -> None:
         "sigma": controls.sigma,
         "bins": partial(controls.bins, most=sandbox.SLIDER_BINS),
         "v": partial(controls.maximum, of=scene),
+        "samples": controls.samples,
         "accuracy": partial(_claim, scene),
     }
     with st.container(border=True, gap="xsmall"):

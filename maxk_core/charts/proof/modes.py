@@ -1,0 +1,121 @@
+"""The failure modes, one to a row, each placed by how rare its inputs are."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from maxk_core.analysis.failures import mistakes
+from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes, one_in, percent
+from maxk_core.charts.chart import Chart
+from maxk_core.drawing import numerals, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure
+from maxk_core.running.cache import remembered
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL
+
+_READING = (
+    "Each row is a kind of input on which the model's top answer is often wrong. The further left "
+    "its mark, the rarer such inputs are. Ranges are 95% intervals."
+)
+_ROW_PIXELS = 46
+_NAMED_ODDS = {0: "All", 3: "1 in 1,000", 6: "1 in a million", 9: "1 in a billion"}
+
+
+def report_of(scene: Scene) -> Report:
+    return remembered(find_modes)(scene.model, USUAL_COUNT, scene.settings.seed)
+
+
+def _table(scene: Scene) -> pd.DataFrame:
+    modes = report_of(scene).table
+    return modes.assign(example=[" ".join(map(str, tokens)) for tokens in modes["example"]])
+
+
+def _label(mode: Mapping[Any, Any]) -> str:
+    description = mode["description"]
+    low = math.floor(1000 * mode["low"]) / 10
+    high = math.ceil(1000 * mode["high"]) / 10
+    return (
+        f"<b>{description[0].upper()}{description[1:]}</b><br>"
+        f"wrong on {low:g}% to {high:g}%; {percent(mode['share'])} of all mistakes"
+    )
+
+
+def _rarity_axis(rarest: float) -> dict[str, Any]:
+    """A log axis from beyond the rarest probability up to 1, with ticks in plain words."""
+    decades = math.ceil(-math.log10(rarest) + 0.5)
+    powers = range(0, decades + 1, 3 * math.ceil(decades / 12))
+    return theme.axis(
+        "How many inputs are of this kind",
+        type="log",
+        range=[-decades, 0.3],
+        tickvals=[10.0**-power for power in powers],
+        ticktext=[_NAMED_ODDS.get(power, f"1 in 10<sup>{power}</sup>") for power in powers],
+    )
+
+
+def _no_modes() -> Figure:
+    hidden = {"visible": False, "range": [-1, 1]}
+    note = theme.note("No failure mode to show.", 0, 0)
+    return theme.figure([], 120, xaxis=hidden, yaxis=hidden, annotations=[note])
+
+
+def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    if table.empty:
+        return _no_modes()
+    modes = table.to_dict("records")
+    samples = scene.settings.samples
+    even_odds = 1 - 0.5 ** (1 / samples)  # so many samples miss a rarer kind more often than not
+    across = _rarity_axis(min(table["probability"].min(), even_odds))
+    left_edge = 10.0 ** across["range"][0]
+    top, bottom = -0.5, len(table) - 0.5
+    missed = theme.line(
+        f"Usually missed by {samples:,} samples",
+        [left_edge, even_odds, even_odds, left_edge],
+        [top, top, bottom, bottom],
+        theme.CLEAR,
+        fill="toself",
+        fillcolor=theme.faded(NEUTRAL, 0.2),
+    )
+    marks = theme.markers(
+        None,
+        table["probability"],
+        range(len(table)),
+        ACCENT,
+        size=15,
+        mode="markers+text",
+        text=[one_in(mode["probability"]) for mode in modes],
+        textposition=[_side(mode["probability"], left_edge) for mode in modes],
+        customdata=theme.listed(table["example"]),
+        hover=[
+            f"For example, {mode['example']}.<br>The model answers {mode['answer']}, and gives the "
+            f"maximum a probability of {numerals.probability(mode['output'])}."
+            for mode in modes
+        ],
+    )
+    height = theme.MARGIN["t"] + theme.MARGIN["b"] + _ROW_PIXELS * max(len(table), 2)
+    rows = theme.rows_axis("Failure mode", [_label(mode) for mode in modes])
+    return theme.figure([missed, marks], height, xaxis=across, yaxis=rows, showlegend=True)
+
+
+def _side(probability: float, left_edge: float) -> str:
+    """A mark's text goes towards the middle of the log axis, where there is room."""
+    return "middle right" if probability < math.sqrt(left_edge) else "middle left"
+
+
+def _reading(table: pd.DataFrame, scene: Scene) -> str:
+    summary = report_of(scene).summary
+    return summary if table.empty else f"{_READING} {summary}"
+
+
+FAILURE_MODES = Chart(
+    "failure-modes",
+    "Where the model fails",
+    _READING,
+    table=_table,
+    figure=_figure,
+    uses=(*MODEL, "samples"),
+    seconds=lambda scene: scene.proof_seconds(mistakes.CELLS + mistakes.DRAWS),
+    reading_of_view=_reading,
+)
