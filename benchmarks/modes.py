@@ -7,6 +7,7 @@ much CPU time to find mistakes as the proof's cells took, and then the same sear
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,10 @@ def _error_rate(model: mk.Model, traits: Traits, rng: np.random.Generator) -> fl
     return float(is_wrong(model.circuits, given.sample(model.inputs, traits, 1000, rng)).mean())
 
 
+def _in_any_range(traits: Traits) -> Traits:
+    return replace(traits, lowest=None, highest=None)
+
+
 def _is_named(fault: Fault, mistakes: Mistakes, rng: np.random.Generator) -> bool:
     """Whether a mode has the fault's tokens and position, and holds most of its inputs.
 
@@ -66,13 +71,8 @@ def _is_named(fault: Fault, mistakes: Mistakes, rng: np.random.Generator) -> boo
     spoiled = given.sample(c.inputs, traits, 1000, rng)
     modes, _ = modes_among(c, mistakes, USUAL_COUNT, rng)
     for mode in modes:
-        found = mode.traits
-        is_alike = (found.last, found.position, found.held) == (
-            traits.last,
-            traits.position,
-            traits.held,
-        )
-        if is_alike and found.fits(spoiled).mean() > 0.5:
+        is_alike = _in_any_range(mode.traits) == _in_any_range(traits)
+        if is_alike and mode.traits.fits(spoiled).mean() > 0.5:
             return True
     return False
 

@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
-from maxk_core.analysis.proof.failures import worst_inputs
+from maxk_core.analysis.failures.worst import worst_inputs
 from maxk_core.estimators.proof import prove
 from maxk_core.model.weights import shapes
 

@@ -15,7 +15,7 @@ from maxk_core.analysis.failures.report import (
     one_in,
     percent,
 )
-from maxk_core.analysis.proof.failures import MAX_COUNT, worst_inputs
+from maxk_core.analysis.failures.worst import MAX_COUNT, worst_inputs
 from maxk_core.cli import options
 from maxk_core.estimators.proof import DEFAULT_CELLS, METRICS, Proof, outward, tightening
 from maxk_core.rounding import round_outward

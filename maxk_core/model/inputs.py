@@ -118,12 +118,6 @@ class Inputs(ABC):
     ) -> Ints:
         """(size, k) inputs. `v` is the maximum of all, or of each. `last` needs one `v` for all."""
 
-    @abstractmethod
-    def sample_holding(
-        self, rng: np.random.Generator, size: int, held: Ints, last: int | None = None
-    ) -> Ints:
-        """(size, k) inputs that hold the tokens `held`, and end in another, `last`, if given."""
-
 
 class Distinct(Inputs):
     """The note's inputs: no token stands twice."""
@@ -169,16 +163,6 @@ class Distinct(Inputs):
             others[others >= last] += 1  # which leaves `last` out
             front = rng.permuted(np.column_stack([others, maxima]), axis=1)
         return np.column_stack([front, np.full(size, last)])
-
-    def sample_holding(
-        self, rng: np.random.Generator, size: int, held: Ints, last: int | None = None
-    ) -> Ints:
-        ending = np.array([] if last is None else [last], dtype=np.int64)
-        allowed = np.setdiff1d(np.arange(self.n), [*held, *ending])
-        free_positions = self.k - len(held) - len(ending)
-        picks = replace(self, n=len(allowed), k=free_positions).sample(rng, size)
-        front = np.hstack([np.tile(held, (size, 1)), allowed[picks]])
-        return np.hstack([rng.permuted(front, axis=1), np.tile(ending, (size, 1))])
 
 
 class Repeats(Inputs):
@@ -227,14 +211,6 @@ class Repeats(Inputs):
             front = _independent_with_maximum(rng, maxima, self.k - 1)
         return np.column_stack([front, np.full(size, last)])
 
-    def sample_holding(
-        self, rng: np.random.Generator, size: int, held: Ints, last: int | None = None
-    ) -> Ints:
-        if last is None:
-            return _independent_holding(rng, size, held, self.n, self.k)
-        front = _independent_holding(rng, size, held, self.n, self.k - 1)
-        return np.column_stack([front, np.full(size, last)])
-
 
 KINDS: dict[str, type[Distinct | Repeats]] = {kind.name: kind for kind in (Distinct, Repeats)}
 
@@ -269,31 +245,6 @@ def _independent_with_maximum(rng: np.random.Generator, maxima: Ints, k: int) ->
     choices = np.where(positions < first, v, v + 1)
     tokens = (rng.random(choices.shape) * choices).astype(np.int64)
     return np.where(positions == first, v, tokens)
-
-
-def _independent_holding(rng: np.random.Generator, size: int, held: Ints, n: int, k: int) -> Ints:
-    """(size, k) independent tokens below n, given that each of `held` is among them.
-
-    Each position takes a held token that is still missing, or any other token, in proportion to
-    the ways in which the rest of the row can then be filled.
-    """
-    m = np.arange(len(held) + 1)
-    ways = [np.where(m == 0, 1.0, 0.0)]  # ways[p][m] fill p positions and hold m given tokens
-    for _ in range(k):
-        ways.append(m * ways[-1][m - 1] + (n - m) * ways[-1])
-
-    # The first `missing` tokens in a row of `choices` are the held ones that it still lacks.
-    shuffled = rng.permuted(np.tile(held, (size, 1)), axis=1)
-    choices = np.hstack([shuffled, np.tile(np.setdiff1d(np.arange(n), held), (size, 1))])
-    missing = np.full(size, len(held))
-    columns = []
-    for left in range(k, 0, -1):
-        chance_of_missing = missing * ways[left - 1][missing - 1] / ways[left][missing]
-        takes_missing = rng.random(size) < chance_of_missing
-        any_other = missing + (rng.random(size) * (n - missing)).astype(np.int64)
-        columns.append(choices[np.arange(size), np.where(takes_missing, missing - 1, any_other)])
-        missing = missing - takes_missing
-    return np.column_stack(columns)
 
 
 def _distinct_below(rng: np.random.Generator, ceilings: Ints, count: int) -> Ints:

@@ -84,7 +84,7 @@ def _drawn_from_cells(c: Circuits, search: Search, rng: np.random.Generator) -> 
     size = block_size(c.n)
     for start in range(0, DRAWS, size):
         rows = drawn[start : start + size]
-        block = search.ranking.draw(cells[rows], rng)
+        block = search.splitter.draw(cells[rows], rng)
         wrong = is_wrong(c, block)
         tokens.append(block[wrong])
         weights.append(probability[rows[wrong]] / (DRAWS * chance_of_draw[rows[wrong]]))

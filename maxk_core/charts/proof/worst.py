@@ -6,7 +6,7 @@ Each token is a square, coloured if it is the maximum or if it gets the most att
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.proof import failures
+from maxk_core.analysis.failures.worst import CELLS, worst_inputs
 from maxk_core.arrays import Ints
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.drawing import numerals, theme
@@ -20,7 +20,7 @@ _TOKEN_PIXELS = 26
 
 
 def _table(scene: Scene) -> pd.DataFrame:
-    worst = remembered(failures.worst_inputs)(scene.model)
+    worst = remembered(worst_inputs)(scene.model)
     return worst.assign(tokens=[" ".join(map(str, tokens)) for tokens in worst["tokens"]])
 
 
@@ -81,7 +81,7 @@ WORST_INPUTS = Chart(
     table=_table,
     figure=_figure,
     uses=MODEL,
-    seconds=lambda scene: scene.proof_seconds(failures.CELLS),
+    seconds=lambda scene: scene.proof_seconds(CELLS),
     reading_of_view=lambda table, scene: f"{_READING} {table.attrs['shared']}",
     idle=idle_without_noise,
 )

@@ -39,7 +39,8 @@ def obstacles(found: Found, configs: Configs) -> list[str]:
     if biases:
         sentences.append(
             f"It holds non-zero biases that could not be placed: {quote_some(biases)}. Only Q, K, "
-            f"V, O and U can have a bias, one each. If one is theirs, assign it {HOW_TO_ASSIGN_BIAS}."
+            "V, O and U can have a bias, one each. If one is theirs, assign it "
+            f"{HOW_TO_ASSIGN_BIAS}."
         )
     if unknown:
         sentences.append(

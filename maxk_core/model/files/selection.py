@@ -50,7 +50,7 @@ class Found:
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The rows and columns, the note's way round, of each matrix found that has them."""
-        shapes = {}
+        shapes: dict[str, tuple[int, ...]] = {}
         for letter, source in self.sources.items():
             stored = self.tensors[source.name].shape[-2:]
             if len(stored) == 2:

@@ -5,13 +5,13 @@ Suspects are drawn from the worst cells and run through the model. The cause is 
 the worst inputs share, and that make random inputs fail too.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
 from maxk_core import limits
+from maxk_core.analysis.failures import given
+from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO, input_rng
 from maxk_core.analysis.truth.measured import block_size
 from maxk_core.arrays import Floats, Ints
@@ -24,71 +24,23 @@ MAX_COUNT = 1000
 CELLS = 200_000
 DRAWS = 10_000  # for each of the three ways to choose cells
 TRIALS = 2000  # random inputs that test a trait
-_KEPT = 0.8  # a trait is incidental if this much of the loss stays without it
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What some inputs have in common."""
-
-    ceiling: int  # no token is above it
-    last: int | None
-    held: frozenset[int]  # other tokens, at any position
-
-    @staticmethod
-    def of(tokens: Ints) -> "Traits":
-        """What all of these (S, k) inputs have in common."""
-        last_tokens = set(tokens[:, -1].tolist())
-        last = last_tokens.pop() if len(last_tokens) == 1 else None
-        in_every_input = frozenset.intersection(*map(frozenset, tokens.tolist()))
-        held = in_every_input - {last}
-        return Traits(int(tokens.max()), last, held)
-
-    def loss(self, c: Circuits) -> float:
-        """The mean loss of random inputs with these traits."""
-        return float(1 - c.correct_probability(self._random_inputs(c)).mean())
-
-    def _random_inputs(self, c: Circuits) -> Ints:
-        """(TRIALS, k), uniform among the inputs with these traits."""
-        up_to_ceiling = replace(c.inputs, n=self.ceiling + 1)
-        held = np.array(sorted(self.held), dtype=np.int64)
-        return up_to_ceiling.sample_holding(input_rng(0), TRIALS, held, self.last)
-
-    def essential(self, c: Circuits) -> "Traits":
-        """These traits, less those that random inputs fail about as badly without."""
-        least_loss = _KEPT * self.loss(c)
-
-        def simplest(traits: Traits, fewer: Traits) -> Traits:
-            return fewer if fewer.loss(c) >= least_loss else traits
-
-        kept = self
-        for token in sorted(self.held):
-            kept = simplest(kept, replace(kept, held=kept.held - {token}))
-        kept = simplest(kept, replace(kept, last=None))
-        return simplest(kept, replace(kept, ceiling=c.n - 1))
-
-    def phrases(self, n: int) -> list[str]:
-        phrases = []
-        if self.last is not None:
-            phrases.append(f"ends in token {self.last}")
-        if self.held:
-            noun = "tokens" if len(self.held) > 1 else "token"
-            listed = ", ".join(map(str, sorted(self.held)))
-            phrases.append(f"holds {noun} {listed}")
-        if self.ceiling < n - 1:
-            phrases.append(f"has no token above {self.ceiling}")
-        return phrases
 
 
 def _shared(c: Circuits, tokens: Ints) -> str:
     """A sentence or two on what these inputs have in common."""
-    traits = Traits.of(tokens).essential(c)
-    phrases = traits.phrases(c.n)
-    if not phrases:
-        return "These inputs share no token, last token or low maximum that explains their loss."
+
+    def mean_loss(traits: Traits) -> float:
+        random_inputs = given.sample(c.inputs, traits, TRIALS, input_rng(0))
+        return float(1 - c.correct_probability(random_inputs).mean())
+
+    maxima = tokens.max(axis=1)
+    common = Traits.of(tokens).between(int(maxima.min()), int(maxima.max()), c.inputs)
+    traits = common.essential(mean_loss)
+    if not traits.sorts:
+        return "These inputs share no token, position or maximum that explains their loss."
     return (
-        f"Each of these inputs {' and '.join(phrases)}. On {TRIALS:,} random inputs of that kind, "
-        f"the mean loss is {traits.loss(c):#.3g}."
+        f"In each of these inputs, {traits.in_words(c.inputs)}. On {TRIALS:,} random inputs of "
+        f"that kind, the mean loss is {mean_loss(traits):#.3g}."
     )
 
 
