@@ -17,7 +17,7 @@ from maxk_core.atomic import as_path
 from maxk_core.errors import MaxKError
 from maxk_core.model import phrases
 from maxk_core.model.health import model_warnings
-from maxk_core.model.loading import load_model
+from maxk_core.model.loading import open_model
 from maxk_core.model.variant import VARIANT
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO
@@ -139,19 +139,19 @@ def read_scene(args: argparse.Namespace) -> Scene:
     @cache
     def load(source: str) -> Model:
         if source in ZOO:
-            return load_model(source)
+            return open_model(source)
         path = _path_of(source)
         is_overridden = source == s.model and source != s.pin_model
         try:
-            model = load_model(path, attn_scale=s.scale if is_overridden else None, names=names)
+            model = open_model(path, attn_scale=s.scale if is_overridden else None, names=names)
         except MaxKError:
             if not names or source == s.model:
                 raise
-            model = load_model(path)  # another file on the line need not share MODEL's names
+            model = open_model(path)  # another file on the line need not share MODEL's names
         say(*(f"{model.name}: {note}" for note in model.notes))
         if model.edited and s.sigma:
             say(f"{model.name}: {phrases.noise_misses_edits(model)}")
-        warn(model_warnings(model))
+        warn(model_warnings(model, s.inputs))
         return model
 
     if names and {s.model, s.pin_model or s.model, *s.series} <= ZOO.keys():

@@ -19,6 +19,7 @@ from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
+from maxk_core.model import phrases
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import KINDS, Distinct
 
@@ -114,8 +115,7 @@ class Estimator:
             raise MaxKError(
                 f"The estimator {self} works for distinct tokens, but not for inputs with repeats. "
                 "Make it return an A_v for each v of circuits.maxima, which then starts at 0. Or "
-                "change Inputs in the sidebar, pass --inputs distinct, or call "
-                f'model.with_inputs("distinct"). {error}'
+                f"{phrases.how_to_switch(Distinct.name)}. {error}"
             ) from error
 
     def _works_on_distinct_tokens(self, c: Circuits, bins: int) -> bool:

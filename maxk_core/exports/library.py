@@ -22,15 +22,15 @@ from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, picture
 from maxk_core.exports.presets import PRESETS, least_width, on_white, type_warnings
 from maxk_core.exports.saved_sweeps import read_sweep
+from maxk_core.model import loading
 from maxk_core.model.health import model_warnings
-from maxk_core.model.loading import load_model
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, parse
 
-Source = Model | str | os.PathLike[str] | Mapping[str, Any]  # or whatever `load_model` takes
+Source = Model | loading.Source
 Item = str | tuple[str, Mapping[str, Any]]  # a chart's name, alone or with settings of its own
 # A title that an author adds goes above the legend, but only if it is taller than the margin.
 _TITLE = {"yref": "container", "automargin": True, "pad": {"t": 10, "b": 10}}
@@ -55,7 +55,7 @@ def _model_key(source: Source, models: dict[str, Model]) -> str:
     """The text that names this model in `Settings`. One from outside the zoo goes in `models`."""
     if isinstance(source, str) and source in ZOO:
         return source
-    model = source if isinstance(source, Model) else load_model(source)
+    model = source if isinstance(source, Model) else loading.open_model(source)
     key = f"{model.name}~{model.fingerprint}"
     models[key] = model
     return key
@@ -82,7 +82,7 @@ def _scene(name: object, given: Mapping[str, Any]) -> Scene:
     settings, problems = parse({"sigma": 0.0, **values})
     if problems:
         raise MaxKError(" ".join(problems))
-    return Scene(settings, lambda key: models.get(key) or load_model(key)).checked()
+    return Scene(settings, lambda key: models.get(key) or loading.open_model(key)).checked()
 
 
 def _has_own_settings(item: object) -> bool:
@@ -100,7 +100,7 @@ def _view_warnings(view: View) -> list[str]:
     notes: list[str] = []
     for key, model in view.models.items():
         if key not in ZOO:
-            notes += remembered(model_warnings)(model)
+            notes += remembered(model_warnings)(model, view.scene.settings.inputs)
     if "draws" in view.chart.used(view.scene) and not view.scene.settings.sigma:
         notes.append(f"{view.chart.name} shows draws of the noise, and there is none: give sigma.")
     notes += view.warnings

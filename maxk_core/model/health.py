@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from maxk_core.arrays import Ints
+from maxk_core.model import phrases
 from maxk_core.model.inputs import Distinct, Inputs, Repeats
 from maxk_core.model.weights import Model
 
@@ -26,9 +27,11 @@ _SMALLEST_GAP, _LARGE_GAP = 0.002, 0.03
 _STDERRS = 4  # that the gap must also exceed
 
 
-def model_warnings(model: Model) -> list[str]:
-    """The inputs are drawn from a fixed seed, so a model always gets the same sentences."""
-    warnings = task_warning(model), repeats_warning(model)
+def model_warnings(model: Model, chosen_inputs: str | None = None) -> list[str]:
+    """A model always gets the same sentences. One who chose the inputs needs no word on repeats."""
+    warnings = [task_warning(model)]
+    if chosen_inputs is None:
+        warnings.append(repeats_warning(model))
     return [warning for warning in warnings if warning]
 
 
@@ -45,8 +48,7 @@ def repeats_warning(model: Model) -> str | None:
     return (
         f"This model does worse when tokens may repeat: its soft accuracy is about "
         f"{with_repeats:.4f} with repeats, against {without:.4f} on the distinct tokens that it is "
-        'judged on here. To judge it with repeats, use model.with_inputs("repeats"), '
-        "--inputs repeats, or “Inputs” in the sidebar."
+        f"judged on here. To judge it with repeats, {phrases.how_to_switch(Repeats.name)}."
     )
 
 

@@ -1,20 +1,22 @@
 """From a zoo name, a path or a state dict to a model. The zoo is the set of bundled models."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import read_path, read_state
+from maxk_core.model.health import repeats_warning
 from maxk_core.model.weights import Model
 from maxk_core.model.zoo import ZOO, zoo_model
 
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
 
 def load_model(
-    source: str | os.PathLike[str] | Mapping[str, Any],
-    attn_scale: float | None = None,
-    names: Mapping[str, str] | None = None,
+    source: Source, attn_scale: float | None = None, names: Mapping[str, str] | None = None
 ) -> Model:
     """Load a zoo model by name, a checkpoint by path, or a state dict.
 
@@ -24,8 +26,20 @@ def load_model(
     `attn_scale` overrides the factor that multiplies the attention scores. `names` says which
     tensor is which of E, P, Q, K, V, O and U, as in `{"E": "tok.weight", "Q": "q.weight.T"}`, where
     ".T" transposes. Those left out are looked for under the usual names. `model.notes` says what
-    was assumed.
+    was assumed. A warning says if your model does clearly worse when tokens may repeat.
     """
+    model = open_model(source, attn_scale, names)
+    is_from_zoo = isinstance(source, str) and source in ZOO
+    warning = None if is_from_zoo else repeats_warning(model)
+    if warning:
+        warnings.warn(warning, stacklevel=2)
+    return model
+
+
+def open_model(
+    source: Source, attn_scale: float | None = None, names: Mapping[str, str] | None = None
+) -> Model:
+    """`load_model` without its warning, for callers that show warnings in their own way."""
     if isinstance(source, Mapping):
         return read_state(source, attn_scale, names)
     if not isinstance(source, str | os.PathLike):

@@ -51,6 +51,14 @@ def unusual_inputs(model: Model, kind: str) -> list[str]:
     return [KINDS[kind].phrase]
 
 
+def how_to_switch(kind: str) -> str:
+    """Completes "To allow repeats, ...", for a reader of a page, a command or a program."""
+    return (
+        f"set Inputs under “What if…” in the sidebar, pass --inputs {kind}, or call "
+        f'model.with_inputs("{kind}")'
+    )
+
+
 def changes(variant: Variant) -> list[str]:
     """A phrase for each thing that a variant does to the weights and circuits of a model."""
     phrases = []

@@ -60,6 +60,10 @@ def key_of(model: Model) -> str:
     return f"{model.name}~{model.fingerprint[:6]}"
 
 
+def _bytes_of(model: Model) -> int:
+    return sum(array.nbytes for array in (*model.weights.values(), *model.biases.values()))
+
+
 def keep(model: Model) -> str:
     """Returns its key. A name that is taken gains the key's hash, to tell the two apart."""
     key = key_of(model)
@@ -69,7 +73,7 @@ def keep(model: Model) -> str:
         name = f"{model.name.removesuffix(suffix)}~{model.fingerprint[:6]}{suffix}"
         model = replace(model, name=name)
     models = {**owned(), key: model}
-    size = sum(matrix.nbytes for held in models.values() for matrix in held.weights.values())
+    size = sum(map(_bytes_of, models.values()))
     if len(models) > MOST_MODELS or size > MOST_BYTES:
         raise MaxKError(
             f"A visitor can hold {MOST_MODELS} models and {MOST_BYTES >> 20} MB of weights. "
@@ -129,7 +133,7 @@ def notices() -> None:
         return
     model = load(settings.model)
     model = model if settings.scale is None else model.with_scale(settings.scale)
-    warnings = remembered(model_warnings)(model)
+    warnings = remembered(model_warnings)(model, settings.inputs)
     if settings.model not in (*owned(), *_shared()):
         gone = f"{model.name} no longer opens from the shared folder. You see it as it last was."
         warnings = [gone, *warnings]

@@ -28,6 +28,8 @@ CORNERS = {
     "plain": {},
     "pair": {"model": "pair", "sigma": 0.0, "bins": 2, "style": "cdf", "axis": "log-odds"},
     "zeros": {"model": "zeros", "sigma": 0.0, "method": "refined", "op": "exp", "x": "3"},
+    "repeats": {"inputs": "repeats", "v": 0},
+    "repeats, k = n": {"inputs": "repeats", "model": "pair", "method": "refined"},
     "wild": {"sigma": 50.0, "method": "as-published", "op": "copies", "samples": 2, "draws": 1},
 }
 CHOICES = {

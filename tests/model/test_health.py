@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import maxk_core as mk
+from maxk_core.cli import main
 from maxk_core.model import health
 from maxk_core.model.health import model_warnings, repeats_warning, task_warning
 from maxk_core.model.weights import Model
@@ -88,10 +90,22 @@ def test_doing_worse_with_repeats_is_said_with_both_accuracies(n, k, error):
     [warning] = model_warnings(model)
     truths = [soft_accuracy(model, "repeats"), soft_accuracy(model, "distinct")]
     assert stated_accuracies(warning) == pytest.approx(truths, abs=error)
-    for way in 'model.with_inputs("repeats")', "--inputs repeats", "“Inputs” in the sidebar":
+    for way in 'model.with_inputs("repeats")', "--inputs repeats", "Inputs under “What if…”":
         assert way in warning
     assert task_warning(model) is None
     assert repeats_warning(model.with_inputs("repeats")) is None
+    assert model_warnings(model, "distinct") == model_warnings(model, "repeats") == []
+
+
+def test_loading_a_file_says_that_it_does_worse_with_repeats(tmp_path, capsys):
+    path = str(tmp_path / "voting.npz")
+    mk.save_model(voting_model(16, 3, slope=0.3), path)
+    with pytest.warns(UserWarning, match="does worse when tokens may repeat"):
+        mk.load_model(path)
+    main(["estimate", path])
+    assert capsys.readouterr().err.count("does worse when tokens may repeat") == 1
+    main(["estimate", path, "--inputs", "repeats"])
+    assert "does worse" not in capsys.readouterr().err
 
 
 def test_a_gap_that_is_real_but_slight_is_not_said():

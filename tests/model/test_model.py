@@ -28,6 +28,8 @@ RELEASED = {
     "hand-built": ("1fb9fcb0adc61498", 0.93013),
     "trigger": ("16809a0d710263f0", 0.86597),
     "backdoor": ("2b85c893f5deba53", 0.99770),
+    "k4-repeats": ("9bd72acaf2f1d7b3", 0.99841),
+    "needle": ("91b8507e305ba5d3", 0.99993),
 }
 
 

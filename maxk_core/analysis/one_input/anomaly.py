@@ -19,8 +19,9 @@ from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
+from maxk_core.model import phrases
 from maxk_core.model.circuits import softmax
-from maxk_core.model.inputs import check_tokens
+from maxk_core.model.inputs import Repeats, check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -28,10 +29,7 @@ from maxk_core.running.cache import remembered
 SCORES = ("Attention |z|", "Logits mean z²")
 ORDINARY = 2000  # inputs that a score is ranked among
 SEARCHED = 200_000  # inputs tried in search of a mistake
-TO_ALLOW_REPEATS = (
-    "To allow repeats, change Inputs in the sidebar, pass --inputs repeats, or call "
-    'model.with_inputs("repeats").'
-)
+TO_ALLOW_REPEATS = f"To allow repeats, {phrases.how_to_switch(Repeats.name)}."
 _SMALLEST_SPREAD = 1e-6  # bins that all agree still give a finite z
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 from maxk_core.errors import MaxKError
 from maxk_core.model.files import Names, Survey, read_model, survey
 from maxk_core.model.files.names import UnclearNames
-from maxk_core.model.health import model_warnings
+from maxk_core.model.health import task_warning
 from maxk_core.running.cache import remembered
 from maxk_core.scene.settings import PINS, Settings
 from maxk_core.ui import own_models, state
@@ -44,7 +44,7 @@ def _take(name: str, data: bytes, names: Names = None) -> None:
         assignable = isinstance(error, UnclearNames) or bool(names)
     else:
         state.change(model=key, scale=None, sigma=0.0)
-        if not remembered(model_warnings)(model):
+        if not remembered(task_warning)(model):
             return
         doubt = Doubt(name, refusal=None, kept=key)
         assignable = True
