@@ -33,6 +33,8 @@ bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.classroom
 	$(BIN)/python -m benchmarks.refined_accuracy
 	$(BIN)/python -m benchmarks.proof
+	$(BIN)/python -m benchmarks.race
+	$(BIN)/python -m benchmarks.modes
 	$(BIN)/python -m benchmarks.surprise
 
 pictures: .venv/test.installed

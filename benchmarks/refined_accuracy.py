@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import maxk_core as mk
-from maxk_core.model import inputs, training
+from benchmarks.race import trained_with_repeats
+from maxk_core.model import inputs
 
 BINS = 10
 METHODS = ("refined", "paper")
@@ -65,11 +66,6 @@ def repeats_row(label: str, models: Sequence[mk.Model], samples: int, bins: int)
         cells += [f"{np.abs(overall).mean():.2f}", f"{overall.mean():+.2f}"]
         cells.append(f"{for_each_v.mean():.2f}")
     return f"| {' | '.join(cells)} |"
-
-
-def trained_with_repeats(k: int, seed: int) -> mk.Model:
-    *_, final = training.snapshots(training.published_recipe(k, seed))
-    return final.model
 
 
 def reference_folder() -> Path | None:

@@ -45,15 +45,12 @@ st.caption(
 )
 verdict = st.empty()
 table = frame.show(BOUNDS, table=bounds_with_verdict, fills_in=True)
+modes = frame.show(FAILURE_MODES, on_click=open_input, fills_in=True)
+if modes is not None and not modes.empty:
+    st.caption("Click a mark to open an example of that kind on One input.")
 left, right = st.columns(2, gap="medium")
-below = st.container()
-# The charts are made in this order, the quickest first, whatever their places.
 if table is not None:
     with left:
         frame.show(BOUNDS_PER_V, asked=True)
-with below:
-    modes = frame.show(FAILURE_MODES, on_click=open_input, fills_in=True)
-    if modes is not None and not modes.empty:
-        st.caption("Click a mark to open an example of that kind on One input.")
 with right:
     frame.show(LOSS_SHARE)

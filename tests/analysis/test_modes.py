@@ -8,6 +8,7 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.analysis.failures import given, mistakes
+from maxk_core.analysis.failures.report import described
 from maxk_core.analysis.failures.traits import Traits
 from maxk_core.model.inputs import KINDS
 from tests.helpers import every_input, random_model
@@ -49,6 +50,19 @@ def test_traits_are_tested_counted_and_sampled_as_they_read(n, k, kind):
             seen, counts = np.unique(drawn, axis=0, return_counts=True)
             assert seen.tolist() == expected
             assert np.abs(counts - 50).max() < 5 * 50**0.5
+
+
+@pytest.mark.parametrize(
+    ("traits", "words"),
+    [
+        (Traits(last=7, position=3), "the maximum is 7 and it is last"),
+        (Traits(highest=8, last=7, position=0), "the maximum is 8, it is first and 7 is last"),
+        (Traits(highest=9, last=7), "the maximum is at most 9 and 7 is last"),
+        (Traits(last=11), "11 is last"),
+    ],
+)
+def test_a_description_names_a_maximum_that_its_traits_leave_no_choice_of(traits, words):
+    assert described(traits, KINDS["distinct"](N, K)) == words
 
 
 def flawless(kind="distinct", n=N, k=K):

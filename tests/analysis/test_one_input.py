@@ -58,7 +58,7 @@ def test_folding_merges_runs_of_idle_steps_and_keeps_the_ends():
         {"step": list("abcdefghi"), "value": value, "change": value.diff().fillna(0)}
     )
     short = folded(chain)
-    assert short["step"].tolist() == ["a", "b", "c", "3 facts that barely matter", "g", "h", "i"]
+    assert short["step"].tolist() == ["a", "b", "c", "3 facts that barely move it", "g", "h", "i"]
     assert (0.5 + short["change"].cumsum()).tolist() == pytest.approx(short["value"].tolist())
 
 

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from maxk_core.model.constructed import BACKDOOR_LAST, BACKDOOR_TOKEN
+from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
 from tests.tour.scenes import load, shown
 
 
@@ -91,16 +91,21 @@ def test_8_more_bins_shrink_only_the_move_from_binning():
 
 
 @pytest.mark.slow
-def test_9_the_proof_and_sampling_see_the_fault_that_the_estimates_miss():
+def test_9_the_search_names_a_fault_that_only_a_million_samples_would_meet():
     usual, other = shown(9), shown(9, bins=1, model="k2", sigma=0.3, seed=5, edit="EU:zero")
-    proofs = [one.table.query("kind == 'proof'").iloc[-1] for one in (usual, other)]
-    assert proofs[0][["low", "high"]].equals(proofs[1][["low", "high"]])
-    estimates = usual.table.query("kind == 'estimate'")["value"]
-    low, high = map(float, re.search(r"inputs give (\S+) to (\S+),", usual.finding).groups())
-    assert low < proofs[0]["low"] < proofs[0]["high"] < high < estimates.min()
-    assert re.search(r"rules out paper's \S+ and refined's", usual.finding)
-    assert f"ends in token {BACKDOOR_LAST} and holds token {BACKDOOR_TOKEN}" in usual.finding
-    changed = ~np.isclose(load("backdoor").circuits.EQKE, load("overtrained").circuits.EQKE)
+    assert usual.table.equals(other.table)
+    planted = f"the maximum is {NEEDLE_MAX} and {NEEDLE_LAST} is last"
+    assert planted in set(usual.table["description"])
+    assert "named it unprompted" in usual.finding
+
+    # One of the C(64, 10) sets, with the last token given, in one of the 10 places.
+    chance = math.comb(NEEDLE_MAX - 1, 8) / math.comb(64, 10) / 10
+    for samples, is_in_grey in (10_000, True), (100_000, True), (1_000_000, False):
+        one = shown(9, samples=samples)
+        assert f"all miss it is {(1 - chance) ** samples:.1%}" in one.finding
+        grey_area = one.figure["data"][0]
+        assert (chance < max(grey_area["x"])) == is_in_grey
+    changed = ~np.isclose(load("needle").circuits.EQKE, load("overtrained").circuits.EQKE)
     assert changed.sum() == 1
 
 

@@ -54,10 +54,7 @@ FAULTS = """() => {
 def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
     one = visitor(link, **PHONE)
     assert one.main.locator(".js-plotly-plot").count() >= 1
-    warnings = one.page.get_by_test_id("stAlertContentWarning").all_inner_texts()
-    # Step 9's model has a backdoor, which refined should warn of.
-    expected = ["The estimate may be off"] if "step=9" in link else []
-    assert [text[:23] for text in warnings] == expected
+    assert one.page.get_by_test_id("stAlertContentWarning").count() == 0
     assert one.errors == []
     assert one.page.evaluate(FAULTS) == []
 

@@ -21,7 +21,7 @@ def test_the_control_changes_the_numbers_and_the_heading_and_can_be_undone(visit
 def test_a_model_opens_on_its_own_inputs_but_the_tour_stays_on_the_notes(visitor):
     one = visitor("/?inputs=distinct&sigma=0").choose("sidebar-model", "k4-repeats")
     assert "with repeats" in heading(one)
-    one.open("/tour?model=k4-repeats&step=4&v=0")
+    one.open("/tour?model=k4-repeats&step=5&v=0")
     assert "distinct tokens" in heading(one)
     assert "this step uses distinct tokens" in one.text
     assert one.errors == []

@@ -1,14 +1,17 @@
 """A model's failure modes as a table and a sentence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from maxk_core import limits
+from maxk_core.analysis.failures import given
 from maxk_core.analysis.failures.mistakes import Mistakes, find_mistakes
 from maxk_core.analysis.failures.modes import NEARLY_ALL, Mode, modes_among
+from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.model.circuits import Circuits
+from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.threads import one_blas_thread
@@ -47,10 +50,19 @@ def percent(share: float) -> str:
     return f"{_two_figures(100 * share):g}%"
 
 
+def described(traits: Traits, inputs: Inputs) -> str:
+    """In words, which name the maximum if a bound or a position leaves it only one value."""
+    possible = inputs.maxima[given.chance_by_max(inputs, traits) > 0].tolist()
+    if len(possible) > 1 or (traits.highest is None and traits.position is None):
+        return traits.in_words(inputs)
+    last = None if traits.position == inputs.k - 1 else traits.last  # else it would be said twice
+    return replace(traits, lowest=possible[0], highest=possible[0], last=last).in_words(inputs)
+
+
 def _row(c: Circuits, mode: Mode, all_mistakes: float) -> list[object]:
     (output,), (answer,) = c.outcomes(mode.example[None])
     rate = [mode.error_rate, mode.low, mode.high]
-    description = mode.traits.in_words(c.inputs)
+    description = described(mode.traits, c.inputs)
     share = mode.mistakes / all_mistakes
     return [description, mode.probability, *rate, share, mode.example.tolist(), answer, output]
 

@@ -22,8 +22,8 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
 _READING = (
-    "The true loss is certain to lie inside the shaded band, so any mark above or below the "
-    "dotted lines is off."
+    "The purple bounds close in as the proof works. The true loss is certain to lie between the "
+    "two dotted lines, so an estimate above or below them is off."
 )
 _SHORTEST = 1e-4  # seconds; a clock may not see less
 
@@ -55,15 +55,15 @@ def _proof_traces(steps: pd.DataFrame, loss: LossAxis, across: list[float]) -> l
         for row in steps.to_dict("records")
     ]
     style = {"mode": "lines+markers", "size": 6, "hover": hover}
-    final = [loss(last["low"]), loss.at_least(last["high"])]
+    least, most = loss.at_least(last["high"]), loss(last["low"])
     left, right = across
     dotted_x = theme.segments([left, left], [right, right])
-    dotted_y = theme.segments(final, final)
+    dotted_y = theme.segments([least, most], [least, most])
     return [
-        theme.band(x, loss.at_least(steps["high"]), loss(steps["low"]), PROVED),
+        theme.band(across, [least] * 2, [most] * 2, PROVED),
         theme.markers("Proved bounds", x, loss(steps["low"]), PROVED, **style),
         theme.markers(None, x, loss.at_least(steps["high"]), PROVED, **style),
-        theme.line("Tightest so far", dotted_x, dotted_y, PROVED, dash="dot", width=1.2),
+        theme.line("Where the truth must lie", dotted_x, dotted_y, PROVED, dash="dot", width=1.2),
     ]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from maxk_core.analysis.failures import mistakes
 from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes, one_in, percent
 from maxk_core.charts.chart import Chart
-from maxk_core.drawing import numerals, theme
+from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
@@ -19,7 +19,8 @@ _READING = (
     "Each row is a kind of input on which the model's top answer is often wrong. The further left "
     "its mark, the rarer such inputs are. Ranges are 95% intervals."
 )
-_ROW_PIXELS = 46
+_ROW_PIXELS = 54
+_LABELS_BESIDE = 800  # pixels; in a narrower place, the long labels go above their marks
 _NAMED_ODDS = {0: "All", 3: "1 in 1,000", 6: "1 in a million", 9: "1 in a billion"}
 
 
@@ -34,18 +35,18 @@ def _table(scene: Scene) -> pd.DataFrame:
 
 def _label(mode: Mapping[Any, Any]) -> str:
     description = mode["description"]
-    low = math.floor(1000 * mode["low"]) / 10
-    high = math.ceil(1000 * mode["high"]) / 10
+    low = math.floor(100 * mode["low"])
+    high = math.ceil(100 * mode["high"])
     return (
         f"<b>{description[0].upper()}{description[1:]}</b><br>"
-        f"wrong on {low:g}% to {high:g}%; {percent(mode['share'])} of all mistakes"
+        f"wrong on {low}% to {high}%; {percent(mode['share'])} of all mistakes"
     )
 
 
 def _rarity_axis(rarest: float) -> dict[str, Any]:
     """A log axis from beyond the rarest probability up to 1, with ticks in plain words."""
     decades = math.ceil(-math.log10(rarest) + 0.5)
-    powers = range(0, decades + 1, 3 * math.ceil(decades / 12))
+    powers = range(0, decades + 1, 3 * math.ceil(decades / 12))[::-1]  # from the left
     return theme.axis(
         "How many inputs are of this kind",
         type="log",
@@ -96,7 +97,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     )
     height = theme.MARGIN["t"] + theme.MARGIN["b"] + _ROW_PIXELS * max(len(table), 2)
     rows = theme.rows_axis("Failure mode", [_label(mode) for mode in modes])
-    return theme.figure([missed, marks], height, xaxis=across, yaxis=rows, showlegend=True)
+    figure = theme.figure([missed, marks], height, xaxis=across, yaxis=rows, showlegend=True)
+    return narrow.when_narrow(figure, below=_LABELS_BESIDE)
 
 
 def _side(probability: float, left_edge: float) -> str:
