@@ -33,6 +33,10 @@ def _rare(model: mk.Model) -> str:
     return f"rare loss {1 - truth.value:.4g} ({1 - truth.high:.4g} to {1 - truth.low:.4g})"
 
 
+def _with_repeats(model: mk.Model, cells: int, metric: str) -> str:
+    return f"with repeats, {prove(model.with_inputs('repeats'), cells, metric)}"
+
+
 def _worst(model: mk.Model) -> str:
     return f"worst output {worst_inputs(model)['output'][0]:.2g}"
 
@@ -55,6 +59,8 @@ def main() -> None:
     for source in sys.argv[1:] or ["overtrained"]:
         rows += [(source, 0, prove, cells) for cells in (300_000, 600_000, 2 * MILLION)]
         rows += [(source, 0, prove, 300_000, "argmax"), (source, 0, _rare), (source, 0, _worst)]
+        rows += [(source, 0, _with_repeats, 500_000, "soft")]
+        rows += [(source, 0, _with_repeats, 300_000, "argmax")]
         rows += [(source, 0.1, prove, cells) for cells in (1_500_000, 2 * MILLION)]
     if not sys.argv[1:]:
         rows += [("backdoor", 0, prove, 30_000), ("n=1024, k=64", 0, prove, 300_000)]

@@ -52,8 +52,9 @@ def raced(model: mk.Model) -> pd.DataFrame:
     for name, cells in budgets.items():
         proof = mk.prove(model, cells, "argmax")
         spent = operations(model, proof.cells)
-        rows.append({"budget": name, "operations": spent, "proved": proof.low})
-    return pd.DataFrame(rows).assign(k=model.k, truth=truth).eval("share = proved / truth")
+        rows.append((name, spent, proof.low, proof.low / truth))
+    table = pd.DataFrame(rows, columns=["budget", "operations", "proved", "share"])
+    return table.assign(k=model.k, truth=truth)
 
 
 def _panel(k: int, rows: pd.DataFrame) -> theme.Figure:

@@ -56,6 +56,7 @@ def test_traits_are_tested_counted_and_sampled_as_they_read(n, k, kind):
     ("traits", "words"),
     [
         (Traits(last=7, position=3), "the maximum is 7 and it is last"),
+        (Traits(7, 7, last=7), "the maximum is 7 and it is last"),
         (Traits(highest=8, last=7, position=0), "the maximum is 8, it is first and 7 is last"),
         (Traits(highest=9, last=7), "the maximum is at most 9 and 7 is last"),
         (Traits(last=11), "11 is last"),

@@ -7,7 +7,7 @@ maxima, U for the values of a trait, and R for ranges of maxima.
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ _CLOSE = 3  # a token at most this far below the maximum makes a close call
 _MOST_VALUES = 128  # of each sort of trait, that are scored
 _WIDEST_RANGE = 8  # of maxima, unless it reaches the lowest or the highest
 
+_Form = tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -36,32 +38,32 @@ class Candidate:
     rate: float  # how often the model is wrong on such inputs
     usual_rate: float  # and on all inputs with the same maxima; overall, for a range alone
 
-    def score(self, earlier: Sequence[Traits]) -> float:
-        return _score(self.probability, self.rate, self.usual_rate) * _discount(
-            self.traits, earlier
-        )
+    @cached_property
+    def form(self) -> _Form:
+        return _form(self.traits)
 
-    def promise(self, earlier: Sequence[Traits]) -> float:
+    def score(self, earlier: Counter[_Form]) -> float:
+        return _score(self.probability, self.rate, self.usual_rate) * self._discount(earlier)
+
+    def promise(self, earlier: Counter[_Form]) -> float:
         """Its mistakes beyond the usual, which a further trait might single out."""
-        return self.probability * (self.rate - self.usual_rate) * _discount(self.traits, earlier)
+        return self.probability * (self.rate - self.usual_rate) * self._discount(earlier)
+
+    def _discount(self, earlier: Counter[_Form]) -> float:
+        return _PER_TRAIT ** len(self.traits.sorts) * _PER_LIKE_MODE ** earlier[self.form]
 
 
-def _form(traits: Traits) -> tuple[str, ...]:
+def _form(traits: Traits) -> _Form:
     """Modes of one form tend to have one cause. A noised model has dozens of close calls."""
     if traits.highest is not None and any(0 < traits.highest - u <= _CLOSE for u in _named(traits)):
         return ("close call",)
     return traits.sorts
 
 
-def _discount(traits: Traits, earlier: Sequence[Traits]) -> float:
-    form = _form(traits)
-    like_modes = sum(_form(other) == form for other in earlier)
-    return float(_PER_TRAIT ** len(traits.sorts) * _PER_LIKE_MODE**like_modes)
-
-
 def _score(probability: Any, rate: Any, usual_rate: Any) -> Any:
     """The cube prefers a rare kind that always fails to a slice of a broad, mild weakness."""
-    return probability * (rate - usual_rate) ** 3
+    excess = rate - usual_rate
+    return probability * excess * excess * excess  # far quicker than a power
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,12 @@ class _Sort:
     values: Ints  # and at which value
 
 
-def candidates(inputs: Inputs, mistakes: Mistakes, earlier: Sequence[Traits]) -> list[Candidate]:
-    """The best first. `earlier` are the modes found so far."""
+def candidates(inputs: Inputs, mistakes: Mistakes, modes: Sequence[Traits]) -> list[Candidate]:
+    """The best first, given the `modes` found so far."""
+    earlier = Counter(map(_form, modes))
     V = len(inputs.maxima)
     overall_rate = np.full(V, mistakes.total)
-    found = _best(inputs, mistakes, _no_further_trait(inputs, mistakes), overall_rate)
+    found = [*_best(inputs, mistakes, _no_further_trait(inputs, mistakes), overall_rate).values()]
 
     by_max = np.bincount(inputs.index(mistakes.maxima), mistakes.weight, V)
     rate_by_max = np.minimum(by_max / inputs.chance, 1)
@@ -88,19 +91,18 @@ def candidates(inputs: Inputs, mistakes: Mistakes, earlier: Sequence[Traits]) ->
         for traits in beam:
             fitting = mistakes[traits.fits(mistakes.tokens)]
             for sort in _sorts(inputs, traits, fitting.tokens):
-                for child in _best(inputs, fitting, sort, rate_by_max):
-                    children[replace(child.traits, lowest=None, highest=None)] = child
+                children |= _best(inputs, fitting, sort, rate_by_max)
         found += children.values()
         beam = _most_promising(children, earlier)
     return sorted(found, key=lambda candidate: -candidate.score(earlier))
 
 
-def _most_promising(children: dict[Traits, Candidate], earlier: Sequence[Traits]) -> list[Traits]:
+def _most_promising(children: dict[Traits, Candidate], earlier: Counter[_Form]) -> list[Traits]:
     """The next beam, with only a few of any one form."""
     beam = []
-    taken: Counter[tuple[str, ...]] = Counter()
+    taken: Counter[_Form] = Counter()
     for traits in sorted(children, key=lambda traits: -children[traits].promise(earlier)):
-        form = _form(children[traits].traits)
+        form = children[traits].form
         taken[form] += 1
         if taken[form] <= _MOST_OF_A_FORM:
             beam.append(traits)
@@ -190,10 +192,12 @@ def _summed_in_ranges(by_max: Floats) -> Floats:
     return cumulative[:, last + 1] - cumulative[:, first]
 
 
-def _best(inputs: Inputs, mistakes: Mistakes, sort: _Sort, usual: Floats) -> list[Candidate]:
+def _best(
+    inputs: Inputs, mistakes: Mistakes, sort: _Sort, usual: Floats
+) -> dict[Traits, Candidate]:
     """Each value of one sort of trait that raises the error rate, with its best range of maxima.
 
-    `usual` is the (V,) error rate to compare with, for each maximum.
+    `usual` is the (V,) error rate to compare with, for each maximum. Keys leave out the range.
     """
     U, V = sort.chance.shape
     places = sort.values * V + inputs.index(mistakes.maxima)[sort.rows]
@@ -202,7 +206,8 @@ def _best(inputs: Inputs, mistakes: Mistakes, sort: _Sort, usual: Floats) -> lis
         return np.bincount(places, of_each_mistake[sort.rows], U * V).reshape(U, V).astype(float)
 
     weight, variance = summed(mistakes.weight), summed(mistakes.variance)
-    values = np.argsort(-weight.sum(axis=1), kind="stable")[:_MOST_VALUES]
+    by_value = weight.sum(axis=1)
+    values = np.argsort(-by_value, kind="stable")[: min(np.count_nonzero(by_value), _MOST_VALUES)]
 
     # Taking off a standard error keeps one or two heavy draws from passing for a mode.
     cautious = _summed_in_ranges(weight[values]) - np.sqrt(_summed_in_ranges(variance[values]))
@@ -214,11 +219,12 @@ def _best(inputs: Inputs, mistakes: Mistakes, sort: _Sort, usual: Floats) -> lis
     is_a_trait = last - first < V - 1  # the whole range is none
     scores = _score(chance, rate, usual_rate) * np.where(is_a_trait, _PER_TRAIT, 1)
 
-    best = []
+    maxima = inputs.maxima.tolist()
+    best = {}
     for row, column in enumerate(scores.argmax(axis=1)):
         at = row, column
         if scores[at] > 0:
-            lowest, highest = inputs.maxima[[first[column], last[column]]].tolist()
-            traits = sort.added(int(values[row])).between(lowest, highest, inputs)
-            best.append(Candidate(traits, chance[at], rate[at], usual_rate[at]))
+            traits = sort.added(int(values[row]))
+            ranged = traits.between(maxima[first[column]], maxima[last[column]], inputs)
+            best[traits] = Candidate(ranged, chance[at], rate[at], usual_rate[at])
     return best

@@ -55,8 +55,10 @@ def described(traits: Traits, inputs: Inputs) -> str:
     possible = inputs.maxima[given.chance_by_max(inputs, traits) > 0].tolist()
     if len(possible) > 1 or (traits.highest is None and traits.position is None):
         return traits.in_words(inputs)
-    last = None if traits.position == inputs.k - 1 else traits.last  # else it would be said twice
-    return replace(traits, lowest=possible[0], highest=possible[0], last=last).in_words(inputs)
+    (v,) = possible
+    if traits.last == v and traits.position in (None, inputs.k - 1):  # so as to say v only once
+        traits = replace(traits, last=None, position=inputs.k - 1)
+    return replace(traits, lowest=v, highest=v).in_words(inputs)
 
 
 def _row(c: Circuits, mode: Mode, all_mistakes: float) -> list[object]:

@@ -57,16 +57,18 @@ class Traits:
     def holding(self, token: int, copies: int) -> "Traits":
         """These traits, asking for so many copies of the token."""
         others = [other for other in self.held if other != token]
-        return replace(self, held=tuple(sorted(others + [token] * copies)))
+        held = tuple(sorted(others + [token] * copies))
+        return Traits(self.lowest, self.highest, self.last, self.position, held)
 
     def between(self, lowest: int, highest: int, inputs: Inputs) -> "Traits":
         """These traits with a range of the maximum. An end that leaves nothing out is no trait."""
-        if lowest == highest:
-            return replace(self, lowest=lowest, highest=highest)
-        return replace(
-            self,
-            lowest=lowest if lowest > inputs.lowest_max else None,
-            highest=highest if highest < inputs.n - 1 else None,
+        is_one_value = lowest == highest
+        return Traits(
+            lowest=lowest if is_one_value or lowest > inputs.lowest_max else None,
+            highest=highest if is_one_value or highest < inputs.n - 1 else None,
+            last=self.last,
+            position=self.position,
+            held=self.held,
         )
 
     def allows_max(self, v: int) -> bool:
