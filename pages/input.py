@@ -141,7 +141,7 @@ elif part == "detect":
 else:
     choose_input()
     tokens = one_input.tokens_of(scene)
-    frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS, widths=[3, 2])
+    frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS)
     if part == "chain":
         chain(tokens)
     else:

@@ -217,9 +217,10 @@ def test_format_1_still_opens():
     assert model.attn_scale == 0.7
 
 
-@pytest.mark.filterwarnings("ignore:This model does worse when tokens may repeat")
 def test_format_2_still_opens():
-    model, plain = load_model(FORMAT_1.with_name("format-2.npz")), load_model(FORMAT_1)
+    with pytest.warns(UserWarning, match="worse when tokens may repeat"):
+        model = load_model(FORMAT_1.with_name("format-2.npz"))
+    plain = load_model(FORMAT_1)
     assert list(model.edited) == ["EQKE", "EU"]
     np.testing.assert_array_equal(model.circuits.EQKE, np.eye(4))
     np.testing.assert_array_equal(model.circuits.EU, np.arange(16).reshape(4, 4))

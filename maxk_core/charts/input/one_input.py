@@ -23,7 +23,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, MODEL, defaults
 
 _INPUT = (*MODEL, "tokens")
-_TOP_OUTPUTS = 4
+_TOP_OUTPUTS = 5
 _LABELLED = 12  # up to this many tokens, each has a label on the axis
 
 

@@ -70,7 +70,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     even_odds = 1 - 0.5 ** (1 / samples)  # so many samples miss a rarer kind more often than not
     across = _rarity_axis(min(table["probability"].min(), even_odds))
     left_edge = 10.0 ** across["range"][0]
-    top, bottom = -0.5, len(table) - 0.5
+    top, bottom = -1, len(table)  # past the ends of the axis, in either layout
     missed = theme.line(
         f"Usually missed by {samples:,} samples",
         [left_edge, even_odds, even_odds, left_edge],
