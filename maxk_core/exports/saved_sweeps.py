@@ -10,7 +10,7 @@ import pandas as pd
 from maxk_core import limits
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.sweeps.grid import KEY
-from maxk_core.analysis.sweeps.sweep_rows import read_rows, text_of
+from maxk_core.analysis.sweeps.sweep_rows import HASH_LETTERS, read_rows, text_of
 from maxk_core.atomic import as_path
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.scatter import scatter_figure, scatter_scale
@@ -53,8 +53,10 @@ def read_sweep(data: Any) -> pd.DataFrame:
 
 
 def _input_kind(row: Mapping[Any, Any]) -> str:
-    """A file's row tells it after the model's name, and a row of `sweep` in a column of its own."""
-    is_marked = str(row.get("model")).endswith(f"; {Repeats.phrase}")
+    """A file's row tells it in its hash, and a row of `sweep` in a column of its own."""
+    in_hash = str(row.get("weights")).startswith(HASH_LETTERS[Repeats.name])
+    in_name = str(row.get("model")).endswith(f"; {Repeats.phrase}")  # should the hash be deleted
+    is_marked = in_hash or in_name
     return Repeats.name if is_marked or row.get("inputs") == Repeats.name else Distinct.name
 
 

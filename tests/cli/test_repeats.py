@@ -79,6 +79,8 @@ def test_a_sweeps_file_never_mixes_the_two(maxk, first, then):
     assert Path("s.csv").read_bytes() == before
     assert "1 new rows, 1 already there" in maxk(f"{SWEEP} --seeds 0-1 --inputs {first}")[1]
     assert (REPEATS in caption("scatter", data="s.csv")) == (first == "repeats")
+    renamed = pd.read_csv("s.csv").assign(model="mine")
+    assert (REPEATS in caption("scatter", data=renamed)) == (first == "repeats")
 
 
 def test_rows_in_memory_tell_their_inputs_and_are_not_plotted_together():

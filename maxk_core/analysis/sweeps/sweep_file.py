@@ -195,11 +195,12 @@ def _model_name(model: Model, variant: Variant) -> str:
 
 def _model_hash(model: Model, variant: Variant) -> str:
     """A hash of what all rows share: the model, and its variant but for σ and the seed."""
-    digest = Variant(scale=variant.scale, inputs=variant.inputs).of(model).fingerprint
+    shared = Variant(scale=variant.scale, inputs=variant.inputs).of(model)
+    digest = shared.fingerprint
     if variant.edit or variant.noise_on != MATRICES:
         description = ",".join([digest, *variant.noise_on, *map(str, variant.edit)])
         digest = hashlib.sha256(description.encode()).hexdigest()
-    return f"w{digest[:16]}"
+    return sweep_rows.HASH_LETTERS[shared.input_kind] + digest[:16]
 
 
 @contextmanager

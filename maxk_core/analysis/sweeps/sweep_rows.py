@@ -14,9 +14,12 @@ from maxk_core import limits
 from maxk_core.analysis.sweeps.grid import COLUMNS
 from maxk_core.analysis.sweeps.sheet import HEADER, Line, Sheet, read_sheet
 from maxk_core.errors import MaxKError
+from maxk_core.model.inputs import Distinct, Repeats
 
 # The `weights` column: the model's hash, then the mark of a plugin's or a changed method's code.
-WHOLE_HASH = re.compile(r"w\w{16}(-\S{8})?")
+# Its first letter tells the kind of inputs, even after a user has renamed the model.
+HASH_LETTERS = {Distinct.name: "w", Repeats.name: "r"}
+WHOLE_HASH = re.compile(r"[wr]\w{16}(-\S{8})?")
 _WHOLE_NUMBER = re.compile(r"(?P<digits>\d{1,20})([.,]0+)?")  # 7, 7.0 or 7,00
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")  # 7.000 is seven in one locale, and 7000 in another
 _NEGATIVE_NUMBER = re.compile(r"-[\d.,]+([eE][+-]?\d+)?")
