@@ -91,7 +91,7 @@ class _CountingNumPy:
             return member
 
         def call(*args: Any, **options: Any) -> Any:
-            if name in _COSTS and _is_float(args[-1] if name == "bincount" else args[0]):
+            if name in _COSTS and any(map(_is_float, args)):
                 _Counting.tally += _COSTS[name](*args, **options)
             return _counting(member(*args, **options))
 

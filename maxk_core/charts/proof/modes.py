@@ -11,6 +11,7 @@ from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes, 
 from maxk_core.charts.chart import Chart
 from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure
+from maxk_core.rounding import round_outward
 from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
@@ -35,11 +36,10 @@ def _table(scene: Scene) -> pd.DataFrame:
 
 def _label(mode: Mapping[Any, Any]) -> str:
     description = mode["description"]
-    low = math.floor(100 * mode["low"])
-    high = math.ceil(100 * mode["high"])
+    low, high = round_outward(mode["low"], mode["high"], 2)
     return (
         f"<b>{description[0].upper()}{description[1:]}</b><br>"
-        f"wrong on {low}% to {high}%; {percent(mode['share'])} of all mistakes"
+        f"wrong on {low:.0%} to {high:.0%}; {percent(mode['share'])} of all mistakes"
     )
 
 

@@ -1,7 +1,7 @@
 """The frame around a chart: its title, how to read it, progress, clicks and export."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 
@@ -101,12 +101,12 @@ def show(
     return None
 
 
-def side_by_side(*charts: Chart, widths: Sequence[int] = (1, 1), asked: bool = False) -> None:
+def side_by_side(*charts: Chart, in_a_row: int = 2, asked: bool = False) -> None:
     """Draw charts in as many rows as they need, each over its formula if it has one."""
     for i, chart in enumerate(charts):
-        if i % len(widths) == 0:
-            columns = st.columns(widths)
-        with columns[i % len(widths)]:
+        if i % in_a_row == 0:
+            columns = st.columns(in_a_row)
+        with columns[i % in_a_row]:
             show(chart, asked=asked)
             if chart.formula:
                 st.latex(chart.formula)

@@ -71,7 +71,7 @@ def draw(graph: pd.DataFrame, *, scroll: bool) -> None:
         formula_side.latex(node.formula)
         _inputs(name)
         charts = [NODE, JOINT] if has_joint(scene) else [NODE]
-        frame.side_by_side(*charts, widths=[1] * len(charts), asked=True)
+        frame.side_by_side(*charts, in_a_row=len(charts), asked=True)
         means = rows.set_index("bin")[["estimate", "truth"]].rename(columns=str.capitalize)
         st.markdown("**Bin means**")
         st.dataframe(means.map("{:.6g}".format).T.rename(columns="Bin {}".format))
