@@ -19,6 +19,7 @@ from tests.helpers import random_model
 FOLDER = Path(__file__).parent / "fixtures" / "pinned"
 SMALL = random_model(n=9, k=4)
 QUICK = dict(model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20)
+OWN_SETTINGS = {"failure-modes": dict(model="k2")}  # the small model fails everywhere, so has none
 
 
 def per_v(name):
@@ -34,7 +35,8 @@ def per_v(name):
 
 
 def chart_table(name):
-    given = Scene(Settings(**QUICK), lambda key: SMALL if key == "small" else mk.load_model(key))
+    settings = Settings(**QUICK | OWN_SETTINGS.get(name, {}))
+    given = Scene(settings, lambda key: SMALL if key == "small" else mk.load_model(key))
     table = CHARTS[name].whole_table(CHARTS[name].scene(given))
     return table.drop(columns="seconds", errors="ignore")
 

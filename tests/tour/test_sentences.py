@@ -72,6 +72,14 @@ def test_no_word_comes_before_it_is_taught(word, number):
     assert any(map(pattern.search, bold))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("word", ["loss", "bound"])
+def test_a_word_that_is_never_taught_is_never_said(word):
+    for step in steps().values():
+        said = everything_said(step.address)
+        assert not re.search(rf"\b{word}", said, re.IGNORECASE), step.title
+
+
 def test_step_1_counts_inputs_and_time():
     text = shown(1, model="k2").text
     assert "There are 4,032 of those" in text
