@@ -31,7 +31,7 @@ bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.sliders
 	$(BIN)/python -m benchmarks.classroom
-	$(BIN)/python -m benchmarks.refined_accuracy
+	$(BIN)/maxk score
 	$(BIN)/python -m benchmarks.proof
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.modes

@@ -15,15 +15,15 @@ from maxk_core.ui.browser.routes import ROUTES
 def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     scripts.prepare()
-    from maxk_core.ui import own_models, shell, state
+    from maxk_core.ui import own_models, shell, sidebar, state
     from maxk_core.ui.text import errors_shown, plain
 
     # The settings go first: a page announced without them gets two entries in the history.
     problems = state.synchronise()
     page = st.navigation(shell.menu(), position="top")
     shell.navigate(page)
-    shell.dress()
-    shell.sidebar()
+    shell.dress(page)
+    sidebar.draw(shell.name_of(page))
     with st.container(key="notices"):
         for problem in problems:
             st.warning(plain(problem))

@@ -7,15 +7,16 @@ python -m benchmarks.refined_warnings [--inputs repeats]
 
 import argparse
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
 
 import maxk_core as mk
 from benchmarks.odd_models import KINDS, odd_model, true_loss
-from benchmarks.refined_accuracy import BINS, reference_folder
 from maxk_core.model import inputs
 
+BINS = 10
 # The thresholds in `presumptions.py` were chosen on the first part alone.
 PARTS = {"calibration": range(700), "held-out": range(1400, 1820)}
 ORDINARY_SEEDS = {"calibration": range(20), "held-out": range(100, 120)}
@@ -25,6 +26,15 @@ AUTHORS = {"note": "k10-15000-steps", "early": "k10-400-steps", "five": "k5-9950
 BASES = [*["overtrained"] * 3, "undertrained", "k2", "k5", "k5", "large", "hand-built", "trigger"]
 BASES += [*["note"] * 3, "early", "five"]
 COLUMNS = ["Kind", "Models", "Misses", "Silent misses", "Needless warnings"]
+
+
+def reference_folder() -> Path | None:
+    default = Path(__file__).resolve().parents[2] / "shared" / "reference"
+    folder = Path(os.environ.get("MAXK_REFERENCE_DIR", default))
+    if (folder / "checkpoints").is_dir():
+        return folder
+    print("Skipping the author's models: set MAXK_REFERENCE_DIR to the folder that holds them.\n")
+    return None
 
 
 def base_models(kind: str) -> dict[str, mk.Model]:

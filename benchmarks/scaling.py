@@ -95,7 +95,7 @@ def draw_scaling() -> None:
         suffix = str(i + 1) if i else ""
         where = {"xaxis": f"x{suffix}", "showlegend": i == 0}
         traces.append(theme.line("n² log k · b² log b", values, bounds, theme.NEUTRAL, **where))
-        traces.append(theme.markers("Measured", values, seconds, theme.ESTIMATE, **where))
+        traces.append(theme.markers("Measured", values, seconds, theme.PAPER_COLOUR, **where))
         fixed = ", ".join(f"{key}={value}" for key, value in base.items() if key != name)
         x_axes[f"xaxis{suffix}"] = theme.axis(
             f"{name} (at {fixed})", type="log", domain=[i / 3, i / 3 + 0.29], tickvals=values

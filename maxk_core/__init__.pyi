@@ -5,6 +5,7 @@ from .analysis.failures.worst import worst_inputs as worst_inputs
 from .analysis.one_input.anomaly import anomaly_scores as anomaly_scores
 from .analysis.one_input.chain import explain_input as explain_input
 from .analysis.one_input.detection import detection_table as detection_table
+from .analysis.scoring.scoreboard import score as score
 from .analysis.surprise import surprise as surprise
 from .analysis.sweeps.grid import sweep as sweep
 from .analysis.truth.ground_truth import ground_truth as ground_truth

@@ -9,15 +9,17 @@ from maxk_core.ui.results import frame, stand_in
 controls.title_row(f"Attention, when the maximum is {state.scene().v}")
 st.markdown(
     "The last token scores every token, and a softmax turns the scores into shares of attention. "
-    "Blue is the model on sampled inputs, and over it lies the estimator's prediction.",
-    help="xₖ is the last token, v the maximum, m its position, and i another token's position. "
-    "EQKE holds the part of a score that depends on the token, and EQKP the part that depends on "
-    "its position. s is a score and a is a share of attention.",
+    "Blue is the model on sampled inputs, and over it lies the estimator's prediction."
 )
-charts = SCORE_MAX, SCORE_OTHER, ON_MAX, ON_OTHER
-stand_in.note_for(charts)
+stand_in.note_for([ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER])
 with controls.row():
     controls.last_token()
     controls.style()
     controls.axis()
-frame.side_by_side(*charts)
+frame.side_by_side(ON_MAX, ON_OTHER)
+st.caption(
+    "In the formulas, a is a share of attention and s a score. xₖ is the last token, v the maximum, "
+    "m its position, and i another token's position. The table EQKE holds the part of a score "
+    "that depends on the token, and EQKP the part that depends on its position."
+)
+frame.side_by_side(SCORE_MAX, SCORE_OTHER)

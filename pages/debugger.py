@@ -67,9 +67,11 @@ def try_patch(point: dict[str, Any]) -> None:
 def blame() -> None:
     stand_in.note(WHOSE_STEPS)
     sentence = scope_row()
-    table = frame.show(BLAME, on_click=try_patch, fills_in=True)
+    table = frame.show(
+        BLAME, on_click=try_patch, hint="Click a bar to try its patch.", fills_in=True
+    )
     if table is not None:
-        sentence.markdown(f"{verdict(table)} Click a bar to try its patch.")
+        sentence.markdown(verdict(table))
         if scene.settings.scope != "v":
             st.caption("A click opens the graph at the v where that patch helps most.")
     if scene.settings.patch:

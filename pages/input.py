@@ -130,10 +130,6 @@ with controls.title_row("One input"):
         "detect": "Detect on this model",
     }
     part = controls.tabs("part", names)
-st.caption(
-    "The note asks what its estimator means for a single input. This construction is our answer, "
-    "not the note's, and it uses **paper** whichever method is selected."
-)
 if part == "trigger":
     trigger()
 elif part == "detect":
@@ -141,8 +137,12 @@ elif part == "detect":
 else:
     choose_input()
     tokens = one_input.tokens_of(scene)
-    frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS)
     if part == "chain":
         chain(tokens)
     else:
         scores(tokens)
+    frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS)
+st.caption(
+    "The note asks what its estimator means for a single input. This construction is our answer, "
+    "not the note's, and it always uses the method **paper**."
+)

@@ -9,16 +9,18 @@ from maxk_core.ui.results import frame, stand_in
 controls.title_row(f"Logits, when the maximum is {state.scene().v}")
 st.markdown(
     "The model gives each possible answer a logit, and a softmax turns them into probabilities. "
-    "Click a column to look at that logit.",
-    help="ℓ is an answer and z is its logit. v is the maximum and xₖ the last token. EU and PU "
-    "hold what the last token and its position add to a logit without attention.",
+    "Blue is the model on sampled inputs, and over it lies the estimator's prediction."
 )
-stand_in.note_for([LOGITS, LOGIT, TERMS, OUTPUT])
-frame.show(LOGITS, on_click=lambda point: state.change(logit=int(point["x"])))
-
+stand_in.note_for([LOGIT, OUTPUT, LOGITS, TERMS])
 with controls.row():
     controls.logit()
     controls.style()
     controls.axis()
 frame.side_by_side(LOGIT, OUTPUT)
+st.caption(
+    "In the formulas, ℓ is an answer and z its logit. v is the maximum and xₖ the last token. The "
+    "tables EU and PU hold what the last token and its position add to a logit without attention."
+)
+hint = "Click a column to look at that logit."
+frame.show(LOGITS, on_click=lambda point: state.change(logit=int(point["x"])), hint=hint)
 frame.show(TERMS)

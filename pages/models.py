@@ -18,10 +18,13 @@ from maxk_core.ui.results import frame, numbers
 ZOO_SAMPLES = 100_000
 
 
-def zoo() -> None:
+def zoo_table() -> None:
+    job = waiting.Job.of("zoo", state.scene(), ("inputs", "rare"))
+    if waiting.stopped(job):
+        return
     rows = {}
     slot = st.empty()
-    with waiting.working(slot):
+    with waiting.working(slot, job):
         for name, entry in ZOO.items():
             model = state.scene().but(model=name).loaded
             truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0, rare=state.settings().rare)
@@ -33,6 +36,10 @@ def zoo() -> None:
                 "Arg-max accuracy": numbers.truth_with_interval(truth.argmax),
             }
     slot.table(pd.DataFrame(rows).T.astype(str))
+
+
+def zoo() -> None:
+    zoo_table()
     st.caption(
         f"Accuracy is without noise, from {ZOO_SAMPLES:,} samples. "
         "`maxk train --zoo NAME -o FILE` remakes a model."

@@ -7,7 +7,7 @@ import streamlit as st
 from maxk_core.charts.overview import PER_V
 from maxk_core.drawing import numerals
 from maxk_core.model.inputs import Distinct, Repeats
-from maxk_core.ui import controls, shell, state, waiting
+from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame, numbers
 
 NUMBERS = {Distinct.name: "different numbers", Repeats.name: "numbers, which may repeat"}
@@ -15,17 +15,22 @@ NUMBERS = {Distinct.name: "different numbers", Repeats.name: "numbers, which may
 scene = state.scene()
 with controls.title_row("Predicting accuracy from weights"):
     shell.link("tour", "New here? Take the ten-minute tour", replace(scene.settings, step="1"))
-st.markdown(
-    f"This small transformer is meant to name the largest of {scene.loaded.k} "
-    f"{NUMBERS[scene.loaded.input_kind]}. An estimator from Gabriel Wu's note predicts its *soft "
-    "accuracy*, the average probability that it gives to the right answer, from the weights alone. "
-    "Here you can see when that works and when it fails."
+introduction = (
+    f"This small transformer should name the largest of {scene.loaded.k} "
+    f"{NUMBERS[scene.loaded.input_kind]}. Its *soft accuracy* is the average probability that it "
+    "gives to the right answer. Gabriel Wu's note estimates that without running it."
 )
+if scene.settings.sigma:
+    introduction += " We damage its weights with noise, so that there are mistakes to predict."
+st.markdown(introduction)
 
-if waiting.allowed("overview", scene, scene.overview_seconds):
+if numbers.computed("overview", [scene]):
     numbers.headline(scene)
+    hint = "Click a maximum to select it."
+    table = frame.show(
+        PER_V, on_click=lambda point: state.change(v=int(point["x"])), hint=hint, asked=True
+    )
     numbers.offer_rare(scene)
-    table = frame.show(PER_V, on_click=lambda point: state.change(v=int(point["x"])), asked=True)
     if table is not None:
         row = table[table["v"] == scene.v].iloc[0]
         truth = numerals.between(row["low"], row["high"], numerals.digits(row["low"]))
@@ -33,8 +38,7 @@ if waiting.allowed("overview", scene, scene.overview_seconds):
             truth = f"exactly {numerals.probability(row['truth'])}"
         st.markdown(
             f"**v = {scene.v}** is the maximum of {row['probability'] * 100:.3g}% of inputs. Its "
-            f"estimate is {numerals.probability(row['estimate'])}, and its truth is {truth}. "
-            "Click any v to select it."
+            f"estimate is {numerals.probability(row['estimate'])}, and its truth is {truth}."
         )
     with controls.row():
         controls.axis()

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from maxk_core.analysis.proof.closing_in import ruled_out
-from maxk_core.analysis.results import Growing
+from maxk_core.analysis.results import Growing, Result
 from maxk_core.charts.proof.bounds import BOUNDS, bounds_so_far
 from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
 from maxk_core.charts.proof.modes import FAILURE_MODES
@@ -24,10 +24,14 @@ def open_input(point: dict[str, Any]) -> None:
     shell.open_page("input", tokens=point["customdata"], part="chain")
 
 
+def state_verdict(so_far: Result) -> None:
+    verdict.markdown(f"**{plain(ruled_out(so_far.table, s.metric))}**")
+
+
 def bounds_with_verdict() -> Growing:
     """The bounds as they fill in, with the sentence above them kept up to date."""
     for so_far in bounds_so_far(scene):
-        verdict.markdown(f"**{plain(ruled_out(so_far.table, s.metric))}**")
+        state_verdict(so_far)
         yield so_far
 
 
@@ -44,13 +48,17 @@ st.caption(
     "loss is 1 minus either.",
 )
 verdict = st.empty()
-table = frame.show(BOUNDS, table=bounds_with_verdict, fills_in=True)
-modes = frame.show(FAILURE_MODES, on_click=open_input, fills_in=True)
-if modes is not None and not modes.empty:
-    st.caption("Click a mark to open an example of that kind on One input.")
+cells_proved = (
+    None if frame.show(BOUNDS, table=bounds_with_verdict, fills_in=True) is None else s.cells
+)
+job = frame.job_of(BOUNDS, scene)
+if job.is_stopped and job.kept:
+    state_verdict(job.kept)
+    cells_proved = round(job.kept.done * s.cells)
+frame.show(FAILURE_MODES, on_click=open_input, hint="Click a mark for an example.", fills_in=True)
 left, right = st.columns(2, gap="medium")
-if table is not None:
+if cells_proved:
     with left:
-        frame.show(BOUNDS_PER_V, asked=True)
+        frame.show(BOUNDS_PER_V, scene.but(cells=cells_proved), asked=True)
 with right:
     frame.show(LOSS_SHARE)

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from maxk_core.analysis.results import Growing
 from maxk_core.analysis.surprise import Surprise
 from maxk_core.analysis.surprise.check import check_claim
 from maxk_core.analysis.surprise.readings import READINGS
@@ -13,8 +12,6 @@ from maxk_core.scene.scene import Scene
 from maxk_core.ui import controls, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
-
-session = st.session_state
 
 
 def within_reach(scene: Scene) -> Scene:
@@ -38,25 +35,24 @@ def cards(result: Surprise) -> None:
         )
 
 
-def noted_curve() -> Growing:
-    """The curve, kept as it grows in case the visitor stops it."""
-    for so_far in totals.curve(scene):
-        session["surprise-so-far"] = {job: so_far.table}
-        yield so_far
-
-
-def answer() -> None:
-    """The verdict and its charts. If the search was stopped, they show what it had found."""
-    with waiting.working(st.empty()):
+def answer() -> bool:
+    """The verdict and its charts, unless the search awaits a button."""
+    job = waiting.Job.of("search", scene, claims.CLAIM)
+    seconds = claims.seconds(scene)
+    if not waiting.allowed(job.name, scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
+        return False
+    if waiting.stopped(job):
+        return False
+    with waiting.working(st.empty(), job):
         result = claims.accounts(scene)
     st.markdown(f"**{result.verdict}** {claims.left_out(scene)}")
     plot, side = st.columns([2, 1], gap="medium")
     with side:
         cards(result)
     with plot:
-        so_far = (lambda: session["surprise-so-far"][job]) if stopped else noted_curve
-        frame.show(totals.SURPRISE, scene, table=so_far, asked=True)
+        frame.show(totals.SURPRISE, scene, asked=True)
     frame.show(totals.BLOCKS, scene, asked=True)
+    return True
 
 
 def play() -> None:
@@ -77,36 +73,24 @@ st.caption(
     "it does not read is noise? Reading the **weights** sets the budget. The note reads all the "
     "**entries** of the circuit matrices. At **low rank**, only their main patterns are read."
 )
+refusal = st.container()
 with waiting.working(st.empty()):
     scene = within_reach(state.scene())
 claim = claims.claim_of(scene)
-# The session notes which job was stopped or done, so that another job starts afresh.
-job = scene.model.fingerprint, claim, scene.settings.seed
-stopped = session.get("surprise-stopped") == job
 with heading:
-    button = st.empty()
     about = "The soft accuracy to be shown: from 0 to 1, and below the model's own."
     controls.typed_number(
-        "accuracy", "Claimed accuracy", help=about, placeholder=f"{claim:.4g}", width=150
+        "accuracy",
+        "Claimed accuracy",
+        help=about,
+        placeholder=f"{claim:.4g}",
+        width=150,
+        errors=refusal,
     )
 
 answered = False
 with st.container(), errors_shown():
-    if stopped:
-        st.info("Stopped. What was found is kept.")
-        button.button("Carry on", on_click=session.pop, args=("surprise-stopped",))
-        if job in session.get("surprise-so-far", ()):
-            answer()
-    elif waiting.allowed("surprise", scene, claims.seconds(scene), waiting.UNASKED_IF_IT_FILLS_IN):
-        if session.get("surprise-done") != job:
-            button.button(
-                "Stop searching", on_click=session.update, args=({"surprise-stopped": job},)
-            )
-        answer()
-        answered = True
+    answered = answer()
 play()
 if answered:
     frame.show(blur.ESTIMATES, scene)
-    session["surprise-done"] = job
-if not stopped:
-    button.empty()

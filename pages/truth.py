@@ -1,4 +1,4 @@
-"""Estimate against truth over many noise draws, and against b, σ and computing time."""
+"""Estimate against truth: over noise draws, against b, σ and computing time, and on the suite."""
 
 from typing import Any
 
@@ -65,7 +65,9 @@ def sampling_verdict(table: pd.DataFrame) -> None:
 
 s = state.settings()
 with controls.title_row("Estimate vs truth"):
-    names = dict(scatter="Many draws", bins="Against b", sigma="Against σ", cost="Against time")
+    names = dict(
+        scatter="Many draws", bins="Bins", sigma="Noise", cost="Time", scoreboard="Scoreboard"
+    )
     sweep = controls.tabs("sweep", names)
 
 if sweep == "scatter":
@@ -75,16 +77,27 @@ if sweep == "scatter":
         controls.typed_number("draws", "Noise draws")
         controls.bound(st.toggle, "beside", f"Show {second_method(state.scene())} beside it")
     with plot:
-        table = frame.show(CHARTS[sweep], on_click=open_draw, fills_in=True)
+        table = frame.show(
+            CHARTS[sweep], on_click=open_draw, hint="Click one to open it.", fills_in=True
+        )
     if table is not None:
         with side:
             numbers.scatter_summary(table)
-            st.caption("Click a point to open that draw.")
+elif sweep == "scoreboard":
+    against = dict(family="Family", sigma="Noise σ", step="Training step", k="Input length k")
+    controls.switch("against", "Against", against, label_visibility="collapsed")
+    frame.show(CHARTS[sweep], fills_in=True)
+    st.caption(
+        "The suite is fixed, so its scores can be compared with anyone's. Its families are one "
+        "model under noise, that model during training, other input lengths k, attention made "
+        "blunt, planted faults, and inputs with repeats. To add your own estimator, start the "
+        "dashboard with `maxk --plugin FILE`."
+    )
 else:
     table = frame.show(CHARTS[sweep], fills_in=True)
     if table is not None and sweep == "cost":
         sampling_verdict(table)
-if sweep != "cost":
+if sweep not in ("cost", "scoreboard"):
     with controls.row():
         controls.axis()
         if sweep == "bins":

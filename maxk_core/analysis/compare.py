@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from maxk_core.analysis.truth.intervals import TAIL
@@ -58,6 +59,11 @@ def correlation(x: Floats, y: Floats) -> float | None:
     if len(x) < 2 or _is_constant(x) or _is_constant(y):
         return None
     return float(np.corrcoef(x, y)[0, 1])
+
+
+def error_per_v(chance: Floats, estimates: ArrayLike, truths: ArrayLike) -> float:
+    """Σ P(v)·|estimate - truth|. Unlike the net error, it does not let errors cancel across v."""
+    return float(chance @ np.abs(np.subtract(estimates, truths)))
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
 
 import pandas as pd
 
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO
-from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
-from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import METHODS, PAPER, REFINED
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
@@ -90,17 +86,6 @@ def idle_if_exact(scene: Scene) -> tuple[str, ...]:
 def idle_for_node(scene: Scene) -> tuple[str, ...]:
     """For a chart of one node, which is by last token, by logit or by neither."""
     return tuple(name for name in ("last", "logit") if name != NODES[scene.settings.node].per)
-
-
-def method_colours(methods: Iterable[Estimator | str]) -> dict[str, str]:
-    """`refined` keeps its colour everywhere, and so does `paper` beside any other."""
-    spare = cycle((theme.ESTIMATE, theme.ACCENT, theme.NEUTRAL))
-    names = dict.fromkeys(map(str, methods))
-    paper_first = sorted(names, key=lambda name: METHODS.get(name) != PAPER)
-    colours = {}
-    for name in paper_first:
-        colours[name] = theme.REFINED if METHODS.get(name) == REFINED else next(spare)
-    return colours
 
 
 def as_traced(scene: Scene) -> dict[str, object]:

@@ -12,9 +12,9 @@ from maxk_core.charts.chart import (
     Chart,
     as_traced,
     idle_for_node,
-    method_colours,
     traced_chart,
 )
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.drawing.distribution import Weighted, distribution_table, prediction_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.theme import Figure
@@ -27,7 +27,7 @@ from maxk_core.running.cache import remembered
 from maxk_core.scene.scene import Scene
 
 DRAWN = (*CORE, "v", "axis", "style")
-OVERLAY = "Orange is what the estimator predicts and blue is what the model really does."
+OVERLAY = "Blue is what the model really does, and over it lies what the estimator predicts."
 
 
 def node_title(name: str, scene: Scene) -> str:
@@ -84,9 +84,10 @@ def node_chart(name: str, node: str, title: str, reading: str, predicted: str = 
         return prediction_table(points, scene.samples(predicted), s, NODES[node].kind)
 
     def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
+        colour = estimate_colour(scene)
         if not shows_prediction(scene):
-            return distribution_figure(rows, node_title(node, scene))
-        [(method, colour)] = method_colours([scene.settings.method]).items()
+            return distribution_figure(rows, node_title(node, scene), colour=colour)
+        method = scene.settings.method.name
         return distribution_figure(rows, node_title(predicted, scene), name=method, colour=colour)
 
     def overrides(scene: Scene) -> dict[str, object]:
@@ -118,7 +119,7 @@ NODE = traced_chart(
     OVERLAY,
     table=lambda scene: node_table(scene.settings.node, scene),
     figure=lambda table, scene: distribution_figure(
-        table, node_title(scene.settings.node, scene), 340
+        table, node_title(scene.settings.node, scene), 340, colour=estimate_colour(scene)
     ),
     uses=(*DRAWN, "node", "last", "logit"),
     idle=lambda scene: (*idle_for_node(scene), *_idle_axis(scene.settings.node)),

@@ -9,12 +9,13 @@ import pandas as pd
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.intermediates import OVERLAY, node_chart, node_table
 from maxk_core.drawing import theme
 from maxk_core.drawing.distribution import distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, Trace, faded
+from maxk_core.drawing.theme import ACCENT, TRUTH, Figure, Trace, faded
 from maxk_core.scene.scene import Scene
 
 _TERMS = {
@@ -36,12 +37,12 @@ def _logits_table(scene: Scene) -> pd.DataFrame:
     return pd.DataFrame({"logit": np.arange(len(means)), "role": role, **spans, **bins})
 
 
-def _combs(logits: Ints, means: Floats) -> Trace:
+def _combs(logits: Ints, means: Floats, colour: str) -> Trace:
     """A path for each logit, with a tooth at each bin mean: hundreds of markers draw slowly."""
     tooth = [0, -0.3, 0.3, 0]  # from the spine to the left, to the right, and back
     x = logits[:, None] + np.tile(tooth, means.shape[1])
     y = means.repeat(len(tooth), axis=1)
-    return theme.line("Bin means", theme.segments(*x.T), theme.segments(*y.T), ESTIMATE, width=1.3)
+    return theme.line("Bin means", theme.segments(*x.T), theme.segments(*y.T), colour, width=1.3)
 
 
 def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
@@ -60,11 +61,12 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     # A logit that never varies has a bar of no height, which only its outline can show.
     outlines = np.where(np.isclose(low, high), 3, 0)
     span["marker"]["line"] = {"color": TRUTH, "width": outlines.tolist()}
-    traces = [span, _combs(logit[role == "other"], means[role == "other"])]
+    estimated = estimate_colour(scene)
+    traces = [span, _combs(logit[role == "other"], means[role == "other"], estimated)]
     rivals = ", ".join(map(str, logit[role == "rival"]))
     for which, name, colour, marker in (
         ("rival", f"Rivals: {rivals}", ACCENT, {"size": 8}),
-        ("correct", f"Correct: {scene.v}", ESTIMATE, {"size": 10, "symbol": "star"}),
+        ("correct", f"Correct: {scene.v}", estimated, {"size": 11}),
     ):
         x = logit[role == which].repeat(means.shape[1])
         y = means[role == which].ravel()
@@ -88,7 +90,10 @@ def _terms_table(scene: Scene) -> pd.DataFrame:
 
 
 def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    panels = [distribution_figure(table[table["term"] == name], _TERMS[name]) for name in _TERMS]
+    panels = [
+        distribution_figure(table[table["term"] == name], title, colour=estimate_colour(scene))
+        for name, title in _TERMS.items()
+    ]
     return side_by_side(panels, 450, columns=2)
 
 
@@ -103,7 +108,7 @@ OUTPUT = node_chart(
 LOGITS = traced_chart(
     "logits",
     "All the logits",
-    "Each column is one answer's logit, and the model is right when the stars are on top.",
+    "Each column is one answer's logit, and the model is right when the correct one is on top.",
     table=_logits_table,
     figure=_logits_figure,
     uses=(*CORE, "v", "logit"),

@@ -26,7 +26,7 @@ from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.distribution import distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, Figure, Trace
+from maxk_core.drawing.theme import NEUTRAL, PAPER_COLOUR, Figure, Trace
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
@@ -115,7 +115,7 @@ class _Stage(NamedTuple):
     values: Floats
     xaxis: dict[str, Any]
     yaxis: dict[str, Any]
-    colour: Any = ESTIMATE
+    colour: Any = PAPER_COLOUR
 
 
 def _value_marks(values: Floats) -> Floats:
@@ -172,7 +172,7 @@ def _stages(table: pd.DataFrame, b: int, op: str) -> list[_Stage]:
         in_order = _sorted_in_columns(table, b, rows)
     else:
         in_order = _sorted_on_a_curve(table, b * rows, marks, value_axis)
-    stripes = [NEUTRAL if group % 2 else ESTIMATE for group in table["bin"]]
+    stripes = [NEUTRAL if group % 2 else PAPER_COLOUR for group in table["bin"]]
     grouped = in_order._replace(xaxis=bins_axis(f"{b} groups of {rows}"), colour=stripes)
     means = table["bin_mean"].to_numpy()
     averaged = _Stage(
@@ -195,7 +195,7 @@ def _points(stage: _Stage, b: int) -> Trace:
         None,
         stage.x,
         stage.y,
-        ESTIMATE,
+        PAPER_COLOUR,
         mode="markers+text",
         marker={"color": stage.colour, "size": float(np.clip(130 / len(texts) ** 0.5, 3, 13))},
         text=[text if fits and i in labelled else "" for i, text in enumerate(texts)],

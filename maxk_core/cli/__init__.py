@@ -16,7 +16,7 @@ from maxk_core.cli import interrupts
 from maxk_core.errors import MaxKError
 from maxk_core.paths import APP
 
-COMMANDS = ("estimate", "figure", "prove", "site", "surprise", "sweep", "train")
+COMMANDS = ("estimate", "figure", "prove", "score", "site", "surprise", "sweep", "train")
 _STREAMLIT_SECTIONS = ("--server.", "--browser.", "--client.", "--theme.", "--logger.")
 
 

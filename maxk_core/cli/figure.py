@@ -11,7 +11,8 @@ from maxk_core.cli import options
 from maxk_core.errors import MaxKError
 from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, MIME_TYPES, export
-from maxk_core.exports.presets import PRESETS, type_warnings
+from maxk_core.exports.presets import PRESETS
+from maxk_core.exports.proofreading import print_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
 from maxk_core.exports.saved_sweeps import read_sweep
 from maxk_core.exports.web import live_page
@@ -80,7 +81,7 @@ def run(args: argparse.Namespace) -> None:
     figure = figures.figure_of(views)
     options.warn(dict.fromkeys(warning for view in views for warning in view.warnings))
     if suffix in IMAGES:
-        options.warn(type_warnings(figure, args.preset))
+        options.warn(print_warnings(figure, args.preset))
     data = page or export(views[0].table, figure, suffix, args.preset, cdn=args.cdn)
     write_whole(args.output, data, overwrite=args.force)
     print(figure["layout"]["meta"]["caption"])

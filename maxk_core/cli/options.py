@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from maxk_core.atomic import as_path
 from maxk_core.errors import MaxKError
+from maxk_core.estimators.methods import METHODS
 from maxk_core.model import phrases
 from maxk_core.model.health import model_warnings
 from maxk_core.model.loading import open_model
@@ -68,6 +69,33 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str], **defaul
         parser.add_argument(
             flag(name), metavar="X", default=defaults.get(name), help=about, **words
         )
+
+
+def add_methods(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--method",
+        "--methods",
+        dest="methods",
+        nargs="+",
+        action="extend",
+        metavar="X",
+        help=f"methods (default {default})",
+    )
+
+
+def split(arguments: Iterable[str]) -> list[str]:
+    """The values in a flag's arguments, which spaces or commas may separate."""
+    return " ".join(arguments).replace(",", " ").split()
+
+
+def method_names(arguments: list[str]) -> list[str]:
+    names = []
+    for argument in arguments:
+        if argument in METHODS:  # a plugin's name may itself hold spaces or commas
+            names.append(argument)
+        else:
+            names.extend(split([argument]))
+    return names
 
 
 def flag(setting: str) -> str:

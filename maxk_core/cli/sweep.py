@@ -11,7 +11,7 @@ from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.methods import METHODS, check_method
+from maxk_core.estimators.methods import check_method
 from maxk_core.running import ticks
 from maxk_core.scene import parsing
 from maxk_core.scene.settings import CHOICES, Settings
@@ -27,27 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0.1)"),
         (("--seed", "--seeds"), "seeds", "seeds, or ranges such as 0-99 (default 0)"),
         (("--bins",), "bin_counts", "bin counts, or ranges (default 10)"),
-        (("--method", "--methods"), "methods", "methods (default paper)"),
     ):
         parser.add_argument(*flags, dest=dest, nargs="+", action="extend", metavar="X", help=about)
+    options.add_methods(parser, "paper")
     options.add_settings(parser, (*CHOICES, "samples"))
     options.add_output(parser, "the CSV file; --force discards its rows")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
-
-
-def _split(arguments: list[str]) -> list[str]:
-    """The values in a flag's arguments, which spaces or commas may separate."""
-    return " ".join(arguments).replace(",", " ").split()
-
-
-def _method_names(arguments: list[str]) -> list[str]:
-    names = []
-    for argument in arguments:
-        if argument in METHODS:  # a plugin's name may itself hold spaces or commas
-            names.append(argument)
-        else:
-            names.extend(_split([argument]))
-    return names
 
 
 def _whole_numbers(arguments: list[str]) -> Iterator[int]:
@@ -55,7 +40,7 @@ def _whole_numbers(arguments: list[str]) -> Iterator[int]:
         raise MaxKError(
             f"{' '.join(arguments)!r} looks like a number with a thousands mark. Leave it out."
         )
-    for text in _split(arguments):
+    for text in options.split(arguments):
         if span := _RANGE.fullmatch(text):
             numbers = range(int(span["first"]), int(span["last"]) + 1)
             if not 1 <= len(numbers) <= MAX_CASES:
@@ -72,7 +57,7 @@ def _cases(args: argparse.Namespace, settings: Settings) -> list[Case]:
     seeds = _whole_numbers(args.seeds or ["0"])
     bin_counts = _whole_numbers(args.bin_counts or ["10"])
     choices = {name: getattr(settings, name) for name in CHOICES}
-    method_names = _method_names(args.methods or ["paper"])
+    method_names = options.method_names(args.methods or ["paper"])
     methods = [check_method(name).changed(**choices) for name in method_names]
     return grid(settings.variant, sigmas, seeds, bin_counts, methods)
 

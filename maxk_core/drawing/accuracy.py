@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from maxk_core.drawing import numerals, theme
+from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure, Trace
 
@@ -45,5 +45,7 @@ class AccuracyScale(Scale):
         ends = [drawn.min(), drawn.max()]
         x_axis = self.spanning(table, "True soft accuracy")
         y_axis = self.spanning(table, "Estimated soft accuracy")
-        diagonal = theme.line("y = x", ends, ends, TRUTH, width=1.5)
-        return theme.figure([diagonal, *traces], height=430, xaxis=x_axis, yaxis=y_axis)
+        # Good estimates crowd along it, so it lies on top.
+        diagonal = theme.line("Estimate = truth", ends, ends, TRUTH, width=1.5, legendrank=0)
+        figure = theme.figure([*traces, diagonal], height=430, xaxis=x_axis, yaxis=y_axis)
+        return narrow.when_narrow(figure, layout={"height": 380})

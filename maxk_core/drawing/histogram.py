@@ -11,7 +11,7 @@ import pandas as pd
 from maxk_core.arrays import Floats
 from maxk_core.drawing import theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure, Trace, faded
+from maxk_core.drawing.theme import PAPER_COLOUR, TRUTH, Figure, Trace, faded
 
 _LABEL_GAP = 0.15  # the share of the axis that a stem's label needs
 _MANY_MARKS = 30  # more stems or bars than this are drawn finer
@@ -89,7 +89,7 @@ def _truth_histogram(truth: Columns, span: float) -> Trace:
 
 
 def distribution_traces(
-    table: pd.DataFrame, name: str = "Estimate", colour: str = ESTIMATE
+    table: pd.DataFrame, name: str = "Estimate", colour: str = PAPER_COLOUR
 ) -> list[Trace]:
     parts = _by_series(table)
     if "estimate" in parts or "predicted cdf" in parts:

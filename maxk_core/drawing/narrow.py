@@ -11,7 +11,8 @@ the legend and axis titles wrap, ticks that would touch are dropped, long row la
 `tickvals` and `ticktext`) go above their rows, and the height grows to hold it all. For the rest:
 
 - `panels.side_by_side` joins figures as panels, which stack.
-- `when_narrow(figure, layout={...})` adds changes of the chart's own, which win.
+- `when_narrow(figure, layout={...})` adds changes of the chart's own, which win. With
+  `moves_labels=False` row labels stay beside their rows, and with `wraps=False` nothing is wrapped.
 
 `fitted(figure, width)` applies the changes in Python, as for print; a `min_width` that is left in
 its `layout.meta` says that it cannot be narrowed that far. `script()` is the same in JavaScript,
@@ -51,6 +52,8 @@ _LEAST_ROW_HEIGHT = 48  # pixels
 _MARK_REACH = 0.15  # how far a mark extends above and below its centre
 _MOST_MARK_OFFSET = 0.25  # the most room that is made for marks that lie off their row's line
 _UNDER_LAST_ROW = 0.1
+# A space at which a line may end: not in a tag, beside "=", or within "(log-odds axis)".
+_BREAK = re.compile(r"(?<!=) (?![^<]*>|=|axis\))")
 
 
 def script() -> str:
@@ -78,8 +81,12 @@ def when_narrow(figure: Figure, **changes: Any) -> Figure:
 def with_narrow_form(figure: Figure) -> Figure:
     """The figure with all of its narrow form: what every chart gets, and then its own."""
     charts_changes = figure["layout"].get("meta", {}).get("narrow", {})
-    automatic = merged(_smaller_frame(figure["layout"]["margin"]), _labels_above(figure))
+    automatic = _smaller_frame(figure["layout"]["margin"])
+    if charts_changes.get("moves_labels", True):
+        automatic = merged(automatic, _labels_above(figure))
     changes = merged(automatic, charts_changes)
+    if not changes.get("wraps", True):  # it is made of charts that were wrapped already
+        return when_narrow(figure, **changes)
     # Wrapping comes last, because it depends on the room that the other changes leave.
     wrapping = _wrapping(_changed(figure, changes))
     return when_narrow(figure, **merged(changes, wrapping))
@@ -103,7 +110,7 @@ def letters(text: str) -> int:
 def wrapped(text: str, pixels: float) -> str:
     lines: list[str] = []
     for unwrapped in text.split("<br>"):
-        first, *words = re.split(" (?![^<]*>)", unwrapped)  # at spaces outside tags
+        first, *words = _BREAK.split(unwrapped)
         lines.append(first)
         for word in words:
             if _LETTER * letters(f"{lines[-1]} {word}") <= pixels:
@@ -186,7 +193,7 @@ def _labels_above(figure: Figure) -> dict[str, Any]:
 
 def _spaced_ticks(axis: dict[str, Any], pixels: float) -> dict[str, Any]:
     """Those of an x axis's own ticks whose labels do not touch, on an axis this long."""
-    if not {"tickvals", "ticktext", "range"} <= axis.keys():
+    if not {"tickvals", "ticktext", "range"} <= axis.keys() or axis.get("tickangle"):
         return {}
     places = np.log10(axis["tickvals"]) if axis.get("type") == "log" else axis["tickvals"]
     pixels_per_unit = pixels / np.ptp(axis["range"])

@@ -100,6 +100,11 @@ def points(change: float, *, signed: bool = True) -> str:
     return sign + unsigned
 
 
+def points_within(size: float, margin: float) -> str:
+    """Percentage points, with half their 95% interval."""
+    return f"{points(size, signed=False).removesuffix(' pt')} ± {points(margin, signed=False)}"
+
+
 def count(number: float) -> str:
     """A positive number to two figures, however large."""
     if number >= _MOST_PLAIN:

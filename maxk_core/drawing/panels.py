@@ -15,7 +15,7 @@ _GAP = 0.3
 _GAP_SHARING_Y = 0.12
 # The panels stack unless there are this many pixels for the margins, and for each column.
 _SIDE_MARGINS = 100
-_LEAST_COLUMN = 240
+_LEAST_COLUMN = 220
 _LEAST_COLUMN_SHARING_Y = 100
 
 
@@ -43,7 +43,6 @@ def side_by_side(
     gap = (_GAP_SHARING_Y if share_y else _GAP) / columns
     wide = _domains(count, columns, gap=gap, height=height - margins, title_height=title_height)
     joined = theme.figure(_traces(figures), height, **narrow.merged(layout, wide))
-    joined["layout"]["legend"]["tracegroupgap"] = 0
 
     stack_height = count * (_STACKED_HEIGHT + title_height + _BELOW_PANEL) - _BELOW_PANEL
     stacked = _domains(count, 1, gap=0, height=stack_height, title_height=title_height)
@@ -59,19 +58,12 @@ def _suffix(panel: int) -> str:
 
 
 def _traces(figures: Sequence[Figure]) -> list[Trace]:
-    traces = []
-    in_legend: set[str | None] = set()
-    for i, figure in enumerate(figures):
-        for trace in figure["data"]:
-            moved = trace | {"xaxis": f"x{_suffix(i)}", "yaxis": f"y{_suffix(i)}"}
-            if trace.get("showlegend"):
-                name = trace.get("name")
-                moved |= {"showlegend": name not in in_legend, "legendgroup": name}
-                in_legend.add(name)
-            else:
-                moved["showlegend"] = False
-            traces.append(moved)
-    return traces
+    moved = [
+        trace | {"xaxis": f"x{_suffix(i)}", "yaxis": f"y{_suffix(i)}"}
+        for i, figure in enumerate(figures)
+        for trace in figure["data"]
+    ]
+    return theme.named_once(moved)
 
 
 def _axes(figures: Sequence[Figure], share_y: bool) -> dict[str, Any]:

@@ -106,8 +106,8 @@ def _round_positions(low: float, high: float) -> Iterator[float]:
 def _ticks(low: float, high: float) -> list[float]:
     """The positions of round probabilities, as many as fit without crowding."""
     least_gap = (high - low) / _MOST_TICKS
-    ticks = [limit for limit in (_FLOOR, _CEILING) if low <= limit <= high]
-    for candidate in 0.0, *_round_positions(low, high):
+    ticks: list[float] = []
+    for candidate in 0.0, _FLOOR, _CEILING, *_round_positions(low, high):
         is_on_axis = low <= candidate <= min(high, _CEILING)
         if is_on_axis and all(abs(candidate - tick) > least_gap for tick in ticks):
             ticks.append(candidate)

@@ -16,14 +16,27 @@ from maxk_core.drawing import ranges
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
-ESTIMATE = "#E07B00"
+# Each of these has one meaning in every chart.
+PAPER_COLOUR = "#E07B00"
+AS_PUBLISHED_COLOUR = "#A0693A"
+REFINED_COLOUR = "#009E73"
+OTHER_METHODS = ("#DC3B2E", "#9C9C00", "#F08CA8", "#5C7C8A")  # a user's own
 TRUTH = "#2F8AD0"
-REFINED = "#009E73"
 PROVED = "#8B6BE0"
+# These mean what a chart needs them to.
 ACCENT = "#C2619F"
+SECOND_ACCENT = "#3DB5CC"
 NEUTRAL = "#8A8F98"
 CLEAR = "rgba(0,0,0,0)"
-SYMBOLS = {ESTIMATE: "diamond", REFINED: "square", PROVED: "hourglass", ACCENT: "triangle-up"}
+SYMBOLS = {
+    PAPER_COLOUR: "diamond",
+    AS_PUBLISHED_COLOUR: "pentagon",
+    REFINED_COLOUR: "square",
+    **dict(zip(OTHER_METHODS, ("star", "cross", "x", "bowtie"), strict=True)),
+    PROVED: "hourglass",
+    ACCENT: "triangle-up",
+    SECOND_ACCENT: "triangle-down",
+}
 PERCENT = ".6~%"  # a tick format; whole percents would repeat on a short axis
 OUTSIDE = {"textposition": "outside", "constraintext": "none"}  # for the text of bars
 FONT_SIZE = 14
@@ -66,6 +79,19 @@ def rows_axis(title: str, labels: Sequence[str], **options: Any) -> dict[str, An
     return labelled_axis(title, labels, range=[len(labels) - 0.5, -0.5], **options)
 
 
+def legend() -> dict[str, Any]:
+    """In rows above the plot."""
+    return {
+        "orientation": "h",
+        "x": 0,
+        "y": 1.01,
+        "yanchor": "bottom",
+        "itemsizing": "constant",
+        "traceorder": "normal",
+        "bgcolor": CLEAR,
+    }
+
+
 def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
     for name in layout:
         if name.startswith(("xaxis", "yaxis")):
@@ -79,14 +105,7 @@ def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
             "margin": dict(MARGIN),
             "paper_bgcolor": CLEAR,
             "plot_bgcolor": CLEAR,
-            "legend": {
-                "orientation": "h",
-                "x": 0,
-                "y": 1.01,
-                "yanchor": "bottom",
-                "itemsizing": "constant",
-                "bgcolor": CLEAR,
-            },
+            "legend": legend(),
             "hovermode": "closest",
             # No text has contrast enough on the series' own mid-tones.
             "hoverlabel": {"bgcolor": "#262730", "font": {"color": "#FFFFFF"}},
@@ -102,6 +121,20 @@ def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Tr
     if "hover" in options:
         base |= {"hovertext": options.pop("hover"), "hoverinfo": "text"}
     return {**base, "x": listed(x), "y": listed(y), **options}
+
+
+def named_once(traces: Sequence[Trace]) -> list[Trace]:
+    """The traces, with one entry in the legend for all those that share a name."""
+    in_legend: set[str] = set()
+    listed_once = []
+    for trace in traces:
+        if trace.get("showlegend"):
+            name = trace["name"]
+            listed_once.append(trace | {"showlegend": name not in in_legend, "legendgroup": name})
+            in_legend.add(name)
+        else:
+            listed_once.append(trace | {"showlegend": False})
+    return listed_once
 
 
 def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:

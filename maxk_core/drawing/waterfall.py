@@ -1,6 +1,7 @@
 """A waterfall chart: a probability carried through a list of steps, one row each.
 
 Its table has the columns step (a label), value (after that step) and change (made by that step).
+If the first value is sampled, a column stderr gives it an interval.
 """
 
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.arrays import Floats
 from maxk_core.drawing import narrow, numerals, ranges, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace
@@ -48,6 +50,8 @@ def _labels(table: pd.DataFrame, rows_with_bars: int) -> list[str]:
     labels = []
     for row, step in enumerate(table["step"]):
         reading = numerals.probability(values[row], decimals)
+        if row == 0 and "stderr" in table:
+            reading += f" ± {numerals.probability(Z95 * table['stderr'].iloc[0], decimals)}"
         if 0 < row < rows_with_bars:
             reading += f"  ({numerals.points(changes[row])})"
         labels.append(f"{step}<br><b>{reading}</b>")

@@ -29,6 +29,10 @@ _ROUNDING = 1e-6  # how far outside 0 to 1 an A_v may fall
 _LIBRARY_FILE = re.compile(r"maxk_core|-packages|<frozen")
 
 
+class UnsupportedError(MaxKError):
+    """The estimator is not meant for such a model."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimator:
     """A name, and a function from circuits and b to A_v for each v of `circuits.maxima`."""
@@ -102,6 +106,9 @@ class Estimator:
         """Turn whatever its code raises into an error that names it and the line."""
         try:
             yield
+        except NotImplementedError as error:
+            reason = explained(error)
+            raise UnsupportedError(f"The estimator {self} does not apply: {reason}") from error
         except (Exception, SystemExit) as error:
             raise MaxKError(f"The estimator {self} failed: {explained(error)}") from error
 
@@ -112,7 +119,7 @@ class Estimator:
         except MaxKError as error:
             if isinstance(c.inputs, Distinct) or not self._works_on_distinct_tokens(c, bins):
                 raise
-            raise MaxKError(
+            raise UnsupportedError(
                 f"The estimator {self} works for distinct tokens, but not for inputs with repeats. "
                 "Make it return an A_v for each v of circuits.maxima, which then starts at 0. Or "
                 f"{phrases.how_to_switch(Distinct.name)}. {error}"

@@ -79,6 +79,18 @@ def refreshed(method: object) -> Estimator:
     return replace(estimator, source=uuid.uuid4().hex[:8])
 
 
+def check_methods(methods: Method | Iterable[Method]) -> list[Estimator]:
+    """One method or several, `refreshed` and without repeats."""
+    estimators = list(dict.fromkeys(map(check_method, limits.one_or_many(methods))))
+    if not estimators:
+        raise MaxKError("Name at least one method.")
+    if len({method.name for method in estimators}) < len(estimators):
+        raise MaxKError(
+            "Two different estimators have one name, so their rows would mix. Rename one."
+        )
+    return [refreshed(method) for method in estimators]
+
+
 def estimate(
     model: Model,
     bins: int = 10,

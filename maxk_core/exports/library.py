@@ -20,7 +20,8 @@ from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import refreshed
 from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, picture
-from maxk_core.exports.presets import PRESETS, least_width, on_white, type_warnings
+from maxk_core.exports.presets import PRESETS, least_width, on_white, with_own_size_noted
+from maxk_core.exports.proofreading import print_warnings, tex_warnings
 from maxk_core.exports.saved_sweeps import read_sweep
 from maxk_core.model import loading
 from maxk_core.model.health import model_warnings
@@ -34,6 +35,7 @@ Source = Model | loading.Source
 Item = str | tuple[str, Mapping[str, Any]]  # a chart's name, alone or with settings of its own
 # A title that an author adds goes above the legend, but only if it is taller than the margin.
 _TITLE = {"yref": "container", "automargin": True, "pad": {"t": 10, "b": 10}}
+_USUAL_HEIGHT = 400  # pixels, for a figure that has none
 
 
 def _warn(sentences: Iterable[str]) -> None:
@@ -148,7 +150,7 @@ def figure(
     drawn["layout"]["template"] = {"layout": {"title": _TITLE}}
     if least_width(drawn) > 1:
         drawn["layout"].setdefault("width", least_width(drawn))
-    return go.Figure(drawn)
+    return go.Figure(with_own_size_noted(drawn))
 
 
 def table(
@@ -170,8 +172,10 @@ def _plain(given: object) -> Figure:
     layout = given.layout.to_plotly_json()
     meta = layout["meta"] if isinstance(layout.get("meta"), dict) else {}
     if "caption" not in meta:  # not ours, so it has no narrow form
-        meta = {"narrow": {"below": 0}}
-    defaults = {"height": 400, "margin": theme.MARGIN}
+        meta = {"narrow": {"below": 0}, "own_size": {}}
+    if "height" not in layout:
+        meta = narrow.merged(meta, {"own_size": {"height": _USUAL_HEIGHT}})
+    defaults = {"height": _USUAL_HEIGHT, "margin": theme.MARGIN}
     plain = {
         "data": [{"name": "", **trace.to_plotly_json()} for trace in given.data],
         "layout": narrow.merged(defaults, {**layout, "meta": meta}),
@@ -191,14 +195,14 @@ def export(
 ) -> None:
     """Save a figure, edited or not, as .pdf, .svg, .png or .html.
 
-    `preset` is "column", "full" or "slide". With `cdn`, a web page fetches plotly.js.
+    `preset` is "column", "full" or "slide". A width or height that you set on the figure is kept,
+    at 96 pixels to the inch. With `cdn`, a web page fetches plotly.js.
     """
     drawn = _plain(figure)
     file = as_path(path)
     suffix = limits.one_of("The file's extension", file.suffix[1:].lower(), (*IMAGES, "html"))
     limits.one_of("The preset", preset, PRESETS)
     check_writable(file, overwrite=overwrite, consent=ARGUMENT)
-    if suffix in IMAGES:
-        _warn(type_warnings(drawn, preset))
+    _warn(print_warnings(drawn, preset) if suffix in IMAGES else tex_warnings(drawn))
     contents = picture(drawn, suffix, preset, cdn=cdn)
     write_whole(file, contents, overwrite=overwrite, consent=ARGUMENT)

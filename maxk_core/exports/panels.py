@@ -1,4 +1,4 @@
-"""Any charts as one figure, with panels (a), (b), ... and one legend.
+"""Any charts as one figure, with panels (a), (b), ...
 
 Each panel is a chart's narrow form. They stand two to a row, and stack where that is too wide.
 
@@ -6,7 +6,6 @@ Plotly has two names for an axis: traces refer to it as "x2", and its key in the
 "xaxis2". A place "on paper" is a fraction of the whole plotting area, and not on any axis.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from string import ascii_lowercase
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.theme import Figure, Trace
+from maxk_core.exports import legends
 from maxk_core.exports.presets import least_width
 
 MOST_PANELS = 12
@@ -22,15 +22,15 @@ _STACK_BELOW = 0.9  # the panels stack in less than this share of the figure's w
 _MOST_STRETCH = 1.6  # a plot that would have to grow this much to fill its row keeps its height
 
 # The pixels around a panel's plot.
-_ABOVE = 28  # for its letter
-_BELOW = 72
+_ABOVE = 12  # besides its legend
+_BELOW = 66
 _LEFT = 84
 _RIGHT = 16
 _RIGHT_WITH_COLOUR_BAR = 80
 
 _EDGE = 8  # pixels above the whole figure, and to its right
-_LINE = 22  # pixels for a line of an axis title, or of the legend
-_ENTRIES_PER_LINE = 3  # a guess: the margin grows if the legend needs more lines
+_LINE = 22  # pixels for a line of an axis title, or for a panel's letter
+_LETTER_WIDTH = 24
 
 _AXIS_KEY = re.compile(r"([xy])axis(\d*)")
 _AXIS_NAME = re.compile(r"^[xy]\d*")
@@ -103,50 +103,6 @@ def _on_new_axes(panel: Figure, axis_counts: dict[str, int]) -> Figure:
     return {"data": data, "layout": layout}
 
 
-class _Entry(NamedTuple):
-    """What a trace means in a legend."""
-
-    name: str
-    hue: str  # its colour without the opacity
-
-
-def _entry(trace: Trace) -> _Entry:
-    marker_colour = trace.get("marker", {}).get("color")
-    line_colour = trace.get("line", {}).get("color")
-    colour = str(trace.get("fillcolor") or marker_colour or line_colour)
-    rgba = theme.faded(colour, 1) if re.fullmatch(r"#\w{6}", colour) else colour
-    hue, _, _ = rgba.rpartition(",")
-    return _Entry(trace["name"].replace("<br>", " "), hue)
-
-
-def _legend(panel: Figure) -> set[_Entry]:
-    return {_entry(trace) for trace in panel["data"] if trace.get("showlegend")}
-
-
-def _entry_text(entry: _Entry, legends: Sequence[set[_Entry]]) -> str:
-    """The entry's name, with its panels' letters unless it is in all that have a legend."""
-    if all(entry in legend for legend in legends if legend):
-        return entry.name
-    letters = [ascii_lowercase[i] for i, legend in enumerate(legends) if entry in legend]
-    return f"{entry.name} ({', '.join(letters)})"
-
-
-def _with_one_legend(panels: Sequence[Figure]) -> list[Trace]:
-    """Every panel's traces. Only the first trace with each entry is in the legend."""
-    legends = [_legend(panel) for panel in panels]
-    traces = []
-    listed: set[_Entry] = set()
-    for panel in panels:
-        for original in panel["data"]:
-            trace = {key: value for key, value in original.items() if key != "legendgroup"}
-            if trace.get("showlegend"):
-                entry = _entry(trace)
-                trace |= {"name": _entry_text(entry, legends), "showlegend": entry not in listed}
-                listed.add(entry)
-            traces.append(trace)
-    return traces
-
-
 def _moved_colour_bar(trace: Trace, x: _Extent, y: _Extent) -> Trace:
     """The changes that keep a trace's colour bar, if it has one, beside its panel."""
     if "colorbar" in trace.get("marker", {}):
@@ -190,27 +146,34 @@ def _plot_height(panel: Figure) -> float:
     return layout["height"] - layout["margin"]["t"] - layout["margin"]["b"]
 
 
-def _upward(panels: Sequence[Figure], columns: int) -> tuple[list[_Extent], float]:
-    """Where each panel lies up the figure, and the pixels of height that they take together."""
-    heights = [_plot_height(panel) for panel in panels]
-    row_heights = [max(heights[i : i + columns]) for i in range(0, len(panels), columns)]
-    total = sum(row_heights) + len(row_heights) * (_ABOVE + _BELOW)
-    extents = []
-    for i, natural_height in enumerate(heights):
-        row = i // columns
-        top = total - sum(row_heights[:row]) - row * (_ABOVE + _BELOW) - _ABOVE
-        fills_row = row_heights[row] < _MOST_STRETCH * natural_height
-        height = row_heights[row] if fills_row else natural_height
-        extents.append(_Extent((top - height) / total, height / total))
+def _upward(
+    panels: Sequence[Figure], headers: Sequence[float], columns: int
+) -> tuple[list[_Extent], float]:
+    """Where each panel lies up the figure, and the pixels of height that they take together.
+
+    `headers` are the pixels that each needs above its plot.
+    """
+    tops_and_heights = []  # in pixels, from the top
+    total = 0.0
+    for first in range(0, len(panels), columns):
+        heights = [_plot_height(panel) for panel in panels[first : first + columns]]
+        top = total + max(headers[first : first + columns])
+        for natural_height in heights:
+            fills_row = max(heights) < _MOST_STRETCH * natural_height
+            tops_and_heights.append((top, max(heights) if fills_row else natural_height))
+        total = top + max(heights) + _BELOW
+    extents = [_Extent(1 - (top + size) / total, size / total) for top, size in tops_and_heights]
     return extents, total
 
 
-def _arrangement(
-    panels: Sequence[Figure], *, columns: int, width: float, legend_height: int
-) -> Figure:
-    """The changes to the joined figure that lay its panels out in this many columns."""
-    y_extents, height = _upward(panels, columns)
-    layout: dict[str, Any] = {"annotations": [], "shapes": [], "height": height + legend_height}
+def _arrangement(panels: Sequence[Figure], columns: int, width: float, room: float) -> Figure:
+    """The changes to the joined figure that lay its panels out in this many columns.
+
+    A legend stands above its panel, to the right of the letter, in `room` pixels of width.
+    """
+    headers = [_ABOVE + max(legends.height(panel, room), _LINE) for panel in panels]
+    y_extents, height = _upward(panels, headers, columns)
+    layout: dict[str, Any] = {"annotations": [], "shapes": [], "height": round(height) + _EDGE}
     data: list[Trace] = []
     letter_places = []
     for i, (panel, y) in enumerate(zip(panels, y_extents, strict=True)):
@@ -222,30 +185,29 @@ def _arrangement(
         for kind in "annotations", "shapes":
             layout[kind] += [_moved_on_paper(item, x, y) for item in panel["layout"][kind]]
         data += [_moved_colour_bar(trace, x, y) for trace in panel["data"]]
-        letter_places.append({"x": column / columns, "y": y.at(1)})
+        left = column / columns
+        layout[legends.key(i)] = {"x": left + _LETTER_WIDTH / width, "y": y.at(1)}
+        row = headers[i - column : i - column + columns]
+        letter_places.append({"x": left, "y": y.at(1) + (max(row) - _ABOVE - _LINE) / height})
     layout["annotations"] += letter_places
     return {"data": data, "layout": layout}
 
 
-def _unarranged(panels: Sequence[Figure], width: float) -> Figure:
+def _unarranged(panels: Sequence[Figure], width: float, room: float) -> Figure:
     """One figure with all that the panels hold. Their letters are its last annotations."""
     layout: dict[str, Any] = {"annotations": [], "shapes": []}
-    for panel in panels:
+    traces = []
+    for i, panel in enumerate(panels):
         layout |= _axes_of(panel["layout"])
         layout["annotations"] += panel["layout"]["annotations"]
         layout["shapes"] += panel["layout"]["shapes"]
+        layout[legends.key(i)] = legends.style()
+        traces += legends.traces_in(i, panel, room)
     corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 4}
     for letter in ascii_lowercase[: len(panels)]:
         layout["annotations"].append(theme.note(f"<b>({letter})</b>", 0, 0, **corner))
-    figure = theme.figure(_with_one_legend(panels), **layout)
-    figure["layout"].update(margin={"l": 0, "r": _EDGE, "t": _EDGE, "b": 0}, width=width)
-    figure["layout"]["legend"]["y"] = 1
-    return figure
-
-
-def _legend_height(figure: Figure) -> int:
-    entries = [trace for trace in figure["data"] if trace.get("showlegend")]
-    return _EDGE + _LINE * math.ceil(len(entries) / _ENTRIES_PER_LINE)
+    margin = {"l": 0, "r": _EDGE, "t": _EDGE, "b": 0}
+    return theme.figure(traces, margin=margin, width=width, showlegend=True, **layout)
 
 
 def joined(figures: Sequence[Figure]) -> Figure:
@@ -255,12 +217,13 @@ def joined(figures: Sequence[Figure]) -> Figure:
     axis_counts = {"x": 0, "y": 0}
     fitted = [narrow.fitted(figure, width / columns) for figure in figures]
     panels = [_on_new_axes(figure, axis_counts) for figure in fitted]
+    if legends.is_shared(panels):  # the first one's then serves all
+        panels[1:] = map(legends.without_legend, panels[1:])
 
-    unarranged = _unarranged(panels, width)
-    legend_height = _legend_height(unarranged)
-    wide = _arrangement(panels, columns=columns, width=width, legend_height=legend_height)
-    arranged = narrow.merged(unarranged, wide)
+    room = width / columns - _LETTER_WIDTH
+    wide = _arrangement(panels, columns, width, room)
+    arranged = narrow.merged(_unarranged(panels, width, room), wide)
     if columns == 1:
         return narrow.merged(arranged, {"layout": {"meta": {"min_width": width}}})
-    stacked = _arrangement(panels, columns=1, width=_PANEL_WIDTH, legend_height=legend_height)
-    return narrow.when_narrow(arranged, below=_STACK_BELOW * width, **stacked)
+    stacked = _arrangement(panels, 1, _PANEL_WIDTH, room)
+    return narrow.when_narrow(arranged, below=_STACK_BELOW * width, wraps=False, **stacked)

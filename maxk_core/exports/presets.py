@@ -1,6 +1,5 @@
 """A figure laid out for print: on white, at a size and type set by where it will be used."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ PIXELS_PER_POINT = PIXELS_PER_INCH / 72
 LEAST_POINTS = 6  # the smallest type that journals take
 INK = "#1A1A1A"
 _TITLE_PIXELS = 36
+_SIDES = ("width", "height")
 _FONT_FAMILY = "Helvetica, Arial, sans-serif"
 
 
@@ -52,21 +52,39 @@ def least_width(figure: Figure) -> float:
     return figure["layout"].get("meta", {}).get("min_width", 1)
 
 
+def with_own_size_noted(figure: Figure) -> Figure:
+    """The figure with a record of its size, by which a later change is known for an author's."""
+    size = {side: figure["layout"][side] for side in _SIDES if side in figure["layout"]}
+    return narrow.merged(figure, {"layout": {"meta": {"own_size": size}}})
+
+
+def _authors_size(figure: Figure) -> dict[str, float]:
+    """The width and the height that an author has set, if any, in printed pixels."""
+    layout = figure["layout"]
+    own_size = layout.get("meta", {}).get("own_size", layout)
+    return {
+        side: layout[side] for side in _SIDES if layout.get(side) not in (None, own_size.get(side))
+    }
+
+
 def for_print(figure: Figure, preset: Preset) -> tuple[Figure, float]:
     """The figure laid out for a preset, and the scale that brings it to the printed size.
 
     Scaling the whole picture keeps markers and lines in proportion to the type. A chart that
     needs more room than the preset has is shrunk, type and all, rather than clipped.
     """
-    printed_width = preset.inches * PIXELS_PER_INCH
+    asked = _authors_size(figure)
+    printed_width = asked.get("width", preset.inches * PIXELS_PER_INCH)
     preset_scale = preset.points * PIXELS_PER_POINT / FONT_SIZE
     preset_width = printed_width / preset_scale
     width = max(preset_width, least_width(narrow.fitted(figure, preset_width)))
     fitted = narrow.fitted(figure, width)
 
     layout = _layout_for_paper(fitted)
-    if preset.height_inches:
-        aspect = preset.inches / preset.height_inches
+    if "height" in asked:
+        layout["height"] = round(asked["height"] * width / printed_width)
+    elif preset.height_inches:
+        aspect = printed_width / (preset.height_inches * PIXELS_PER_INCH)
         width = max(width, layout["height"] * aspect)
         layout["height"] = round(width / aspect)
     layout["width"] = round(width)
@@ -84,36 +102,6 @@ def _layout_for_paper(figure: Figure) -> dict[str, Any]:
         layout["margin"] = {**layout["margin"], "t": min(layout["margin"]["t"], MARGIN["t"])}
     if layout.get("title", {}).get("text"):
         layout["height"] += _TITLE_PIXELS
+    else:  # or Plotly would keep room for it
+        layout["title"] = {"automargin": False}
     return layout
-
-
-def _font_sizes(part: Any) -> Iterator[float]:
-    """Every font size that is set anywhere in this part of a figure."""
-    if isinstance(part, dict):
-        for key, value in part.items():
-            if key.endswith("font") and isinstance(value.get("size"), int | float):
-                yield value["size"]
-            elif key not in ("meta", "template"):
-                yield from _font_sizes(value)
-    elif isinstance(part, list) and part and isinstance(part[0], dict):
-        for item in part:
-            yield from _font_sizes(item)
-
-
-def smallest_type(figure: Figure, preset: Preset) -> float:
-    """The size of the figure's smallest type, in points as printed."""
-    printed, scale = for_print(figure, preset)
-    return min(_font_sizes(printed)) * scale / PIXELS_PER_POINT
-
-
-def type_warnings(figure: Figure, preset: str) -> list[str]:
-    """A sentence if some type would be too small to read, with a preset where none is."""
-    sizes = {name: round(smallest_type(figure, PRESETS[name]), 1) for name in PRESETS}
-    if sizes[preset] >= LEAST_POINTS:
-        return []
-    fitting = [name for name, size in sizes.items() if size >= LEAST_POINTS]
-    advice = f"The {fitting[0]} preset fits it." if fitting else "No preset fits it."
-    return [
-        f"At the {preset} preset, this figure's smallest type is {sizes[preset]:g} pt, which is "
-        f"under {LEAST_POINTS} pt. {advice}"
-    ]

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,7 @@ from maxk_core.charts.truth.scatter import scatter_figure, scatter_scale
 from maxk_core.charts.truth.series import Series, by_method, split
 from maxk_core.charts.truth.trends import lines_figure
 from maxk_core.drawing import theme
+from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
@@ -26,9 +28,15 @@ from maxk_core.scene.settings import CHOICES
 
 _MOST_TICKS = 8
 _MOST_SUGGESTED = 20  # values that a refusal lists
-_NUMBERS = ["estimate", "truth", "low", "high"]
-_MEANS_READING = (
-    "Each point is a mean over the seeds, and the band is the mean of the truths' 95% intervals."
+_OTHER_COLUMN = {"sigma": "bins", "bins": "sigma"}  # which tells one method's lines apart
+_SCATTER = (
+    "Each point is one row, with its truth's 95% interval; those above the line overestimate."
+)
+_ERRORS = {"error": "Net error (pt)", "error_per_v": "Error for each v (pt)"}
+_ONE_DRAW = "Each point is one row of the sweep, and the band is the truth's 95% interval."
+_MANY_DRAWS = (
+    "Lower is better. Each point is a mean over the seeds of the absolute error, in percentage "
+    "points (pt). It includes the sampled truth's own error."
 )
 
 
@@ -97,50 +105,63 @@ def _scatter(table: pd.DataFrame, scene: Scene) -> Figure:
     return scatter_figure(scatter_scale(table, scene), table, by_method(table, "bins"))
 
 
-def _means(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """The means over the seeds, for each combination of these columns."""
-    return table.groupby(list(columns), as_index=False)[_NUMBERS].mean()
-
-
-def _against_sigma(table: pd.DataFrame, scene: Scene) -> Figure:
-    draws = table.drop_duplicates(["sigma", "seed"])  # the truth depends on neither b nor method
-    truths = [Series("Truth", TRUTH, _means(draws, "sigma"))]
-    estimates = by_method(_means(table, "method", "bins", "sigma"), "bins")
-    return lines_figure(scene, truths, estimates, "sigma", theme.axis("Noise σ"))
-
-
-def _against_bins(table: pd.DataFrame, scene: Scene) -> Figure:
-    draws = table.drop_duplicates(["sigma", "seed", "bins"])
-    sigmas = sorted(table["sigma"].unique())
-    truths = split("Truth", TRUTH, _means(draws, "sigma", "bins"), "sigma", sigmas)
-    estimates = by_method(_means(table, "method", "sigma", "bins"), "sigma")
+def _axis_of(table: pd.DataFrame, column: str) -> dict[str, Any]:
+    if column == "sigma":
+        return theme.axis("Noise σ")
     counts = sorted(table["bins"].unique().tolist())
     marked = counts[:: math.ceil(len(counts) / _MOST_TICKS)]
-    xaxis = theme.axis("Bins b", type="log", tickvals=marked)
-    return lines_figure(scene, truths, estimates, "bins", xaxis)
+    return theme.axis("Bins b", type="log", tickvals=marked)
 
 
-# Each chart's title, reading and figure, by its name.
-_CHARTS: dict[str, tuple[str, str, Callable[[pd.DataFrame, Scene], Figure]]] = {
-    "scatter": (
-        "Estimate against truth, over a sweep",
-        "Each point is one row, with its truth's 95% interval; those above the line overestimate.",
-        _scatter,
-    ),
-    "sigma": ("Estimate and truth against the noise", _MEANS_READING, _against_sigma),
-    "bins": ("Estimate against the number of bins", _MEANS_READING, _against_bins),
-}
+def _one_draw(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
+    """Estimates and truths against the column "sigma" or "bins"."""
+    rows = table.sort_values(column)
+    if column == "sigma":  # the truth depends on neither b nor the method
+        truths = [Series("Truth", TRUTH, rows.drop_duplicates("sigma"))]
+    else:
+        sigmas = sorted(rows["sigma"].unique())
+        truths = split("Truth", TRUTH, rows.drop_duplicates(["sigma", "bins"]), "sigma", sigmas)
+    estimates = by_method(rows, _OTHER_COLUMN[column])
+    return lines_figure(scene, truths, estimates, column, _axis_of(table, column))
+
+
+def _many_draws(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
+    """Absolute errors against that column: in a mean of estimates, errors would cancel."""
+    rows = table.assign(error=(table["estimate"] - table["truth"]).abs())
+    # Rows from a file of format 1 have no error for each v.
+    measures = [name for name in _ERRORS if name in rows and rows[name].notna().all()]
+    means = rows.groupby(["method", "bins", "sigma"], as_index=False)[measures].mean()
+    panels = []
+    for measure in measures:
+        traces = [
+            series.line(column, 100 * series.rows[measure])
+            for series in by_method(means, _OTHER_COLUMN[column])
+        ]
+        up = theme.axis(_ERRORS[measure], rangemode="tozero")
+        panels.append(theme.figure(traces, 380, xaxis=_axis_of(table, column), yaxis=up))
+    return side_by_side(panels, 380) if len(panels) > 1 else panels[0]
+
+
+def _parts(name: str, table: pd.DataFrame) -> tuple[str, str, Callable[..., Figure]]:
+    """The chart's title, reading and figure."""
+    if name == "scatter":
+        return "Estimate against truth, over a sweep", _SCATTER, _scatter
+    against = "the noise" if name == "sigma" else "the number of bins"
+    if table["seed"].nunique() == 1:
+        return f"Estimate and truth against {against}", _ONE_DRAW, partial(_one_draw, name)
+    return f"Error against {against}", _MANY_DRAWS, partial(_many_draws, name)
 
 
 def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) -> Chart:
     """A chart of the rows that have the `chosen` values in their `KEY` columns."""
-    title, reading, figure = _CHARTS[limits.one_of("The chart of a sweep", name, _CHARTS)]
+    limits.one_of("The chart of a sweep", name, ("scatter", *_OTHER_COLUMN))
     for column, value in chosen.items():
         rows = table[table[column] == value]
         if rows.empty:
             available = listed(map(str, table[column].unique()[:_MOST_SUGGESTED]))
             raise MaxKError(f"No row has {column} = {value}. The sweep has {available}.")
         table = rows
+    title, reading, figure = _parts(name, table)
     warnings = []
     seed_sets = table.groupby(["sigma", "bins", "method"])["seed"].agg(frozenset)
     if name != "scatter" and seed_sets.nunique() > 1:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from maxk_core import limits
+from maxk_core.arrays import Ints
 from maxk_core.model.inputs import KINDS, Distinct, Repeats, check_kind
 from maxk_core.model.weights import MATRICES, Model, shapes
 from maxk_core.running import ticks
@@ -67,47 +68,52 @@ def snapshot_steps(steps: int) -> set[int]:
     return {round(10 * 1.15**i) for i in range(100)} | {steps}
 
 
-def snapshots(recipe: Recipe) -> Iterator[Snapshot]:
-    """AdamW on the last position's cross-entropy. Stop iterating to stop training."""
-    with one_torch_thread():  # the matrices are tiny, and one thread repeats exactly
-        yield from _snapshots(recipe)
+class Training:
+    """AdamW on the last position's cross-entropy. A run that was stopped can carry on."""
 
+    def __init__(self, recipe: Recipe) -> None:
+        import torch
 
-def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
-    import torch
+        k, n, d = recipe.k, recipe.n, recipe.d
+        self.recipe = recipe
+        self._step = 0
+        self._last_shown = -1  # the step of the last snapshot
+        self._scale = d**-0.5
+        self._inputs = KINDS[recipe.inputs](n, k)
+        self._rng = np.random.default_rng(recipe.seed)
+        deviation = (INIT_VARIANCE / d) ** 0.5
+        self._weights = [
+            torch.tensor(self._rng.normal(0, deviation, shape)).float().requires_grad_()
+            for shape in shapes(n, k, d, d).values()
+        ]
+        self._held_out = self._inputs.sample(self._rng, HELD_OUT)
+        self._optimiser = torch.optim.AdamW(
+            self._weights, lr=LEARNING_RATE, weight_decay=recipe.weight_decay
+        )
 
-    k, n, d = recipe.k, recipe.n, recipe.d
-    inputs = KINDS[recipe.inputs](n, k)
-    rng = np.random.default_rng(recipe.seed)
-    weights = [
-        torch.tensor(rng.normal(0, (INIT_VARIANCE / d) ** 0.5, shape)).float().requires_grad_()
-        for shape in shapes(n, k, d, d).values()
-    ]
-    E, P, Q, K, V, O, U = weights  # noqa: E741
-    scale = d**-0.5
+    def _losses(self, inputs: Ints) -> Any:
+        """(S, k) tokens -> a tensor of (S,) cross-entropies of the maximum, at the last position."""
+        import torch
 
-    def losses(tokens: torch.Tensor) -> torch.Tensor:
-        """(S, k) tokens -> (S,) cross-entropy of the maximum, at the last position."""
+        E, P, Q, K, V, O, U = self._weights  # noqa: E741
+        tokens = torch.from_numpy(inputs)
         residual = torch.nn.functional.embedding(tokens, E) + P
         query = residual[:, -1] @ Q @ K.T
-        scores = (residual * query[:, None]).sum(-1) * scale
+        scores = (residual * query[:, None]).sum(-1) * self._scale
         attended = (scores.softmax(-1)[..., None] * residual).sum(1)
         logits = (residual[:, -1] + attended @ V @ O) @ U
         return torch.nn.functional.cross_entropy(logits, tokens.amax(1), reduction="none")
 
-    def batch(size: int) -> torch.Tensor:
-        return torch.from_numpy(inputs.sample(rng, size))
-
-    def snapshot(step: int) -> Snapshot:
-        with torch.no_grad():
-            loss = losses(held_out)
+    def _snapshot(self) -> Snapshot:
+        recipe, step = self.recipe, self._step
+        loss = self._losses(self._held_out).detach()
         arrays: dict[str, Any] = {
-            name: w.detach().numpy() for name, w in zip(MATRICES, weights, strict=True)
+            name: w.detach().numpy() for name, w in zip(MATRICES, self._weights, strict=True)
         }
         model = Model(
             **arrays,
-            attn_scale=scale,
-            name=f"k{k}-n{n}-d{d}-steps{step}.npz",
+            attn_scale=self._scale,
+            name=f"k{recipe.k}-n{recipe.n}-d{recipe.d}-steps{step}.npz",
             metadata={"recipe": {**asdict(recipe), "steps": step}},
             source=f"trained for {step:,} steps from seed {recipe.seed}",
             scale_source="1/√d_head, as in training",
@@ -122,18 +128,27 @@ def _snapshots(recipe: Recipe) -> Iterator[Snapshot]:
             model=model,
         )
 
-    held_out = batch(HELD_OUT)
-    optimiser = torch.optim.AdamW(weights, lr=LEARNING_RATE, weight_decay=recipe.weight_decay)
-    wanted = snapshot_steps(recipe.steps)
-    yield snapshot(0)
-    for step in range(1, recipe.steps + 1):
-        optimiser.zero_grad()
-        losses(batch(BATCH)).mean().backward()
-        optimiser.step()
-        if step % _STEPS_PER_TICK == 0:
-            ticks.tick(step / recipe.steps)
-        if step in wanted:
-            yield snapshot(step)
+    def _advance(self, to_step: int) -> None:
+        while self._step < to_step:
+            self._optimiser.zero_grad()
+            self._losses(self._inputs.sample(self._rng, BATCH)).mean().backward()
+            self._optimiser.step()
+            self._step += 1
+            if self._step % _STEPS_PER_TICK == 0:
+                ticks.tick(self._step / self.recipe.steps)
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        """Those that have not been given yet. Stop iterating to stop training."""
+        with one_torch_thread():  # the matrices are tiny, and one thread repeats exactly
+            for step in sorted({0, *snapshot_steps(self.recipe.steps)}):
+                if self._last_shown < step <= self.recipe.steps:
+                    self._advance(step)
+                    self._last_shown = step
+                    yield self._snapshot()
+
+
+def snapshots(recipe: Recipe) -> Iterator[Snapshot]:
+    return Training(recipe).snapshots()
 
 
 def train(

@@ -50,6 +50,8 @@ def number(text: str) -> float:
     text = _normalised(text)
     if _DECIMAL_COMMA.fullmatch(text):
         raise _ambiguous(text)
+    if text.endswith("%"):
+        raise MaxKError(f"{text[:40]!r} is a percentage. Write it as a share, such as 0.9 for 90%.")
     if not _NUMBER.fullmatch(text):
         raise MaxKError(f"{text[:40]!r} is not a finite number.")
     return float(text)

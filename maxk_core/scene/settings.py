@@ -3,7 +3,7 @@
 Links leave out most fields that are at their default, so names and defaults never change.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -46,6 +46,8 @@ PINS = {f"pin_{name}": name for name in (*MODEL, *METHOD)}
 MAX_DRAWS = 1000
 MAX_COPIES = 64
 TOUR_STEPS = (*map(str, range(1, 11)), "sandbox")
+
+Spelling = Callable[[str], str]  # from a setting's name to what a message calls it
 
 
 def _weights(given: list[str]) -> tuple[str, ...]:
@@ -109,7 +111,12 @@ class Settings:
     axis: str = captioned("", choice(("auto", "linear", "log-odds"), "the axis for probabilities"))
     style: str = captioned("", choice(("histogram", "cdf"), "how a distribution is drawn"))
 
-    sweep: str = choice(("scatter", "bins", "sigma", "cost"), "which chart /truth shows")
+    sweep: str = choice(
+        ("scatter", "bins", "sigma", "cost", "scoreboard"), "which chart /truth shows"
+    )
+    against: str = captioned(
+        "", choice(("family", "sigma", "step", "k"), "what the scoreboard's errors are set against")
+    )
     draws: int = captioned(
         "{:,} draws of the noise", whole(100, 1, MAX_DRAWS, "noise draws in the scatter")
     )
@@ -242,7 +249,7 @@ class Settings:
         """The kind of inputs that the model is judged on: as asked for here, or else its own."""
         return self.inputs or model.input_kind
 
-    def fitted(self, model: Model) -> tuple["Settings", list[str]]:
+    def fitted(self, model: Model, spell: Spelling = str) -> tuple["Settings", list[str]]:
         """These settings without the tokens that the model lacks, and why."""
         inputs = KINDS[self.input_kind(model)](model.n, model.k)
         fitted = self
@@ -252,12 +259,13 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not lowest <= value <= highest:
                 problems.append(
-                    f"{name}={value} does not fit this model, which has {lowest} to {highest}."
+                    f"{spell(name)} = {value} does not fit this model, which has {lowest} to "
+                    f"{highest}."
                 )
                 fitted = replace(fitted, **defaults(name))
         v = inputs.typical_max if fitted.v is None else fitted.v
         if self.last is not None and self.last > v:
-            problems.append(f"last={self.last} is above the maximum, v={v}.")
+            problems.append(f"{spell('last')} = {self.last} is above the maximum, {v}.")
             fitted = replace(fitted, last=None)
         return fitted, problems
 
@@ -292,15 +300,15 @@ def _inapplicable(values: Mapping[str, Any]) -> dict[str, Estimator]:
     return inapplicable
 
 
-def dropped_choices(values: Mapping[str, Any]) -> list[str]:
+def dropped_choices(values: Mapping[str, Any], spell: Spelling = str) -> list[str]:
     """A sentence on each choice that `Settings` would drop from these checked values."""
     return [
-        f"{name} does not apply to {method}, which has no binned steps."
+        f"{spell(name)} does not apply to {method}, which has no binned steps."
         for name, method in _inapplicable(values).items()
     ]
 
 
-def parse(texts: Mapping[str, object]) -> tuple[Settings, list[str]]:
+def parse(texts: Mapping[str, object], spell: Spelling = str) -> tuple[Settings, list[str]]:
     """Settings from text, with a message for each value that had to be left at its default."""
     values = {}
     problems = []
@@ -309,4 +317,4 @@ def parse(texts: Mapping[str, object]) -> tuple[Settings, list[str]]:
             values[name] = read(name, given)
         except MaxKError as error:
             problems.append(str(error))
-    return Settings(**values), problems + dropped_choices(values)
+    return Settings(**values), problems + dropped_choices(values, spell)

@@ -49,10 +49,18 @@ class Step:
         """The catalogue's chart, to be read in words that the tour has taught."""
         return replace(CHARTS[self.chart_name], reading=self.reading, reading_of_view=None)
 
+    @property
+    def _followed(self) -> tuple[str, ...]:
+        return FOLLOWED if "model" in self.overrides else (*FOLLOWED, *OF_THE_MODEL)
+
+    def open_settings(self) -> set[str]:
+        """Those that a visitor can change its chart by, besides the step's own controls."""
+        fixed = {*self.overrides, *self.controls}
+        return set(self._followed).intersection(self.chart.uses) - fixed
+
     def settings(self, given: Settings) -> Settings:
         """What this step shows, given the visitor's settings. The tour is about the note's task."""
-        names = FOLLOWED if "model" in self.overrides else (*FOLLOWED, *OF_THE_MODEL)
-        followed = {name: getattr(given, name) for name in names}
+        followed = {name: getattr(given, name) for name in self._followed}
         return Settings(**{**followed, "inputs": Distinct.name, **self.overrides})
 
     def scene(self, given: Scene) -> Scene:

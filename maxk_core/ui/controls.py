@@ -17,15 +17,19 @@ from maxk_core.model.zoo import ZOO
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, Settings
 from maxk_core.ui import own_models, state
-from maxk_core.ui.text import plain
+from maxk_core.ui.text import LABELS, plain
 
 SLIDER_BINS = 100
 SAMPLE_COUNTS = (1000, 10_000, 100_000, 1_000_000)
 _UNSET = object()
+# Telling these their value at every run would disturb a drag, or typing.
+_HELD_BY_THE_BROWSER = (st.slider, st.text_input, st.text_area)
+_WHOSE = {"paper": "Wu's method", "as-published": "Wu's figures", "refined": "ours"}
 
 
 class _Refusal(NamedTuple):
     setting: str  # the setting's value at the time, as text
+    visit: int
     typed: str
     message: str
 
@@ -47,16 +51,11 @@ def bound(
     """
     key = f"{place}-{name}"
     value = getattr(state.settings(), name) if shown is _UNSET else shown
-    # The browser forgets a value when it draws a widget anew: on another page, or with another
-    # range. So a widget is told its value at every run, unless that would disturb a drag or typing.
-    drawn_as = st.session_state["page"], options.get("min_value"), options.get("max_value")
-    is_up_to_date = (
-        st.session_state.get(key, _UNSET) == value
-        and st.session_state.get(f"{key}-drawn-as") == drawn_as
-    )
-    if not is_up_to_date or widget not in (st.slider, st.text_input, st.text_area):
+    if widget in _HELD_BY_THE_BROWSER:
+        # When the browser draws one anew, it starts from the default and reports that as a pick.
+        options["value"] = value
+    if widget not in _HELD_BY_THE_BROWSER or st.session_state.get(key, _UNSET) != value:
         st.session_state[key] = value
-        st.session_state[f"{key}-drawn-as"] = drawn_as
 
     def picked() -> None:
         state.change(**{name: store(st.session_state[key])})
@@ -76,7 +75,8 @@ def typed_number(
 ) -> bool:
     """A text box, since Streamlit's number box reads "0,5" as 5. Says whether its text is valid.
 
-    Text that is not stays in the box, with its error, until it is mended or the setting changes.
+    Text that is not stays in the box, with its error, until it is mended, the setting changes,
+    or the visitor goes elsewhere.
     """
     key = f"{place}-{name}-refused"
     current = state.settings().as_text([name]).get(name, "")
@@ -86,11 +86,14 @@ def typed_number(
         try:
             return FIELDS[name].metadata["parse"](text) if text.strip() else FIELDS[name].default
         except MaxKError as error:
-            st.session_state[key] = _Refusal(current, text, f"{label} was not changed. {error}")
+            st.session_state[key] = _Refusal(
+                current, state.visit(), text, f"{label} was not changed. {error}"
+            )
             return getattr(state.settings(), name)
 
     refusal: _Refusal | None = st.session_state.get(key)
-    if refusal and refusal.setting != current:
+    if refusal and (refusal.setting, refusal.visit) != (current, state.visit()):
+        del st.session_state[key]
         refusal = None
     shown = refusal.typed if refusal else current
     bound(st.text_input, name, label, place=place, shown=shown, store=read, **options)
@@ -130,7 +133,16 @@ def sigma(place: str = "page") -> None:
         "is. Moving σ scales one fixed draw of the noise."
     )
     most = _upper_end("sigma", 1.0)
-    slider("sigma", "Noise σ", 0.0, most, place=place, step=0.01, format="%g", help=about)
+    slider(
+        "sigma",
+        "Noise σ on the weights",
+        0.0,
+        most,
+        place=place,
+        step=0.01,
+        format="%g",
+        help=about,
+    )
 
 
 def seed() -> None:
@@ -147,12 +159,20 @@ def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
         "The estimator keeps each distribution as the means of b equally probable bins. For "
         "refined, b sets the number of quadrature points."
     )
-    slider("bins", "Bins b", 1, _upper_end("bins", most), place=place, help=about)
+    slider(
+        "bins",
+        "Bins b: the estimate's detail",
+        1,
+        _upper_end("bins", most),
+        place=place,
+        help=about,
+    )
 
 
 def method(place: str = "page") -> None:
     about = "\n".join(f"- **{name}**: {plain(method.about)}" for name, method in METHODS.items())
     options: dict[str, Any] = {"shown": state.settings().method.name, "options": list(METHODS)}
+    options["format_func"] = lambda name: f"{name} ({_WHOSE[name]})" if name in _WHOSE else name
     bound(st.selectbox, "method", "Method", place=place, help=about, **options)
 
 
@@ -180,7 +200,7 @@ def maximum(place: str = "page", of: Scene | None = None) -> None:
         st.caption(f"With k = n, the maximum v is always {high}.")
         return
     about = "The largest token of the input. The estimator reasons about one v at a time."
-    slider("v", "Maximum v", low, high, place=place, shown=scene.v, help=about)
+    slider("v", LABELS["v"], low, high, place=place, shown=scene.v, help=about)
 
 
 def _token_menu(name: str, label: str, default: str, tokens: Sequence[int], about: str) -> None:
@@ -200,12 +220,14 @@ def _token_menu(name: str, label: str, default: str, tokens: Sequence[int], abou
 
 def last_token() -> None:
     about = "The last token, xₖ, asks the attention's question. Fix it, or mix over all of them."
-    _token_menu("last", "Last token xₖ", "Mixed over all", range(state.scene().v, -1, -1), about)
+    _token_menu("last", LABELS["last"], "Mixed over all", range(state.scene().v, -1, -1), about)
 
 
 def logit() -> None:
     about = "The model has one logit for each possible answer ℓ. The correct one is ℓ = v."
-    _token_menu("logit", "Logit ℓ", "The correct one", range(state.scene().loaded.n)[::-1], about)
+    _token_menu(
+        "logit", LABELS["logit"], "The correct one", range(state.scene().loaded.n)[::-1], about
+    )
 
 
 def axis() -> None:

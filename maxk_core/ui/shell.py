@@ -1,4 +1,4 @@
-"""What surrounds every page: its styles, the menu and the sidebar."""
+"""What surrounds every page: its styles and the menu."""
 
 import uuid
 from dataclasses import replace
@@ -9,12 +9,10 @@ from urllib.parse import urlencode
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.paths import APP, ASSETS
 from maxk_core.scene.settings import Settings
-from maxk_core.ui import controls, state, what_if
+from maxk_core.ui import state
 from maxk_core.ui.browser.scripts import component
-from maxk_core.ui.models import training
 
 TITLES = {
     "overview": "Overview",
@@ -23,13 +21,17 @@ TITLES = {
     "logits": "Logits",
     "truth": "Estimate vs truth",
     "debugger": "Debugger",
-    "input": "One input",
     "proof": "Proof",
+    "input": "One input",
     "surprise": "Surprise",
     "models": "Models",
 }
-_INPUTS = {Distinct.name: "No input repeats a token.", Repeats.name: "Tokens may repeat."}
-_ONE_CLICK = 5  # pages in the menu's first line; the rest are under "More"
+_ONE_CLICK = 7  # pages in the menu's first line; the rest are under "More"
+# Streamlit marks the current page in the first line only, so "More" is given its name.
+_IN_MORE = """<style>
+[data-testid="stTopNavSection"] { background: rgba(151, 166, 195, 0.2); font-weight: 600; }
+[data-testid="stTopNavSection"] p::after { content: ": %s"; }
+</style>"""
 
 
 def page(name: str) -> StreamlitPage:
@@ -42,6 +44,10 @@ def menu() -> dict[str, list[StreamlitPage]]:
     return {"": pages[:_ONE_CLICK], "More": pages[_ONE_CLICK:]}
 
 
+def name_of(current: StreamlitPage) -> str:
+    return current.url_path or "overview"
+
+
 def open_page(name: str, **changes: Any) -> None:
     """For callbacks: go to a page with other settings, leaving this one's address for Back."""
     query = urlencode(state.as_query(replace(state.settings(), **changes)))
@@ -51,7 +57,9 @@ def open_page(name: str, **changes: Any) -> None:
 
 def navigate(current: StreamlitPage) -> None:
     """Note the page on show, and have navigation.js follow any `open_page`."""
-    st.session_state["page"] = current.title
+    if st.session_state.get("page") != current.title:
+        st.session_state["page"] = current.title
+        state.arrive()
     with st.container(key="navigation"):
         data = {"from": current.url_path, **st.session_state.pop("opening", {})}
         component("navigation")(key="navigate", data=data)
@@ -67,32 +75,13 @@ def _style_sheet(name: str) -> str:
     return f"<style>{(ASSETS / name).read_text(encoding='utf-8')}</style>"
 
 
-def dress() -> None:
+def dress(current: StreamlitPage) -> None:
     present = state.settings().present
     folded: Any = "collapsed" if present else "auto"
     st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=folded)
     styles = _style_sheet("app.css")
     if present:
         styles += _style_sheet("present.css")
+    if list(TITLES.values()).index(current.title) >= _ONE_CLICK:
+        styles += _IN_MORE % current.title
     st.html(styles)
-
-
-def sidebar() -> None:
-    training.list_ended_run()
-    with st.sidebar:
-        controls.model("sidebar")
-        model = state.scene().loaded
-        st.caption(
-            f"k = {model.k}, n = {model.n}, d = {model.d}. {_INPUTS[model.input_kind]}",
-            help="An input is k tokens from 0 to n − 1, and d is the model's width. Whether tokens "
-            "may repeat is set under “What if…”.",
-        )
-        controls.sigma("sidebar")
-        controls.seed()
-        controls.bins("sidebar")
-        controls.maximum("sidebar")
-        controls.method("sidebar")
-        controls.samples("sidebar")
-        what_if.folded()
-        about = "Large type, with this sidebar folded away."
-        controls.bound(st.toggle, "present", "Present", place="sidebar", help=about)

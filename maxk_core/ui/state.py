@@ -8,6 +8,7 @@ import streamlit as st
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import SHARED, Settings, dropped_choices, parse, read
 from maxk_core.ui import own_models
+from maxk_core.ui.text import label_of
 
 _NOT_OURS = ("utm_", "embed")  # parameters that trackers and Streamlit add to a link
 
@@ -20,6 +21,15 @@ def scene() -> Scene:
     return st.session_state["scene"]
 
 
+def visit() -> int:
+    """A count that rises with each page, link or step of the history."""
+    return st.session_state.get("visit", 0)
+
+
+def arrive() -> None:
+    st.session_state["visit"] = visit() + 1
+
+
 def change(**values: Any) -> None:
     """For callbacks, which run before the page is drawn."""
     if values.get("model", settings().model) != settings().model:
@@ -29,7 +39,11 @@ def change(**values: Any) -> None:
             values.setdefault("inputs", None)
         if new.k != old.k or new.n < old.n:
             values.setdefault("tokens", None)
-    st.session_state["dropped"] = dropped_choices({**vars(settings()), **_read_all(values)})
+    if values.get("logit") == scene().v:  # the correct logit follows v
+        values["logit"] = None
+    st.session_state["dropped"] = dropped_choices(
+        {**vars(settings()), **_read_all(values)}, label_of
+    )
     st.session_state["settings"] = replace(settings(), **values)
     st.session_state["changed_by_control"] = True
     if "sigma" in values:
@@ -45,7 +59,7 @@ def as_query(of: Settings) -> dict[str, str]:
 
 
 def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
-    linked, problems = parse(query)
+    linked, problems = parse(query, label_of)
     problems = [f"Ignored from the link: {problem}" for problem in problems]
     if linked.model not in own_models.available():
         problems.append(f"{own_models.missing(linked.model)} Showing {Settings.model} instead.")
@@ -65,9 +79,10 @@ def synchronise() -> list[str]:
     if "settings" not in session or is_new_link:
         session["settings"], problems = _from_link(query)
         session["chose_sigma"] = "sigma" in query
+        arrive()
 
     model = own_models.load(settings().model)
-    session["settings"], misfits = settings().fitted(model)
+    session["settings"], misfits = settings().fitted(model, label_of)
     misfits += session.pop("dropped", [])
     session["scene"] = Scene(settings(), own_models.load)
     last_written = session.get("query", query)

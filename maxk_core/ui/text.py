@@ -1,4 +1,4 @@
-"""Showing words that a visitor or a file may have supplied."""
+"""Words on a page: those that a visitor or a file may have supplied, and the names of controls."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,24 @@ import streamlit as st
 
 from maxk_core.errors import MaxKError
 
+# The controls that a warning may have to name.
+LABELS = {
+    "v": "Maximum v",
+    "last": "Last token xₖ",
+    "logit": "Logit ℓ",
+    "patch": "Replace by the truth",
+    "prefixes": "Tokens below v",
+    "sums": "Sums of copies",
+}
 _MARKUP = re.compile(r"[\\`*_\[\]<>$~#|&!]")
 # Streamlit finds links, emoji and colours after it has undone the escapes, so break those up.
 _FOUND_LATER = re.compile(r"(:(?=\S)|www(?=\.)|@)", re.IGNORECASE)
+
+
+def label_of(setting: str) -> str:
+    if setting.startswith("pin_"):
+        return f"The pinned {label_of(setting.removeprefix('pin_'))}"
+    return f"“{LABELS[setting]}”"
 
 
 def plain(text: str) -> str:

@@ -1,13 +1,20 @@
-"""Long work on a page: asking first, showing progress, and stopping when the visitor moves on."""
+"""Long work on a page: asking first, showing progress, stopping and carrying on.
+
+Any click ends the page's run, and so its work. After a click on Stop, the next run leaves that job
+alone and shows what it had found.
+"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from maxk_core.analysis.results import Result
 from maxk_core.drawing import numerals
+from maxk_core.errors import MaxKError
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
@@ -15,44 +22,97 @@ UNASKED_SECONDS = 4
 UNASKED_IF_IT_FILLS_IN = 12
 _QUIET_SECONDS = 0.4
 _REFRESH_SECONDS = 0.2
+_BAR_WIDTH = 130  # pixels
 
 
-def allowed(job: str, scene: Scene, seconds: float, limit: float = UNASKED_SECONDS) -> bool:
-    """Whether to start `job`. If it is long, say how long and offer a button."""
+class Job(NamedTuple):
+    """A piece of long work. At other settings it is another job, which starts afresh."""
+
+    name: str
+    settings: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, name: str, scene: Scene, uses: Collection[str]) -> "Job":
+        return cls(name, tuple(scene.settings.as_text(uses).items()))
+
+    @property
+    def is_stopped(self) -> bool:
+        return st.session_state.get(f"stopped-{self.name}") == self
+
+    def stop(self) -> None:
+        st.session_state[f"stopped-{self.name}"] = self
+
+    def carry_on(self) -> None:
+        st.session_state.pop(f"stopped-{self.name}", None)
+
+    def keep(self, so_far: Result) -> None:
+        st.session_state[f"so-far-{self.name}"] = self, so_far
+
+    @property
+    def kept(self) -> Result | None:
+        job, so_far = st.session_state.get(f"so-far-{self.name}", (None, None))
+        return so_far if job == self else None
+
+
+def stopped(job: Job) -> bool:
+    """Whether the visitor has stopped the job. If so, say that, and offer to carry on."""
+    if not job.is_stopped:
+        return False
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        st.markdown(":orange-badge[Stopped]", width="content")
+        st.button("Carry on", f"carry-on-{job.name}", on_click=job.carry_on)
+    return True
+
+
+def allowed(name: str, scene: Scene, seconds: float, limit: float = UNASKED_SECONDS) -> bool:
+    """Whether to start the work of this name. If it is long, say how long and offer a button."""
     s = scene.settings
     # An approval holds only for the settings that it was given at.
     asked = (s.model, s.variant, s.bins, s.estimator, s.samples, seconds)
     approved = st.session_state.setdefault("approved", {})
-    if seconds <= limit or approved.get(job) == asked:
+    if seconds <= limit or approved.get(name) == asked:
         return True
     st.info(f"With these settings this takes about {numerals.duration(seconds)}.")
     st.button(
-        "Compute it", f"go-{job}", type="primary", on_click=approved.update, args=[{job: asked}]
+        "Compute it", f"go-{name}", type="primary", on_click=approved.update, args=[{name: asked}]
     )
     return False
 
 
 class Progress:
-    """A bar that appears only for slow work. Each redraw is Streamlit's chance to stop the run."""
+    """A bar that appears only for slow work. Each redraw is Streamlit's chance to end the run."""
 
-    def __init__(self, slot: DeltaGenerator) -> None:
-        self.slot = slot
-        self.shown = False
-        self.fraction = 0.0
+    def __init__(self, slot: DeltaGenerator, job: Job | None) -> None:
+        self.bar: DeltaGenerator | None = None
+        self._slot = slot
+        self._job = job
+        self._fraction = 0.0
         self._due = time.monotonic() + _QUIET_SECONDS
 
+    def _appear(self) -> DeltaGenerator:
+        row = self._slot.container(horizontal=True, vertical_alignment="center", width="content")
+        bar = row.empty()
+        if self._job:
+            row.button("Stop", f"stop-{self._job.name}", on_click=self._job.stop)
+        return bar
+
     def __call__(self, fraction: float) -> None:
-        self.fraction = max(self.fraction, min(fraction, 1.0))  # the bar never goes back
+        self._fraction = max(self._fraction, min(fraction, 1.0))  # the bar never goes back
         if time.monotonic() >= self._due:
-            self.slot.progress(self.fraction, f"Computing… {self.fraction:.0%}")
-            self.shown = True
+            self.bar = self.bar or self._appear()
+            self.bar.progress(self._fraction, f"Computing… {self._fraction:.0%}", width=_BAR_WIDTH)
             self._due = time.monotonic() + _REFRESH_SECONDS
 
 
 @contextmanager
-def working(slot: DeltaGenerator) -> Iterator[Progress]:
-    progress = Progress(slot)
-    with ticks.watching(progress):
-        yield progress
-    if progress.shown:
+def working(slot: DeltaGenerator, job: Job | None = None) -> Iterator[Progress]:
+    """Show progress in the slot. A `job` gets a Stop button: ask `stopped` before it starts."""
+    progress = Progress(slot, job)
+    try:
+        with ticks.watching(progress):
+            yield progress
+    except MaxKError:
+        slot.empty()
+        raise
+    if progress.bar:
         slot.empty()

@@ -8,6 +8,7 @@ from maxk_core.estimators.note.nodes import NODES
 from maxk_core.model.weights import MATRICES
 from maxk_core.scene.settings import CHOICES, defaults
 from maxk_core.ui import controls, own_models, state
+from maxk_core.ui.text import LABELS
 
 _ALL = ("noise_on", "edit", "scale", *CHOICES)
 
@@ -34,7 +35,7 @@ def _argument() -> None:
     controls.bound(
         st.multiselect,
         "patch",
-        "Replace by the truth",
+        LABELS["patch"],
         shown=list(s.patch),
         options=list(NODES),
         format_func=lambda name: NODES[name].label,
@@ -44,7 +45,7 @@ def _argument() -> None:
     )
     controls.switch(
         "prefixes",
-        "Tokens below v",
+        LABELS["prefixes"],
         {"cumulative": "Cumulative", "direct": "Direct"},
         help="The note bins the tokens below v by mixing in one at a time, which is quick but "
         "blurs an outlier. Direct bins them all at once.",
@@ -52,14 +53,17 @@ def _argument() -> None:
     )
     controls.switch(
         "sums",
-        "Sums of copies",
+        LABELS["sums"],
         {"doubling": "Doubling", "chain": "Chain"},
         help="The note adds k − 1 copies by doubling. A chain adds them one at a time.",
         **fixed,
     )
 
 
-def folded() -> None:
+def folded(*, of_model: bool, of_method: bool) -> None:
+    """The two flags say whether the view depends on the model, and on the method."""
+    if not (of_model or of_method):
+        return
     changed = [name for name in _ALL if name in state.settings().changed()]
     kind = state.scene().loaded.input_kind
     if kind != own_models.load(state.settings().model).input_kind:
@@ -67,10 +71,12 @@ def folded() -> None:
     fold = st.expander("What if…", key="what-if", on_change="rerun")
     if fold.open:
         with fold:
-            controls.inputs(kind, "sidebar")
-            noise_on("sidebar")
-            _argument()
-            st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")
+            if of_model:
+                controls.inputs(kind, "sidebar")
+                noise_on("sidebar")
+                st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")
+            if of_method:
+                _argument()
     if changed:
         st.button(
             "Undo all changes", on_click=state.change, kwargs=defaults(*changed), width="stretch"

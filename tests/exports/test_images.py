@@ -39,7 +39,7 @@ def test_an_svg_has_the_palette_a_white_ground_and_the_authors_edits(exported):
     figure = mk.figure(["per-v", "output"], "k2", bins=3, samples=500, axis="linear")
     figure.update_layout(title="My title", xaxis_title="My axis").add_annotation(text="My note")
     svg = exported(figure, "svg", "column").read_text("utf-8")
-    for colour in theme.ESTIMATE, theme.TRUTH, "#FFFFFF":
+    for colour in theme.PAPER_COLOUR, theme.TRUTH, "#FFFFFF":
         assert "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:])) in svg
     for text in "My title", "My axis", "My note", "Soft accuracy", "(a)", "(b)":
         assert text in svg

@@ -32,15 +32,24 @@ _UNLIKELY = 0.05  # of the likeliest P(v); below it, a maximum gets a fifth of t
 _LEAST_VARIANCE = 1e-48  # which keeps 0 / 0 out of the degrees of freedom
 _DECIMALS = 12  # beyond them, a gain is rounding error
 
+Patch = tuple[str, ...]  # nodes that are patched together
+_EACH_NODE = tuple((name,) for name in NODES)
+
 
 class Runs(NamedTuple):
     v: int
     estimate: float  # A_v with no patch
-    patched: Floats  # (repeats, nodes) A_v with each node patched
+    patched: Floats  # (repeats, patches) A_v with each patch
 
 
 def _runs(
-    model: Model, bins: int, method: Estimator, v: int, repeats: int, samples: int = SAMPLES
+    model: Model,
+    bins: int,
+    method: Estimator,
+    v: int,
+    repeats: int,
+    samples: int = SAMPLES,
+    patches: tuple[Patch, ...] = _EACH_NODE,
 ) -> Runs:
     """By default, the first repeat has the very samples that `patch=` uses."""
     c = model.circuits
@@ -49,10 +58,10 @@ def _runs(
     patched: list[float] = []
     for seed in range(repeats):
         truth = TrueBins(c, argument.algebra(bins), v, samples, seed)
-        for name in NODES:
+        for patch in patches:
             with method.reporting_failures():
-                patched.append(argument.given(c, bins, v, truth.patching([name], keep_nothing)))
-            ticks.tick(len(patched) / (repeats * len(NODES)))
+                patched.append(argument.given(c, bins, v, truth.patching(patch, keep_nothing)))
+            ticks.tick(len(patched) / (repeats * len(patches)))
     return Runs(v, method.given(c, bins, v), np.reshape(patched, (repeats, -1)))
 
 
@@ -64,6 +73,17 @@ def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFr
     maximum at which the patch gains most.
     """
     return _table(model, [remembered(_runs)(model, bins, method, v, RUNS)])
+
+
+def gain_of(
+    model: Model, bins: int, method: Estimator, v: int, patch: Patch
+) -> tuple[float, float]:
+    """The `gain` and the `margin` of any patch. For one node, they are those of `blame_given`."""
+    runs = remembered(_runs)(model, bins, method, v, RUNS, patches=(patch, _EACH_NODE[-1]))
+    patched, truth = means = runs.patched.mean(axis=0)
+    margins = _margins(model, np.ones(1), runs.patched[None], runs.estimate, means)
+    gain = abs(runs.estimate - truth) - abs(patched - truth)
+    return gain, margins[-1 if patch == _EACH_NODE[-1] else 0]
 
 
 def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:

@@ -82,12 +82,19 @@ def _estimates(
     return rows, tuple(dict.fromkeys(warnings))
 
 
-def _budgets(cells: int) -> list[int]:
-    """The cells of each look, rising to `cells`."""
+def _budgets(cells: int, proved: Iterable[int]) -> list[int]:
+    """The cells of each look, rising to `cells`. They start from the most that are `proved`."""
     budgets = [cells]
     while budgets[0] // _NEXT_LOOK >= _FIRST_LOOK:
         budgets.insert(0, budgets[0] // _NEXT_LOOK)
-    return budgets
+    start = max((budget for budget in proved if budget <= cells), default=budgets[0])
+    return [start, *(budget for budget in budgets if budget > start)]
+
+
+@remembered
+def _proved(model: Model, metric: str) -> set[int]:
+    """The budgets whose proofs have been finished. Unlike other cached values, it is added to."""
+    return set()
 
 
 def closing_in(
@@ -99,7 +106,8 @@ def closing_in(
     Each early look is a smaller proof of its own. That adds a quarter to the time, and lets
     visitors share every stage through the cache.
     """
-    budgets = _budgets(check_cells(cells, model.k))
+    proved = _proved(model, metric)
+    budgets = _budgets(check_cells(cells, model.k), proved.copy())
     if metric != "soft":
         methods = []  # they estimate soft accuracy only
     with ticks.part(0, 20):
@@ -108,6 +116,7 @@ def closing_in(
     for budget in budgets:
         with ticks.part(0, cells // budget):
             steps = history(model, budget, metric).steps
+        proved.add(budget)
         table = pd.DataFrame([*steps, *estimates, *sampled], columns=_COLUMNS)
         yield Result(table, warnings, budget / cells)
 

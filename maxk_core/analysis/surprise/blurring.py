@@ -52,7 +52,10 @@ def accuracies(model: Model, name: str, depths: Sequence[float], seed: int) -> p
 def accuracy_by_method(
     models: Sequence[Model], methods: Sequence[Estimator], bins: int, samples: int
 ) -> pd.DataFrame:
-    """The models' mean accuracy by the truth and by each method, and how many it `warned` of."""
+    """The models' mean accuracy by the truth and by each method.
+
+    A method also has its mean absolute `error`, and the number of models that it `warned` of.
+    """
     truths: list[Truth] = []
     estimates_by_model: list[list[Estimate]] = []
     for i, model in enumerate(models):
@@ -61,13 +64,15 @@ def accuracy_by_method(
             estimates_by_model.append(
                 [remembered(estimate)(model, bins, method) for method in methods]
             )
-    rows = [("truth", *_mean_with_interval(truths), 0)]
+    rows = [("truth", *_mean_with_interval(truths), 0, 0.0)]
+    true_values = np.array([truth.value for truth in truths])
     for j, method in enumerate(methods):
         results = [estimates[j] for estimates in estimates_by_model]
-        mean = float(np.mean([result.value for result in results]))
+        values = np.array([result.value for result in results])
+        mean = values.mean()
         warned = sum(1 for result in results if result.warnings)
-        rows.append((method.name, mean, mean, mean, warned))
-    return pd.DataFrame(rows, columns=["by", "accuracy", "low", "high", "warned"])
+        rows.append((method.name, mean, mean, mean, warned, np.abs(values - true_values).mean()))
+    return pd.DataFrame(rows, columns=["by", "accuracy", "low", "high", "warned", "error"])
 
 
 def _mean_with_interval(truths: Sequence[Truth]) -> tuple[float, float, float]:

@@ -14,10 +14,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from maxk_core import limits
+from maxk_core.analysis.compare import error_per_v
+from maxk_core.analysis.spreadsheet import as_text, on_one_line
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import Method, check_method, estimate, refreshed
+from maxk_core.estimators.methods import Method, check_method, check_methods, estimate
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
@@ -27,12 +29,13 @@ from maxk_core.running.executor import as_finished
 MAX_CASES = 1_000_000
 KEY = ("sigma", "seed", "bins", "method")  # the columns that say which case a row is
 COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
+LATER_COLUMNS = ("error_per_v", "warnings")  # which a file of format 1 lacks
 
 
 class Row(dict[str, Any]):
-    """`COLUMNS`, and `inputs` unless they are distinct. The estimate's warnings lie beside them."""
+    """`COLUMNS`, `LATER_COLUMNS`, and `inputs` unless they are distinct."""
 
-    warnings: Sequence[str] = ()
+    warnings: Sequence[str] = ()  # the same as in the column, but as separate sentences
 
 
 class Case(NamedTuple):
@@ -67,12 +70,7 @@ def grid(
     estimators = _axis(methods, check_method)
     if not (sigma_axis and seed_axis and bins_axis and estimators):
         raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
-    if len({method.name for method in estimators}) < len(estimators):
-        raise MaxKError(
-            "Two different estimators have one name, so their rows would mix. Rename one."
-        )
-    method_axis = list(dict.fromkeys(map(refreshed, estimators)))
-    axes = sigma_axis, seed_axis, bins_axis, method_axis
+    axes = sigma_axis, seed_axis, bins_axis, check_methods(estimators)
     if math.prod(map(len, axes)) > MAX_CASES:
         raise MaxKError(f"A sweep has at most {MAX_CASES:,} rows. Split this one into several.")
     return [
@@ -88,6 +86,10 @@ def evaluate(model: Model, samples: int, case: Case) -> Row:
     truth = remembered(ground_truth)(varied, samples, case.variant.seed)
     numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
     row = Row(zip(COLUMNS, (*case.key, *numbers), strict=True))
+    row["error_per_v"] = error_per_v(
+        varied.inputs.chance, estimated.per_v["estimate"], truth.per_v["truth"]
+    )
+    row["warnings"] = as_text(on_one_line(*estimated.warnings))
     if varied.input_kind != Distinct.name:
         row["inputs"] = varied.input_kind
     row.warnings = estimated.warnings

@@ -17,6 +17,8 @@ from maxk_core.analysis.sweeps.trends import as_result
 from maxk_core.model.weights import MATRICES, Model
 from maxk_core.running.cache import remembered
 
+_SEED = re.compile(r"seed[\W_]?\d+", re.IGNORECASE)
+
 
 class _Point(NamedTuple):
     """What one row is about."""
@@ -31,17 +33,34 @@ def _numbers_in(name: str) -> list[int]:
     return [int(digits) for digits in re.findall(r"\d{1,12}", name)]
 
 
-def steps_of(models: Sequence[Model]) -> list[int] | None:
-    """Each one's training step: from its recipe, or the one number that tells the names apart."""
-    recipes = [model.metadata.get("recipe") for model in models]
-    steps: list[Any] = [recipe.get("steps") for recipe in recipes if isinstance(recipe, dict)]
-    if len(steps) == len(models) and all(isinstance(step, int) for step in steps):
-        return steps
-    numbers = [_numbers_in(model.name) for model in models]
+def _steps_in_recipes(recipes: Sequence[dict[str, Any]]) -> list[int] | None:
+    """Only the recipes of one run differ in nothing but their steps."""
+    steps = [recipe.get("steps") for recipe in recipes]
+    shared = set(recipes[0]).intersection(*recipes) - {"steps"}
+    is_one_run = all(recipe[key] == recipes[0][key] for recipe in recipes for key in shared)
+    whole_steps = [step for step in steps if isinstance(step, int)]
+    return whole_steps if is_one_run and len(set(whole_steps)) == len(recipes) else None
+
+
+def _steps_in_names(names: Sequence[str]) -> list[int] | None:
+    """The one number that tells the names apart, unless it is called a seed."""
+    if len({tuple(_SEED.findall(name)) for name in names}) > 1:
+        return None
+    numbers = [_numbers_in(name) for name in names]
     if len({len(in_one_name) for in_one_name in numbers}) > 1:
         return None
     varying = [list(column) for column in zip(*numbers, strict=True) if len(set(column)) > 1]
     return varying[0] if len(varying) == 1 else None
+
+
+def steps_of(models: Sequence[Model]) -> list[int] | None:
+    """Each one's training step, from its recipe or its name, if they can be of one run."""
+    if len({(model.k, model.n, model.d) for model in models}) > 1:
+        return None
+    recipes: list[Any] = [model.metadata.get("recipe") for model in models]
+    if all(isinstance(recipe, dict) and "steps" in recipe for recipe in recipes):
+        return _steps_in_recipes(recipes)
+    return _steps_in_names([model.name for model in models])
 
 
 def _labelled(points: Iterable[_Point], column: str, samples: int) -> Growing:

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from maxk_core.analysis.sweeps.grid import COLUMNS
+from maxk_core.analysis.sweeps.grid import COLUMNS, LATER_COLUMNS
 from maxk_core.errors import MaxKError
 
 # The hash of the weights comes last, so that a row which ends with it is known to be whole.
-HEADER = (*COLUMNS, "samples", "model", "weights")
+HEADER = (*COLUMNS, *LATER_COLUMNS, "samples", "model", "weights")
 _SEPARATORS = ",;\t"  # a spreadsheet saves with its locale's separator
 
 

@@ -1,4 +1,4 @@
-"""A sweep's CSV file (format 1), which grows by whole rows and can be resumed."""
+"""A sweep's CSV file (format 2), which grows by whole rows and can be resumed."""
 
 import csv
 import hashlib
@@ -15,8 +15,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from maxk_core.analysis.spreadsheet import as_text
 from maxk_core.analysis.sweeps import sweep_rows
-from maxk_core.analysis.sweeps.grid import Case, Row
+from maxk_core.analysis.sweeps.grid import LATER_COLUMNS, Case, Row
 from maxk_core.analysis.sweeps.sheet import HEADER, Line, Sheet, read_sheet
 from maxk_core.analysis.sweeps.sweep_rows import Ending
 from maxk_core.atomic import check_writable, real_path, write_whole, writing
@@ -27,6 +28,7 @@ from maxk_core.model.inputs import KINDS, Repeats
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import MATRICES, Model
 
+_FORMAT_1 = tuple(column for column in HEADER if column not in LATER_COLUMNS)
 _SPREADSHEET_PRECISION = 2e-14  # the most, relatively, that keeping 15 digits changes a number
 _LONG_DECIMAL = 8  # a σ with this many digits may be a longer one, cut to fit its column
 _ANOTHER_FILE = "or name another file (--force would discard this one's rows)"
@@ -53,7 +55,7 @@ class SweepFile:
     def resume(self) -> None:
         """Note the rows that are there, and write them back plainly, without a torn last one."""
         try:
-            sheet = read_sheet(sweep_rows.text_of(self.path), HEADER)
+            sheet = read_sheet(sweep_rows.text_of(self.path), _FORMAT_1)
             lines = self._whole_lines(sheet)
             rows = [self._checked_row(sheet.columns, line) for line in lines]
         except MaxKError as error:
@@ -69,7 +71,17 @@ class SweepFile:
 
         self._columns = _without_trailing_separators(sheet.columns, lines)
         records = [self._record(row, line.fields) for row, line in zip(rows, lines, strict=True)]
+        self._add_later_columns(records)
         write_whole(self.path, _as_csv([self._columns, *records]), overwrite=True)
+
+    def _add_later_columns(self, records: list[list[Any]]) -> None:
+        """Bring a file of format 1 up to date. Its old rows leave the new columns empty."""
+        for column in LATER_COLUMNS:
+            if column not in self._columns:
+                place = self._columns.index("samples")
+                self._columns.insert(place, column)
+                for record in records:
+                    record.insert(place, "")
 
     def append(self, row: Row) -> None:
         source = self._sources[row["method"]]
@@ -190,7 +202,7 @@ def _model_name(model: Model, variant: Variant) -> str:
     parts = [name, *phrases.changes_in_every_draw(variant)]
     if Variant(inputs=variant.inputs).of(model).input_kind == Repeats.name:
         parts.append(Repeats.phrase)
-    return sweep_rows.as_text("; ".join(parts))
+    return as_text("; ".join(parts))
 
 
 def _model_hash(model: Model, variant: Variant) -> str:

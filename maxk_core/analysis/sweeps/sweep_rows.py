@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from maxk_core import limits
+from maxk_core.analysis.spreadsheet import as_text
 from maxk_core.analysis.sweeps.grid import COLUMNS
 from maxk_core.analysis.sweeps.sheet import HEADER, Line, Sheet, read_sheet
 from maxk_core.errors import MaxKError
@@ -23,7 +24,6 @@ WHOLE_HASH = re.compile(r"[wr]\w{16}(-\S{8})?")
 _WHOLE_NUMBER = re.compile(r"(?P<digits>\d{1,20})([.,]0+)?")  # 7, 7.0 or 7,00
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")  # 7.000 is seven in one locale, and 7000 in another
 _NEGATIVE_NUMBER = re.compile(r"-[\d.,]+([eE][+-]?\d+)?")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Ending(Enum):
@@ -39,11 +39,6 @@ def text_of(path: Path) -> str:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         raise MaxKError('it is not CSV text in UTF-8. Save it as "CSV UTF-8"') from error
-
-
-def as_text(name: str) -> str:
-    """`name` in a form that a spreadsheet will not take for a formula."""
-    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name
 
 
 def read_rows(text: str) -> dict[int, dict[str, Any]]:
@@ -154,6 +149,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "stderr": _probability,
     "low": _probability,
     "high": _probability,
+    "error_per_v": lambda text: _probability(text) if text else None,  # a row of format 1 has none
+    "warnings": as_text,
     "samples": _whole_number,
     "model": as_text,
     "weights": str,

@@ -17,13 +17,14 @@ from maxk_core.analysis.debugging.blame import (
 from maxk_core.analysis.results import Growing
 from maxk_core.charts.chart import Chart, idle_without_noise
 from maxk_core.charts.debugger.common import errors_figure, idle_overall
-from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, faded
+from maxk_core.drawing import narrow, numerals, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, faded
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD, MODEL
 
+_FURTHEST = 1.5  # times the whole error, that a harmful patch's bar may reach
 _ROLES = {
     "cause": ("Earliest to mend it", ACCENT),
     "downstream": ("Downstream of that", faded(ACCENT, 0.3)),
@@ -42,7 +43,7 @@ def verdict(table: pd.DataFrame) -> str:
     """One sentence on where the error comes in."""
     output = table.iloc[-1]
     causes = table[table["role"] == "cause"]
-    error = numerals.points(output["gain"], signed=False)
+    error = numerals.points_within(output["gain"], output["margin"])
     if causes.empty:
         noise = numerals.points(output["margin"], signed=False)
         return f"The estimate is within sampling error ({noise}) of the truth: no step is to blame."
@@ -56,7 +57,7 @@ def verdict(table: pd.DataFrame) -> str:
         )
     return (
         f"{start} **{NODES[cause['node']].label}** is the earliest step whose patch removes much "
-        f"of that ({cause['gain'] / output['gain']:.0%})."
+        f"of that: {numerals.points_within(cause['gain'], cause['margin'])}."
     )
 
 
@@ -66,7 +67,19 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         f"<b>{NODES[name].label}</b>" if role == "cause" else NODES[name].label
         for name, role in zip(ranked["node"], ranked["role"], strict=True)
     ]
+    whole_error = 100 * table["gain"].iloc[-1]
     gain, margin = 100 * ranked["gain"], 100 * ranked["margin"]
+    # A patch that does great harm would squeeze the bars that matter into a line. So it is cut off.
+    reach = _FURTHEST * (whole_error + 100 * table["margin"].iloc[-1])
+    is_cut = gain < -reach
+    notes = [
+        theme.note(
+            f"← {numerals.points(ranked['gain'][i])}", -reach, i, xanchor="left", font={"size": 12}
+        )
+        for i in ranked.index[is_cut]
+    ]
+    gain = gain.clip(lower=-reach)
+    margin = margin.clip(upper=reach).where(~is_cut, 0)
     traces = []
     for role, (name, colour) in _ROLES.items():
         rows = ranked[ranked["role"] == role]
@@ -78,13 +91,17 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         bars["error_x"] = theme.whiskers(0, -margin[y], margin[y], NEUTRAL)
         bars["customdata"] = rows[["node", "best_v"]].to_numpy().tolist()  # which a click opens
         traces.append(bars)
-    whole_error = 100 * table["gain"].iloc[-1]
-    traces.append(theme.rule("The whole error", whole_error, len(table), TRUTH, width=2))
+    traces.append(theme.rule("The whole error", whole_error, len(table), width=2))
     given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
     down = theme.rows_axis("Step that is patched", labels, tickfont={"size": 12})
     title = f"Error removed, {given} (pt)"
     # With this hover mode, a click anywhere in a row counts.
-    return errors_figure(traces, gain, margin, title, height=450, yaxis=down, hovermode="y")
+    figure = errors_figure(
+        traces, gain, margin, title, height=450, yaxis=down, hovermode="y", annotations=notes
+    )
+    # With their labels above them, so many rows would not fit on a page.
+    untitled = {"height": 480, "yaxis": {"title": {"text": ""}}, "margin": {"l": 150}}
+    return narrow.when_narrow(figure, moves_labels=False, layout=untitled)
 
 
 def _seconds(scene: Scene) -> float:

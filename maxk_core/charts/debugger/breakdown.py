@@ -10,10 +10,11 @@ from maxk_core.analysis.debugging.breakdown import (
 )
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import CORE, Chart, method_colours
+from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.debugger.common import idle_overall
 from maxk_core.drawing import theme
-from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
+from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.drawing.waterfall import end_marker, waterfall
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER, with_steps
@@ -39,6 +40,8 @@ def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estima
     The steps are the note's. Any other method has one last row, after they have led to `paper`.
     """
     explained = len(table) if method.has_steps else len(table) - 1
+    stepwise = with_steps(method)
+    colours = method_colours([stepwise, method])
     centre = table["value"][:sampled]
     reach = Z95 * table["stderr"][:sampled]
     low, high = np.clip([centre - reach, centre + reach], 0, 1)
@@ -46,12 +49,11 @@ def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estima
     ends = [
         theme.markers(None, centre, centre.index, TRUTH, size=1, error_x=bounds, hoverinfo="skip"),
         end_marker("Truth", table, 0, TRUTH),
-        end_marker(with_steps(method).name, table, explained - 1, ESTIMATE),
+        end_marker(stepwise.name, table, explained - 1, colours[stepwise.name]),
         theme.line(None, [centre[0]] * 2, [0, len(table) - 0.5], TRUTH, width=1, dash="dot"),
     ]
     if explained < len(table):
-        colour = method_colours([PAPER, method])[method.name]
-        ends.append(end_marker(method.name, table, explained, colour))
+        ends.append(end_marker(method.name, table, explained, colours[method.name]))
     return waterfall(table, title, ends, explained)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples, distance
+from maxk_core.analysis.debugging.blame import RUNS, gain_of
 from maxk_core.analysis.truth.intervals import interval_of
 from maxk_core.charts.chart import CORE, traced_chart
 from maxk_core.charts.debugger import graph_boxes as boxes
@@ -75,12 +76,13 @@ def _given(scene: Scene) -> list[str]:
     ]
 
 
-def _effect_of_patches(before: float, after: float, truth: float) -> str:
-    if numerals.probability(after) == numerals.probability(before):
-        return "no change"
-    gain = abs(before - truth) - abs(after - truth)
-    direction = "closer" if gain > 0 else "further off"
-    return f"{numerals.points(gain, signed=False)} {direction}"
+def _effect_of_patches(scene: Scene) -> str:
+    """A patch is sampled, so this repeats it, just as Blame does."""
+    s = scene.settings
+    unpatched = scene.but(patch=()).settings.estimator
+    gain, margin = gain_of(scene.model, s.bins, unpatched, scene.v, s.patch)
+    direction = "closer" if gain >= 0 else "further off"
+    return f"over {RUNS} samples: {numerals.points_within(gain, margin)} {direction}"
 
 
 def _outcome(scene: Scene) -> list[str]:
@@ -91,8 +93,8 @@ def _outcome(scene: Scene) -> list[str]:
     lines = [f"Estimate A<sub>v</sub> = <b>{numerals.probability(before)}</b>"]
     if scene.settings.patch:
         after = scene.trace.value
-        effect = _effect_of_patches(before, after, truth)
-        lines.append(f"Patched A<sub>v</sub> = <b>{numerals.probability(after)}</b> ({effect})")
+        effect = small(f"({_effect_of_patches(scene)})")
+        lines.append(f"Patched A<sub>v</sub> = <b>{numerals.probability(after)}</b> {effect}")
     span = numerals.between(*interval_of(outputs), numerals.digits(truth))
     return [*lines, f"Truth <b>{numerals.probability(truth)}</b> (95%: {span})"]
 
@@ -139,7 +141,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     edges = [_edges(presumed=False), _edges(presumed=True)]
     key = {"bgcolor": theme.CLEAR, "itemclick": False, "itemdoubleclick": False}
     figure = theme.figure(
-        [*edges, *boxes.traces(table, scene.settings, boxes.WIDE)],
+        [*edges, *boxes.traces(table, scene, boxes.WIDE)],
         _HEIGHT,
         xaxis={"visible": False, "range": [layout.LEFT, layout.RIGHT], "fixedrange": True},
         yaxis={"visible": False, "range": [len(layout.ROWS) - 0.5, -0.5], "fixedrange": True},
@@ -156,7 +158,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
     }
     unchanged: list[Trace] = [{} for _ in edges]
-    data = [*unchanged, *boxes.traces(table, scene.settings, boxes.NARROW)]
+    data = [*unchanged, *boxes.traces(table, scene, boxes.NARROW)]
     return narrow.when_narrow(figure, below=_WIDTH, layout=stacked, data=data)
 
 

@@ -13,10 +13,12 @@ import pandas as pd
 
 from maxk_core.analysis.compare import log_odds
 from maxk_core.arrays import Floats
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.debugger.graph_layout import HALF_HEIGHT, HALF_WIDTH, PLACES
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.theme import ACCENT, CLEAR, ESTIMATE, NEUTRAL, TRUTH, Trace, faded
+from maxk_core.drawing.theme import ACCENT, CLEAR, NEUTRAL, TRUTH, Trace, faded
 from maxk_core.estimators.note.nodes import NODES, SOURCES
+from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 
 FAR = 0.5  # the distance that gets the full colour
@@ -120,13 +122,14 @@ def _detail_parts(distances: list[float], s: Settings, part: Part) -> Trace:
     return _clickable(part, OPEN, hover, {"color": fills, "line": {"color": NEUTRAL, "width": 1}})
 
 
-def traces(table: pd.DataFrame, s: Settings, look: Look) -> list[Trace]:
+def traces(table: pd.DataFrame, scene: Scene, look: Look) -> list[Trace]:
+    s = scene.settings
     distances = table.groupby("node", sort=False)["distance"].first().tolist()
     truth = _miniatures(table, "truth", look.detail)
     estimate = _miniatures(table, "estimate", look.detail)
     return [
         theme.line(small("Truth"), *truth, faded(TRUTH, 0.65), width=4),
-        theme.line(small("Estimate"), *estimate, ESTIMATE, width=1.5),
+        theme.line(small("Estimate"), *estimate, estimate_colour(scene), width=1.5),
         _key("Far from the truth", faded(ACCENT, 0.6), NEUTRAL),
         _key("Patched", faded(TRUTH, 0.3), TRUTH),
         _detail_parts(distances, s, look.detail),

@@ -13,10 +13,11 @@ import pandas as pd
 from maxk_core.analysis.compare import correlation
 from maxk_core.arrays import Floats
 from maxk_core.charts.chart import CORE, idle_for_node, traced_chart
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.intermediates import node_title
 from maxk_core.drawing import theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ESTIMATE, TRUTH, Figure
+from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
@@ -105,7 +106,7 @@ def _joint_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     cloud = theme.markers(f"Truth, correlation {r_text}", truth["x"], truth["y"], TRUTH, size=4)
     cloud["marker"]["opacity"] = 0.35
     dots = theme.markers(
-        "Presumed", grid["x"], grid["y"], ESTIMATE, size=3 if len(grid) > 400 else 6
+        "Presumed", grid["x"], grid["y"], estimate_colour(scene), size=3 if len(grid) > 400 else 6
     )
     traces = [trace | {"hoverinfo": "skip"} for trace in (cloud, dots)]
     x, y = _quantities(scene)
@@ -118,7 +119,7 @@ def _joint_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 JOINT = traced_chart(
     "joint",
     "Are its inputs independent?",
-    "The estimator gives every orange point equal weight; if the blue cloud leans or leaves "
+    "The estimator gives every point of the grid equal weight; if the blue cloud leans or leaves "
     "part of the grid empty, that presumption is false.",
     table=_joint_table,
     figure=_joint_figure,

@@ -9,7 +9,8 @@ import pandas as pd
 from maxk_core.analysis.debugging.ladder import RUNGS, forward_passes, ladder
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.debugger.common import errors_figure
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import NEUTRAL, Figure, faded

@@ -10,6 +10,7 @@ import pandas as pd
 
 from maxk_core.analysis.results import Result
 from maxk_core.charts.chart import CORE, Chart, as_traced, idle_for_node
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.debugger.sides import described, differences, sides
 from maxk_core.charts.intermediates import node_table, node_title
 from maxk_core.charts.overview import (
@@ -22,13 +23,14 @@ from maxk_core.charts.overview import (
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.histogram import step_line
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, PINS
 
-_COLOURS = {"now": (TRUTH, ESTIMATE), "pinned": (NEUTRAL, ACCENT)}  # truth, estimate
-_LEGEND_WIDTH = 780  # pixels
+_LEGEND_WIDTH = 660  # pixels
+_LEGEND_LINE = 21  # pixels
+_SHORT_NAME = 30  # letters; a few such entries share a line
 
 
 def _names(scene: Scene, side: str, *, of_node: bool = False) -> tuple[str, str]:
@@ -45,8 +47,28 @@ def _names(scene: Scene, side: str, *, of_node: bool = False) -> tuple[str, str]
     return truth, narrow.wrapped(html.escape(estimate, quote=False), _LEGEND_WIDTH)
 
 
+def _colours(scene: Scene) -> dict[str, tuple[str, str]]:
+    """For each side, its truth's and its estimate's. Two sides of one method must differ too."""
+    now, pinned = estimate_colour(scene), estimate_colour(scene.pinned)
+    return {"now": (TRUTH, now), "pinned": (NEUTRAL, ACCENT if pinned == now else pinned)}
+
+
 def _same_truth(scene: Scene) -> bool:
     return scene.model.fingerprint == scene.pinned.model.fingerprint
+
+
+def _with_listed_legend(figure: Figure) -> Figure:
+    """Long names take a line each, so the figure grows by as much, and its plot keeps its size."""
+    names = [trace["name"] for trace in figure["data"] if trace["showlegend"]]
+    if max(map(narrow.letters, names)) <= _SHORT_NAME:
+        return figure
+    lines = sum(name.count("<br>") + 1 for name in names)
+    extra = _LEGEND_LINE * (lines - 1)
+    layout = figure["layout"]
+    taller = {"height": layout["height"] + extra, "margin": {"t": layout["margin"]["t"] + extra}}
+    return narrow.merged(
+        figure, {"layout": {**taller, "legend": {"orientation": "v", "maxheight": 1}}}
+    )
 
 
 def _per_v_table(scene: Scene) -> Result:
@@ -60,11 +82,12 @@ def _per_v_table(scene: Scene) -> Result:
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = per_v_scale(table, scene)
+    colours = _colours(scene)
     now = table[table["side"] == "now"]
     pinned = table[table["side"] == "pinned"]
-    traces = accuracy_traces(now, scale, _names(scene, "now"), _COLOURS["now"])
+    traces = accuracy_traces(now, scale, _names(scene, "now"), colours["now"])
     *pinned_truth, pinned_estimate = accuracy_traces(
-        pinned, scale, _names(scene, "pinned"), _COLOURS["pinned"]
+        pinned, scale, _names(scene, "pinned"), colours["pinned"]
     )
     if not _same_truth(scene):
         traces += pinned_truth
@@ -72,7 +95,7 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces.append(probability_bars("P(v)", now))
     if not np.array_equal(now["probability"], pinned["probability"]):
         traces.append(probability_bars("P(v), pinned", pinned, ACCENT))
-    return theme.figure(traces, 400, **accuracy_axes(table, scale))
+    return _with_listed_legend(theme.figure(traces, 380, **accuracy_axes(table, scale)))
 
 
 def _node_table(scene: Scene) -> pd.DataFrame:
@@ -86,7 +109,7 @@ def _node_table(scene: Scene) -> pd.DataFrame:
 
 def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = []
-    for side, (true_colour, colour) in _COLOURS.items():
+    for side, (true_colour, colour) in _colours(scene).items():
         rows = table[table["side"] == side]
         truth_name, estimate_name = _names(scene, side, of_node=True)
         if side == "now" or not _same_truth(scene):
@@ -99,7 +122,9 @@ def _node_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     titles = {f"{node_title(name, shown)}, given v = {shown.v}" for shown in sides(scene).values()}
     title = titles.pop() if len(titles) == 1 else NODES[name].label  # the legend says the rest
     x_axis = Scale(table["axis"].iloc[0]).axis(title, table["x"])
-    return theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative share"))
+    return _with_listed_legend(
+        theme.figure(traces, xaxis=x_axis, yaxis=theme.axis("Cumulative share"))
+    )
 
 
 def _both_as_traced(scene: Scene) -> dict[str, object]:

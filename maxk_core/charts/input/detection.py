@@ -17,7 +17,7 @@ from maxk_core.analysis.one_input.detection import BASELINES, INPUTS, KNOWLEDGE,
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input.one_input import spelled
 from maxk_core.drawing import panels, theme
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, REFINED, Figure
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, SECOND_ACCENT, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.running.cache import remembered
@@ -26,11 +26,16 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, MODEL, defaults
 
 _USEFUL = 0.6  # an AUROC below this is too near a coin flip to call a win
-_COLOURS = dict(zip(anomaly.SCORES + BASELINES, (ESTIMATE, ACCENT, REFINED, NEUTRAL), strict=True))
+_COLOURS = dict(
+    zip(anomaly.SCORES + BASELINES, (ACCENT, SECOND_ACCENT, NEUTRAL, NEUTRAL), strict=True)
+)
+_HOLLOW = {"symbol": "circle-open", "line": {"width": 1.5}}  # which tells the baselines apart
 # What torch and NumPy print around tokens. Group 2 is the 3 of np.int64(3), which is kept.
 _WRAPPING = re.compile(r"[\w.]*(tensor|array)\(|np\.int\d+\((\d+)\)|\b(dtype|device)=[^,)]+")
 # A pair of brackets, square or round, with none inside it.
 _INNERMOST = re.compile(r"\[[^][()]*\]|\([^][()]*\)")
+# What is left of a list of lists, once the inner ones are on lines of their own.
+_ONLY_PUNCTUATION = re.compile(r"""[][(){},;'"\s\ufeff\u200b]*""")
 
 
 def trigger_example(scene: Scene) -> str:
@@ -49,8 +54,7 @@ def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
     """Inputs typed one on a line, or each in brackets of its own as Python prints them."""
     bare = _WRAPPING.sub(r" \2", scene.settings.suspects or "")
     apart = _INNERMOST.sub(_on_its_own_line, bare)
-    # Lines of stray brackets and commas are dropped. An ellipsis stays, so that it is refused.
-    lines = [line for line in apart.splitlines() if re.search(r"[\w.…]", line)]
+    lines = [line for line in apart.splitlines() if not _ONLY_PUNCTUATION.fullmatch(line)]
     inputs = []
     for i, line in enumerate(lines, 1):
         try:
@@ -101,6 +105,8 @@ def _panel(table: pd.DataFrame, lowest: float) -> Figure:
         y = np.arange(len(tasks)) + 0.2 * (i - 1.5)  # four scores share each row
         whiskers = theme.whiskers(x, rows["low"], rows["high"], colour)
         style = {"error_x": whiskers, "hovertemplate": f"{name}: %{{x:.3f}}<extra></extra>"}
+        if name == BASELINES[-1]:
+            style["marker"] = _HOLLOW
         label = f"{name} (baseline)" if name in BASELINES else name
         traces.append(theme.markers(label, x, y, colour, size=10, **style))
     names = ["<br>".join(textwrap.wrap(task, 15)) for task in tasks]

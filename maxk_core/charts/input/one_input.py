@@ -15,7 +15,7 @@ from maxk_core.charts.intermediates import node_table
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure, faded
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, PAPER_COLOUR, TRUTH, Figure, faded
 from maxk_core.drawing.waterfall import end_marker, waterfall
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
@@ -94,7 +94,7 @@ def _token_bars(table: pd.DataFrame, scene: Scene, x_title: str, y_title: str) -
 
 
 def _chain_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    first = end_marker("Overall estimate", table, 0, ESTIMATE)
+    first = end_marker("Overall estimate", table, 0, PAPER_COLOUR)
     ends = [first, end_marker("Real output", table, len(table) - 1, TRUTH)]
     figure = waterfall(table, "Probability of the right answer", ends)
     figure["layout"]["yaxis"]["title"]["text"] = "Revealed"
@@ -135,7 +135,7 @@ def _logits_place_table(scene: Scene) -> pd.DataFrame:
 
 def _logits_place_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     x, low, high = table["logit"], table["lowest_bin"], table["highest_bin"]
-    bars = theme.bars("Predicted bins", x, high - low, faded(ESTIMATE, 0.45), hoverinfo="skip")
+    bars = theme.bars("Predicted bins", x, high - low, faded(PAPER_COLOUR, 0.45), hoverinfo="skip")
     this = theme.markers("This input", x, table["this_input"], ACCENT, size=7)
     across = theme.axis("Answer ℓ", showgrid=False)
     up = theme.axis("Logit − predicted mean")

@@ -10,9 +10,10 @@ from maxk_core.analysis.results import Growing
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.series import sensitivity
 from maxk_core.charts.chart import CORE, Chart, idle_without_noise
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, TRUTH, Figure
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure
 from maxk_core.model.variant import Edit
 from maxk_core.model.weights import MATRICES
 from maxk_core.scene.scene import Scene
@@ -75,7 +76,7 @@ def _sensitivity_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     style = {"size": 11, "hoverinfo": "text+name"}
     whiskers = scale.whiskers(table, TRUTH, width=4)
     truth = scale.marks("Truth", x - 0.1, table["truth"], TRUTH, error_y=whiskers, **style)
-    estimate = scale.marks("Estimate", x + 0.1, table["estimate"], ESTIMATE, **style)
+    estimate = scale.marks("Estimate", x + 0.1, table["estimate"], estimate_colour(scene), **style)
     title = f"Weights that get noise of σ = {scene.settings.sigma:g}"
     if scene.loaded.biases:
         title += ", with their biases"
@@ -97,7 +98,8 @@ SENSITIVITY = Chart(
     "sensitivity",
     "Sensitivity to noise, by matrix",
     "The lower a circle, the more the model depends on the exact weights of that matrix; whiskers "
-    "are the truth's 95% intervals.",
+    "are the truth's 95% intervals. E embeds a token and P a position, Q and K make the attention "
+    "scores, V and O carry a value, and U turns it into logits.",
     table=_sensitivity_table,
     figure=_sensitivity_figure,
     uses=(*(name for name in CORE if name != "noise_on"), "axis"),

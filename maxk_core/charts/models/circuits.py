@@ -14,7 +14,7 @@ from maxk_core.drawing.theme import Figure
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
 
-# Purple to green, which stay apart from the estimate's orange and the truth's blue.
+# Purple to green, in shades that no method or truth has.
 _COLOURS = [[0, "#762A83"], [0.5, "#F4F4F4"], [1, "#1B7837"]]
 _LAST, _ANSWER = "Last token", "Answer ℓ"
 
@@ -35,6 +35,7 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
         heatmap = {
             "type": "heatmap",
             "z": values,
+            "y": theme.listed(table["row"]),
             "zmin": -reach,
             "zmax": reach,
             "colorscale": _COLOURS,

@@ -4,6 +4,7 @@ A run is a sequence of snapshots, each the model after so many steps. A series i
 checkpoints, which are drawn in the same way.
 """
 
+import html
 import math
 from collections.abc import Iterable
 
@@ -29,6 +30,7 @@ from maxk_core.scene.settings import METHOD, Settings
 
 RECIPE = ("k", "n", "d", "steps", "train_seed", "inputs")
 _MOST_TICKS = 10
+_LONGEST_NAME = 20  # letters; a checkpoint with a longer one is labelled by its place
 
 
 def recipe_of(s: Settings) -> Recipe:
@@ -102,8 +104,14 @@ def _series_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         figure["layout"]["xaxis"]["exponentformat"] = "none"
         return figure
     figure = trend_figure(table, scene, "place", "Checkpoint, in the order given", 380)
+    names = [scene.load(key).name for key in scene.settings.series][: len(table)]
+    labels = [
+        html.escape(name if len(name) <= _LONGEST_NAME else str(place))
+        for place, name in enumerate(names, 1)
+    ]
     stride = math.ceil(len(table) / _MOST_TICKS)
-    figure["layout"]["xaxis"]["tickvals"] = theme.listed(table["place"])[::stride]
+    ticks = {"tickvals": theme.listed(table["place"])[::stride], "ticktext": labels[::stride]}
+    figure["layout"]["xaxis"] |= ticks
     return figure
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from maxk_core.analysis.proof.closing_in import ESTIMATE, PROOF, SAMPLE_COUNTS, SAMPLING, closing_in
 from maxk_core.analysis.results import Growing
-from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.theme import PROVED, TRUTH, Figure, Trace

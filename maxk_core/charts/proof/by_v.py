@@ -10,7 +10,8 @@ from maxk_core.analysis.proof.closing_in import history
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth import rare
 from maxk_core.analysis.truth.ground_truth import ground_truth
-from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise, method_colours
+from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise
+from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.overview import V_TITLE, probability_bars
 from maxk_core.charts.proof.bounds import idle_for_argmax
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
@@ -54,7 +55,7 @@ def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         theme.markers(None, v, least, PROVED, size=5, hover=hover),
     ]
     if "estimate" in table:
-        colour = method_colours([method])[method.name]
+        colour = estimate_colour(scene)
         traces.append(theme.markers(method.name, v, loss(table["estimate"]), colour, size=6))
     y_axis = loss.axis(scene.settings.metric, domain=[0.24, 1])
     return theme.figure(

@@ -8,7 +8,8 @@ import pandas as pd
 
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.surprise import blurring
-from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.models.circuits import HEATMAPS
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.surprise.totals import LABELS
@@ -30,7 +31,8 @@ _DRAWS = 4  # blurred models for each reading
 def _blur_table(scene: Scene) -> pd.DataFrame:
     s = scene.settings
     matrix = blurring.blurred_matrix(scene.model, s.matrix, s.bits, s.seed)
-    return pd.DataFrame(matrix).reset_index(names="row")
+    table = pd.DataFrame(matrix).reset_index(names="row")
+    return table.tail(1) if s.matrix == "PU" else table  # no other row of PU is read, or paid for
 
 
 def _accuracy_table(scene: Scene) -> pd.DataFrame:
@@ -43,7 +45,8 @@ def _accuracy_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     s = scene.settings
     x = table["bits_each"]
     here = table[x == s.bits].iloc[0]
-    name = f"{here['accuracy']:.3f}, for {here['bits']:,.0f} bits in all"
+    span = numerals.between(here["low"], here["high"], 3)
+    name = f"{span}, for {here['bits']:,.0f} bits in all"
     traces = [
         theme.band(x, table["low"], table["high"], TRUTH),
         theme.line(None, x, table["accuracy"], TRUTH),
@@ -81,6 +84,9 @@ def _estimates_table(scene: Scene) -> Growing:
 def _estimates_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     readings = list(dict.fromkeys(table["reading"]))
     claim = claims.claim_of(scene)
+    low = min(table["low"].min(), claim)
+    high = max(table["high"].max(), claim)
+    middle = (low + high) / 2
     traces = [theme.rule("The claim", claim, len(readings))]
     colours = {"truth": TRUTH, **method_colours(_METHODS)}
     for i, (name, colour) in enumerate(colours.items()):
@@ -90,16 +96,17 @@ def _estimates_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         whiskers = theme.whiskers(value, rows["low"], rows["high"], colour)
         hover = [numerals.probability(p) for p in value]
         label = "Truth" if name == "truth" else name
-        traces.append(
-            theme.markers(label, value, y, colour, size=11, error_x=whiskers, hover=hover)
-        )
-    low = min(table["low"].min(), claim)
-    high = max(table["high"].max(), claim)
+        marks = theme.markers(label, value, y, colour, size=11, error_x=whiskers, hover=hover)
+        if name != "truth":  # errors of either sign cancel in the mean that the mark shows
+            marks["mode"] = "markers+text"
+            marks["text"] = [numerals.points(error, signed=False) for error in rows["error"]]
+            marks["textposition"] = ["middle left" if p > middle else "middle right" for p in value]
+        traces.append(marks)
     pad = max(0.08 * (high - low), 1e-4)
     span = [low - pad, high + pad]
     across = theme.axis(f"Mean accuracy of {_DRAWS} blurred models", range=span)
     down = theme.rows_axis("Reading", [LABELS[reading] for reading in readings])
-    return theme.figure(traces, 300, xaxis=across, yaxis=down)
+    return theme.figure(traces, 330, xaxis=across, yaxis=down)
 
 
 BLUR = Chart(
@@ -125,8 +132,8 @@ ACCURACY = Chart(
 ESTIMATES = Chart(
     "blur-estimates",
     "What the estimators say of the blurred models",
-    "Compare each estimate with the truth of the same few models; their truth may fall short of "
-    "the claim, which is about the mean of all draws.",
+    "Each mark is a mean over a few models, and the number beside it is the mean absolute error. "
+    "Their truth may fall short of the claim, which is about the mean of all draws.",
     table=_estimates_table,
     figure=_estimates_figure,
     uses=(*claims.CLAIM, "bins", "samples"),

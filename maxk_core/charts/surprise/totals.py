@@ -17,7 +17,7 @@ from maxk_core.charts.chart import Chart
 from maxk_core.charts.surprise import claims
 from maxk_core.drawing import panels, theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, NEUTRAL, Figure, Trace, faded
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, SECOND_ACCENT, Figure, Trace, faded
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
@@ -26,7 +26,7 @@ LABELS = {
     "entries": "Entries (the note)",
     "low-rank": "Low rank",
 }
-_COLOURS = {"weights": NEUTRAL, "entries": ESTIMATE, "low-rank": ACCENT}
+_COLOURS = {"weights": NEUTRAL, "entries": ACCENT, "low-rank": SECOND_ACCENT}
 _LOG_ODDS = Scale("log-odds")
 
 
@@ -132,7 +132,8 @@ SURPRISE = Chart(
 BLOCKS = Chart(
     "surprise-blocks",
     "Where the bits go",
-    "Each bar is what one matrix or bias costs; at 8 bits, nothing is read of it but its size.",
+    "Each bar is the total for one matrix or bias. A total of 8 pays for its overall size alone, "
+    "so none of its entries is read.",
     table=lambda scene: claims.accounts(scene).blocks,
     figure=_blocks_figure,
     uses=claims.CLAIM,

@@ -15,14 +15,15 @@ from maxk_core.analysis.sweeps.efficiency import (
     contenders,
     efficiency,
 )
-from maxk_core.charts.chart import Chart, method_colours
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED
 from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.theme import ESTIMATE, NEUTRAL, REFINED, TRUTH, Figure, Trace
+from maxk_core.drawing.theme import NEUTRAL, PAPER_COLOUR, REFINED_COLOUR, TRUTH, Figure, Trace
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
-_LABEL_PLACES = {TRUTH: "top right", ESTIMATE: "bottom center", REFINED: "middle left"}
+_LABEL_PLACES = {TRUTH: "top right", PAPER_COLOUR: "bottom center", REFINED_COLOUR: "middle left"}
 
 
 def _table(scene: Scene) -> Growing:
@@ -99,7 +100,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     figure = theme.figure(traces, 400, xaxis=across, yaxis=up)
     # A phone has room to label only the end of each line.
     ends = [_last_label_only(line) for line in lines]
-    ends[0]["textposition"] = "bottom left"
+    sampling_labels = lines[0]["text"]  # its last point is apt to meet that of `refined`
+    ends[0] = {"text": [*sampling_labels[:-1], ""]}
     return narrow.when_narrow(figure, data=ends)
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.sweeps.grid import Case
-from maxk_core.charts.chart import method_colours
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.truth.series import Series, by_method
 from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED, sweep_chart
-from maxk_core.drawing import numerals, theme
+from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import Figure, Trace
 from maxk_core.estimators.estimator import Estimator
@@ -44,7 +44,7 @@ def scatter_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
 
 def _dots(series: Series, scale: AccuracyScale) -> Trace:
     rows = series.rows.to_dict("records")
-    size = 6 if series.colour == theme.REFINED else 8
+    size = 6 if series.colour == theme.REFINED_COLOUR else 8
     return scale.dots(
         series.name,
         series.rows,
@@ -66,21 +66,19 @@ def scatter_figure(
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    """The rows are draws at one σ, so each method's mean error and its fit mean something."""
+    """The rows are draws at one σ, so each method's fit means something."""
     scale = scatter_scale(table, scene)
-    labelled = []
+    all_series = by_method(table, "bins", method_colours(_methods(scene)))
     fits: list[Trace] = []
-    for series in by_method(table, "bins", method_colours(_methods(scene))):
+    for series in all_series:
         summary = agreement(series.rows)
-        error = numerals.points(summary.mean_abs_error, signed=False)
-        labelled.append(replace(series, name=f"{series.name}: mean |error| {error}"))
         x, y = scale(series.rows["truth"]), scale(series.rows["estimate"])
         if summary.correlation is not None and not scale.is_constant(x):
             span = np.array([x.min(), x.max()])
             fitted = np.polynomial.Polynomial.fit(x, y, 1)(span)
             name = None if fits else "Least-squares fit"  # one entry in the legend serves all
             fits.append(theme.line(name, span, fitted, series.colour, dash="dash", width=1.5))
-    return scatter_figure(scale, table, labelled, fits)
+    return scatter_figure(scale, table, all_series, fits)
 
 
 SCATTER = sweep_chart(

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from maxk_core.charts.chart import method_colours
+from maxk_core.charts.colours import method_colours
 from maxk_core.drawing import theme
+from maxk_core.drawing.theme import Trace
 from maxk_core.errors import MaxKError
 
 MOST_SERIES = 12
 _SYMBOLS = {"sigma": "σ", "bins": "b"}
-_DASHES = "solid", "dash", "dot"
+DASHES = "solid", "dash", "dot", "dashdot", "longdash"
 _FILLS = "", "-open", "-open-dot"
-_SPARE_SHAPES = "triangle-down", "star", "cross"
+_SPARE_SHAPES = "triangle-left", "triangle-right", "hexagram"  # which no method has
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Series:
 
     @property
     def dash(self) -> str:
-        return _DASHES[self.place % len(_DASHES)]
+        return DASHES[self.place % len(DASHES)]
 
     @property
     def marker(self) -> dict[str, Any]:
@@ -37,6 +39,12 @@ class Series:
         shape, fill = divmod(self.place, len(_FILLS))
         symbol = shapes[shape % len(shapes)] + _FILLS[fill]
         return {"symbol": symbol, "line": {"width": 1, "color": self.colour}}
+
+    def line(self, column: str, y: ArrayLike, width: float = 2, **style: Any) -> Trace:
+        """Its rows as joined markers, against one of their columns."""
+        stroke = {"color": self.colour, "width": width, "dash": self.dash}
+        joined = {"mode": "lines+markers", "line": stroke, "marker": self.marker}
+        return theme.markers(self.name, self.rows[column], y, self.colour, **joined, **style)
 
 
 def split(name: str, colour: str, rows: pd.DataFrame, by: str, values: list[float]) -> list[Series]:

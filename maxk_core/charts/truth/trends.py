@@ -16,18 +16,19 @@ from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import has_limit, sweep_to_the_limit
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import CORE, Chart
-from maxk_core.charts.truth.series import Series
+from maxk_core.charts.colours import estimate_colour
+from maxk_core.charts.truth.series import DASHES, Series
 from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED, sweep_chart, sweep_seconds
-from maxk_core.drawing import theme
+from maxk_core.drawing import narrow, numerals, theme
 from maxk_core.drawing.accuracy import AccuracyScale
-from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import ACCENT, ESTIMATE, TRUTH, Figure, Trace
+from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure, Trace
 from maxk_core.scene.scene import Scene
 
 BIN_COUNTS = (1, 2, 3, 4, 5, 10, 20, 30, 40)  # those that the note tries
-SEEDS = 5  # of the noise, with a panel for each
+SEEDS = 5  # of the noise
 SIGMAS = (0, 0.025, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 _INFINITY_AT = 150  # where b = ∞ sits on the logarithmic axis
+_INFINITY_STEP = 1.2  # from one seed's mark there to the next
 
 
 def _bins_cases(scene: Scene) -> list[Case]:
@@ -36,50 +37,64 @@ def _bins_cases(scene: Scene) -> list[Case]:
     return [Case(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
 
 
-def _limit_mark(limit: pd.DataFrame, scale: AccuracyScale) -> Trace:
-    """The estimate at b = ∞, which is sampled, from the row with bins = inf.
-
-    Until that row is ready, or if the method has no such limit, the trace is empty.
-    """
+def _limit_traces(limit: pd.DataFrame, seed: int, scale: AccuracyScale, colour: str) -> list[Trace]:
+    """The estimate at b = ∞, which is sampled, with a tie to its truth. `limit` is that one row."""
+    x = _INFINITY_AT * _INFINITY_STEP ** (seed - SEEDS // 2)
     value = limit["estimate"]
     reach = Z95 * limit["estimate_stderr"]
     low, high = scale(np.clip([value - reach, value + reach], 0, 1))
-    whiskers = theme.whiskers(scale(value), low, high, ACCENT)
-    name = None if limit.empty else "Infinitely many bins"  # None keeps it out of the legend
-    return scale.marks(name, [_INFINITY_AT] * len(limit), value, ACCENT, size=10, error_y=whiskers)
-
-
-def _panel_traces(rows: pd.DataFrame, scale: AccuracyScale, span: list[float]) -> list[Trace]:
-    """One seed's rows: the truth as a level line across the `span`, and the estimates."""
-    if rows.empty:
-        return []
-    finite = rows[np.isfinite(rows["bins"])]
-    level = rows.iloc[[0, 0]]  # the truth, once for each end of the span
-    joined = {"mode": "lines+markers", "size": 7, "hovertemplate": "b = %{x}: %{hovertext}"}
+    hollow = {"symbol": f"{theme.SYMBOLS[colour]}-open", "line": {"width": 1.5}}
+    style = {
+        "size": 9,
+        "marker": hollow,
+        "error_y": theme.whiskers(scale(value), low, high, colour),
+    }
+    ends = scale(limit[["estimate", "truth"]].iloc[0])
     return [
-        scale.band(span, level),
-        theme.line("Truth", span, scale(level["truth"]), TRUTH),
-        scale.marks("Estimate", finite["bins"], finite["estimate"], ESTIMATE, **joined),
-        _limit_mark(rows[np.isinf(rows["bins"])], scale),
+        theme.line(None, [x, x], ends, NEUTRAL, width=1),
+        scale.marks("Infinitely many bins", [x], value, colour, **style),
     ]
 
 
+def _draw_traces(
+    rows: pd.DataFrame, seed: int, scale: AccuracyScale, span: list[float], colour: str
+) -> list[Trace]:
+    """One seed's estimates, and its truth as a level line across the `span`, in the same dash."""
+    finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
+    level = rows.iloc[[0, 0]]  # the truth, once for each end of the span
+    stroke = {"width": 1.5, "dash": DASHES[seed]}
+    joined = {"mode": "lines+markers", "size": 5, "line": {"color": colour, **stroke}}
+    hover = f"seed {seed}, b = %{{x}}: %{{hovertext}}<extra></extra>"
+    traces = [
+        scale.band(span, level),
+        theme.line("Truth", span, scale(level["truth"]), TRUTH, **stroke),
+        scale.marks(
+            "Estimate", finite["bins"], finite["estimate"], colour, hovertemplate=hover, **joined
+        ),
+    ]
+    if not limit.empty:
+        traces += _limit_traces(limit, seed, scale, colour)
+    return traces
+
+
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    """A panel for each seed, so that estimate and truth keep their colours."""
     scale = AccuracyScale.choose(scene.settings.axis, table["truth"], most_at_edge=0.8)
+    places: list[float] = [1, 2, 5, 10, 20, 40]
+    labels = list(map(str, places))
+    span = [0.8, 50.0]
     if has_limit(scene.settings.estimator):
-        tick_places, tick_labels = [1, 10, _INFINITY_AT], ["1", "10", "∞"]
-    else:
-        tick_places, tick_labels = [1, 10, 40], ["1", "10", "40"]
-    span = [0.7, 1.6 * tick_places[-1]]  # with room for the markers at both ends
-    ticks: dict[str, Any] = {"tickvals": tick_places, "ticktext": tick_labels, "tickangle": 0}
+        places.append(_INFINITY_AT)
+        labels.append("∞")
+        span[1] = _INFINITY_AT * _INFINITY_STEP ** (SEEDS // 2 + 1)
+    traces: list[Trace] = []
+    for seed in map(int, table["seed"].unique()):
+        rows = table[table["seed"] == seed]
+        traces += _draw_traces(rows, seed, scale, span, estimate_colour(scene))
+    traces.sort(key=lambda trace: trace["name"] == "Truth")  # the truths lie on top
+    ticks: dict[str, Any] = {"tickvals": places, "ticktext": labels, "tickangle": 0}
     across = theme.axis("Bins b", type="log", range=theme.listed(np.log10(span)), **ticks)
-    axes = {"xaxis": across, "yaxis": scale.spanning(table)}
-    panels = []
-    for seed in range(SEEDS):
-        traces = _panel_traces(table[table["seed"] == seed], scale, span)
-        panels.append({"data": traces, "layout": axes})
-    return side_by_side(panels, 420, titles=[f"seed {i}" for i in range(SEEDS)], share_y=True)
+    figure = theme.figure(theme.named_once(traces), 420, xaxis=across, yaxis=scale.spanning(table))
+    return narrow.when_narrow(figure, layout={"height": 380})
 
 
 def _sigma_cases(scene: Scene) -> list[Case]:
@@ -102,22 +117,14 @@ def lines_figure(
     scale = AccuracyScale.choose(scene.settings.axis, table["truth"], most_at_edge=0.5)
 
     def line(series: Series, y: str, width: float, **style: Any) -> Trace:
-        return scale.marks(
-            series.name,
-            series.rows[column],
-            series.rows[y],
-            series.colour,
-            mode="lines+markers",
-            line={"color": series.colour, "width": width, "dash": series.dash},
-            marker=series.marker,
-            hovertemplate="%{x}: %{hovertext}",
-            **style,
-        )
+        hover = [numerals.probability(value) for value in series.rows[y]]
+        pointed_at = {"hover": hover, "hovertemplate": "%{x}: %{hovertext}"}
+        return series.line(column, scale(series.rows[y]), width, **pointed_at, **style)
 
     traces = []
     for series in truths:  # drawn broader, so that a truth still shows under an estimate
         traces.append(scale.band(series.rows[column], series.rows))
-        traces.append(line(series, "truth", width=4, size=12))
+        traces.append(line(series, "truth", width=4.5, size=13))
     traces += [line(series, "estimate", width=2) for series in estimates]
     return theme.figure(traces, height, xaxis=xaxis, yaxis=scale.spanning(table))
 
@@ -125,15 +132,15 @@ def lines_figure(
 def trend_figure(table: pd.DataFrame, scene: Scene, column: str, title: str, height: int) -> Figure:
     """One method's estimate and the truth, against one column."""
     truth = Series("Truth", TRUTH, table)
-    estimate = Series("Estimate", ESTIMATE, table)
+    estimate = Series("Estimate", estimate_colour(scene), table)
     return lines_figure(scene, [truth], [estimate], column, theme.axis(title), height)
 
 
 BINS = Chart(
     "bins",
     "Estimate against the number of bins",
-    "Each panel is one noised model; if more bins led to the truth, the diamonds would settle "
-    "on the blue line (any band is its 95% interval).",
+    "Each style of line is one noised model. If more bins led to the truth, its estimates would "
+    "settle on its level blue line (any band is that truth's 95% interval).",
     table=lambda scene: sweep_to_the_limit(
         scene.loaded, _bins_cases(scene), scene.settings.samples
     ),

@@ -12,6 +12,9 @@ from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Distinct
 from maxk_core.running import ticks
 
+# Neighbouring tokens often tie harmlessly, so only a clear lead over the maximum is counted.
+MARGIN = 1.0
+
 
 def outscored(c: Circuits, maxima: Ints, margin: float) -> Floats:
     """(V, n): P(a lower token's score passes the maximum's by `margin`, and this one is last | v).

@@ -49,7 +49,8 @@ class Pairs:
     v: Ints  # (V,)
     u: Ints  # (V, R)
     max_copies: Ints  # (V, R)
-    member: Singles  # (V, R, T): the distribution of any one member of the crowd
+    member_in_group: Singles  # (V, R): P(a member of the crowd is in the group of last tokens)
+    member: Singles  # (V, R, T): the distribution of such a member
     direct: Singles  # (V, R, n): the direct path when the last token is such a member
     direct_variance: Singles  # (V, R, n)
     position_variance: Singles  # (V, n): of PVOU over all positions
@@ -64,7 +65,8 @@ class Pairs:
         T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
         pool = np.maximum(rivals.rank, 1)[..., None]  # (V, R, 1): how many the crowd draws from
-        member = ((rank[:, None] < pool) / pool).astype(np.float32)
+        any_member = ((rank[:, None] < pool) / pool).astype(np.float32)
+        member = normalised(any_member * x.in_group[:T])
         direct, direct_variance = normal_fit(member, minus_logit_v(x.direct[:T], maxima))
         size = x.k - rivals.max_copies - rivals.rival_copies
         leaders = _leaders(x, rank, pool, np.maximum(size, 1), groups)
@@ -72,6 +74,7 @@ class Pairs:
             v=maxima,
             u=np.take_along_axis(order, rivals.rank, axis=1),
             max_copies=rivals.max_copies,
+            member_in_group=any_member @ x.in_group[:T],
             member=member,
             direct=direct,
             direct_variance=direct_variance,

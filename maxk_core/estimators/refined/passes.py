@@ -14,6 +14,7 @@ import numpy as np
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.crowd import Pairs
+from maxk_core.estimators.refined.last_tokens import by_last_token
 from maxk_core.estimators.refined.points import Points
 from maxk_core.estimators.refined.ranks import Rivals, rival_classes
 from maxk_core.estimators.refined.seats import Seating, best_seat_chance
@@ -94,9 +95,19 @@ def refined_given(circuits: Circuits, bins: int, v: int) -> float:
 
 
 def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
-    inputs = circuits.inputs
+    groups = by_last_token(circuits)
+    loss = np.zeros(len(maxima))
+    for done, x in enumerate(groups):
+        with ticks.part(done, len(groups)):
+            loss += _loss_in_group(x, bins, maxima)
+    return np.clip(1 - loss, 0, 1)
+
+
+def _loss_in_group(x: Matrices, bins: int, maxima: Ints) -> Floats:
+    """(V,): the part of the loss that falls on inputs whose last token is in x's group."""
+    inputs = x.inputs
     plan = Plan.of(inputs, bins)
-    grid = Grid.of(Matrices.of(circuits), maxima, plan.rivals)
+    grid = Grid.of(x, maxima, plan.rivals)
     loss = np.zeros_like(grid.mass)  # of each stratum
     coarse_cost, fine_cost = _pass_costs(inputs, plan)
 
@@ -115,7 +126,7 @@ def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
     rank = np.argsort(np.argsort(-stake, kind="stable"))  # 0 for each v's largest stake
     is_repeated = rank < plan.fine_strata[inputs.index(maxima), None]
     run_pass(plan.fine, np.where(is_repeated, stake, 0), spent=coarse_cost, cost=fine_cost)
-    return np.clip(1 - np.vecdot(grid.mass, loss), 0, 1)
+    return np.vecdot(grid.mass, loss)
 
 
 def refined_distributions(
@@ -128,13 +139,14 @@ def refined_distributions(
     """
     plan = Plan.of(circuits.inputs, bins)
     maxima = np.array([circuits.inputs.check_max(v)])
-    grid = Grid.of(Matrices.of(circuits), maxima, plan.rivals)
     on_maximum: list[Floats] = []  # each is (2, points): values and weights
     outputs: list[Floats] = []
-    for index, points in grid.points(plan.fine, grid.mass):
-        mass = grid.mass.flat[index]
-        on_maximum.append(_weighted(*points.on_maximum(), mass[:, None, None]))
-        outputs.append(_weighted(1 - points.losses(), points.weight, mass[:, None]))
+    for x in by_last_token(circuits):
+        grid = Grid.of(x, maxima, plan.rivals)
+        for index, points in grid.points(plan.fine, grid.mass):
+            mass = grid.mass.flat[index]
+            on_maximum.append(_weighted(*points.on_maximum(), mass[:, None, None]))
+            outputs.append(_weighted(points.outputs(), points.weight, mass[:, None]))
     found = {"attn_prob_max": np.hstack(on_maximum), "output": np.hstack(outputs)}
     return {name: (values, weights) for name, (values, weights) in found.items()}
 

@@ -21,7 +21,7 @@ class Points:
     """The P = J·G·C·H points of each of N strata."""
 
     v: Ints  # (N,)
-    weight: Floats  # (N, P), summing to 1 in each stratum
+    weight: Floats  # (N, P), summing to P(the last token is in the group) in each stratum
     copy_share: Floats  # (N, K): the shares of the attention on v that one copy of it may have
     copy_chance: Floats  # (N, K): their probabilities, for a copy chosen at random
     highest_gap: Singles  # (N, P): another token's highest score, minus v's highest
@@ -43,10 +43,11 @@ class Points:
         max_bonus = strata.seating.maximum.bonus  # (N, 1)
         copy_share, copy_chance = _one_copy(strata)
         N, P = len(strata.v), rule.points
-        weight = weight.reshape(N, P)
+        total = weight.sum(axis=(1, 2, 3, 4), dtype=np.float64)
+        in_group = strata.last_in_group.sum(axis=-1)[..., None, None, None]
         return cls(
             v=strata.v,
-            weight=weight / weight.sum(axis=1, keepdims=True, dtype=np.float64),
+            weight=(weight * in_group).reshape(N, P) / total[:, None],
             copy_share=copy_share,
             copy_chance=copy_chance,
             highest_gap=np.maximum(best_rival_gap, leader_gap).reshape(N, P) + max_bonus,
@@ -65,7 +66,7 @@ class Points:
         no_gap = np.full((len(v), 1), -np.inf, np.float32)
         return cls(
             v=v,
-            weight=np.ones((len(v), 1)),
+            weight=x.in_group[v, None].astype(np.float64),
             copy_share=attention,
             copy_chance=np.full(attention.shape, 1 / x.k),
             highest_gap=no_gap,
@@ -88,15 +89,23 @@ class Points:
         """(N, P): one minus the output. Eq. 14."""
         return loss_of(softened(self.mean, self.variance), self.v)
 
+    def outputs(self) -> Floats:
+        """(N, P): the same as 1 - `losses`, but a tiny output is not rounded to 0."""
+        return 1 / (1 + _odds_against(softened(self.mean, self.variance), self.v))
+
 
 def loss_of(log_odds: Singles, v: Ints) -> Floats:
     """(N, P, n) logits minus logit v -> (N, P) probability of a wrong answer. Overwrites them."""
+    against = _odds_against(log_odds, v)
+    return against / (1 + against)
+
+
+def _odds_against(log_odds: Singles, v: Ints) -> Floats:
     np.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT, out=log_odds)
     odds = np.exp(log_odds, out=log_odds)
     # Logit v is left out of the sum, where its 1 would round a clean model's errors away.
     is_wrong = (np.arange(odds.shape[-1]) != v[:, None]).astype(np.float32)
-    against = (odds @ is_wrong[..., None])[..., 0].astype(np.float64)
-    return against / (1 + against)
+    return (odds @ is_wrong[..., None])[..., 0].astype(np.float64)
 
 
 def _one_copy(strata: Strata) -> tuple[Floats, Floats]:

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.refined.counting import outscored
+from maxk_core.estimators.refined.counting import MARGIN, outscored
+from maxk_core.estimators.refined.last_tokens import by_last_token
 from maxk_core.estimators.refined.moments import normal_fit, normalised, softened
 from maxk_core.estimators.refined.passes import CHUNK, Grid, Plan
 from maxk_core.estimators.refined.points import loss_of
@@ -25,8 +26,6 @@ from maxk_core.running import ticks
 # The tolerance is one percentage point or this share of the loss, whichever is less.
 POINT = 0.01
 SHARE_OF_LOSS = 0.3
-# Neighbouring tokens often tie harmlessly, so only a clear lead over the maximum is counted.
-MARGIN = 1.0
 # Neither pass of the estimate uses this rule, so it gives a second opinion.
 SECOND_RULE = Rule(position_groups=1, rival_points=3, crowd_groups=1, crowd_points=2)
 _FEWEST_MAXIMA = 12  # that get a second look
@@ -55,11 +54,12 @@ def refined_warnings(circuits: Circuits, bins: int, accuracies: Floats) -> list[
     kept = np.cumsum(inputs.chance) > tolerance / 20  # the lowest v are too rare to matter
     maxima, chance, losses = inputs.maxima[kept], inputs.chance[kept], 1 - accuracies[kept]
 
-    x = Matrices.of(circuits)
     beaten = outscored(circuits, maxima, MARGIN)  # (V, n), by last token
-    look = _second_look(x, bins, maxima, chance=chance, losses=losses, beaten=beaten.sum(axis=1))
+    look = _second_look(
+        circuits, bins, maxima, chance=chance, losses=losses, beaten=beaten.sum(axis=1)
+    )
     beaten_by_last = inputs.n * chance @ beaten  # each token is last one time in n
-    direct_error = float(chance @ _direct_path_error(x, maxima))
+    direct_error = float(chance @ _direct_path_error(Matrices.of(circuits), maxima))
     failures = [
         _attention_failure(look, beaten_by_last, tolerance),
         _logit_failure(look, direct_error, bins, tolerance),
@@ -127,7 +127,7 @@ def _logit_failure(
 
 
 def _second_look(
-    x: Matrices, bins: int, maxima: Ints, *, chance: Floats, losses: Floats, beaten: Floats
+    c: Circuits, bins: int, maxima: Ints, *, chance: Floats, losses: Floats, beaten: Floats
 ) -> _SecondLook:
     """Look again at the quarter of the maxima with most at stake, and let them stand for all.
 
@@ -137,7 +137,8 @@ def _second_look(
     count = max(_FEWEST_MAXIMA, len(maxima) // 4)
     chosen = np.sort(np.argsort(-stake, kind="stable")[:count])
     weight = chance[chosen] * (stake.sum() / stake[chosen].sum())
-    loss, without_variance, predicted, on_crowd = _by_second_rule(x, bins, maxima[chosen]) @ weight
+    by_group = [_by_second_rule(x, bins, maxima[chosen]) for x in by_last_token(c)]
+    loss, without_variance, predicted, on_crowd = np.sum(by_group, axis=0) @ weight
     return _SecondLook(
         first_loss=float(weight @ losses[chosen]),
         second_loss=loss,

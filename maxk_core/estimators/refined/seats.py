@@ -38,7 +38,7 @@ class Seats:
         place = places(x)
         is_free = ~np.eye(x.k, dtype=bool)  # m, seat
         may_follow = (place < place[:, None]) & is_free[:, None]  # m, best seat, other seat
-        score = x.position_score.mean(axis=1)
+        score = x.mean_position_score
         teams = Teams.of(score[None], may_follow, copies[None], leader_copies=np.ones((1, 1, 1)))
         share = teams.share(best)
         log_total = np.log(teams.total)
@@ -112,7 +112,7 @@ class Seating:
 
 def places(x: Matrices) -> Ints:
     """(k,) the place of each seat."""
-    return np.argsort(np.argsort(x.position_score.mean(axis=1), kind="stable"))
+    return np.argsort(np.argsort(x.mean_position_score, kind="stable"))
 
 
 def best_seat_chance(x: Matrices, copies: Ints) -> Floats:

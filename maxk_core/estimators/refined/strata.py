@@ -11,12 +11,13 @@ otherwise follow `tables`. A stratum's points form a (J, G, C, H) grid.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from maxk_core.arrays import Ints
 from maxk_core.estimators.refined.crowd import Pairs
-from maxk_core.estimators.refined.moments import TINY, Singles, standard_points
+from maxk_core.estimators.refined.moments import TINY, Singles, normalised, standard_points
 from maxk_core.estimators.refined.seats import Seating
 from maxk_core.estimators.refined.tables import Matrices
 
@@ -55,9 +56,16 @@ class Strata:
     def u(self) -> Ints:
         return self.pairs.u[self.pair]
 
+    @cached_property
+    def last_in_group(self) -> Singles:
+        """(N, J, 3): P(the last token is in the group, and is v), (is u) and (is in the crowd)."""
+        in_group = self.x.in_group
+        chances = [in_group[self.v], in_group[self.u], self.pairs.member_in_group[self.pair]]
+        return self.seating.is_last * np.stack(chances, axis=-1)[:, None]
+
     def who_is_last(self) -> tuple[Singles, Singles, Singles]:
-        """P(the last token is the maximum), (the rival) and (in the crowd), each (N, J). Eq. 4."""
-        is_last = self.seating.is_last
+        """The same, given that it is in the group: each (N, J). Eq. 4."""
+        is_last = normalised(self.last_in_group)
         return is_last[..., 0], is_last[..., 1], is_last[..., 2]
 
 

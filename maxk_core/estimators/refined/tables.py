@@ -34,12 +34,14 @@ class Matrices:
     PVOU: Singles  # (k, n)
     direct: Singles  # (n, n): last token, logit; EU plus the last row of PU
     inputs: Inputs
+    in_group: Singles  # (n,): 1 for the last tokens whose inputs are being estimated, and else 0
 
     @classmethod
     def of(cls, c: Circuits) -> "Matrices":
         EQKE, EQKP = _shrunk(c.EQKE, c.EQKP)
         EVOU, PVOU, direct = _shrunk(c.EVOU, c.PVOU, c.EU + c.PU[-1])
-        return cls(EQKE.T.copy(), EQKP.T.copy(), EVOU, PVOU, direct, c.inputs)
+        every_token = np.ones(c.n, np.float32)
+        return cls(EQKE.T.copy(), EQKP.T.copy(), EVOU, PVOU, direct, c.inputs, every_token)
 
     @property
     def n(self) -> int:
@@ -48,6 +50,11 @@ class Matrices:
     @property
     def k(self) -> int:
         return self.PVOU.shape[0]
+
+    @property
+    def mean_position_score(self) -> Singles:
+        """(k,): q̄ of eq. 1."""
+        return self.position_score[:, self.in_group > 0].mean(axis=1)
 
 
 def _shrunk(*terms: Floats) -> list[Singles]:
@@ -69,10 +76,15 @@ def minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:
 def tokens_by_score(x: Matrices, maxima: Ints) -> tuple[Ints, Singles]:
     """(V, T): what another token can be, from the lowest score up, then the rest; and the scores.
 
-    Eq. 1: scores are averaged over the last token, where it is not the maximum. Ordering tokens by
-    their own value would not do, since noise or a fault can make a small token take the attention.
+    Eq. 1: scores are averaged over the group's last tokens, other than the maximum. Ordering tokens
+    by their own value would not do, since noise or a fault can make a small token take the
+    attention.
     """
     T = maxima.max() + 1
     other_token = x.inputs.other_token(maxima)[:, :T]
-    score = other_token.astype(np.float32) @ x.token_score[:T, :T].T
+    last = other_token * x.in_group[:T]
+    only_v_can_be_last = ~last.any(axis=1)
+    last[only_v_can_be_last, maxima[only_v_can_be_last]] = 1
+    last /= last.sum(axis=1, keepdims=True)
+    score = last.astype(np.float32) @ x.token_score[:T, :T].T
     return np.argsort(np.where(other_token > 0, score, np.inf), axis=1, kind="stable"), score

@@ -8,7 +8,7 @@ from maxk_core.drawing import numerals
 from maxk_core.model.circuits import CIRCUITS
 from maxk_core.model.variant import Edit
 from maxk_core.scene.scene import Scene
-from maxk_core.ui import controls, state, waiting, what_if
+from maxk_core.ui import controls, state, what_if
 from maxk_core.ui.models import model_files
 from maxk_core.ui.results import frame, numbers
 
@@ -52,12 +52,11 @@ def _edit_controls(scene: Scene) -> None:
 
 def _effect(scene: Scene) -> None:
     """The truth and the estimate, before and after the edits."""
-    if not waiting.allowed("edit", scene, 2 * scene.overview_seconds):
-        return
     stages = [scene.but(edit=()), scene] if scene.settings.edit else [scene]
-    with waiting.working(st.empty()):
-        truth = " → ".join(numbers.truth_with_interval(stage.truth) for stage in stages)
-        estimate = " → ".join(numerals.probability(stage.estimate.value) for stage in stages)
+    if not numbers.computed("edit", stages):
+        return
+    truth = " → ".join(numbers.truth_with_interval(stage.truth) for stage in stages)
+    estimate = " → ".join(numerals.probability(stage.estimate.value) for stage in stages)
     st.markdown(f"Soft accuracy: **{truth}**. Estimate: **{estimate}**.")
     numbers.offer_rare(scene)
     frame.warn(scene.estimate.warnings)

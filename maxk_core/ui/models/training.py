@@ -10,7 +10,8 @@ from maxk_core.charts.models import training
 from maxk_core.drawing import numerals
 from maxk_core.errors import MaxKError
 from maxk_core.model.native import to_npz
-from maxk_core.model.training import Recipe, Snapshot, snapshots
+from maxk_core.model.training import Recipe, Snapshot, Training
+from maxk_core.scene.scene import Scene
 from maxk_core.ui import controls, own_models, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
@@ -23,17 +24,15 @@ _LABELS = dict(k="Input length k", n="Tokens n", d="Width d", steps="Steps", tra
 
 @dataclass
 class _Run:
-    recipe: Recipe
-    listed: bool = False  # whether it is over, and its model was offered to the Model list
+    training: Training
+    listed: Snapshot | None = None  # the last whose model was offered to the Model list
     problem: str = ""  # why it could not be listed
     snapshots: list[Snapshot] = field(default_factory=list)
 
     def train(self) -> Growing:
-        for snapshot in snapshots(self.recipe):
-            if self.listed:  # another run of the script has taken it for stopped
-                return
+        for snapshot in self.training.snapshots():
             self.snapshots.append(snapshot)
-            done = snapshot.step / max(self.recipe.steps, 1)
+            done = snapshot.step / max(self.training.recipe.steps, 1)
             yield Result(training.curve_table(self.snapshots), done=done)
 
 
@@ -43,10 +42,11 @@ def list_ended_run() -> None:
     Training lasts for one run of the page's script. So any later run, on any page, finds it over.
     """
     run: _Run | None = st.session_state.get("run")
-    if run and run.snapshots and not run.listed:
-        run.listed = True
+    if run and run.snapshots and run.listed is not run.snapshots[-1]:
+        run.listed = run.snapshots[-1]
+        run.problem = ""
         try:
-            own_models.keep(run.snapshots[-1].model)
+            own_models.keep(run.listed.model)
         except MaxKError as error:
             run.problem = f"It is not in the Model list. {error}"
 
@@ -70,18 +70,23 @@ def _form() -> Recipe | None:
     return training.recipe_of(s)
 
 
-def _results(run: _Run) -> None:
-    last = run.snapshots[-1]
-    recipe = run.recipe
-    # The charts describe the run, whatever has been typed into the form since.
-    scene = state.scene().but(
+def _scene_of(recipe: Recipe) -> Scene:
+    """The charts describe a run, whatever has been typed into the form since."""
+    return state.scene().but(
         k=recipe.k,
         n=recipe.n,
         d=recipe.d,
         train_seed=recipe.seed,
-        steps=last.step,
+        steps=recipe.steps,
         inputs=recipe.inputs,
     )
+
+
+def _results(run: _Run) -> None:
+    last = run.snapshots[-1]
+    recipe = run.training.recipe
+    scene = _scene_of(replace(recipe, steps=last.step))
+    frame.job_of(training.CURVE, scene).carry_on()  # Stop may have come just as the run ended
     with controls.row():
         ending = "Trained" if last.step == recipe.steps else "Stopped: kept the model as it was"
         shape = f"k={recipe.k}, n={recipe.n}, d={recipe.d}, {last.model.inputs.phrase}"
@@ -107,24 +112,34 @@ def _results(run: _Run) -> None:
             frame.show(training.TRACKING, scene, table=rows, asked=True)
 
 
-def _train_button(recipe: Recipe) -> None:
+def _train_label() -> str:
     seconds = training.training_seconds(state.settings()) + _TORCH_IMPORT_SECONDS
-    slot = st.empty()
-    if slot.button(f"Train (about {numerals.duration(seconds)})", type="primary", key="train"):
-        slot.button("Training…", disabled=True)
-        # Any click interrupts this script, and the next one lists the run as it stands.
-        st.button("Stop training")
-        run = _Run(recipe)
-        st.session_state["run"] = run
-        scene = state.scene().but(inputs=recipe.inputs)
-        frame.show(training.CURVE, scene, table=run.train, asked=True)
-        st.rerun()
+    return f"Train (about {numerals.duration(seconds)})"
+
+
+def _train(run: _Run) -> None:
+    """Any click ends this run of the script, and the next one lists the model as it stands."""
+    st.session_state["run"] = run
+    scene = _scene_of(run.training.recipe)
+    frame.job_of(training.CURVE, scene).carry_on()
+    frame.show(training.CURVE, scene, table=run.train, asked=True)
+    st.rerun()
 
 
 def draw() -> None:
+    run: _Run | None = st.session_state.get("run")
+    is_unfinished = run and run.snapshots and run.snapshots[-1].step < run.training.recipe.steps
     with errors_shown():
-        if recipe := _form():
-            _train_button(recipe)
-    run = st.session_state.get("run")
+        recipe = _form()
+        buttons = st.empty()
+        with buttons.container(horizontal=True):
+            starts = recipe and st.button(_train_label(), type="primary", key="train")
+            carries_on = is_unfinished and st.button("Carry on")
+        if starts or carries_on:
+            buttons.button("Training…", disabled=True)
+        if recipe and starts:
+            _train(_Run(Training(recipe)))
+        if run and carries_on:
+            _train(run)
     if run and run.snapshots:
         _results(run)

@@ -15,7 +15,8 @@ from maxk_core.exports.captions import listed
 from maxk_core.exports.commands import Remake
 from maxk_core.exports.figures import captioned
 from maxk_core.exports.files import IMAGES, MIME_TYPES, export
-from maxk_core.exports.presets import PRESETS, type_warnings
+from maxk_core.exports.presets import PRESETS
+from maxk_core.exports.proofreading import print_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
 from maxk_core.exports.web import live_page, live_seconds, live_sliders
 from maxk_core.model.zoo import zoo_model
@@ -126,7 +127,7 @@ def export_control(view: View, figure: Figure) -> None:
                     _download(chart.name, suffix, make_live or make, disabled=not make_live)
                 else:
                     _download(chart.name, suffix, make, suffix in IMAGES and not has_browser)
-        warnings = type_warnings(figure, preset) if has_browser else [NO_BROWSER]
+        warnings = print_warnings(figure, preset) if has_browser else [NO_BROWSER]
         for warning in warnings:
             status.warning(plain(warning))
         suffix = st.session_state.get(_FORMAT, "pdf" if has_browser else "html")

@@ -16,6 +16,7 @@ from maxk_core.ui import state, waiting
 from maxk_core.ui.browser.plot import OnClick, Plot
 from maxk_core.ui.results.exporting import export_control
 from maxk_core.ui.text import errors_shown, plain
+from maxk_core.ui.waiting import Job
 
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
@@ -23,7 +24,7 @@ _CONDITIONS = {"last": "Only inputs that end in", "logit": "Logit"}
 
 
 def _fill_in(
-    plot: Plot, chart: Chart, scene: Scene, results: Growing, progress: waiting.Progress
+    results: Growing, job: Job, progress: waiting.Progress, draw: Callable[[pd.DataFrame], None]
 ) -> Result:
     """Draw unfinished results ever less often, and return the whole one."""
     pause = _FIRST_DRAW_SECONDS
@@ -32,12 +33,17 @@ def _fill_in(
         for result in results:
             if result.done == 1:
                 continue
+            job.keep(result)
             progress(result.done)
             if time.monotonic() >= due:
-                plot.draw(chart, scene, chart.figure(result.table, scene))
+                draw(result.table)
                 pause = min(1.5 * pause, _REDRAW_SECONDS)
                 due = time.monotonic() + pause
     return result
+
+
+def job_of(chart: Chart, scene: Scene) -> Job:
+    return Job.of(chart.name, chart.scene(scene), chart.uses)
 
 
 def _conditions(chart: Chart, scene: Scene) -> None:
@@ -67,35 +73,51 @@ def show(
     scene: Scene | None = None,
     *,
     on_click: OnClick | None = None,
+    hint: str = "",
     table: Callable[[], Computed] | None = None,
     fills_in: bool = False,
     asked: bool = False,
 ) -> pd.DataFrame | None:
-    """Draw a chart and return its table; None if it awaits a button or shows an error instead.
+    """Draw a chart and return its whole table; None if it awaits a button, or shows an error.
 
-    `table` replaces the chart's own computation. A chart that `fills_in` may take longer before
-    the visitor is asked. `asked` says that the page has already cleared the time with them.
+    `hint` says what a click does. `table` replaces the chart's own computation. A chart that
+    `fills_in` may take longer before the visitor is asked. `asked` says that the page has already
+    cleared the time with them.
     """
     with st.container(key=f"frame-{chart.name}", gap=None), errors_shown():
         header = st.container(horizontal=True, vertical_alignment="center", wrap=False)
-        header.markdown(f"**{chart.title}**", width="stretch")
-        scene = chart.scene(scene or state.scene())
-        _conditions(chart, scene)
+        header.markdown(f"**{chart.title}**" + (f" &ensp;{hint}" if hint else ""), width="stretch")
+        corner = header.empty()
+        drawn = chart.scene(scene or state.scene())
+        _conditions(chart, drawn)
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
-        if not (asked or waiting.allowed(chart.name, scene, chart.seconds(scene), limit)):
+        if not (asked or waiting.allowed(chart.name, drawn, chart.seconds(drawn), limit)):
             return None
         above = st.container()
-        with waiting.working(st.empty()) as progress:
-            computed = table() if table else chart.table(scene)
-            plot = Plot(f"chart-{chart.name}", on_click)
-            result = _fill_in(plot, chart, scene, growing(computed), progress)
-        view = View(chart, scene, result.table, result.warnings)
+        plot = Plot(f"chart-{chart.name}", on_click)
+
+        def draw(rows: pd.DataFrame) -> None:
+            plot.draw(chart, drawn, chart.figure(rows, drawn))
+
+        job = job_of(chart, drawn)
+        with corner:
+            is_stopped = waiting.stopped(job)
+        if is_stopped:
+            if job.kept:
+                draw(job.kept.table)
+                st.caption(plain(f"This is what was found before the stop. {chart.reading}"))
+            return None
+
+        with waiting.working(corner, job) as progress:
+            computed = table() if table else chart.table(drawn)
+            result = _fill_in(growing(computed), job, progress, draw)
+        view = View(chart, drawn, result.table, result.warnings)
         with above:
             warn(view.warnings)
         figure = view.figure
-        plot.draw(chart, scene, figure)
+        plot.draw(chart, drawn, figure)
         st.caption(plain(view.reading))
-        with header, st.container(width="content"):
+        with corner.container(width="content"):
             export_control(view, figure)
         return view.table
     return None

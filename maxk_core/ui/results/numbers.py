@@ -1,14 +1,16 @@
 """Headline numbers."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.truth.measured import Measured
+from maxk_core.charts.chart import CORE
 from maxk_core.drawing import numerals
 from maxk_core.scene.scene import Scene
 from maxk_core.ui import controls, waiting
-from maxk_core.ui.text import plain
 
 SOFT_ACCURACY = (
     "Soft accuracy is the probability that the model gives to the right answer, on average."
@@ -20,15 +22,28 @@ def _card(label: str, value: str, detail: str, about: str) -> None:
     st.metric(label, value, delta_description=detail, help=about, border=True)
 
 
+def computed(name: str, scenes: Sequence[Scene]) -> bool:
+    """Work out each scene's estimate and truth, unless that awaits a button."""
+    job = waiting.Job.of(name, scenes[-1], (*CORE, "rare"))
+    seconds = sum(scene.overview_seconds for scene in scenes)
+    if not waiting.allowed(name, scenes[-1], seconds) or waiting.stopped(job):
+        return False
+    with waiting.working(st.empty(), job):
+        for scene in scenes:
+            _ = scene.estimate, scene.truth  # which are cached
+    return True
+
+
 def headline(scene: Scene) -> None:
     """Estimate, truth and their difference."""
-    slot = st.empty()
-    with waiting.working(slot):
-        estimate = scene.estimate.value
-        truth = scene.truth
+    estimate = scene.estimate.value
+    truth = scene.truth
     decimals = numerals.digits(truth.value)
     basis = "patched with the truth" if scene.settings.patch else "from the weights alone"
-    gaps = numerals.points(estimate - truth.high), numerals.points(estimate - truth.low)
+    difference, least, most = (
+        numerals.points(estimate - value).removesuffix(" pt")
+        for value in (truth.value, truth.high, truth.low)
+    )
     how = (
         "They were drawn where proved bounds leave doubt, and weighted to match."
         if scene.settings.rare and not truth.exact
@@ -36,27 +51,26 @@ def headline(scene: Scene) -> None:
         "the samples missed."
     )
     span = numerals.between(truth.low, truth.high, decimals)
-    detail = "exact, from every input" if truth.exact else f"95%: {span}"
-    detail += f" · arg-max {numerals.probability(truth.argmax.value)}"
-    with slot.container(horizontal=True, key="headline"):
+    detail = "exact, from every input" if truth.exact else f"95% sure to be {span}"
+    with st.container(horizontal=True, key="headline"):
         _card(
             "Estimate",
             numerals.probability(estimate, max(decimals, numerals.digits(estimate))),
-            plain(f"{scene.settings.method}, {basis}"),
+            basis,
             f"{SOFT_ACCURACY} This is the estimator's prediction of it.",
         )
         _card(
-            "Truth",
+            "Truth, from running it",
             numerals.probability(truth.value, decimals),
             detail,
             f"Measured by running the model on {truth.samples:,} inputs. {how} Arg-max accuracy is "
             f"how often the model's top answer is right: {truth_with_interval(truth.argmax)}.",
         )
         _card(
-            "Difference",
-            numerals.points(estimate - truth.value),
-            "exact" if truth.exact else f"95%: {gaps[0]} to {gaps[1]}",
-            "Estimate minus truth, in percentage points (pt).",
+            "Difference, in percentage points",
+            difference,
+            "exact" if truth.exact else f"95% sure to be {least} to {most}",
+            "Estimate minus truth. Other pages write pt for percentage points.",
         )
 
 
@@ -90,11 +104,15 @@ def scatter_summary(table: pd.DataFrame) -> None:
         rows[method] = {
             "Bias (95%)": bias,
             "Mean absolute error": numerals.points(summary.mean_abs_error, signed=False),
+            "Error for each v": numerals.points(draws["error_per_v"].mean(), signed=False),
             "Correlation": "– (the draws do not differ)" if r is None else f"{r:.3f}",
         }
     st.table(pd.DataFrame(rows))
     noise = numerals.points(table["stderr"].mean(), signed=False)
-    truths = f"Each truth has a standard error of about {noise}, which blurs smaller errors."
+    truths = (
+        f"Each truth is itself off by about {noise}, and by more for each v. These errors "
+        "include that; the Scoreboard's truths are far more precise."
+    )
     st.caption(f"pt is percentage points. {truths if table['stderr'].any() else ''}")
 
 

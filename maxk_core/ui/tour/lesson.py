@@ -17,9 +17,6 @@ from maxk_core.ui.results import frame
 from maxk_core.ui.tour import sandbox
 
 _CHARTS_THAT_FILL_IN = ("scatter", "failure-modes", "surprise")
-_IN_THE_SIDEBAR = dict(
-    model="the model {}", sigma="σ = {:g}", seed="seed {}", method="the method {}"
-)
 _TO_TOP = "document.querySelector('.stMain').scrollTo(0, 0)"
 
 
@@ -62,21 +59,6 @@ def _task(step: Step, scene: Scene) -> None:
                 widgets[name]()
 
 
-def _say_what_is_fixed(step: Step) -> None:
-    """Name the settings that the step overrides, since the sidebar seems to describe the chart."""
-    given = state.settings()
-    shown = step.settings(given)
-    fixed = [
-        phrase.format(getattr(shown, name))
-        for name, phrase in _IN_THE_SIDEBAR.items()
-        if name in step.chart.uses and getattr(given, name) != getattr(shown, name)
-    ]
-    if state.scene().loaded.input_kind != Distinct.name:
-        fixed.append(Distinct.phrase)
-    if fixed:
-        st.caption(f"Whatever the sidebar says, this step uses {', '.join(fixed)}.")
-
-
 def draw(step: Step) -> None:
     with waiting.working(st.empty()):
         scene = step.scene(state.scene())
@@ -84,16 +66,17 @@ def draw(step: Step) -> None:
     with words_side:
         st.markdown(step.introduction(scene))
         st.latex(step.formula)
+        under_the_words = st.empty()  # above the task, so that on a phone that is by its chart
         _task(step, scene)
     with chart_side:
         table = frame.show(step.chart, scene, fills_in=step.chart_name in _CHARTS_THAT_FILL_IN)
         if table is not None and step.finding:
-            side = words_side if step.is_brief(scene) else chart_side
-            finding = side.empty()
+            finding = under_the_words if step.is_brief(scene) else st.empty()
             with waiting.working(finding):
                 found = step.found(table, scene)
             finding.markdown(found)
-        _say_what_is_fixed(step)
+        if state.scene().loaded.input_kind != Distinct.name:
+            st.caption(f"Whatever the other pages use, this step uses {Distinct.phrase}.")
         if "stage" in step.chart.uses:
             sandbox.starting_stage()
         on_show = replace(step.settings(state.settings()), v=scene.settings.v)

@@ -15,17 +15,23 @@ SLIDER_BINS = 20
 
 def _distribution(name: str) -> None:
     text = getattr(state.settings(), name)
+    memory = f"last-typed-{name}"  # which outlasts a look at a ready-made shape
+    if text not in SHAPES:
+        st.session_state[memory] = text
     controls.bound(
         st.selectbox,
         name,
         name.upper(),
         shown=text if text in SHAPES else _TYPED,
-        store=lambda picked: _EXAMPLE if picked == _TYPED else picked,
+        store=lambda picked: st.session_state.get(memory, _EXAMPLE) if picked == _TYPED else picked,
         options=[*SHAPES, _TYPED],
     )
     if text not in SHAPES:
         label = f"Values of {name.upper()}"
-        controls.bound(st.text_input, name, label, place="typed", shown=" ".join(text.split()))
+        shown = " ".join(text.split())
+        controls.bound(
+            st.text_input, name, label, place="typed", shown=shown, label_visibility="collapsed"
+        )
 
 
 def starting_stage() -> None:
@@ -66,6 +72,11 @@ def draw() -> None:
         if s.op == "copies":
             st.caption("Copies are summed by doubling. This is the last of those additions.")
         starting_stage()
+    if s.op in CORRELATED:
+        st.caption(
+            "**Correlation** ties X and Y together in the sampled truth. At 0 they are independent. "
+            "Towards 1, a high X comes with a high Y, and towards −1 with a low one."
+        )
     if drawn is not None:
         with result:
             frame.show(sandbox.RESULT)

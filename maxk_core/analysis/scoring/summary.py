@@ -1,0 +1,116 @@
+"""What the rows of `score` add up to.
+
+A mean is given only where a method answered for every model that it is over. Otherwise a method
+could look better by failing on the hard ones.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+OK = "ok"  # the `status` of a row that has an estimate
+OWN = "own"  # the `family` and the `suite` of a user's own models
+_PRECISE_ENOUGH = 1 / 3  # of the best method's error, for the truths' own
+
+
+def sampling_name(method: str) -> str:
+    """No estimator's name can hold a colon."""
+    return f"sampling: time of {method}"
+
+
+def is_sampling(name: str) -> bool:
+    return name.startswith(sampling_name(""))
+
+
+def mean_error(rows: pd.DataFrame, column: str = "error_per_v") -> float:
+    """NaN unless every row has one."""
+    return float(rows[column].mean(skipna=False))
+
+
+def status_of(rows: pd.DataFrame) -> str:
+    """That of the first row without an estimate, if there is one."""
+    return next((status for status in rows["status"] if status != OK), OK)
+
+
+def ranking(scores: pd.DataFrame) -> list[str]:
+    """The methods by their error for each v. Those that left models unanswered come last."""
+
+    def standing(method: str) -> tuple[int, float]:
+        rows = scores[scores["method"] == method]
+        unanswered = int((rows["status"] != OK).sum())
+        return unanswered, 0 if unanswered else mean_error(rows)
+
+    return sorted(scores["method"].unique(), key=standing)
+
+
+def _three_figures(value: float) -> str:
+    """With at most four decimals."""
+    decimals = 2 - math.floor(math.log10(max(value, 0.01)))
+    return f"{value:.{max(decimals, 0)}f}"
+
+
+def _cell(rows: pd.DataFrame, measure: Callable[[pd.DataFrame], float]) -> str:
+    status = status_of(rows)
+    return _three_figures(measure(rows)) if status == OK else status
+
+
+def _points_for_each_v(rows: pd.DataFrame) -> float:
+    return 100 * mean_error(rows)
+
+
+def _loss_factor(rows: pd.DataFrame) -> float:
+    """The geometric mean of the factor by which the loss is off, be it too high or too low."""
+    return float(np.exp(np.abs(np.log(rows["loss_ratio"])).mean()))
+
+
+def overall(scores: pd.DataFrame) -> pd.DataFrame:
+    """Text for each method, the best first."""
+    table = {}
+    for method in ranking(scores):
+        rows = scores[scores["method"] == method]
+        table[method] = {
+            "For each v (pt)": _cell(rows, _points_for_each_v),
+            "Net (pt)": _cell(rows, lambda rows: 100 * mean_error(rows, "error")),
+            "Loss factor": _cell(rows, _loss_factor),
+            "Time (s)": _three_figures(rows["seconds"].mean()),
+            "Warned": str(rows["warned"].sum()),
+            "Answered": f"{(rows['status'] == OK).sum()} of {len(rows)}",
+        }
+    return pd.DataFrame(table).T
+
+
+def in_detail(scores: pd.DataFrame) -> pd.DataFrame:
+    """The error for each v as text: methods by families, or a user's own models by methods."""
+    is_own = (scores["family"] == OWN).all()
+    table = {}
+    for method in ranking(scores):
+        groups = scores[scores["method"] == method].groupby(
+            "model" if is_own else "family", sort=False
+        )
+        table[method] = {name: _cell(rows, _points_for_each_v) for name, rows in groups}
+    return pd.DataFrame(table) if is_own else pd.DataFrame(table).T
+
+
+def cautions(scores: pd.DataFrame) -> list[str]:
+    """A sentence on each method that left models unanswered, and one if the truths are rough."""
+    sentences = []
+    whole_errors = []
+    for method, rows in scores.groupby("method", sort=False):
+        unanswered = rows[rows["status"] != OK]
+        if unanswered.empty:
+            whole_errors.append(mean_error(rows))
+            continue
+        first = unanswered.iloc[0]
+        sentences.append(
+            f"{method} gave no answer for {len(unanswered)} of {len(rows)} models. "
+            f"For {first['model']}: {first['message']}"
+        )
+    own_error = mean_error(scores, "truth_error_per_v")
+    if own_error > _PRECISE_ENOUGH * min(whole_errors, default=math.inf):
+        sentences.append(
+            f"The truths' own error for each v is {100 * own_error:.2g} pt, which is over a third "
+            "of the best score. So that score may be too high."
+        )
+    return sentences

@@ -1,0 +1,93 @@
+"""score estimators on the standard suite, or on your own models"""
+
+import argparse
+
+import pandas as pd
+
+from maxk_core import __version__, limits
+from maxk_core.analysis.scoring import suite, summary
+from maxk_core.analysis.scoring.scoreboard import TRUTH_SAMPLES, USUAL_METHODS, score
+from maxk_core.analysis.spreadsheet import as_text
+from maxk_core.atomic import check_writable, write_whole
+from maxk_core.cli import options
+from maxk_core.errors import MaxKError
+from maxk_core.estimators.plugins import ORIGINS
+from maxk_core.exports import latex
+from maxk_core.model.weights import Model
+
+_LINE_WIDTH = 110
+_FOR_OWN_MODELS = ("inputs", "samples", "names")
+_KEY = (
+    "Errors are in percentage points (pt), as means over the models. For each v: the sum of\n"
+    "P(v)*|estimate - truth|, which decides the order. Net: |estimate - truth| overall.\n"
+    "Loss factor: how many times too high or too low 1 - estimate typically is."
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    about = "zoo names or checkpoints to score on, in place of the standard suite"
+    parser.add_argument("own_models", nargs="*", metavar="MODEL", help=about)
+    options.add_methods(parser, "paper, refined and those of any --plugin")
+    options.add_settings(parser, ["bins", "inputs"])
+    about = f"inputs run for each MODEL's truth (default {TRUTH_SAMPLES})"
+    parser.add_argument("--samples", metavar="X", help=about)
+    options.add_names(parser)
+    about = "a .csv file gets a row for each method and model; a .tex file gets the summary"
+    options.add_output(parser, about, required=False)
+
+
+def _own_models(args: argparse.Namespace) -> list[Model] | None:
+    if not args.own_models:
+        for name in _FOR_OWN_MODELS:
+            if getattr(args, name) is not None:
+                raise MaxKError(f"--{name} is for your own models. The suite never changes.")
+        return None
+    flags = vars(args)
+    scenes = [
+        options.read_scene(argparse.Namespace(**flags, model=source, sigma="0"))
+        for source in args.own_models
+    ]
+    return [scene.loaded for scene in scenes]
+
+
+def _tables(scores: pd.DataFrame, bins: int) -> dict[str, pd.DataFrame]:
+    """By their titles."""
+    count = scores["model"].nunique()
+    if (scores["suite"] == summary.OWN).all():
+        models, group = f"Your models ({count})", "model"
+    else:
+        models, group = f"Suite {suite.VERSION} ({count} models)", "family"
+    return {
+        f"{models}, b = {bins}, maxk {__version__}": summary.overall(scores),
+        f"Error for each v (pt), by {group}": summary.in_detail(scores),
+    }
+
+
+def _as_csv(scores: pd.DataFrame) -> str:
+    texts = {column: scores[column].map(as_text) for column in ("model", "message")}
+    return scores.assign(**texts).to_csv(index=False, lineterminator="\n")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.output is not None:
+        suffix = limits.one_of(
+            "The file's extension", args.output.suffix[1:].lower(), ("csv", "tex")
+        )
+        check_writable(args.output, overwrite=args.force)
+    settings = options.read_settings(args)
+    methods = options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS])
+    samples = TRUTH_SAMPLES if args.samples is None else settings.samples
+    scores = score(methods, _own_models(args), bins=settings.bins, samples=samples)
+
+    options.warn(summary.cautions(scores))
+    tables = _tables(scores, settings.bins)
+    for title, table in tables.items():
+        print(f"{title}\n{table.to_string(line_width=_LINE_WIDTH)}\n")
+    print(_KEY)
+    if args.output is None:
+        return
+    if suffix == "csv":
+        text = _as_csv(scores)
+    else:
+        text = "\n".join(latex.tabular(table, title) for title, table in tables.items())
+    write_whole(args.output, text.encode(errors="replace"), overwrite=args.force)
