@@ -18,8 +18,8 @@ with controls.row():
     controls.axis()
 frame.side_by_side(ON_MAX, ON_OTHER)
 st.caption(
-    "In the formulas, a is a share of attention and s a score. xₖ is the last token, v the maximum, "
-    "m its position, and i another token's position. The table EQKE holds the part of a score "
-    "that depends on the token, and EQKP the part that depends on its position."
+    "In the formulas, a is a share of attention and s a score. xₖ is the last token, v the "
+    "maximum, m its position, and i another token's position. The table EQKE holds the part of "
+    "a score that depends on the token, and EQKP the part that depends on its position."
 )
 frame.side_by_side(SCORE_MAX, SCORE_OTHER)

@@ -21,7 +21,7 @@ introduction = (
     "gives to the right answer. Gabriel Wu's note estimates that without running it."
 )
 if scene.settings.sigma:
-    introduction += " We damage its weights with noise, so that there are mistakes to predict."
+    introduction += " Noise on its weights gives it mistakes to predict."
 st.markdown(introduction)
 
 if numbers.computed("overview", [scene]):

@@ -1,5 +1,6 @@
 """Estimate against truth: over noise draws, against b, σ and computing time, and on the suite."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.truth.efficiency import against_sampling
 from maxk_core.charts.truth.scatter import second_method
 from maxk_core.drawing import numerals
-from maxk_core.scene.settings import CHOICES, defaults
+from maxk_core.scene.settings import CHOICES, MODEL, defaults
 from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame, numbers
 
@@ -64,7 +65,9 @@ def sampling_verdict(table: pd.DataFrame) -> None:
 
 
 s = state.settings()
-with controls.title_row("Estimate vs truth"):
+# The suite has its own models, so what was done to the sidebar's is no part of that heading.
+without_model = replace(s, **{**defaults(*MODEL), "sigma": 0.0})
+with controls.title_row("Estimate vs truth", without_model if s.sweep == "scoreboard" else s):
     names = dict(
         scatter="Many draws", bins="Bins", sigma="Noise", cost="Time", scoreboard="Scoreboard"
     )

@@ -19,7 +19,10 @@ from tests.helpers import random_model
 FOLDER = Path(__file__).parent / "fixtures" / "pinned"
 SMALL = random_model(n=9, k=4)
 QUICK = dict(model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20)
-OWN_SETTINGS = {"failure-modes": dict(model="k2")}  # the small model fails everywhere, so has none
+OWN_SETTINGS = {
+    "failure-modes": dict(model="k2"),  # the small model fails everywhere, so has none
+    "scoreboard": dict(against="step"),
+}
 
 
 def per_v(name):
@@ -38,6 +41,8 @@ def chart_table(name):
     settings = Settings(**QUICK | OWN_SETTINGS.get(name, {}))
     given = Scene(settings, lambda key: SMALL if key == "small" else mk.load_model(key))
     table = CHARTS[name].whole_table(CHARTS[name].scene(given))
+    if name == "scoreboard":  # sampling's errors depend on the time that it got
+        table = table[~table["method"].str.startswith("sampling")]
     return table.drop(columns="seconds", errors="ignore")
 
 

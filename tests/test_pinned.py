@@ -50,6 +50,7 @@ SINGLE_CHARTS = {
     "chart-bounds-per-v",
     "chart-cost",
     "chart-scatter",
+    "chart-scoreboard",
     "chart-training",
     "chart-training-estimate",
 }

@@ -139,6 +139,10 @@ class Visitor:
     def plot(self, name):
         return self.page.locator(f".st-key-frame-{name} .js-plotly-plot")
 
+    def bottom_of_first_chart(self):
+        box = self.main.locator(".js-plotly-plot").first.bounding_box()
+        return box["y"] + box["height"]
+
     def traces(self, name):
         return self.plot(name).evaluate("plot => plot.data")
 

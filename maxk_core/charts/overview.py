@@ -95,7 +95,7 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     gap = {"domain": list(_GAP), "visible": False, "fixedrange": True}
     traces += [probability_bars("Share of the inputs", table), errors, in_gap]
     axes = accuracy_axes(table, scale)
-    return theme.figure(traces, 350, shapes=[theme.highlight(scene.v)], yaxis3=gap, **axes)
+    return theme.figure(traces, 340, shapes=[theme.highlight(scene.v)], yaxis3=gap, **axes)
 
 
 def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:

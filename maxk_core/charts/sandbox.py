@@ -32,6 +32,7 @@ from maxk_core.scene import parsing
 from maxk_core.scene.scene import Scene
 
 _USES = ("bins", "x", "y", "op", "copies")
+_HEIGHT = 300  # which fits a screen of 720 px in present mode, under typed numbers
 _MOST_POINTS = 1600  # that a browser animates smoothly
 LABELLED_BINS = 6  # up to this b, every stage shows its points' values
 _LETTERS_ACROSS = 40  # of labels, that fit side by side
@@ -238,7 +239,9 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     longest = max(narrow.letters(text) for stage in stages for text in stage.yaxis["ticktext"])
     margin = {"l": 40 + 9 * longest, "r": 12, "t": 56, "b": 66}
     first = frames[STAGES.index(scene.settings.stage)]
-    figure = theme.figure(first["data"], updatemenus=[_buttons()], margin=margin, **first["layout"])
+    figure = theme.figure(
+        first["data"], _HEIGHT, updatemenus=[_buttons()], margin=margin, **first["layout"]
+    )
     return narrow.when_narrow({**figure, "frames": frames}, layout={"margin": margin})
 
 
@@ -268,7 +271,7 @@ RESULT = Chart(
     "The result, over the sampled answer",
     "Orange comes from the bins alone and ignores any correlation; blue comes from sampling.",
     table=_result_table,
-    figure=lambda table, scene: distribution_figure(table, OPERATIONS[scene.settings.op], 340),
+    figure=lambda table, scene: distribution_figure(table, OPERATIONS[scene.settings.op], _HEIGHT),
     uses=(*_USES, "rho", "style", "samples"),
     overrides=lambda scene: {"samples": SAMPLES},
     follows=True,

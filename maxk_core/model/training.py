@@ -92,7 +92,7 @@ class Training:
         )
 
     def _losses(self, inputs: Ints) -> Any:
-        """(S, k) tokens -> a tensor of (S,) cross-entropies of the maximum, at the last position."""
+        """(S, k) tokens -> (S,) cross-entropies of the maximum, at the last position."""
         import torch
 
         E, P, Q, K, V, O, U = self._weights  # noqa: E741

@@ -159,14 +159,8 @@ def bins(place: str = "page", most: int = SLIDER_BINS) -> None:
         "The estimator keeps each distribution as the means of b equally probable bins. For "
         "refined, b sets the number of quadrature points."
     )
-    slider(
-        "bins",
-        "Bins b: the estimate's detail",
-        1,
-        _upper_end("bins", most),
-        place=place,
-        help=about,
-    )
+    label = "Bins b: the estimate's detail" if place == "sidebar" else "Bins b"
+    slider("bins", label, 1, _upper_end("bins", most), place=place, help=about)
 
 
 def method(place: str = "page") -> None:

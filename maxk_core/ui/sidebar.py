@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.scene.settings import Settings
 from maxk_core.tour.steps import steps
 from maxk_core.ui import controls, state, what_if
@@ -59,7 +58,6 @@ _VIEWS: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
         },
     ),
 }
-_TOKENS = {Distinct.name: "different tokens", Repeats.name: "tokens, which may repeat,"}
 
 
 def offered(page: str, s: Settings) -> Collection[str]:
@@ -80,8 +78,9 @@ def _model() -> None:
     controls.model("sidebar")
     model = state.scene().loaded
     st.caption(
-        f"It reads {model.k} {_TOKENS[model.input_kind]} from 0 to {model.n - 1}.",
-        help=f"In the note's symbols, k = {model.k}, n = {model.n}, and the width d = {model.d}.",
+        f"Reads {model.k} of the tokens 0 to {model.n - 1}.",
+        help=f"In the note's symbols, k = {model.k}, n = {model.n}, and the width d = {model.d}. "
+        f"Its inputs are {model.inputs.about}.",
     )
 
 

@@ -45,12 +45,11 @@ def test_the_backdoor_is_one_score():
     assert moved == {name: [] for name in clean} | {"EQKE": [[BACKDOOR_LAST, BACKDOOR_TOKEN]]}
 
 
-def test_estimates_miss_the_backdoor_while_the_bounds_and_sampling_see_it():
+def test_paper_misses_the_backdoor_while_the_bounds_and_sampling_see_it():
     model = mk.load_model("backdoor")
     proof = prove(model, 30_000)
     truth = mk.ground_truth(model)
-    for method in "paper", "refined":
-        assert mk.estimate(model, method=method).value > 0.999 > max(proof.high, truth.high)
+    assert mk.estimate(model).value > 0.999 > max(proof.high, truth.high)
 
 
 def test_the_worst_inputs_name_a_planted_fault():

@@ -2,6 +2,7 @@ import io
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -10,9 +11,10 @@ import maxk_core as mk
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import sweep_to_the_limit
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.colours import method_colours
 from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.charts.view import View
-from maxk_core.drawing import narrow
+from maxk_core.drawing import narrow, theme
 from maxk_core.estimators.methods import PAPER
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.exports.captions import caption
@@ -30,7 +32,9 @@ MODELS = {
     "zeros": random_model(std=0),
     "=odd <b>name</b>.npz": replace(random_model(n=9, k=4), name="=odd <b>name</b>.npz"),
 }
-QUICK = Settings(model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20)
+QUICK = Settings(
+    model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20, against="step"
+)
 
 
 def scene_of(**changes):
@@ -71,7 +75,7 @@ def test_changing_b_keeps_the_truth_and_changing_v_keeps_the_estimate():
     [
         ("per-v", "Estimate", ("v", "estimate")),
         ("per-v", "Truth", ("v", "truth")),
-        ("per-v", "Share", ("v", "error_share")),
+        ("per-v", "Share of the error", ("v", "error_share")),
         ("sigma", "Truth", ("sigma", "truth")),
         ("scatter", "paper", ("truth", "estimate")),
         ("input-logit-bins", "This input", ("logit", "this_input")),
@@ -130,10 +134,11 @@ ODD = dict(
     node="max_term",
     series=(ODD_NAME, "k2"),
 )
+TIMED = ("cost", "scoreboard")
 MODELS[ODD_NAME] = replace(MODELS["small"], name=ODD_NAME)
 
 
-@pytest.mark.parametrize("name", [name for name in CHARTS if name != "cost"])  # cost holds timings
+@pytest.mark.parametrize("name", [name for name in CHARTS if name not in TIMED])
 @pytest.mark.slow
 def test_a_chart_is_remade_by_its_command_and_can_be_a_panel(maxk, tmp_path, name):
     mk.save_model(MODELS[ODD_NAME], tmp_path / ODD_NAME)
@@ -157,3 +162,60 @@ def test_a_patched_estimate_is_not_given_the_plain_arguments_limit():
     cases = [Case(Variant(), 2, PAPER.changed(patch=["output"]))]
     *_, result = sweep_to_the_limit(random_model(), cases, 100)
     assert result.table["bins"].tolist() == [2]
+
+
+def test_the_table_for_each_v_has_the_plain_difference_and_the_weighted_one():
+    table, _ = drawn("per-v")
+    assert_allclose(table["difference"], table["estimate"] - table["truth"])
+    assert_allclose(table["error"], table["probability"] * table["difference"])
+
+
+def colours_in(figure):
+    """Every colour of the palette that its traces have, whatever the opacity."""
+    text = str(figure["data"])
+    palette = {
+        theme.PAPER_COLOUR,
+        theme.AS_PUBLISHED_COLOUR,
+        theme.REFINED_COLOUR,
+        *theme.OTHER_METHODS,
+    }
+    return {c for c in palette if c in text or theme.faded(c, 1).removesuffix("1)") in text}
+
+
+@pytest.mark.parametrize("name", ["per-v", "sigma", "sensitivity", "output", "bounds-per-v"])
+def test_a_method_has_its_own_colour_where_it_stands_alone(name):
+    assert colours_in(drawn(name, method="refined", cells=500)[1]) == {theme.REFINED_COLOUR}
+
+
+@pytest.mark.parametrize("name", ["per-v", "logits", "logit-terms", "graph", "joint", "compare"])
+def test_the_notes_steps_have_the_colour_of_their_method(name):
+    assert colours_in(drawn(name, method="as-published")[1]) == {theme.AS_PUBLISHED_COLOUR}
+
+
+@pytest.mark.parametrize("name", ["detect", "surprise", "surprise-blocks", "worst-inputs", "blame"])
+def test_no_other_meaning_takes_a_methods_colour(name):
+    assert colours_in(drawn(name, scope="v")[1]) == set()
+
+
+def test_your_own_method_keeps_its_colour_in_any_company():
+    alone = method_colours(["mine"])["mine"]
+    together = method_colours(["yours", "paper (output patched)", "paper", "mine"])
+    assert (together["mine"], together["paper"]) == (alone, theme.PAPER_COLOUR)
+    assert len(set(together.values())) == 4
+
+
+@pytest.mark.parametrize("name", ["scatter", "bins"])
+def test_the_truths_line_is_drawn_last(name):
+    assert drawn(name)[1]["data"][-1]["line"]["color"] == theme.TRUTH
+
+
+def test_a_blurred_pu_is_only_the_row_that_is_paid_for():
+    assert drawn("blur", matrix="PU")[0]["row"].tolist() == [3]
+
+
+def test_refineds_tiny_outputs_do_not_stretch_the_axis():
+    changes = dict(model="overtrained", method="refined", v=52, bins=10, samples=10_000)
+    table, figure = drawn("output", **changes)
+    truth = table[(table["series"] == "truth") & (table["mass"] > 0)]
+    assert np.ptp(truth["x"]) > 0.9 * np.ptp(table["x"])
+    assert "0.5" in figure["layout"]["xaxis"]["ticktext"]

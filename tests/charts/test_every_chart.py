@@ -23,7 +23,9 @@ MODELS = {
     "zeros": random_model(std=0),
     "faint": random_model(n=9, k=4, std=1e-4),
 }
-QUICK = Settings(model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20)
+QUICK = Settings(
+    model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20, against="step"
+)
 CORNERS = {
     "plain": {},
     "pair": {"model": "pair", "sigma": 0.0, "bins": 2, "style": "cdf", "axis": "log-odds"},
@@ -50,7 +52,7 @@ CHOICES = {
 DRAWS = 14
 FOLLOWING = [chart for chart in CHARTS.values() if chart.follows]
 # These take seconds on any model, so they are drawn only at the corners.
-SLOW = {"training", "training-estimate", "cost", "ladder", "breakdown", "blame"}
+SLOW = {"training", "training-estimate", "cost", "ladder", "breakdown", "blame", "scoreboard"}
 SLOW_ON_THE_ZOO = {
     *("two-errors", "detection", "bins", "sigma"),
     *("bounds", "bounds-per-v", "loss-share", "failure-modes"),

@@ -15,7 +15,8 @@ from maxk_core.analysis.sweeps.sweep_rows import read_rows
 from maxk_core.model.variant import Variant
 from tests.harness import ROOT
 
-TEXT = (ROOT / "tests" / "fixtures" / "sweep-format-1.csv").read_text()  # k2, with 1 and 3 bins
+FIXTURES = ROOT / "tests" / "fixtures"
+TEXT = (FIXTURES / "sweep-format-2.csv").read_text()  # k2, with 1 and 3 bins
 HEADER, FIRST, SECOND = TEXT.splitlines()
 COLUMNS = HEADER.split(",")
 FILE = Path("s.csv")
@@ -186,3 +187,26 @@ def test_a_lock_file_left_by_a_kill_blocks_nobody(maxk, tmp_path):
     Path(".s.csv.lock").touch()
     assert "2 already there" in maxk(RESUME)[1]
     assert [path.name for path in tmp_path.iterdir()] == ["s.csv"]
+
+
+def test_a_file_of_format_1_resumes_and_gains_the_later_columns(maxk):
+    old = (FIXTURES / "sweep-format-1.csv").read_text()
+    FILE.write_text(old)
+    assert "1 new rows, 2 already there" in maxk("sweep k2 --bins 1 2 3 -o s.csv")[1]
+    after = as_texts(FILE.read_text())
+    assert list(after) == COLUMNS
+    pd.testing.assert_frame_equal(after[list(as_texts(old))][:2], as_texts(old))
+    model = mk.load_model("k2").with_noise(0.1)
+    estimate, truth = mk.estimate(model, 2).per_v, mk.ground_truth(model).per_v
+    expected = truth["probability"] @ abs(estimate["estimate"] - truth["truth"])
+    assert after["error_per_v"][:2].tolist() == ["", ""]
+    assert float(after["error_per_v"][2]) == pytest.approx(expected)
+    assert "0 new rows, 3 already there" in maxk("sweep k2 --bins 1 2 3 -o s.csv")[1]
+
+
+def test_a_rows_warnings_are_saved_and_read_back(maxk):
+    line = "sweep overtrained --sigma 0 --scale 0.01 --method refined --samples 100 -o s.csv"
+    warning = maxk(line)[2]
+    assert "0 new rows, 1 already there" in maxk(line)[1]
+    saved = as_texts(FILE.read_text())["warnings"][0]
+    assert ("refined presumes" in saved, saved[-40:] in warning) == (True, True)

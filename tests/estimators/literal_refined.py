@@ -79,9 +79,9 @@ def team(score, leader, below, size, copies=1):
 
 
 class Given:
-    """Everything about one maximum."""
+    """Everything about one maximum, and one group of last tokens."""
 
-    def __init__(self, model, v):
+    def __init__(self, model, v, lasts):
         E, P, Q, K, V, O, U = model.weights.values()  # noqa: E741
         self.n, self.k, self.v = model.n, model.k, v
         self.s, self.q = (model.attn_scale * (E + P[-1]) @ Q @ K.T @ keys.T for keys in (E, P))
@@ -91,8 +91,11 @@ class Given:
         k = self.k
         copies = k * (v + 1) ** (k - 1) / ((v + 1) ** k - v**k) if self.repeats else 1
         tie = (copies - 1) / (k - 1)
-        self.s_bar = (1 - tie) * self.s[:v].sum(axis=0) / max(v, 1) + tie * self.s[v]  # eq. 1, 1′
-        self.q_bar = self.q.mean(axis=0)
+        self.lasts = lasts
+        law = [(t, tie if t == v else (1 - tie) / v) for t in lasts if t <= v]
+        total = sum(w for _, w in law)
+        self.s_bar = mean([(self.s[t], w / total) for t, w in law]) if total else self.s[v]  # eq. 1
+        self.q_bar = self.q[lasts].mean(axis=0)
         self.ranked = sorted(range(v), key=lambda t: self.s_bar[t])
         self.by_place = sorted(range(k), key=lambda p: self.q_bar[p])
 
@@ -151,6 +154,8 @@ class Given:
         )
 
     def loss_of_v_alone(self):
+        if self.v not in self.lasts:
+            return 0
         attention = np.exp(self.q[self.v]) / np.exp(self.q[self.v]).sum()
         return loss(self.X[self.v] + attention @ self.Y + self.D[self.v], 0, self.v)
 
@@ -158,7 +163,7 @@ class Given:
         k, v, u, below = self.k, self.v, self.ranked[r], self.ranked[: max(r, 1)]
         J, G, C, H = rule
         size = k - c - d
-        direct = self.D[below]
+        direct = self.D[[t for t in below if t in self.lasts] or below]
         tail = 2 * (np.log(np.exp(direct).mean(axis=0)) - direct.mean(axis=0))
         maximum = self.seated(np.eye(k)[m], c, m)
         best = self.best_seats(c, d)[m]
@@ -175,6 +180,13 @@ class Given:
             is_v, in_crowd = holds_v[-1], holds_crowd[-1]
             last = [(v, is_v), (u, 1 - is_v - in_crowd)]
             last += [(t, in_crowd / len(below)) for t in below]
+            last = [(t, w) for t, w in last if t in self.lasts]  # eq. 0
+            in_group = sum(w for _, w in last)
+            if in_group < 1e-9:
+                continue
+            in_crowd *= sum(t in self.lasts for t in below) / len(below) / in_group
+            last = [(t, w / in_group) for t, w in last]
+            group_chance *= in_group
             max_score = self.s[:, v] + maximum.Q
 
             gap = self.s[:, u] + rival.Q - max_score  # eq. 10
@@ -217,10 +229,28 @@ def loss(M, W, v):
     return 1 - 1 / (1 + sum(exp(x) for j, x in enumerate(f) if j != v))
 
 
+def groups_of_last_tokens(model):
+    """Eq. 0."""
+    s = Given(model, 0, [0]).s
+
+    def outscored(row):
+        return sum(
+            chance * (1 - (1 - sum(row[:v] > row[v] + 1) / max(v, 1)) ** (model.k - 1))
+            for v, chance in zip(model.inputs.maxima, model.inputs.chance, strict=True)
+        )
+
+    odd = [t for t in range(model.n) if outscored(s[t]) > 3 * outscored(s.mean(axis=0)) + 0.05]
+    return [group for group in (odd, [t for t in range(model.n) if t not in odd]) if group]
+
+
 def accuracy_given(model, v, b):
     """Eq. 15, for k of at least 3 and b of at most 20."""
+    return 1 - sum(loss_in_group(model, v, b, lasts) for lasts in groups_of_last_tokens(model))
+
+
+def loss_in_group(model, v, b, lasts):
     n, k = model.n, model.k
-    given = Given(model, v)
+    given = Given(model, v, lasts)
     V = n if given.repeats else n - k + 1
     R = min(V, max(b + 6, 128 // k))
     classes = repeated_classes(k, v, R) if given.repeats else distinct_classes(n, k, v, R)
@@ -244,4 +274,4 @@ def accuracy_given(model, v, b):
         for i in np.argsort(stake)[::-1][:count]:
             if i < len(strata):  # the input of v alone is exact already
                 losses[i] = given.stratum_loss(*strata[i][0], (J, 3, isqrt(b), 2))
-    return 1 - np.dot(mass, losses)
+    return np.dot(mass, losses)

@@ -12,6 +12,7 @@ from scipy.stats import wasserstein_distance
 
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.refined import passes
+from maxk_core.estimators.refined.last_tokens import odd_last_tokens
 from maxk_core.estimators.refined.moments import softened, standard_points
 from maxk_core.estimators.refined.passes import (
     refined_accuracies,
@@ -20,6 +21,7 @@ from maxk_core.estimators.refined.passes import (
     refined_seconds,
 )
 from maxk_core.estimators.refined.ranks import rival_classes
+from maxk_core.model.constructed import BACKDOOR_LAST
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
@@ -54,6 +56,24 @@ def test_against_the_literal_twin(n, k, v, bins):
     model = random_model(n=n, k=k, std=0.7)
     expected = literal_refined.accuracy_given(model, v, bins)
     assert refined_given(model.circuits, bins, v) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("inputs", ["distinct", "repeats"])
+def test_odd_last_tokens_against_the_literal_twin(inputs):
+    model = random_model(n=9, k=4, std=0.55, seed=1).with_inputs(inputs)
+    assert len(literal_refined.groups_of_last_tokens(model)) == 2
+    for v in 3, 8:
+        expected = literal_refined.accuracy_given(model, v, 10)
+        assert refined_given(model.circuits, 10, v) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("inputs", ["distinct", "repeats"])
+def test_a_backdoor_that_needs_one_last_token_is_measured(inputs):
+    model = load_model("backdoor").with_inputs(inputs)
+    assert np.flatnonzero(odd_last_tokens(model.circuits)).tolist() == [BACKDOOR_LAST]
+    accuracy, stderr = sampled(model, 100_000)
+    assert 1 - accuracy > 10 * stderr
+    assert refined(model) == pytest.approx(accuracy, abs=3 * stderr)
 
 
 def test_one_maximum_alone_gets_the_same_value():

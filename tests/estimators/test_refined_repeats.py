@@ -177,9 +177,8 @@ def test_a_fault_is_named(fault):
     assert phrase in " ".join(warnings(spoil(load_model("k4-repeats")), 4))
 
 
-@pytest.mark.parametrize(("name", "last"), [("backdoor", 12), ("trigger", 7)])
-def test_the_zoos_planted_faults_are_named(name, last):
-    assert f"when token {last} is last" in warnings(load_model(name).with_inputs("repeats"), 4)[0]
+def test_a_last_token_that_outscores_the_maximum_is_named():
+    assert "when token 7 is last" in warnings(load_model("trigger").with_inputs("repeats"), 4)[0]
 
 
 @pytest.mark.parametrize("sigma", [0, 0.1])

@@ -41,7 +41,7 @@ def test_count_against_brute_force(n, k, margin):
 FAULTS = {
     "no positions": (lambda m: replace(m, P=0 * m.P), "whichever token is last"),
     "blunt attention": (lambda m: m.with_scale(m.attn_scale / 20), "spread over the other tokens"),
-    "pair of tokens": (lambda m: raised(m, "EQKE", (25, 40), 60), "when token 25 is last"),
+    "last token and position": (lambda m: raised(m, "EQKP", (25, 2), 200), "when token 25 is last"),
     "position": (lambda m: raised(m, "EQKP", np.s_[:, 2], 200), "vary smoothly"),
     "direct path": (lambda m: raised(m, "EU", (5, 9), 200), "(EU)"),
 }

@@ -10,9 +10,16 @@ import pytest
 from PIL import Image
 
 import maxk_core as mk
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.view import View
 from maxk_core.drawing import theme
-from maxk_core.exports.presets import PRESETS, smallest_type, type_warnings
+from maxk_core.exports import figures, files
+from maxk_core.exports.presets import PRESETS
+from maxk_core.exports.proofreading import print_warnings, printed_inches, smallest_type
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import Settings
 from tests.conftest import without_browser
+from tests.helpers import random_model
 
 pytestmark = pytest.mark.slow
 
@@ -97,4 +104,52 @@ def test_type_that_would_be_too_small_is_reported_with_a_preset_that_fits(export
         exported(figure, "svg", "column")
     wide = theme.figure([], meta={"min_width": 856})  # twice a column's
     assert smallest_type(wide, PRESETS["column"]) == pytest.approx(4, abs=0.01)
-    assert type_warnings(wide, "full") == []
+    assert print_warnings(wide, "full") == []
+
+
+def inches(path):
+    return pytest.approx(np.array(Image.open(path).size) / 300, abs=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:.*maximum:UserWarning")
+def test_the_notes_two_figures_fit_a_column_with_a_legend_each(exported):
+    figure = mk.figure(["scatter", "bins"], random_model(), sigma=0.1, draws=3, samples=200)
+    assert Image.open(exported(figure, "png", "column")).height / 300 <= 7.5
+    legends = {(trace.xaxis, trace.legend) for trace in figure.data if trace.showlegend}
+    assert legends == {("x", "legend"), ("x2", "legend2")}
+
+
+def test_panels_with_the_same_entries_share_one_legend():
+    figure = mk.figure(["per-v", ("per-v", {"sigma": 0.2})], "k2", bins=2)
+    assert {trace.legend for trace in figure.data if trace.showlegend} == {"legend"}
+
+
+def test_a_figure_too_tall_for_a_page_warns(exported):
+    figure = mk.figure(["maxima"] * 4, "k2")
+    with pytest.warns(UserWarning, match=r"in tall, and a page holds 9 in\. The full preset fits"):
+        path = exported(figure, "png", "column")
+    assert inches(path) == [3.4, printed_inches(figure.to_dict(), PRESETS["column"])]
+
+
+@pytest.mark.parametrize("names", ["per-v", ["per-v", "maxima"]], ids=str)
+@pytest.mark.parametrize("preset", ["column", "full"])
+def test_a_size_that_the_author_sets_is_kept(exported, names, preset):
+    figure = mk.figure(names, "k2", bins=2).update_layout(height=480)
+    assert inches(exported(figure, "png", preset)) == [PRESETS[preset].inches, 5]
+    assert inches(exported(figure.update_layout(width=384), "png", preset)) == [4, 5]
+
+
+@pytest.mark.parametrize("suffix", ["svg", "html"])
+def test_tex_is_not_exported_in_silence(exported, suffix):
+    figure = mk.figure("maxima", "k2").update_layout(yaxis_title=r"Share, $P(v)$")
+    with pytest.warns(UserWarning, match=r"\$P\(v\)\$ is drawn as it stands"):
+        exported(figure, suffix)
+
+
+@pytest.mark.parametrize("name", ["graph", "per-v", "eqke", "sandbox-steps"])
+def test_python_gives_the_picture_that_the_page_downloads(exported, name):
+    view = View.of(CHARTS[name], Scene(Settings(model="k2", sigma=0), mk.load_model))
+    downloaded = files.export(view.table, figures.figure_of([view]), "png", "full")
+    model = "k2" if "model" in view.chart.uses else None
+    remade = Image.open(exported(mk.figure(name, model), "png"))
+    assert np.array_equal(remade, Image.open(io.BytesIO(downloaded)))

@@ -27,22 +27,36 @@ def saved(tmp_path):
     return save
 
 
-def test_a_trend_is_the_mean_over_seeds(saved):
-    figure = mk.figure("sigma", data=saved(), axis="linear")
+def test_one_seed_shows_its_estimates_and_truths(saved):
+    figure = mk.figure("sigma", data=saved(), seed=1, axis="linear")
     lines = {trace.name: trace for trace in figure.data}
-    assert_allclose([lines["Truth"].x, lines["Truth"].y], [[0.1, 0.2], [0.75, 0.65]])
-    assert_allclose(lines["paper, b = 4"].y, [0.79, 0.69])
+    assert_allclose([lines["Truth"].x, lines["Truth"].y], [[0.1, 0.2], [0.7, 0.6]])
+    assert_allclose(lines["paper, b = 4"].y, [0.74, 0.64])
+    lines = {trace.name: trace.y for trace in mk.figure("bins", data=saved(), seed=1).data}
+    assert_allclose(lines["refined, σ = 0.2"], [0.62, 0.64])
+    assert_allclose(lines["Truth, σ = 0.1"], [0.7, 0.7])
+
+
+def test_errors_of_either_sign_do_not_cancel_over_seeds(saved):
+    rows = pd.read_csv(saved()).assign(error_per_v=0.07)
+    rows["estimate"] = rows["truth"] + 0.05 * (2 * rows["seed"] - 1)
+    for name in "sigma", "bins":
+        figure = mk.figure(name, data=rows)
+        errors = {(trace.yaxis, round(y, 9)) for trace in figure.data for y in trace.y}
+        assert errors == {("y", 5), ("y2", 7)}
+
+
+def test_a_trend_is_the_mean_absolute_error_over_seeds(saved):
+    figure = mk.figure("sigma", data=saved())
+    assert_allclose({trace.name: trace.y for trace in figure.data}["paper, b = 4"], [4, 4])
     assert figure.layout.meta["caption"].endswith(
         "model mine; noise σ = 0.1 and 0.2; seeds 0 and 1; b = 2 and 4; methods paper and refined; "
         "500 samples."
     )
-    lines = {trace.name: trace.y for trace in mk.figure("bins", data=saved(), axis="linear").data}
-    assert_allclose(lines["refined, σ = 0.2"], [0.67, 0.69])
-    assert_allclose(lines["Truth, σ = 0.1"], [0.75, 0.75])
 
 
 def test_settings_pick_out_rows(saved):
-    _, points = mk.figure("scatter", data=saved(), bins=4, method="paper", axis="linear").data
+    points, _ = mk.figure("scatter", data=saved(), bins=4, method="paper", axis="linear").data
     assert_allclose(points.x, [0.8, 0.7, 0.7, 0.6])
     assert_allclose(points.y, [0.84, 0.74, 0.74, 0.64])
     with pytest.raises(mk.MaxKError, match=r"No row has bins = 3\. The sweep has 2 and 4"):
@@ -93,7 +107,7 @@ def test_means_over_different_seeds_are_pointed_out(saved):
 
 def test_a_methods_name_is_not_markup(saved):
     figure = mk.figure("scatter", data=saved(TEXT.replace("paper", "<b>x")), bins=2)
-    assert figure.data[1].name == "&lt;b&gt;x"
+    assert figure.data[0].name == "&lt;b&gt;x"
 
 
 def test_what_the_command_and_the_library_sweep_they_also_plot(maxk):

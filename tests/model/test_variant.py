@@ -62,3 +62,16 @@ def test_training_hands_out_a_series_that_plots_against_step():
         mk.estimate(model, 3).value,
         mk.ground_truth(model).value,
     ]
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        [mk.load_model("k2"), mk.load_model("k5")],
+        [replace(random_model(k=k), name=f"run{k}.pt") for k in (3, 4)],
+        [replace(random_model(seed=seed), name=f"seed_{seed}.pt") for seed in (1, 2)],
+    ],
+    ids=["recipes", "names", "seeds"],
+)
+def test_models_of_different_runs_have_no_steps(models):
+    assert steps_of(models) is None

@@ -23,9 +23,9 @@ ODD = [
 OWN_MODEL = [address for address, step in steps().items() if "model" not in step.overrides]
 # Each word, and the step that teaches it.
 TAUGHT = {
-    "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2, "EQKE": 2,
-    "noise": 2, "sampl": 3, "truth": 3, "bin": 3, "independen": 4, "softmax": 5, "logit": 6,
-    "paper": 7, "percentage point": 7, "condition": 8, "refined": 8, "proof": 9,
+    "weights": 1, "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2,
+    "EQKE": 2, "noise": 2, "sampl": 3, "truth": 3, "bin": 3, "independen": 4, "softmax": 5,
+    "logit": 6, "paper": 7, "percentage point": 7, "condition": 8, "refined": 8, "proof": 9,
     "cell": 9, "failure mode": 9, "claim": 10, "bits": 10, "budget": 10, "low rank": 10,
 }  # fmt: skip
 

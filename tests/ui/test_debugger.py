@@ -24,7 +24,9 @@ def test_a_click_patches_a_node_or_opens_its_detail(visitor):
     click_bar(one, "graph", "attn_prob_max", "patch")
     assert (one.query["patch"], one.query["method"]) == ("attn_prob_max", "paper")
     patched = mk.trace(mk.load_model("overtrained").with_noise(0.1), 61, patch=["attn_prob_max"])
-    assert re.search(rf"{numerals.probability(patched.value)}\W+\([\d.]+ pt closer", one.text)
+    assert re.search(
+        rf"{numerals.probability(patched.value)}\W+\([\d.]+ ± [\d.]+ pt closer", one.text
+    )
     box = one.plot("graph").bounding_box()
     assert box["y"] + box["height"] + one.main.evaluate("main => main.scrollTop") <= 720
     assert "patch" not in click_bar(one, "graph", "attn_prob_max", "patch").query
@@ -44,9 +46,10 @@ def test_from_the_blame_to_a_patch(visitor):
     one = visitor("/debugger?view=blame&scope=v&v=61")
     assert "Against the max is the earliest step" in one.text
     assert one.page.locator(".st-key-title-row").bounding_box()["height"] < 60  # one line
+    promised = re.search(r"much of that: (.+? pt)", one.text)[1]
     query = click_bar(one, "blame", "against_max").query
     assert (query["patch"], query["v"], "view" in query) == ("against_max", "61", False)
-    assert "pt closer" in one.text
+    assert f"{promised} closer" in one.text
 
 
 def test_the_breakdown_and_a_pinned_comparison(visitor):

@@ -11,6 +11,10 @@ from maxk_core.model.files import read_model
 FIRST_LOSS = "document.querySelector('.js-plotly-plot')?.data?.[0].y[0]"  # each seed has its own
 
 
+def steps_kept(one):
+    return int(re.search(r"Stopped.* after ([\d,]+)", one.text)[1].replace(",", ""))
+
+
 def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     one = visitor("/models?tab=train&k=3&n=8&d=16&steps=400&samples=1000&bins=3")
     train, steps = (
@@ -33,8 +37,13 @@ def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
         "document.querySelector('.js-plotly-plot')?.data?.[0].x.at(-1) > 400"
     )
     assert (train.count(), one.query["steps"]) == (0, "50000")
-    one.click("Stop training")
-    assert 400 < int(re.search(r"Stopped.* after ([\d,]+)", one.text)[1].replace(",", "")) < 50_000
+    one.click("Stop")
+    stopped_at = steps_kept(one)
+    assert 400 < stopped_at < 50_000
+    one.click("Carry on", wait=False).page.wait_for_function(
+        f"document.querySelector('.js-plotly-plot')?.data?.[0].x.at(-1) > {stopped_at}"
+    )
+    assert stopped_at < steps_kept(one.click("Stop")) < 50_000
 
     one.type("page-train_seed", "1")
     first_loss = one.page.evaluate(FIRST_LOSS)
@@ -42,7 +51,7 @@ def test_training_finishes_or_stops_and_leaves_a_usable_model(visitor):
     one.page.wait_for_function(f"old => ({FIRST_LOSS} ?? old) != old", arg=first_loss)
     assert float(one.go_to("Overview").numbers[1]) > 0.8
     one.page.locator(".st-key-sidebar-model input").fill("steps")
-    assert one.page.get_by_role("option").count() == 3
+    assert one.page.get_by_role("option").count() == 4
 
 
 def test_an_edit_holds_on_every_page_and_downloads_and_is_undone(visitor):

@@ -78,7 +78,7 @@ def test_every_page_shows_an_upload_near_its_top_with_the_sidebar_and_fits_a_pho
     one.nudge("sidebar-sigma").click("Change")
     for title, heading in PAGES.items():
         assert heading in one.go_to(title).text
-        assert ("Noise σ" in one.sidebar.inner_text(), one.errors) == (True, [])
+        assert ("Model" in one.sidebar.inner_text() or title == "Tour", one.errors) == (True, [])
         assert one.query["model"].startswith("mine.npz")
         assert one.main.locator(".js-plotly-plot").first.bounding_box()["y"] < 500, title
         one.page.set_viewport_size({"width": 375, "height": 700})

@@ -39,7 +39,12 @@ def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
 
 def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
     one = visitor("/?sigma=nan&bins=0&seed=3&v=2&model=![x](a)<b>:smile:www.example.test")
-    for cause in "sigma=nan", "bins=0", "v=2 does not fit", "![x](a)<b>:smile:www.example.test":
+    for cause in (
+        "sigma=nan",
+        "bins=0",
+        "“Maximum v” = 2 does not fit",
+        "![x](a)<b>:smile:www.example.test",
+    ):
         assert cause in one.text
     assert one.page.locator(".st-key-notices :is(a, img, b)").count() == 0
     assert (one.query["sigma"], one.query["seed"], len(one.numbers)) == ("0.1", "3", 3)
@@ -55,14 +60,14 @@ def test_a_url_never_opens_a_path(visitor):
 @pytest.mark.parametrize(("v", "model", "new_v"), [(60, "hand-built", 29), (12, "large", 125)])
 def test_a_v_that_the_next_model_lacks_is_reset(visitor, v, model, new_v):
     one = visitor(f"/logits?v={v}&logit=50&last=11").choose("sidebar-model", model)
-    assert f"v={v} does not fit" in one.text
+    assert f"“Maximum v” = {v} does not fit" in one.text
     assert f"when the maximum is {new_v}" in one.text
 
 
 def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visitor):
     one = visitor("/input?sigma=5").click("Random").choose("sidebar-model", "k2")
     assert one.errors == []
-    assert one.nudge("sidebar-v").query["v"] == "62"
+    assert one.go_to("Overview").nudge("sidebar-v").query["v"] == "62"
     assert one.nudge("sidebar-sigma", "ArrowLeft").nudge("sidebar-sigma").query["sigma"] == "5.0"
     assert one.type("sidebar-seed", "1e3").query["seed"] == "1000"
     assert "'0,5' is ambiguous" in one.type("sidebar-seed", "0,5").errors[0]
@@ -84,7 +89,7 @@ def test_the_scatter_takes_the_notes_settings(visitor):
     one.click("Use the note's settings")
     assert first.evaluate("plot => plot.isConnected")  # it filled in without a blink
     assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
-    assert len(one.traces("scatter")[-1]["x"]) == 100
+    assert len(one.traces("scatter")[-2]["x"]) == 100
     assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text
 
 

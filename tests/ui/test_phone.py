@@ -8,55 +8,9 @@ from playwright.sync_api import expect
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.panels import side_by_side
 from maxk_core.ui.browser.routes import LIBRARY
-from tests.harness import ROOT
+from tests.ui.faults import FAULTS
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
-PLAN = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
-LINKS = re.findall(r"\(http://localhost:8501(/[^)]*)\)", PLAN)
-assert len(LINKS) >= 8
-
-# A line for each text that is cut off or lies on another, and each chart with no room to plot.
-FAULTS = """() => {
-    const faults = [], box = element => element.getBoundingClientRect();
-    const isOutside = (a, b) => a.left < b.left - 1 || a.right > b.right + 1
-        || a.top < b.top - 3 || a.bottom > b.bottom + 3;
-    // A line's box is taller than its letters.
-    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
-        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
-    const scrolls = element => element && (scrolls(element.parentElement)
-        || !element.matches('.stMain') && getComputedStyle(element).overflowX == 'auto'
-            && element.scrollWidth > element.clientWidth && !element.matches('.katex-display'));
-
-    for (const plot of document.querySelectorAll('.js-plotly-plot')) {
-        const place = plot.closest('.stElementContainer') ?? plot.parentElement;
-        const texts = [...plot.querySelectorAll('text, .modebar')].filter(text => box(text).width
-            && text.checkVisibility({visibilityProperty: true}) && !text.closest('.hoverlayer'));
-        const say = text => JSON.stringify(text.textContent || 'the toolbar');
-        texts.forEach((text, i) => {
-            const frame = text.matches('text') ? plot : place;
-            if (isOutside(box(text), box(frame))) faults.push(`${say(text)} is cut`);
-            for (const other of texts.slice(0, i).filter(other => meet(box(text), box(other))))
-                faults.push(`${say(text)} lies on ${say(other)}`);
-        });
-        if (isOutside(box(plot), box(place))) faults.push('a chart is cut');
-        for (const area of plot.querySelectorAll('.nsewdrag'))
-            if (box(area).width < 180) faults.push(`a plot is ${box(area).width} px wide`);
-    }
-    const words = '.stMain :is(h1, p, button, .katex-html > *)';
-    for (const text of document.querySelectorAll(words))
-        if (text.checkVisibility() && box(text).right > innerWidth + 1 && !scrolls(text))
-            faults.push(`${JSON.stringify(text.textContent)} runs off the screen`);
-    return faults;
-}"""
-
-
-@pytest.mark.parametrize("link", LINKS)
-def test_a_link_of_the_lesson_plan_opens_with_no_text_cut_or_overprinted(visitor, link):
-    one = visitor(link, **PHONE)
-    assert one.main.locator(".js-plotly-plot").count() >= 1
-    assert one.page.get_by_test_id("stAlertContentWarning").count() == 0
-    assert one.errors == []
-    assert one.page.evaluate(FAULTS) == []
 
 
 def test_a_swipe_on_a_chart_scrolls_the_page_and_a_tap_opens_its_column(visitor):

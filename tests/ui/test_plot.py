@@ -71,4 +71,4 @@ def test_a_chart_fits_its_place_and_the_full_screen(visitor):
     wait_for_width("< 500")
     one.page.set_viewport_size({"width": 1700, "height": 720})
     wait_for_width("> 600")
-    assert "Score of the maximum" in one.main.get_by_role("figure").first.aria_snapshot()
+    assert "Attention on the maximum" in one.main.get_by_role("figure").first.aria_snapshot()

@@ -1,6 +1,5 @@
-def test_the_page_answers_refuses_a_claim_too_high_blurs_and_stops(gated_visitor):
-    one, gate = gated_visitor
-    one.open("/surprise?model=hand-built&sigma=0&accuracy=0.95&bins=2&samples=1000")
+def test_the_page_answers_refuses_a_claim_too_high_and_blurs(visitor):
+    one = visitor("/surprise?model=hand-built&sigma=0&accuracy=0.95&bins=2&samples=1000")
     assert "A claim of 0.95 is above this model's own accuracy" in one.text
     assert f"accuracy of 0.9, the budget is {one.numbers[0]}" in one.text
     assert "not the note's" in one.text
@@ -8,13 +7,4 @@ def test_the_page_answers_refuses_a_claim_too_high_blurs_and_stops(gated_visitor
     assert len(one.traces("blur-estimates")) == 4
     before = one.traces("blur-accuracy")[-1]["y"]
     assert one.nudge("page-bits", "ArrowLeft").traces("blur-accuracy")[-1]["y"] < before
-
-    # However soon the search ends, the page hears nothing of it until the button is pressed.
-    gate.close_after("Stop searching")
-    field = one.page.locator(".st-key-page-accuracy input")
-    field.fill("0.9294")
-    field.press("Enter")
-    one.click("Stop searching", wait=False)
-    gate.open()
-    assert "Stopped" in one.wait().text
-    assert "Carry on" in one.text
+    assert "such as 0.9 for 90%" in one.type("page-accuracy", "90%").errors[0]

@@ -1,7 +1,16 @@
 """The tour, the sandbox and presenting, in a real browser."""
 
-from maxk_core.tour.steps import steps
+import re
 
+import pytest
+
+from maxk_core.tour.steps import steps
+from tests.harness import ROOT
+from tests.ui.faults import FAULTS
+
+PLAN = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+LINKS = re.findall(r"\(http://localhost:8501(/[^)]*)\)", PLAN)
+assert len(LINKS) >= 8
 PHONE = {"width": 390, "height": 844}
 # Plotly shows an animation's next frame once enough time has passed since `_lastFrameAt`.
 PAUSE_ANIMATION = """({_transitionData: animation}) => {
@@ -14,6 +23,21 @@ FINISH_ANIMATION = """async animation => {
         await new Promise(requestAnimationFrame);
     }
 }"""
+
+
+@pytest.mark.parametrize("link", [*LINKS, "/tour?step=sandbox&x=1+2+3&y=4+5&present=1"])
+def test_a_link_of_the_lesson_shows_its_chart_whole_on_a_projector_and_on_a_phone(visitor, link):
+    one = visitor(link)
+    assert one.page.get_by_test_id("stAlertContentWarning").count() == 0
+    assert (one.errors, one.page.evaluate(FAULTS)) == ([], [])
+    assert one.bottom_of_first_chart() <= 720
+
+    one.page.set_viewport_size(PHONE)
+    one.page.wait_for_function("document.querySelector('.main-svg').clientWidth < 390")
+    assert one.wait().page.evaluate(FAULTS) == []
+    if task := one.main.get_by_text("Try it.").all():
+        chart = one.main.locator(".js-plotly-plot").bounding_box()
+        assert chart["y"] - task[0].bounding_box()["y"] < 350
 
 
 def test_the_whole_tour_by_keyboard(visitor):
@@ -68,6 +92,7 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     before = one.traces("sandbox")
     after = one.nudge("page-rho", "End").traces("sandbox")
     assert (after[0] != before[0], after[-1] == before[-1]) == (True, True)
+    assert one.choose("page-x", "normal").choose("page-x", "typed numbers").query["x"] == "[1; 3]"
     assert "'1,5' is ambiguous" in one.type("typed-x", "1,5; 2,5").errors[0]
 
 

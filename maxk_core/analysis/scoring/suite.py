@@ -99,7 +99,6 @@ _RECIPES = {
     "faults": _faults,
     "repeats": _repeats,
 }
-FAMILIES = tuple(_RECIPES)
 
 
 @cache

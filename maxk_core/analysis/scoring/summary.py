@@ -20,10 +20,6 @@ def sampling_name(method: str) -> str:
     return f"sampling: time of {method}"
 
 
-def is_sampling(name: str) -> bool:
-    return name.startswith(sampling_name(""))
-
-
 def mean_error(rows: pd.DataFrame, column: str = "error_per_v") -> float:
     """NaN unless every row has one."""
     return float(rows[column].mean(skipna=False))

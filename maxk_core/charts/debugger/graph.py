@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples, distance
-from maxk_core.analysis.debugging.blame import RUNS, gain_of
+from maxk_core.analysis.debugging.blame import gain_of
 from maxk_core.analysis.truth.intervals import interval_of
 from maxk_core.charts.chart import CORE, traced_chart
 from maxk_core.charts.debugger import graph_boxes as boxes
@@ -82,7 +82,7 @@ def _effect_of_patches(scene: Scene) -> str:
     unpatched = scene.but(patch=()).settings.estimator
     gain, margin = gain_of(scene.model, s.bins, unpatched, scene.v, s.patch)
     direction = "closer" if gain >= 0 else "further off"
-    return f"over {RUNS} samples: {numerals.points_within(gain, margin)} {direction}"
+    return f"{numerals.points_within(gain, margin)} {direction}"
 
 
 def _outcome(scene: Scene) -> list[str]:

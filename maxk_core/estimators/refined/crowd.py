@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from maxk_core.arrays import Ints
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import (
     Singles,
     central_moments,
@@ -49,7 +49,7 @@ class Pairs:
     v: Ints  # (V,)
     u: Ints  # (V, R)
     max_copies: Ints  # (V, R)
-    member_in_group: Singles  # (V, R): P(a member of the crowd is in the group of last tokens)
+    member_in_group: Floats  # (V, R): P(a member of the crowd is in the group of last tokens)
     member: Singles  # (V, R, T): the distribution of such a member
     direct: Singles  # (V, R, n): the direct path when the last token is such a member
     direct_variance: Singles  # (V, R, n)
@@ -65,8 +65,8 @@ class Pairs:
         T = order.shape[1]
         rank = np.argsort(order, axis=1)  # (V, T)
         pool = np.maximum(rivals.rank, 1)[..., None]  # (V, R, 1): how many the crowd draws from
-        any_member = ((rank[:, None] < pool) / pool).astype(np.float32)
-        member = normalised(any_member * x.in_group[:T])
+        in_group = (rank[:, None] < pool) & x.in_group[:T]  # (V, R, T): of the crowd's candidates
+        member = normalised(in_group.astype(np.float32))
         direct, direct_variance = normal_fit(member, minus_logit_v(x.direct[:T], maxima))
         size = x.k - rivals.max_copies - rivals.rival_copies
         leaders = _leaders(x, rank, pool, np.maximum(size, 1), groups)
@@ -74,7 +74,7 @@ class Pairs:
             v=maxima,
             u=np.take_along_axis(order, rivals.rank, axis=1),
             max_copies=rivals.max_copies,
-            member_in_group=any_member @ x.in_group[:T],
+            member_in_group=in_group.sum(axis=-1) / pool[..., 0],
             member=member,
             direct=direct,
             direct_variance=direct_variance,

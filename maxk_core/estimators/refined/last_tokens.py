@@ -46,4 +46,4 @@ def by_last_token(c: Circuits) -> list[Matrices]:
     is_odd = odd_last_tokens(c)
     if is_odd.all() or not is_odd.any():
         return [x]
-    return [replace(x, in_group=group.astype(np.float32)) for group in (~is_odd, is_odd)]
+    return [replace(x, in_group=group) for group in (~is_odd, is_odd)]

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from maxk_core.arrays import Ints
+from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.moments import TINY, Singles, normalised, standard_points
 from maxk_core.estimators.refined.seats import Seating
@@ -57,15 +57,17 @@ class Strata:
         return self.pairs.u[self.pair]
 
     @cached_property
-    def last_in_group(self) -> Singles:
+    def last_in_group(self) -> Floats:
         """(N, J, 3): P(the last token is in the group, and is v), (is u) and (is in the crowd)."""
         in_group = self.x.in_group
         chances = [in_group[self.v], in_group[self.u], self.pairs.member_in_group[self.pair]]
-        return self.seating.is_last * np.stack(chances, axis=-1)[:, None]
+        # In double precision, or the rounding of their sum would swamp an accuracy near 0.
+        is_last = self.seating.is_last.astype(np.float64)
+        return is_last / is_last.sum(axis=-1, keepdims=True) * np.stack(chances, axis=-1)[:, None]
 
     def who_is_last(self) -> tuple[Singles, Singles, Singles]:
         """The same, given that it is in the group: each (N, J). Eq. 4."""
-        is_last = normalised(self.last_in_group)
+        is_last = normalised(self.last_in_group.astype(np.float32))
         return is_last[..., 0], is_last[..., 1], is_last[..., 2]
 
 

@@ -12,6 +12,7 @@ logit v, which keeps the correlation between logits that the note drops.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.moments import Singles
@@ -34,13 +35,13 @@ class Matrices:
     PVOU: Singles  # (k, n)
     direct: Singles  # (n, n): last token, logit; EU plus the last row of PU
     inputs: Inputs
-    in_group: Singles  # (n,): 1 for the last tokens whose inputs are being estimated, and else 0
+    in_group: NDArray[np.bool_]  # (n,): the last tokens whose inputs are being estimated
 
     @classmethod
     def of(cls, c: Circuits) -> "Matrices":
         EQKE, EQKP = _shrunk(c.EQKE, c.EQKP)
         EVOU, PVOU, direct = _shrunk(c.EVOU, c.PVOU, c.EU + c.PU[-1])
-        every_token = np.ones(c.n, np.float32)
+        every_token = np.ones(c.n, bool)
         return cls(EQKE.T.copy(), EQKP.T.copy(), EVOU, PVOU, direct, c.inputs, every_token)
 
     @property
@@ -54,7 +55,7 @@ class Matrices:
     @property
     def mean_position_score(self) -> Singles:
         """(k,): q̄ of eq. 1."""
-        return self.position_score[:, self.in_group > 0].mean(axis=1)
+        return self.position_score[:, self.in_group].mean(axis=1)
 
 
 def _shrunk(*terms: Floats) -> list[Singles]:

@@ -55,9 +55,9 @@ def draw() -> None:
     operation, first, second, count, correlation = st.columns([1.3, 1, 1, 1, 1.1])
     with operation:
         controls.menu("op", "Operation", OPERATIONS)
-    with first:
+    with first, st.container(gap="xsmall"):
         _distribution("x")
-    with second:
+    with second, st.container(gap="xsmall"):
         if s.op == "copies":
             controls.slider("copies", "Copies c", 2, MAX_COPIES)
         elif s.op != "exp":
@@ -74,8 +74,8 @@ def draw() -> None:
         starting_stage()
     if s.op in CORRELATED:
         st.caption(
-            "**Correlation** ties X and Y together in the sampled truth. At 0 they are independent. "
-            "Towards 1, a high X comes with a high Y, and towards −1 with a low one."
+            "**Correlation** ties X and Y together in the sampled truth. At 0 they are "
+            "independent. Towards 1, a high X comes with a high Y, and towards −1 with a low one."
         )
     if drawn is not None:
         with result:
