@@ -48,7 +48,7 @@ def test_the_wheel_serves_any_first_link_on_loopback_from_any_folder(installed, 
         one = Visitor(context.new_page(), server.url).open("/tour?step=2")
         assert "The model is a few tables" in one.text
         # Left to itself, Streamlit would run a first link's page alone, with no sidebar.
-        assert "Noise σ" in one.sidebar.inner_text()
+        assert "Model" in one.sidebar.inner_text()
         assert one.outside_requests == []
 
 

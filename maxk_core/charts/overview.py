@@ -98,15 +98,6 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure(traces, 340, shapes=[theme.highlight(scene.v)], yaxis3=gap, **axes)
 
 
-def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    hover = "maximum %{x}: %{y:.3~%} of inputs<extra></extra>"
-    return theme.figure(
-        [theme.bars(None, table["v"], table["probability"], NEUTRAL, hovertemplate=hover)],
-        xaxis=theme.axis(V_TITLE, showgrid=False),
-        yaxis=theme.axis("Share of all inputs, P(v)", tickformat=theme.PERCENT),
-    )
-
-
 PER_V = Chart(
     "per-v",
     "Soft accuracy for each maximum",
@@ -118,12 +109,4 @@ PER_V = Chart(
     seconds=lambda scene: scene.overview_seconds,
     follows=True,
     idle=idle_if_exact,
-)
-MAXIMA = Chart(
-    "maxima",
-    "How often each token is the maximum",
-    "Each bar is the share of all inputs whose largest token is v.",
-    table=lambda scene: scene.clean.inputs.by_maximum(),
-    figure=_maxima_figure,
-    uses=("model", "inputs"),
 )

@@ -9,6 +9,9 @@ from maxk_core.analysis.debugging.breakdown import (
 )
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.debugger.breakdown import breakdown_seconds, from_the_truth
+from maxk_core.charts.overview import V_TITLE
+from maxk_core.drawing import theme
+from maxk_core.drawing.theme import NEUTRAL, Figure
 from maxk_core.estimators.methods import REFINED
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
@@ -31,6 +34,23 @@ def _table(scene: Scene) -> pd.DataFrame:
     )
 
 
+def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    hover = "maximum %{x}: %{y:.3~%} of inputs<extra></extra>"
+    return theme.figure(
+        [theme.bars(None, table["v"], table["probability"], NEUTRAL, hovertemplate=hover)],
+        xaxis=theme.axis(V_TITLE, showgrid=False),
+        yaxis=theme.axis("Share of all inputs, P(v)", tickformat=theme.PERCENT),
+    )
+
+
+MAXIMA = Chart(
+    "maxima",
+    "How often each token is the maximum",
+    "Each bar is the share of all inputs whose largest token is v.",
+    table=lambda scene: scene.clean.inputs.by_maximum(),
+    figure=_maxima_figure,
+    uses=("model", "inputs"),
+)
 TWO_ERRORS = Chart(
     "two-errors",
     "Two errors, from the truth to the estimate",

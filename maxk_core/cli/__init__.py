@@ -49,7 +49,13 @@ def _parser() -> argparse.ArgumentParser:
     for name in COMMANDS:
         module = importlib.import_module(f"{__name__}.{name}")  # slow, and not needed to serve
         about = module.__doc__
-        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command = commands.add_parser(
+            name,
+            help=about,
+            description=about,
+            allow_abbrev=False,
+            add_help=not hasattr(module, "HAS_OWN_HELP"),
+        )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser

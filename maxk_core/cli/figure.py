@@ -1,11 +1,12 @@
 """make any of the dashboard's charts as a file"""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from maxk_core import limits
 from maxk_core.atomic import as_path, check_writable, write_whole
-from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.catalogue import BY_PAGE, CHARTS
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.view import View
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
@@ -18,19 +19,48 @@ from maxk_core.exports.saved_sweeps import read_sweep
 from maxk_core.exports.web import live_page
 from maxk_core.scene.settings import FIELDS
 
+HAS_OWN_HELP = True
+_USAGE = "maxk figure NAME [NAME ...] -o FILE [options]"
+_COMMON = ("model", "sigma", "seed", "bins", "method")
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+
+def _add_flags(parser: argparse.ArgumentParser, settings: Collection[str]) -> None:
     add = parser.add_argument
+    add("-h", "--help", action="store_true", help="show this; after a NAME, that chart's own flags")
     add("charts", nargs="*", metavar="NAME", help="the chart; several make panels (a), (b), ...")
-    add("--list", action="store_true", help="name the charts")
+    add("--list", action="store_true", help="name the charts, page by page")
     options.add_output(parser, f"ends in .{', .'.join(MIME_TYPES)}", required=False)
     add("--preset", choices=PRESETS, default="full", help="size and type (default full)")
     add("--live", nargs="+", action="extend", metavar="X", help="settings that get a slider (HTML)")
     add("--cdn", action="store_true", help="load plotly.js from its CDN, for a small HTML file")
     add("--data", type=as_path, metavar="CSV", help="a sweep's file, for scatter, sigma or bins")
     options.add_names(parser)
-    used = {name for chart in CHARTS.values() for name in chart.uses}
-    options.add_settings(parser, [name for name in FIELDS if name in used])
+    options.add_settings(parser, [name for name in FIELDS if name in settings])
+
+
+def _used_by(charts: Iterable[Chart]) -> set[str]:
+    return {name for chart in charts for name in chart.uses}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = _USAGE
+    _add_flags(parser, _used_by(CHARTS.values()))
+
+
+def _print_help(names: Sequence[str]) -> None:
+    """With the settings of the named charts, or else with the common ones."""
+    charts = [CHARTS[limits.one_of("The chart", name, CHARTS)] for name in names]
+    about = " ".join(f"{chart.name}: {chart.title}." for chart in charts) or __doc__
+    parser = argparse.ArgumentParser("maxk figure", _USAGE, about, add_help=False)
+    _add_flags(parser, _used_by(charts) if charts else _COMMON)
+    parser.print_help()
+
+
+def _print_list() -> None:
+    for page, charts in BY_PAGE.items():
+        print(page)
+        for chart in charts:
+            print(f"  {chart.name:<21} {chart.title}")
 
 
 def _suffix(args: argparse.Namespace) -> str:
@@ -62,9 +92,11 @@ def _warn_of_default_noise(panels: Sequence[figures.Panel]) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.help:
+        _print_help(args.charts)
+        return
     if args.list:
-        for chart in CHARTS.values():
-            print(f"{chart.name:<21} {chart.title}")
+        _print_list()
         return
     suffix = _suffix(args)
     scene = options.read_scene(args)
@@ -73,7 +105,7 @@ def run(args: argparse.Namespace) -> None:
     panels = [figures.panel(name, scene, given, sweep) for name in args.charts]
     options.say(*figures.unused_setting_warnings(panels, given, options.flag))
 
-    live = " ".join(args.live or ()).replace(",", " ").split()
+    live = options.split(args.live or ())
     if args.sigma is None and "sigma" not in live:
         _warn_of_default_noise(panels)
     page = live_page(*panels[0], live, cdn=args.cdn) if live else None

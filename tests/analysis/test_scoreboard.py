@@ -17,6 +17,7 @@ from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.view import View
 from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.plugins import ORIGINS
+from maxk_core.estimators.refined.passes import refined_accuracies
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from tests.harness import ROOT
@@ -40,7 +41,11 @@ def test_the_suites_models_never_change():
         # In single precision, since another system's noise may differ in the last digit.
         for array in *entry.model.weights.values(), np.array(entry.model.attn_scale):
             digest.update(array.astype("<f4").tobytes())
-    assert (suite.VERSION, len(suite.entries()), digest.hexdigest()[:16]) == (1, 42, "644d6bd91d0f353a")
+    assert (suite.VERSION, len(suite.entries()), digest.hexdigest()[:16]) == (
+        1,
+        42,
+        "644d6bd91d0f353a",
+    )
 
 
 def test_every_model_has_a_truth_for_each_v():
@@ -56,25 +61,23 @@ def test_a_stored_truth_agrees_with_plain_sampling(entry):
     assert (abs(plain["truth"] - stored["truth"]) <= allowed).all()
 
 
-@pytest.fixture(scope="module")
-def on_the_suite():
-    return mk.score("refined")
-
-
 @pytest.mark.slow
-def test_in_each_family_the_truths_err_by_under_a_third_of_what_refined_does(on_the_suite):
-    rows = on_the_suite[on_the_suite["method"] == "refined"]
-    means = rows.groupby("family")[["truth_error_per_v", "error_per_v"]].mean()
-    assert (means["truth_error_per_v"] < means["error_per_v"] / 3).all()
-    assert (len(means), set(rows["suite"]), set(rows["status"])) == (6, {"1"}, {"ok"})
+def test_the_manuals_scores_hold_and_are_over_three_times_the_truths_own_error():
+    rows = []
+    for entry in suite.entries():
+        truth, chance = suite.stored_truths()[entry.name], entry.model.inputs.chance
+        estimates = refined_accuracies(entry.model.circuits, 10)
+        error = chance @ abs(estimates - truth["truth"])
+        rows.append((entry.family, 100 * error, 80 * chance @ truth["stderr"]))  # E|z| is 0.8
+    means = (
+        pd.DataFrame(rows, columns=["family", "error", "own"]).groupby("family", sort=False).mean()
+    )
+    assert (means["own"] < means["error"] / 3).all()
 
-
-@pytest.mark.slow
-def test_the_manuals_scores_still_hold(on_the_suite):
     manual = (ROOT / "docs" / "methods" / "scoreboard.md").read_text("utf-8")
-    quoted = re.search(r"\| `refined` \|(( [\d.*]+ \|){6})\n", manual)[1].replace("*", "")
-    scored = summary.in_detail(on_the_suite).loc["refined"].astype(float)
-    assert [float(cell) for cell in quoted.split("|")[:-1]] == pytest.approx(list(scored), rel=0.03)
+    cells = re.search(r"\| `refined` \|((?: [\d.*]+ \|){7})\n", manual)[1].replace("*", "")
+    *quoted, _overall = map(float, cells.split("|")[:-1])
+    assert quoted == pytest.approx(means["error"].tolist(), rel=0.03)
 
 
 def test_errors_that_cancel_across_v_do_not_win():

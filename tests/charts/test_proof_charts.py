@@ -118,9 +118,12 @@ def test_the_bounds_chart_draws_the_proof_and_the_estimates_as_losses():
 
 def test_the_bounds_fill_in_and_end_on_the_proof(monkeypatch):
     monkeypatch.setattr(closing_in, "_FIRST_LOOK", 100)
-    looks = list(closing_in.closing_in(SMALL, 2500, "soft", [], 10, 0))
+    model = SMALL.with_noise(0.01)  # of which nothing has been proved yet
+    looks = list(closing_in.closing_in(model, 2500, "soft", [], 10, 0))
     assert [look.done for look in looks] == [0.04, 0.2, 1]
-    assert looks[-1].table.query("kind == 'proof'")["low"].iloc[-1] == prove(SMALL, 2500).low
+    further = closing_in.closing_in(model, 5000, "soft", [], 10, 0)
+    assert [look.done for look in further] == [0.5, 1]  # it starts from what is proved
+    assert looks[-1].table.query("kind == 'proof'")["low"].iloc[-1] == prove(model, 2500).low
 
 
 @pytest.mark.parametrize("metric", ["soft", "argmax"])

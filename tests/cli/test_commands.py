@@ -38,7 +38,7 @@ def test_estimate_prints_what_the_library_gives(maxk):
         ("--models nowhere", "takes a folder"),
         ("--plugin nowhere.py", "not a file"),
         ("figure per-v", "-o FILE"),
-        ("figure pie -o a.csv", "scatter, bins"),
+        ("figure pie -o a.csv", "scatter, scoreboard"),
         ("figure per-v -o a.docx", "svg, pdf, png"),
         ("figure per-v -o missing/a.csv", "does not exist"),
         ("figure logits --v 64 -o a.csv", "9 to 63"),
@@ -140,3 +140,11 @@ def test_names_and_a_shared_folder_find_a_model(maxk, tmp_path, monkeypatch):
     names = " ".join(f"{name}=m{i}.T" for i, name in enumerate(model.weights))
     line = f"--models class estimate own.npz --scale {model.attn_scale} --json --names {names}"
     assert json.loads(maxk(line)[1])["estimate"] == pytest.approx(mk.estimate(model).value)
+
+
+def test_the_figure_commands_help_has_the_common_flags_or_a_charts_own(maxk):
+    common, own = maxk("figure --help")[1], maxk("figure sandbox --help")[1]
+    assert len(common.splitlines()) < 45
+    assert ("--sigma" in common, "--rho" in common, "--pin" in common) == (True, False, False)
+    assert ("--sigma" in own, "--rho" in own) == (False, True)
+    assert "\nAttention\n  score-max " in maxk("figure --list")[1]

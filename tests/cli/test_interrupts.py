@@ -86,7 +86,7 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
     with command("sweep k2 --seeds 0-9999 -o s.csv", tmp_path) as process:
         wait_for(lambda: has_rows(tmp_path / "s.csv"))
         press_ctrl_c(process)
-    table = pd.read_csv(tmp_path / "s.csv")
+    table = pd.read_csv(tmp_path / "s.csv").drop(columns="warnings")
     assert 3 < len(table) < 10_000
     assert table.notna().all(axis=None)
 
@@ -123,7 +123,7 @@ def test_ctrl_c_while_the_browser_starts(tmp_path, image_export):
 
 @pytest.mark.parametrize("victim", ["command", "worker"])
 def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, victim):
-    line = "sweep k2 --seeds 0-39 -o s.csv"
+    line = "sweep k2 --seeds 0-39 --bins 3 -o s.csv"
     with command(line, tmp_path) as process:
         wait_for(lambda: has_rows(tmp_path / "s.csv"))
         children = process.children()
@@ -135,8 +135,8 @@ def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, vict
             children_named(process, "LokyProcess")[0].kill()
             assert process.wait(60) == 0
             wait_for(lambda: all(map(is_gone, children)))
-    expected = pd.DataFrame(mk.sweep(mk.load_model("k2"), seeds=range(40)))
-    saved = pd.read_csv(tmp_path / "s.csv")[expected.columns]
+    expected = pd.DataFrame(mk.sweep(mk.load_model("k2"), seeds=range(40), bins=3))
+    saved = pd.read_csv(tmp_path / "s.csv", keep_default_na=False)[expected.columns]
     pd.testing.assert_frame_equal(
         *(table.sort_values("seed", ignore_index=True) for table in (saved, expected))
     )

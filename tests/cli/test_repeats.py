@@ -63,7 +63,7 @@ def test_a_saved_model_keeps_its_inputs_unless_others_are_asked_for(maxk, argume
 
 
 def test_a_low_maximum_needs_repeats_and_a_wrong_kind_is_named(maxk):
-    assert "v=0 does not fit" in maxk("figure per-v --model small.npz --v 0 -o a.csv")[2]
+    assert "v = 0 does not fit" in maxk("figure per-v --model small.npz --v 0 -o a.csv")[2]
     assert maxk("figure per-v --model small.npz --v 0 --inputs repeats -o a.csv")[0] == 0
     assert pd.read_csv("a.csv")["v"].tolist() == [0, 1, 2, 3, 4]
     assert "one of distinct, repeats, not 'repeat'" in maxk("estimate k2 --inputs repeat")[2]

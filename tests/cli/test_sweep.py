@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import maxk_core as mk
-from maxk_core.analysis.sweeps.grid import evaluate, grid, run_cases
+from maxk_core.analysis.sweeps.grid import COLUMNS, evaluate, grid, run_cases
 from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.model.variant import Variant
 from tests.harness import ROOT
@@ -44,7 +44,7 @@ def test_a_sweep_saved_in_format_1_still_resumes(maxk):
     saved = in_order(pd.read_csv("s.csv"))
     assert "0 new rows, 2 already there" in maxk("sweep k2 --bins 1 3 -o s.csv")[1]
     again = in_order(mk.sweep(mk.load_model("k2"), bins=[1, 3]))
-    pd.testing.assert_frame_equal(saved[again.columns], again)
+    pd.testing.assert_frame_equal(saved[list(COLUMNS)], again[list(COLUMNS)])
 
 
 @pytest.mark.parametrize(

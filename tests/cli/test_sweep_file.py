@@ -148,7 +148,7 @@ MENDABLE = {
     "line 2 is damaged: stderr is '0%'": TEXT.replace(",0.0,", ",0%,"),
     "line 3 is damaged: weights is 'wbd7c'": TEXT[:-13] + "\n",
     "line 2 is damaged: estimate is empty": f"{HEADER}\n0.1,0,1,paper\n{SECOND}\n",
-    "line 2 has 13 fields": f"{HEADER}\n{FIRST},look\n",
+    "line 2 has 15 fields": f"{HEADER}\n{FIRST},look\n",
     "line 2 is not valid CSV": f'{HEADER},note\n{FIRST},"look\n{SECOND},\n',
     "no column named truth": TEXT.replace("truth", "measured"),
     "two columns named truth": f"{HEADER},truth\n{FIRST},0.5\n",

@@ -39,9 +39,7 @@ def test_count_against_brute_force(n, k, margin):
 
 
 FAULTS = {
-    "no positions": (lambda m: replace(m, P=0 * m.P), "whichever token is last"),
     "blunt attention": (lambda m: m.with_scale(m.attn_scale / 20), "spread over the other tokens"),
-    "last token and position": (lambda m: raised(m, "EQKP", (25, 2), 200), "when token 25 is last"),
     "position": (lambda m: raised(m, "EQKP", np.s_[:, 2], 200), "vary smoothly"),
     "direct path": (lambda m: raised(m, "EU", (5, 9), 200), "(EU)"),
 }
@@ -57,6 +55,14 @@ def test_a_miss_names_its_cause(fault):
     estimated = model.inputs.chance @ (1 - accuracies)
     assert abs(estimated - loss) > min(0.01, 0.3 * loss)
     assert phrase in " ".join(refined_warnings(model.circuits, 10, accuracies))
+
+
+def test_many_odd_last_tokens_are_allowed_for_but_still_named():
+    model = load_model("overtrained")
+    model = replace(model, P=0 * model.P)
+    accuracy = model.inputs.chance @ refined_accuracies(model.circuits, 10)
+    assert accuracy == pytest.approx(0.509, abs=0.01)  # the suite's truth
+    assert "whichever token is last" in warnings(model)[0]
 
 
 def test_too_small_a_b_is_named():

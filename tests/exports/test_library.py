@@ -94,12 +94,12 @@ def test_a_page_stands_alone_with_its_animation_and_in_the_readers_colours(tmp_p
     assert view["figure"]["layout"]["paper_bgcolor"] == theme.CLEAR
 
 
-def test_panels_have_letters_one_legend_and_one_caption(model):
+def test_panels_have_letters_their_legends_and_one_caption(model):
     items = ["per-v", ("per-v", {"sigma": 0.2}), "maxima"]
     figure = mk.figure(items, model, bins=3, axis="linear")
     assert [note.text for note in figure.layout.annotations] == [f"<b>({x})</b>" for x in "abc"]
     legend = [trace.name for trace in figure.data if trace.showlegend]
-    assert legend == ["Truth", "Estimate", "P(v)", "Share of the error"]
+    assert legend == 2 * ["Truth", "Estimate", "Share of the inputs", "Share of the error"]
     estimates = [trace for trace in figure.data if trace.name == "Estimate"]
     assert [trace.xaxis for trace in estimates] == ["x", "x2"]
     assert_allclose(estimates[1].y, mk.table("per-v", model, sigma=0.2, bins=3)["estimate"])

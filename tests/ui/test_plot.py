@@ -64,10 +64,10 @@ def test_a_chart_fits_its_place_and_the_full_screen(visitor):
         one.page.wait_for_function(f"document.querySelector('.main-svg').clientWidth {test}")
 
     one = visitor("/attention")
-    one.plot("score-max").hover()
-    one.plot("score-max").get_by_label("Full screen").click()
+    one.plot("attention-max").hover()
+    one.plot("attention-max").get_by_label("Full screen").click()
     wait_for_width("> 1000")
-    one.plot("score-max").get_by_label("Full screen").click()
+    one.plot("attention-max").get_by_label("Full screen").click()
     wait_for_width("< 500")
     one.page.set_viewport_size({"width": 1700, "height": 720})
     wait_for_width("> 600")

@@ -32,7 +32,7 @@ def test_clicks_before_the_controls_have_drawn_change_no_other_setting(visitor):
 
 
 def test_the_sidebar_offers_what_the_view_uses_and_keeps_the_rest(visitor):
-    one = visitor("/models?tab=circuits&model=k2&bins=4&v=50&method=as-published")
+    one = visitor("/models?tab=circuits&model=k2&bins=4&v=60&method=as-published")
     assert "Noise σ" in one.sidebar.inner_text()
     assert not any(label in one.sidebar.inner_text() for label in ("Bins", "Maximum", "Method"))
     more = one.page.get_by_test_id("stTopNavSection").filter(visible=True).locator("p")
@@ -46,7 +46,7 @@ def test_the_sidebar_offers_what_the_view_uses_and_keeps_the_rest(visitor):
     assert one.page.locator(".st-key-sidebar-bins").get_by_role("slider").input_value() == "4"
 
     assert one.choose("page-logit", "62").query["logit"] == "62"
-    assert "logit" not in one.choose("page-logit", "50").query  # the correct one follows v
+    assert "logit" not in one.choose("page-logit", "60").query  # the correct one follows v
 
 
 def test_a_refused_value_does_not_come_back_and_a_click_between_the_panels_counts(visitor):

@@ -35,9 +35,10 @@ def test_a_link_of_the_lesson_shows_its_chart_whole_on_a_projector_and_on_a_phon
     one.page.set_viewport_size(PHONE)
     one.page.wait_for_function("document.querySelector('.main-svg').clientWidth < 390")
     assert one.wait().page.evaluate(FAULTS) == []
-    if task := one.main.get_by_text("Try it.").all():
+    if "Try it." in one.text:
         chart = one.main.locator(".js-plotly-plot").bounding_box()
-        assert chart["y"] - task[0].bounding_box()["y"] < 350
+        control = one.main.get_by_test_id("stWidgetLabel").first.bounding_box()
+        assert chart["y"] - control["y"] < 300
 
 
 def test_the_whole_tour_by_keyboard(visitor):

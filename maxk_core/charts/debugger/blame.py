@@ -100,8 +100,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         traces, gain, margin, title, height=450, yaxis=down, hovermode="y", annotations=notes
     )
     # With their labels above them, so many rows would not fit on a page.
-    untitled = {"height": 480, "yaxis": {"title": {"text": ""}}, "margin": {"l": 150}}
-    return narrow.when_narrow(figure, moves_labels=False, layout=untitled)
+    beside = {"height": 480, "yaxis": {"tickfont": {"size": 11}}}
+    return narrow.when_narrow(figure, moves_labels=False, layout=beside)
 
 
 def _seconds(scene: Scene) -> float:
