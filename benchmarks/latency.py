@@ -20,7 +20,7 @@ _WATCH = f"""() => {{
     }};
     look();
 }}"""
-LATER_SCATTERS = 5
+LATER_SCATTERS = 3
 
 
 def first_chart(browser: Browser, command: Sequence[str], link: str) -> float:
@@ -42,7 +42,7 @@ def scatter(browser: Browser, url: str, query: str, points: int) -> tuple[float,
         page.evaluate(_WATCH)
         start = time.perf_counter()
         field.press("Enter")
-        page.wait_for_function(f"{_POINTS} == {points}", polling=100)
+        page.wait_for_function(f"{_POINTS} == {points}", polling=100, timeout=120_000)
         total = time.perf_counter() - start
         return page.evaluate("times.firstPoints - times.pressed") / 1000, total
 

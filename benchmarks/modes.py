@@ -1,6 +1,6 @@
 """How often a planted fault is among the first five failure modes, and with plain sampling.
 
-`python -m benchmarks.modes [SEED]` prints the table of docs/failures.md. Plain sampling gets as
+`python -m benchmarks.modes [SEED]` prints the table of docs/methods/failures.md. Plain sampling gets as
 much CPU time to find mistakes as the proof's cells took, and then the same search for traits.
 """
 

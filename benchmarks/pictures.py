@@ -1,11 +1,12 @@
-"""Remake the README's screenshots in assets/pictures."""
+"""Remake the manual's screenshots in assets/pictures."""
 
 from maxk_core.paths import ASSETS
 from tests.harness import chromium, serve, settle
 
 PICTURES = {
     "overview": "/",
-    "scatter": "/truth",
+    "scoreboard": "/truth?sweep=scoreboard",
+    "blame": "/debugger?view=blame&scope=v",
     "graph": "/debugger?patch=against_max",
     "proof": "/proof?model=backdoor&sigma=0",
     "tour": "/tour?step=3",

@@ -1,7 +1,7 @@
 """Our proof against those of Gross et al. (2024): accuracy proved, for the operations spent.
 
 `python -m benchmarks.race` trains 20 models by their recipe. It prints the table of "The race" in
-docs/proof.md, and draws assets/pictures/race.png.
+docs/methods/proof.md, and draws assets/pictures/race.png.
 """
 
 from dataclasses import dataclass

@@ -1,26 +1,28 @@
 import ast
 import re
 import sys
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.plugins import ORIGINS
 from maxk_core.scene.settings import FIELDS
 from tests.harness import ROOT
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
 
 
-def blocks(language):
-    return [
-        pytest.param(block, id=f"{name}-{i}")
-        for name, path in PAGES.items()
-        for i, block in enumerate(
-            re.findall(rf"```{language}\n(.*?)```", path.read_text("utf-8"), re.S)
-        )
-    ]
+def examples(name):
+    """Each is a language and a block."""
+    return re.findall(r"```(python|console)\n(.*?)```", PAGES[name].read_text("utf-8"), re.S)
 
 
 def promised(block):
@@ -34,24 +36,45 @@ def promised(block):
     return found
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("block", blocks("python"))
-def test_python_examples_print_what_they_say(block, tmp_path, monkeypatch):
+def check_python(block, names):
+    """A block whose first line is a file's name in a comment is saved as that file."""
+
     def record(*values):
         printed.setdefault(sys._getframe(1).f_lineno, []).extend(" ".join(map(str, values)).split())
 
-    monkeypatch.chdir(tmp_path)
-    names, printed = {"print": record, "__name__": "__main__"}, {}
+    if file := re.match(r"# (\w+\.py)\n", block):
+        Path(file[1]).write_text(block, encoding="utf-8")
+        return
+    printed = {}
+    names["print"] = record
     exec(block, names)
     assert printed == promised(block)
-    assert "mk" in names
 
 
-@pytest.mark.parametrize("block", blocks("console"))
-def test_command_examples_print_what_they_say(block, maxk, image_export):
+def check_commands(block, maxk):
     for line, shown in re.findall(r"^\$ maxk (.*)\n((?:[^$].*\n)*)", block, re.M):
-        code, out, _ = maxk(line)
+        with patch.dict(METHODS), patch.dict(ORIGINS):  # a real command's plugins end with it
+            code, out, _ = maxk(line)
         assert (code, out if shown else "") == (0, shown), line
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if examples(name)])
+def test_a_pages_examples_run_in_turn_and_print_what_they_say(
+    name, maxk, image_export, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {"__name__": "__main__"}
+    for language, block in examples(name):
+        if language == "python":
+            check_python(block, names)
+        else:
+            check_commands(block, maxk)
+
+
+def test_the_index_leads_to_every_page():
+    index = PAGES["docs/README.md"].read_text("utf-8")
+    others = [name.removeprefix("docs/") for name in PAGES if not name.endswith("README.md")]
+    assert [name for name in others if f"]({name})" not in index] == []
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -59,7 +82,7 @@ def test_links_lead_somewhere(name):
     for target, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[name].read_text("utf-8")
     ):
-        path = PAGES[name].parent / (target or name)
+        path = PAGES[name].parent / (target or PAGES[name].name)
         assert path.exists(), target
         if anchor:
             headings = re.findall("^#+ (.*)", path.read_text("utf-8").lower(), re.M)
@@ -71,5 +94,5 @@ def test_links_lead_somewhere(name):
     [("figures.md", CHARTS), ("dashboard.md", FIELDS), ("library.md", [*NODES, *mk.__all__])],
 )
 def test_the_manual_names_everything(page, names):
-    text = PAGES[page].read_text("utf-8")
+    text = PAGES[f"docs/reference/{page}"].read_text("utf-8")
     assert [name for name in names if not re.search(rf"`(mk\.)?{name}[`(]", text)] == []

@@ -138,5 +138,5 @@ def _minimum_recipe(model: Model) -> str:
     return (
         f"Reversing {parts} turns it into the same model for the maximum, exactly: "
         f"dataclasses.replace(model, {changes}), then mk.save_model. See “A model of the minimum” "
-        "in docs/models.md."
+        "in docs/reference/models.md."
     )

@@ -120,7 +120,7 @@ def test_the_example_notebook_runs(image_export, tmp_path):
     import nbclient
     import nbformat
 
-    notebook = nbformat.read(ROOT / "docs" / "example.ipynb", as_version=4)
+    notebook = nbformat.read(ROOT / "docs" / "guides" / "example.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=120)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     shown = [kind for output in outputs for kind in output.get("data", ())]

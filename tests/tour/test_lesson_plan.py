@@ -1,4 +1,4 @@
-"""What docs/lesson.md tells a teacher to say. test_tasks.py holds the rows on the steps."""
+"""What docs/guides/lesson.md tells a teacher to say. test_tasks.py holds the rows on the steps."""
 
 import re
 from urllib.parse import parse_qsl
@@ -13,7 +13,7 @@ from maxk_core.tour.steps import steps
 from tests.harness import ROOT
 from tests.tour.scenes import load
 
-PLAN = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+PLAN = (ROOT / "docs" / "guides" / "lesson.md").read_text(encoding="utf-8")
 LINKS = {
     title: Scene(Settings(**dict(parse_qsl(query))), load)
     for title, query in re.findall(r"\[([^]]*)\]\(http://localhost:8501/\w*\?([^)]*)\)", PLAN)

@@ -52,7 +52,7 @@ def hosted(folder):
     with harness.serve(
         command, path=BASE, env={"BROWSER_PATH": str(folder / "chromium")}
     ) as server:
-        manual = (harness.ROOT / "docs" / "serving.md").read_text("utf-8")
+        manual = (harness.ROOT / "docs" / "reference" / "serving.md").read_text("utf-8")
         recipe = re.search("```nginx\n(.*?)```", manual, re.S)[1]
         location = recipe.replace("8501", str(server.port)).replace("/maxk", BASE)
         (folder / "nginx.conf").write_text(NGINX.format(port=port, location=location))

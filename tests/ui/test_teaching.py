@@ -8,7 +8,7 @@ from maxk_core.tour.steps import steps
 from tests.harness import ROOT
 from tests.ui.faults import FAULTS
 
-PLAN = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+PLAN = (ROOT / "docs" / "guides" / "lesson.md").read_text(encoding="utf-8")
 LINKS = re.findall(r"\(http://localhost:8501(/[^)]*)\)", PLAN)
 assert len(LINKS) >= 8
 PHONE = {"width": 390, "height": 844}

@@ -5,7 +5,7 @@ Each check measures how much *loss*, 1 - A, rests on one presumption, and compar
 together, so there are at most two warnings: one about attention, and one about the logits.
 
 The thresholds were set on the calibration part of benchmarks/refined_warnings.py. See "Warnings"
-in docs/refined.md.
+in docs/methods/refined.md.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Reading model files. Nothing in a file is ever run; docs/files.md has the rules.
+"""Reading model files. Nothing in a file is ever run; docs/reference/files.md has the rules.
 
 bytes -> `containers`, `torch_files` -> `contents` -> `reading`, which asks in turn:
 which tensors are the model (`names`, `selection`), whether it is the note's (`architecture`,
