@@ -1,7 +1,8 @@
 """How often a planted fault is among the first five failure modes, and with plain sampling.
 
-`python -m benchmarks.modes [SEED]` prints the table of docs/methods/failures.md. Plain sampling gets as
-much CPU time to find mistakes as the proof's cells took, and then the same search for traits.
+`python -m benchmarks.modes [SEED]` prints the table of docs/methods/failures.md. Plain sampling
+gets as much CPU time to find mistakes as the proof's cells took, and then the same search for
+traits.
 """
 
 import sys

@@ -21,7 +21,7 @@ def load_model(
     """Load a zoo model by name, a checkpoint by path, or a state dict.
 
     No code in a file is ever run. A zoo name wins over a file of that name, unless it is written as
-    a path, such as "./k2". docs/reference/files.md lists the formats, and the usual names of tensors.
+    a path, such as "./k2". docs/reference/files.md lists the formats and usual tensor names.
 
     `attn_scale` overrides the factor that multiplies the attention scores. `names` says which
     tensor is which of E, P, Q, K, V, O and U, as in `{"E": "tok.weight", "Q": "q.weight.T"}`, where

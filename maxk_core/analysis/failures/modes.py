@@ -1,4 +1,6 @@
-"""Failure modes: the kinds of input that hold a model's mistakes. docs/methods/failures.md has the method.
+"""Failure modes: the kinds of input that hold a model's mistakes.
+
+docs/methods/failures.md has the method.
 
 A mistake is an input on which the top answer is not the maximum. A mode is a set of traits.
 """

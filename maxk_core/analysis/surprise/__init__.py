@@ -1,4 +1,4 @@
-"""Surprise accounting: the first open question of the note's section 6. See docs/methods/surprise.md."""
+"""Surprise accounting, an open question of the note's section 6. See docs/methods/surprise.md."""
 
 from maxk_core.analysis.surprise.result import Surprise, surprise
 

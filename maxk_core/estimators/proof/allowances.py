@@ -1,4 +1,4 @@
-"""Every allowance that the proof makes for rounding. "Rounding" in docs/methods/proof.md lists them."""
+"""Every allowance that the proof makes for rounding. See "Rounding" in docs/methods/proof.md."""
 
 import numpy as np
 

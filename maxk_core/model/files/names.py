@@ -22,7 +22,7 @@ HOW_TO_ASSIGN = (
 HOW_TO_ASSIGN_BIAS = 'on the upload form, with --names, or with names={"b_U": "out.bias", ...}'
 
 _EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"  # emb, embed, embeddings, embedding_table
-# The usual names of a module or parameter, in upper or lower case. docs/reference/files.md gives examples.
+# The usual names of a module or parameter, in upper or lower case: see docs/reference/files.md.
 # The list is short on purpose: a wrong guess is worse than asking.
 _USUAL_NAMES = {
     "E": rf"(w_?)?e|wte|tok(ens?)?|((tok(en)?|word|input)_?)?{_EMBEDDING}|embed_tokens",
