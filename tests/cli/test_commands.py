@@ -65,8 +65,10 @@ def test_figure_says_which_flags_it_cannot_follow(maxk):
     assert "does not use --draws" in error
 
 
-def test_figure_lists_every_chart(maxk):
-    assert [line.split()[0] for line in maxk("figure --list")[1].splitlines()] == list(CHARTS)
+def test_figure_lists_every_chart_under_its_page(maxk):
+    listed = maxk("figure --list")[1]
+    assert [line.split()[0] for line in listed.splitlines() if line[0] == " "] == list(CHARTS)
+    assert "\nAttention\n  score-max " in listed
 
 
 def test_without_a_browser_only_images_are_refused(maxk, monkeypatch, tmp_path):
@@ -103,7 +105,7 @@ def test_the_port_goes_to_the_dashboard(maxk, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", ["figure --help", "figure per-v --model k2 -o a.csv"])
+@pytest.mark.parametrize("line", ["figure --list", "figure per-v --model k2 -o a.csv"])
 def test_an_encoding_without_sigma_is_no_fault(line, tmp_path):
     env = {**os.environ, "PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(ROOT)}
     printed = subprocess.check_output([*MAXK, *line.split()], cwd=tmp_path, env=env)
@@ -147,4 +149,3 @@ def test_the_figure_commands_help_has_the_common_flags_or_a_charts_own(maxk):
     assert len(common.splitlines()) < 45
     assert ("--sigma" in common, "--rho" in common, "--pin" in common) == (True, False, False)
     assert ("--sigma" in own, "--rho" in own) == (False, True)
-    assert "\nAttention\n  score-max " in maxk("figure --list")[1]
