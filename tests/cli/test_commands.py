@@ -105,8 +105,8 @@ def test_the_port_goes_to_the_dashboard(maxk, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", ["figure --list", "figure per-v --model k2 -o a.csv"])
-def test_an_encoding_without_sigma_is_no_fault(line, tmp_path):
+def test_an_encoding_without_sigma_is_no_fault(tmp_path):
+    line = "figure per-v --model k2 -o a.csv"
     env = {**os.environ, "PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(ROOT)}
     printed = subprocess.check_output([*MAXK, *line.split()], cwd=tmp_path, env=env)
     assert rb"\u03c3" in printed

@@ -1,5 +1,6 @@
 """Training in the page. Snapshots are kept as they come, so stopping loses almost nothing."""
 
+import threading
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -28,6 +29,7 @@ class _Run:
     listed: Snapshot | None = None  # the last whose model was offered to the Model list
     problem: str = ""  # why it could not be listed
     snapshots: list[Snapshot] = field(default_factory=list)
+    under_way: threading.Lock = field(default_factory=threading.Lock)
 
     def train(self) -> Growing:
         for snapshot in self.training.snapshots():
@@ -39,14 +41,18 @@ class _Run:
 def list_ended_run() -> None:
     """Add a trained model to the Model list.
 
-    Training lasts for one run of the page's script. So any later run, on any page, finds it over.
+    Training lasts for one run of the page's script. So any later run, on any page, ends it.
     """
     run: _Run | None = st.session_state.get("run")
-    if run and run.snapshots and run.listed is not run.snapshots[-1]:
-        run.listed = run.snapshots[-1]
+    if run is None:
+        return
+    with run.under_way:  # the superseded run may add one more snapshot before it notices
+        last = run.snapshots[-1] if run.snapshots else None
+    if last and last is not run.listed:
+        run.listed = last
         run.problem = ""
         try:
-            own_models.keep(run.listed.model)
+            own_models.keep(last.model)
         except MaxKError as error:
             run.problem = f"It is not in the Model list. {error}"
 
@@ -122,7 +128,8 @@ def _train(run: _Run) -> None:
     st.session_state["run"] = run
     scene = _scene_of(run.training.recipe)
     frame.job_of(training.CURVE, scene).carry_on()
-    frame.show(training.CURVE, scene, table=run.train, asked=True)
+    with run.under_way:
+        frame.show(training.CURVE, scene, table=run.train, asked=True)
     st.rerun()
 
 
