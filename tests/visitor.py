@@ -63,6 +63,7 @@ class Visitor:
                 response.finished()
             settle(self.page)
         assert self.page.get_by_test_id("stException").count() == 0
+        assert self.page.locator('[class*="st-key-stop-"]').count() == 0, "nothing is left to stop"
         return self
 
     @property

@@ -40,7 +40,13 @@ class Exp:
     def __add__(self, other: "Exp") -> "Exp":
         if self.shift is None or other.shift is None:
             return Exp(self.log().combine(np.logaddexp, other.log(), logs=True), None)
-        return Exp(self.held + other.held, self.shift)
+        total = self.held + other.held
+        if total.values.min() < 0:  # which only a user's algebra can bring about
+            raise ValueError(
+                "its algebra made a sum of exponentials negative. Keep the values that `of` "
+                "returns within the range of its points."
+            )
+        return Exp(total, self.shift)
 
     def share(self, rest: "Exp") -> Distribution:
         """self / (self + rest)."""

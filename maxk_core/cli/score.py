@@ -1,6 +1,7 @@
 """score estimators on the standard suite, or on your own models"""
 
 import argparse
+import textwrap
 
 import pandas as pd
 
@@ -18,16 +19,17 @@ from maxk_core.model.weights import Model
 _LINE_WIDTH = 110
 _FOR_OWN_MODELS = ("inputs", "samples", "names")
 _KEY = (
-    "Errors are in percentage points (pt), as means over the models. For each v: the sum of\n"
-    "P(v)*|estimate - truth|, which decides the order. Net: |estimate - truth| overall.\n"
-    "Loss factor: how many times too high or too low 1 - estimate typically is."
+    "Errors are absolute, in percentage points, and are means over the models. The error for each "
+    "v is averaged over the input's maximum v, and decides the order. The net error is that of the "
+    "overall estimate. The loss factor is how many times too high or too low the estimated loss "
+    "typically is."
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "zoo names or checkpoints to score on, in place of the standard suite"
     parser.add_argument("own_models", nargs="*", metavar="MODEL", help=about)
-    options.add_methods(parser, "paper, refined and those of any --plugin")
+    options.add_methods(parser, "paper, refined and any from --plugin FILE.py")
     options.add_settings(parser, ["bins", "inputs"])
     about = f"inputs run for each MODEL's truth (default {TRUTH_SAMPLES})"
     parser.add_argument("--samples", metavar="X", help=about)
@@ -51,16 +53,17 @@ def _own_models(args: argparse.Namespace) -> list[Model] | None:
 
 
 def _tables(scores: pd.DataFrame, bins: int) -> dict[str, pd.DataFrame]:
-    """By their titles."""
-    count = scores["model"].nunique()
+    """By their captions, which read the same as text and as LaTeX."""
     if (scores["suite"] == summary.OWN).all():
-        models, group = f"Your models ({count})", "model"
+        models, group = "your own models", "model"
     else:
-        models, group = f"Suite {suite.VERSION} ({count} models)", "family"
-    return {
-        f"{models}, b = {bins}, maxk {__version__}": summary.overall(scores),
-        f"Error for each v (pt), by {group}": summary.in_detail(scores),
-    }
+        models, group = f"suite {suite.VERSION}", "family"
+    overall = f"Scored with maxk {__version__} on {models}, at b = {bins}.\n{_KEY}"
+    in_detail = (
+        f"The error for each v, by {group}, in percentage points. The truths' own error is "
+        f"{100 * summary.truths_error(scores):.2g} on average."
+    )
+    return {overall: summary.overall(scores), in_detail: summary.in_detail(scores)}
 
 
 def _as_csv(scores: pd.DataFrame) -> str:
@@ -81,13 +84,14 @@ def run(args: argparse.Namespace) -> None:
 
     options.warn(summary.cautions(scores))
     tables = _tables(scores, settings.bins)
-    for title, table in tables.items():
-        print(f"{title}\n{table.to_string(line_width=_LINE_WIDTH)}\n")
-    print(_KEY)
+    for caption, table in tables.items():
+        for line in caption.splitlines():
+            print(textwrap.fill(line, _LINE_WIDTH))
+        print(f"\n{table.to_string(line_width=_LINE_WIDTH)}\n")
     if args.output is None:
         return
     if suffix == "csv":
         text = _as_csv(scores)
     else:
-        text = "\n".join(latex.tabular(table, title) for title, table in tables.items())
+        text = "\n".join(latex.float_of(table, caption) for caption, table in tables.items())
     write_whole(args.output, text.encode(errors="replace"), overwrite=args.force)

@@ -14,10 +14,20 @@ _SYMBOLS = str.maketrans(
         "*": "{*}",
     }
 )
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
-def tabular(table: pd.DataFrame, about: str) -> str:
-    """It needs the package booktabs. `about` goes above it, as a comment."""
+def float_of(table: pd.DataFrame, caption: str) -> str:
+    """A table that fits its column. It needs booktabs and graphicx. `caption` is LaTeX."""
     alignment = "l" + "r" * len(table.columns)
-    code = table.to_latex(escape=True, column_format=alignment)
-    return f"% {about}\n{code.translate(_SYMBOLS)}"
+    tabular = table.to_latex(escape=True, column_format=alignment).translate(_SYMBOLS)
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{caption}}}",
+        r"\smallskip",
+        _SHRINK_TO_FIT + "{%",
+        tabular.rstrip() + "}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"

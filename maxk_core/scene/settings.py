@@ -130,7 +130,7 @@ class Settings:
         choice(NODES, "a quantity in the argument", default="output"),
     )
     scope: str = captioned(
-        "", choice(("overall", "v"), "break down the overall error, or that of one v")
+        "", choice(("overall", "v"), "the overall error, or that of one v, as when v is given")
     )
     pin_model: str | None = pin(model, "model")
     pin_sigma: float | None = pin(sigma, "σ")
@@ -284,7 +284,9 @@ def read(name: str, value: object) -> Any:
             raise MaxKError("There is no such setting.")
         return FIELDS[name].metadata["parse"](value)
     except MaxKError as error:
-        raise MaxKError(f"{name[:40]}={str(value)[:40]}: {error}") from error
+        text = str(value)
+        shown = text if len(text) <= 40 else f"{text[:40]}…"
+        raise MaxKError(f"{name[:40]}={shown}: {error}") from error
 
 
 def _inapplicable(values: Mapping[str, Any]) -> dict[str, Estimator]:

@@ -130,7 +130,7 @@ def test_a_method_that_gives_no_answer_keeps_its_rows_and_comes_last():
     assert "ZeroDivisionError" in by_method.get_group("broken")["message"].iloc[0]
     assert scores.loc[scores["warned"], "message"].tolist() == ["Too small."] * 2
     row = summary.overall(scores).loc["distinct only"]
-    assert (row["For each v (pt)"], row["Answered"]) == ("unsupported", "1 of 2")
+    assert (row["Error for each v"], row["Answered"]) == ("unsupported", "1 of 2")
 
 
 def test_models_of_one_name_are_told_apart():
@@ -172,6 +172,8 @@ def test_the_command_scores_a_plugin_and_names_stay_text(maxk, tmp_path, monkeyp
     latex = (tmp_path / "scores.tex").read_text("utf-8")
     assert r"=a\_b\&c\%\textless{}d\textgreater{}.npz &" in latex
     assert "\n" + r"half\_way &" in latex
+    citation = f"Scored with maxk {mk.__version__} on your own models, at b = 10.\n"
+    assert (printed.startswith(citation), rf"\caption{{{citation}" in latex) == (True, True)
     saved = pd.read_csv("scores.csv").set_index("method").loc["half_way"]
     assert saved["model"] == f"'{name}"
     assert saved["error_per_v"] == pytest.approx(
@@ -198,6 +200,6 @@ def test_the_chart_draws_the_scores_and_says_where_a_method_has_none(monkeypatch
     expected = np.mean([few[0].model.inputs.chance @ abs(truth - 0.5) for truth in truths])
     marks = {trace["name"]: trace["y"] for trace in view.figure["data"]}
     assert marks["half"] == pytest.approx([100 * expected])
-    assert [len(marks[name]) for name in ("paper", "sampling, as long as refined")] == [2, 2]
+    assert [len(trace["y"]) for trace in view.figure["data"]] == [2, 2, 2, 2, 1, 1]
     assert [note["text"] for note in view.figure["layout"]["annotations"]] == ["half: unsupported"]
     assert "half gave no answer for 1 of 3 models" in view.warnings[0]

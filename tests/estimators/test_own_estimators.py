@@ -148,6 +148,28 @@ def test_another_algebra_is_a_class_and_no_edit():
     assert mk.trace(model, 6, 5, same)["logits"] == pytest.approx(mk.trace(model, 6, 5)["logits"])
 
 
+class Widened(mk.Algebra):
+    def of(self, points, weights=1.0, logs=False):
+        values = super().of(points, weights, logs).values
+        return super().of(2 * values - values.mean(axis=-1, keepdims=True), self.masses, logs)
+
+
+class Unwrapped(mk.Algebra):
+    def of(self, points, weights=1.0, logs=False):
+        return super().of(points, weights, logs).values
+
+
+@pytest.mark.parametrize(
+    ("algebra", "advice"), [(Widened, "within the range of its points"), (Unwrapped, "must end")]
+)
+def test_an_algebra_that_breaks_the_contract_is_told_how(algebra, advice):
+    method = mk.Estimator("mine", mk.Argument(algebra))
+    with pytest.raises(mk.MaxKError, match=f"mine failed.*{advice}"):
+        mk.estimate(random_model(), 5, method)
+    with pytest.raises(mk.MaxKError, match=advice):
+        mk.trace(random_model(), 6, 5, method)
+
+
 def test_a_chain_of_sums_differs_from_doubling_only_from_four_copies():
     for k, same in (4, True), (5, False):
         chain, doubling = (mk.estimate(random_model(k=k), 3, sums=s) for s in ("chain", "doubling"))

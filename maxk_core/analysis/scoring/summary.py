@@ -25,6 +25,11 @@ def mean_error(rows: pd.DataFrame, column: str = "error_per_v") -> float:
     return float(rows[column].mean(skipna=False))
 
 
+def truths_error(scores: pd.DataFrame) -> float:
+    """The error for each v that the truths' own sampling is expected to have."""
+    return mean_error(scores, "truth_error_per_v")
+
+
 def status_of(rows: pd.DataFrame) -> str:
     """That of the first row without an estimate, if there is one."""
     return next((status for status in rows["status"] if status != OK), OK)
@@ -67,14 +72,15 @@ def overall(scores: pd.DataFrame) -> pd.DataFrame:
     for method in ranking(scores):
         rows = scores[scores["method"] == method]
         table[method] = {
-            "For each v (pt)": _cell(rows, _points_for_each_v),
-            "Net (pt)": _cell(rows, lambda rows: 100 * mean_error(rows, "error")),
+            "Error for each v": _cell(rows, _points_for_each_v),
+            "Net error": _cell(rows, lambda rows: 100 * mean_error(rows, "error")),
             "Loss factor": _cell(rows, _loss_factor),
             "Time (s)": _three_figures(rows["seconds"].mean()),
             "Warned": str(rows["warned"].sum()),
             "Answered": f"{(rows['status'] == OK).sum()} of {len(rows)}",
         }
-    return pd.DataFrame(table).T
+    is_whole = (scores["status"] == OK).all()
+    return pd.DataFrame(table).T.drop(columns=["Answered"] if is_whole else [])
 
 
 def in_detail(scores: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +109,7 @@ def cautions(scores: pd.DataFrame) -> list[str]:
             f"{method} gave no answer for {len(unanswered)} of {len(rows)} models. "
             f"For {first['model']}: {first['message']}"
         )
-    own_error = mean_error(scores, "truth_error_per_v")
+    own_error = truths_error(scores)
     if own_error > _PRECISE_ENOUGH * min(whole_errors, default=math.inf):
         sentences.append(
             f"The truths' own error for each v is {100 * own_error:.2g} pt, which is over a third "

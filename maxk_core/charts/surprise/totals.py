@@ -111,7 +111,7 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         y_title = "" if figures else "Matrix"  # only the first panel has one
         figures[LABELS[str(name)]] = theme.figure(
             [bars],
-            xaxis=theme.axis(title, range=[0, reach], nticks=4, tickformat=",", tickangle=0),
+            xaxis=theme.axis(title, range=[0, reach], nticks=3, tickformat=",", tickangle=0),
             yaxis=theme.axis(y_title, autorange="reversed", showgrid=False, dtick=1),
         )
     most_bars = int(table["reading"].value_counts().max())

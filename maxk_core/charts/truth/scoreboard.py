@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from maxk_core import __version__
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.scoring import suite, summary
 from maxk_core.analysis.scoring.scoreboard import scores_so_far
@@ -27,6 +28,13 @@ from maxk_core.scene.settings import METHOD
 
 _LEAST_POINTS = 1e-4  # a log axis has no 0, so a smaller error is drawn here
 _SPREAD = 0.5  # of the distance between groups, over which their methods are set side by side
+_SAMPLING = "sampling (hollow)"
+_LAST_IN_LEGEND = 2000  # Plotly's default rank is 1000
+_READING = (
+    "Lower is better. The error is Σ P(v)·|estimate − truth|, in percentage points (pt), and is "
+    "drawn no lower than 0.0001. A hollow blue mark is sampling, stratified by v, and given as "
+    "much time as the method of the same shape."
+)
 
 
 class _Against(NamedTuple):
@@ -117,7 +125,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     mode = "lines+markers" if is_ordered else "markers"
     offsets = _SPREAD * ((np.arange(len(colours)) + 0.5) / len(colours) - 0.5)
 
-    traces = []
+    traces: list[Trace] = []
     notes: list[dict[str, Any]] = []
     for (name, colour), offset in zip(colours.items(), offsets, strict=True):
         placed = table.assign(x=table[against].map(groups.index) + (0 if is_ordered else offset))
@@ -127,18 +135,10 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         sampled = sampled[sampled[against].isin(answered[against])]
         hollow = {"symbol": f"{theme.SYMBOLS[colour]}-open", "line": {"width": 1.5}}
         dotted = {"color": TRUTH, "width": 1, "dash": "dot"}
-        traces += [
-            _marks(name, answered, colour, size=10, mode=mode),
-            _marks(
-                f"sampling, as long as {name}",
-                sampled,
-                TRUTH,
-                size=10,
-                mode=mode,
-                marker=hollow,
-                line=dotted,
-            ),
-        ]
+        rival = _marks(_SAMPLING, sampled, TRUTH, size=10, mode=mode, marker=hollow, line=dotted)
+        # The rivals share one entry, at the end of the legend.
+        rival |= {"legendgroup": _SAMPLING, "showlegend": not traces, "legendrank": _LAST_IN_LEGEND}
+        traces += [_marks(name, answered, colour, size=10, mode=mode), rival]
         notes += map(_unanswered, own[own["status"] != summary.OK].to_dict("records"))
 
     labels = [f"{group:,}" if is_ordered else group for group in groups]
@@ -152,14 +152,23 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return narrow.when_narrow(figure, layout={"xaxis": {"tickangle": -40}})
 
 
+def _reading(table: pd.DataFrame, scene: Scene) -> str:
+    family = _AGAINST[scene.settings.against].family
+    if family is None:
+        return f"{_READING} Each mark is a mean over a family's models."
+    count = table["models"].max()
+    models = "one model" if count == 1 else f"a mean over {count} models"
+    return f"{_READING} Each mark is {models} of the family “{family}”, spaced evenly across."
+
+
 SCOREBOARD = Chart(
     "scoreboard",
     f"Error on the standard suite, version {suite.VERSION}",
-    "Lower is better. Each mark is a mean over models of Σ P(v)·|estimate − truth|, in percentage "
-    "points (pt), and no lower than 0.0001. A hollow blue mark is plain sampling, given as much "
-    "time as the method of the same shape.",
+    _READING,
     table=_table,
     figure=_figure,
     uses=(*METHOD, "against"),
     seconds=_seconds,
+    reading_of_view=_reading,
+    facts=(f"maxk {__version__}",),
 )

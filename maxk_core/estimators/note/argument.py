@@ -75,7 +75,7 @@ class Argument:
     def given(self, c: Circuits, bins: int, v: int, keep: Keep = keep_nothing) -> float:
         """A_v for one maximum."""
         maxima = np.array([v])
-        keep_patched = TrueBins(c, self.algebra(bins), v).patching(self.patch, keep)
+        keep_patched = TrueBins(c, self._algebra(bins), v).patching(self.patch, keep)
         logits = next(self._logits(c, bins, maxima, keep_patched))
         output = steps.output(logits, maxima, keep_patched)
         return float(np.clip(output.mean()[0], 0, 1))
@@ -105,12 +105,20 @@ class Argument:
         patching = len(self.patch) * sampling_seconds(n, sample_count("logit", n))
         return len(Distinct(n, k).maxima) * (operations * per_operation + patching)
 
+    def _algebra(self, bins: int) -> Algebra:
+        """Tried once, since a wrong kind of result would otherwise fail far from its cause."""
+        algebra = self.algebra(bins)
+        points = np.arange(1.0, 7.0).reshape(2, 3)
+        if not isinstance(algebra.of(points, np.ones(3)), Distribution):
+            raise TypeError("`of` must end with `return super().of(values, self.masses, logs)`.")
+        return algebra
+
     def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
         """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""
         if not self.scaled:
             c = c.with_scale(1)
         cumulative = self.prefixes == "cumulative"
         copies = SUMS[self.sums]
-        for leaves in steps.read_leaves(c, self.algebra(bins), maxima, cumulative):
+        for leaves in steps.read_leaves(c, self._algebra(bins), maxima, cumulative):
             on_max, on_other = steps.attention(c, leaves, keep, copies)
             yield steps.logits(c, leaves, on_max, on_other, keep, copies)

@@ -87,7 +87,8 @@ def show(
     with st.container(key=f"frame-{chart.name}", gap=None), errors_shown():
         header = st.container(horizontal=True, vertical_alignment="center", wrap=False)
         header.markdown(f"**{chart.title}**" + (f" &ensp;{hint}" if hint else ""), width="stretch")
-        corner = header.empty()
+        # Two slots, since a container that replaces another can inherit its Stop button.
+        status, corner = header.empty(), header.empty()
         drawn = chart.scene(scene or state.scene())
         _conditions(chart, drawn)
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
@@ -100,7 +101,7 @@ def show(
             plot.draw(chart, drawn, chart.figure(rows, drawn))
 
         job = job_of(chart, drawn)
-        with corner:
+        with status:
             is_stopped = waiting.stopped(job)
         if is_stopped:
             if job.kept:
@@ -108,7 +109,7 @@ def show(
                 st.caption(plain(f"This is what was found before the stop. {chart.reading}"))
             return None
 
-        with waiting.working(corner, job) as progress:
+        with waiting.working(status, job) as progress:
             computed = table() if table else chart.table(drawn)
             result = _fill_in(growing(computed), job, progress, draw)
         view = View(chart, drawn, result.table, result.warnings)

@@ -37,7 +37,11 @@ def title_row(step: Step | None) -> DeltaGenerator:
 
 
 def _claim(scene: Scene) -> None:
-    claims = {claim: f"{claim:.4g}" for claim in usual_claims(scene.model)}
+    guessing = 1 / scene.model.n
+    claims = {
+        claim: "A guess" if claim == guessing else f"{claim:.4g}"
+        for claim in usual_claims(scene.model)
+    }
     controls.switch(
         "accuracy", "Claimed accuracy", claims, place="tour", shown=scene.settings.accuracy
     )
