@@ -160,7 +160,7 @@ class Unwrapped(mk.Algebra):
 
 
 @pytest.mark.parametrize(
-    ("algebra", "advice"), [(Widened, "within the range of its points"), (Unwrapped, "must end")]
+    ("algebra", "advice"), [(Widened, "within the range of its points"), (Unwrapped, "must return")]
 )
 def test_an_algebra_that_breaks_the_contract_is_told_how(algebra, advice):
     method = mk.Estimator("mine", mk.Argument(algebra))

@@ -62,7 +62,10 @@ def left_out(scene: Scene) -> str:
     top = max(claim_of(scene), *usual_claims(scene.model))
     if top >= USUAL[-1]:
         return ""
-    accuracy = numerals.probability(own_accuracy(scene.model).value)
+    own = own_accuracy(scene.model)
+    accuracy = numerals.between(own.low, own.high, numerals.digits(own.value))
+    if own.exact:
+        accuracy = numerals.probability(own.value)
     first_left_out = min(claim for claim in USUAL if claim > top)
     return (
         f"This model's own accuracy is {accuracy}, so claims of {first_left_out:g} "

@@ -106,12 +106,12 @@ class Argument:
         return len(Distinct(n, k).maxima) * (operations * per_operation + patching)
 
     def _algebra(self, bins: int) -> Algebra:
-        """Tried once, since a wrong kind of result would otherwise fail far from its cause."""
-        algebra = self.algebra(bins)
-        points = np.arange(1.0, 7.0).reshape(2, 3)
-        if not isinstance(algebra.of(points, np.ones(3)), Distribution):
-            raise TypeError("`of` must end with `return super().of(values, self.masses, logs)`.")
-        return algebra
+        """A class is tried first, since a wrong kind of result would otherwise fail far from its cause."""
+        if isinstance(self.algebra, type):  # a function may hand out one instance, with a state
+            tried = self.algebra(bins).of(np.arange(1.0, 7.0).reshape(2, 3), np.ones(3))
+            if not isinstance(tried, Distribution):
+                raise TypeError("`of` must return `super().of(values, self.masses, logs)`.")
+        return self.algebra(bins)
 
     def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
         """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""
