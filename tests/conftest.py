@@ -11,12 +11,15 @@ from threadpoolctl import threadpool_limits
 from maxk_core.cli import main
 from maxk_core.exports.renderer import find_browser
 from maxk_core.running import ticks
+from maxk_core.running.threads import ONE_THREAD_ENVIRONMENT
 from tests import harness
 
-# The test workers already fill the cores. Servers and commands that a test starts use them all.
+# The test workers already fill the cores. Commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
 _JOINS = {"test_pinned": "charts", "test_docs": "exports", "test_teaching": "ui1"}  # to even out
+# A test's page is gone before optimising its scripts could pay.
+_NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,7 +63,7 @@ def image_export():
 def launched_browser():
     with ExitStack() as stack:
         try:
-            launched = stack.enter_context(harness.chromium())
+            launched = stack.enter_context(harness.chromium(_NO_OPTIMISING))
         except PlaywrightError as error:
             without_browser(error.message.splitlines()[0])
         yield launched
@@ -75,7 +78,7 @@ def browser():
 def server(tmp_path_factory):
     """The dashboard, which must log no traceback."""
     path = tmp_path_factory.mktemp("server") / "log"
-    with path.open("wb") as log, harness.serve(log=log) as running:
+    with path.open("wb") as log, harness.serve(env=ONE_THREAD_ENVIRONMENT, log=log) as running:
         yield running
     assert "Traceback" not in path.read_text(), path.read_text()
 

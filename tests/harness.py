@@ -98,10 +98,11 @@ def chromium_on_path() -> str | None:
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     """The Chromium on PATH, or else Playwright's own."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium_on_path(), args=OFFLINE_FLAGS)
+        args = [*OFFLINE_FLAGS, *flags]
+        browser = playwright.chromium.launch(executable_path=chromium_on_path(), args=args)
         try:
             yield browser
         finally:

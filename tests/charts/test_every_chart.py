@@ -9,6 +9,7 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
+from maxk_core.analysis.scoring import suite
 from maxk_core.charts.catalogue import CHARTS, DEFINED
 from maxk_core.drawing import narrow
 from maxk_core.estimators.note.nodes import NODES
@@ -84,6 +85,13 @@ REFUSALS = [
         {"surprise", "surprise-blocks", "blur-estimates"},
     ),
 ]
+
+
+@pytest.fixture(autouse=True)
+def short_suite(monkeypatch):
+    """The scoreboard's least and most trained models, which are enough to draw it."""
+    first, *_, last = (entry for entry in suite.entries() if entry.family == "training")
+    monkeypatch.setattr(suite, "entries", lambda: [first, last])
 
 
 def scene_of(**changes):

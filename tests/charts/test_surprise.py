@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -27,7 +29,8 @@ def test_the_curve_rises_from_chance_to_the_highest_claim_that_fits():
     assert bits.loc[0.9].to_dict() == surprise.totals.set_index("reading")["bits"].to_dict()
     assert table_of("surprise-blocks").equals(surprise.blocks)
     assert claims.accounts(scene_of()).verdict == surprise.verdict
-    assert "0.9301, so claims of 0.99 and up" in claims.left_out(scene_of())
+    said = re.search(r"is (\S+) to (\S+), so claims of 0.99 and up", claims.left_out(scene_of()))
+    assert float(said[1]) < 0.93009 < float(said[2])  # the closed form
 
 
 def test_a_claim_that_was_asked_for_is_refused_and_not_replaced():

@@ -35,7 +35,7 @@ def test_the_authors_checkpoints_upload(reference, visitor):
     assert one.go_to("Overview").numbers[0] == "0.99992"
 
 
-def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
+def test_an_upload_works_for_its_visitor_alone(visitor, tmp_path):
     model = replace(random_model(n=12, k=4, d_head=3), metadata={"by": "<i>me</i> **too**"})
     path = tmp_path / "**bold** <u>:smile:.bin"
     mk.save_model(model, path)
@@ -49,9 +49,7 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
     noised = model.with_scale(2).with_noise(0.01)
     assert read_model(one.download("Download with noise"), "m").fingerprint == noised.fingerprint
     assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
-    for title in "Tour", "Attention", "Logits", "Estimate vs truth", "One input", "Debugger":
-        assert one.go_to(title).main.locator(".js-plotly-plot").count() >= 1
-        assert one.errors == []
+    assert (one.go_to("Debugger").plot("compare").count(), one.errors) == (1, [])
     assert path.name in one.text
 
     two = visitor(one.page.url)
@@ -73,13 +71,14 @@ def test_an_upload_works_on_every_page_for_its_visitor_alone(visitor, tmp_path):
 def test_every_page_shows_an_upload_near_its_top_with_the_sidebar_and_fits_a_phone(
     visitor, tmp_path
 ):
-    mk.save_model(mk.load_model("hand-built"), tmp_path / "mine.npz")
-    one = visitor("/models?tab=upload&draws=3&cells=20000").upload(tmp_path / "mine.npz")
+    path = tmp_path / "**bold** <u>:smile:.bin"
+    mk.save_model(mk.load_model("hand-built"), path)
+    one = visitor("/models?tab=upload&draws=3&cells=20000").upload(path)
     one.nudge("sidebar-sigma").click("Change")
     for title, heading in PAGES.items():
         assert heading in one.go_to(title).text
         assert ("Model" in one.sidebar.inner_text() or title == "Tour", one.errors) == (True, [])
-        assert one.query["model"].startswith("mine.npz")
+        assert one.query["model"].startswith(path.name)
         assert one.main.locator(".js-plotly-plot").first.bounding_box()["y"] < 500, title
         one.page.set_viewport_size({"width": 375, "height": 700})
         one.page.wait_for_function(FITS_A_PHONE)

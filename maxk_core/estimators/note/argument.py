@@ -106,7 +106,7 @@ class Argument:
         return len(Distinct(n, k).maxima) * (operations * per_operation + patching)
 
     def _algebra(self, bins: int) -> Algebra:
-        """A class is tried first, since a wrong kind of result would otherwise fail far from its cause."""
+        """A class is tried first, or a wrong kind of result would fail far from its cause."""
         if isinstance(self.algebra, type):  # a function may hand out one instance, with a state
             tried = self.algebra(bins).of(np.arange(1.0, 7.0).reshape(2, 3), np.ones(3))
             if not isinstance(tried, Distribution):
