@@ -116,5 +116,8 @@ def wait_until(poll: Callable[[float], Awaited | None]) -> Awaited:
     while True:
         if job:
             _report(job)
-        if awaited := poll(POLL_SECONDS):
+        awaited = poll(POLL_SECONDS)
+        if job and _is_interrupted:  # Ctrl-C may be what ended the work, by killing its process
+            raise KeyboardInterrupt
+        if awaited:
             return awaited

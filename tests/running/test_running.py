@@ -124,3 +124,12 @@ def test_the_cache_is_bounded_by_size_and_bulky_results_spare_the_small():
         block(i)
     assert block(0) is not first
     assert small() is kept
+
+
+def test_work_that_ctrl_c_ended_counts_as_interrupted_and_not_as_done(monkeypatch):
+    def killed(_seconds):
+        monkeypatch.setattr(ticks, "_is_interrupted", True)
+        return True
+
+    with ticks.watching(lambda _: None), pytest.raises(KeyboardInterrupt):
+        ticks.wait_until(killed)
