@@ -136,8 +136,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         hollow = {"symbol": f"{theme.SYMBOLS[colour]}-open", "line": {"width": 1.5}}
         dotted = {"color": TRUTH, "width": 1, "dash": "dot"}
         rival = _marks(_SAMPLING, sampled, TRUTH, size=10, mode=mode, marker=hollow, line=dotted)
-        # The rivals share one entry, at the end of the legend.
-        rival |= {"legendgroup": _SAMPLING, "showlegend": not traces, "legendrank": _LAST_IN_LEGEND}
+        rival["legendrank"] = _LAST_IN_LEGEND
         traces += [_marks(name, answered, colour, size=10, mode=mode), rival]
         notes += map(_unanswered, own[own["status"] != summary.OK].to_dict("records"))
 
@@ -148,7 +147,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     up = theme.axis(
         "Error for each v (pt)", type="log", dtick=1, tickformat="~g", range=theme.listed(decades)
     )
-    figure = theme.figure(traces, 380, xaxis=across, yaxis=up, annotations=notes)
+    figure = theme.figure(theme.named_once(traces), 380, xaxis=across, yaxis=up, annotations=notes)
     return narrow.when_narrow(figure, layout={"xaxis": {"tickangle": -40}})
 
 

@@ -75,7 +75,7 @@ class Argument:
     def given(self, c: Circuits, bins: int, v: int, keep: Keep = keep_nothing) -> float:
         """A_v for one maximum."""
         maxima = np.array([v])
-        keep_patched = TrueBins(c, self._algebra(bins), v).patching(self.patch, keep)
+        keep_patched = TrueBins(c, self.algebra(bins), v).patching(self.patch, keep)
         logits = next(self._logits(c, bins, maxima, keep_patched))
         output = steps.output(logits, maxima, keep_patched)
         return float(np.clip(output.mean()[0], 0, 1))
@@ -106,8 +106,11 @@ class Argument:
         return len(Distinct(n, k).maxima) * (operations * per_operation + patching)
 
     def _algebra(self, bins: int) -> Algebra:
-        """A class is tried first, or a wrong kind of result would fail far from its cause."""
-        if isinstance(self.algebra, type):  # a function may hand out one instance, with a state
+        """A user's class is tried first, or a wrong kind of result would fail far from its cause.
+
+        A function is not, since it may hand out one instance whose state a trial would change.
+        """
+        if isinstance(self.algebra, type) and self.algebra is not Binning:
             tried = self.algebra(bins).of(np.arange(1.0, 7.0).reshape(2, 3), np.ones(3))
             if not isinstance(tried, Distribution):
                 raise TypeError("`of` must return `super().of(values, self.masses, logs)`.")
