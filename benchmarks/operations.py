@@ -1,7 +1,7 @@
 """How many floating-point operations a proof of arg-max accuracy with repeats takes.
 
-`operations` is the formula of "The race" in docs/methods/proof.md. `counted` runs the real code
-and counts what it asks of NumPy, so that the formula can be checked.
+`operations` is the formula of "Counting operations" in docs/derivations/proof.md. `counted` runs
+the real code and counts what it asks of NumPy, so that the formula can be checked.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The bound on one cell, literally as docs/methods/proof.md gives it, with no allowances.
+"""The bound on one cell, literally as docs/derivations/proof.md gives it, with no allowances.
 
 It shares no code with the package. A cell is its maximum v, its tokens with None at each free
 position, and how many tokens have left its pool. With repeats, None marks each open position, and

@@ -1,4 +1,4 @@
-"""`refined`, slowly and literally from docs/methods/refined.md. It shares no code with the package.
+"""`refined`, slowly and literally from docs/derivations/refined.md. It shares no code with ours.
 
 The equations for distinct tokens are those for repeats with c = d = 1, but for eq. 2 and 5.
 """

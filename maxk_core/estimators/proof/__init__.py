@@ -1,7 +1,7 @@
 """Bounds on a model's accuracy that cannot be wrong, by branch and bound over its inputs.
 
 A cell is a set of inputs whose loss, 1 - accuracy, is bounded all at once. The search splits the
-cells that leave most doubt, within a budget of cells. docs/methods/proof.md has the argument.
+cells that leave most doubt, within a budget of cells. docs/derivations/proof.md has the argument.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Every allowance that the proof makes for rounding. See "Rounding" in docs/methods/proof.md."""
+"""The proof's allowances for rounding. See "Rounding" in docs/derivations/proof.md."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Cells: sets of equally likely inputs. docs/methods/proof.md has the argument.
+"""Cells: sets of equally likely inputs. docs/derivations/proof.md has the argument.
 
 A cell fixes the maximum v and the tokens at some positions. Its free positions take tokens from its
 pool: the tokens that they may hold, ranked by the score that the last token gives them, less the

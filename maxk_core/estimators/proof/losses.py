@@ -1,7 +1,7 @@
 """From a cell's margins to bounds on its loss, which is 1 - accuracy.
 
-The symbols are those of "From margins to loss" in docs/methods/proof.md. C counts cells. A margin's
-`slack` is how far rounding may have moved it, and `far` is larger than any margin.
+The symbols are those of "From margins to loss" in docs/derivations/proof.md. C counts cells. A
+margin's `slack` is how far rounding may have moved it, and `far` is larger than any margin.
 """
 
 from dataclasses import dataclass

@@ -7,5 +7,5 @@ is estimated with a few quadrature points, and those that could be most wrong ag
 
 The estimate is built up in `tables`, `last_tokens`, `ranks`, `teams`, `seats`, `crowd`, `strata`,
 `points` and `passes`, in that order. "Eq." in these modules refers to the equations of
-docs/methods/refined.md, where eq. 2′ is the form that eq. 2 takes with repeats.
+docs/derivations/refined.md, where eq. 2′ is the form that eq. 2 takes with repeats.
 """

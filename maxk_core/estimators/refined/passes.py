@@ -33,7 +33,7 @@ _ELEMENT_SECONDS = 1e-8  # to process one element of an array
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """How much the two passes do at a given b. See "What b does" in docs/methods/refined.md."""
+    """How much the two passes do at a given b. See "What b does" in docs/derivations/refined.md."""
 
     rivals: int  # classes of the rival's rank, not counting those of ties
     coarse: Rule

@@ -4,8 +4,8 @@ Each check measures how much *loss*, 1 - A, rests on one presumption, and compar
 *tolerance*, the error that an estimate may have without a warning. Related checks often fail
 together, so there are at most two warnings: one about attention, and one about the logits.
 
-The thresholds were set on the calibration part of benchmarks/refined_warnings.py. See "Warnings"
-in docs/methods/refined.md.
+The thresholds were set on the calibration part of benchmarks/refined_warnings.py. See "The checks"
+in docs/derivations/refined.md.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""How cells of distinct tokens are split. "Cells" in docs/methods/proof.md has the argument.
+"""How cells of distinct tokens are split. "Cells" in docs/derivations/proof.md has the argument.
 
 The pool holds tokens below v, other than the last token. Each may stand at one free position.
 """

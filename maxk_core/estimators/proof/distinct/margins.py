@@ -1,6 +1,6 @@
 """Enclose the margins d_j = logit j - logit v of every input in a cell of distinct tokens.
 
-The steps and the symbols are those of "Margins" in docs/methods/proof.md. In shapes, C counts
+The steps and the symbols are those of "Margins" in docs/derivations/proof.md. In shapes, C counts
 cells and P their distinct pools, and the n rows are the answers j. Weights can overflow, so they
 are kept as logs or as shares of their sum, and always in float64. The (n, C) arrays are in a given
 `dtype`.

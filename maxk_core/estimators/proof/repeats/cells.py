@@ -1,4 +1,4 @@
-"""How cells with repeats are split. "Cells with repeats" in docs/methods/proof.md has the argument.
+"""How cells with repeats are split. See "Cells with repeats" in docs/derivations/proof.md.
 
 The pool starts with v, and then come the tokens below v. Besides its fixed tokens, a cell holds
 *loose* ones: it knows that they are there, but not where. The u positions that are not fixed are

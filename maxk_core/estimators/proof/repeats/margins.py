@@ -2,7 +2,7 @@
 
 A margin is e plus a weighted mean of values. Three groups of positions add to that mean in turn:
 the fixed ones, those with loose tokens, and the draws from the pool. The steps and the symbols are
-those of "Margins with repeats" in docs/methods/proof.md. In shapes, C counts cells and P their
+those of "Margins with repeats" in docs/derivations/proof.md. In shapes, C counts cells and P their
 distinct pools, and the n rows are the answers j. Weights are kept as logs or as shares of their
 sum, and always in float64. The (n, C) arrays are in a given `dtype`.
 """
