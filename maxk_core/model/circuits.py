@@ -99,8 +99,10 @@ class Circuits:
         for start in range(0, len(tokens), block):
             rows = slice(start, start + block)
             logits = self.logits(tokens[rows])
-            answers[rows] = logits.argmax(axis=1)
-            soft[rows] = softmax(logits)[np.arange(len(logits)), maxima[rows]]
+            logits -= logits.max(axis=1, keepdims=True)
+            answers[rows] = (logits == 0).argmax(axis=1)  # much quicker than among the floats
+            odds = np.exp(logits, out=logits)
+            soft[rows] = odds[np.arange(len(odds)), maxima[rows]] / odds.sum(axis=1)
         return soft, answers
 
     def correct_probability(self, tokens: Ints) -> Floats:

@@ -9,7 +9,7 @@ import heapq
 import math
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # which loads `optimize` only when it is used, so that commands start sooner
 
 from maxk_core.analysis.surprise.channel import Depth
 from maxk_core.analysis.surprise.readings import Plan, reading_of, with_depth
@@ -118,11 +118,11 @@ class Search:
         if excess(0) > 0:
             for by in 0.5, 2:
                 if excess(by) <= 0:
-                    return sharpened(plan, brentq(excess, 0, by, xtol=0.01))
+                    return sharpened(plan, scipy.optimize.brentq(excess, 0, by, xtol=0.01))
             return None
         for by in -0.5, -2:
             if excess(by) >= 0:
-                return sharpened(plan, brentq(excess, 0, by, xtol=0.01))
+                return sharpened(plan, scipy.optimize.brentq(excess, 0, by, xtol=0.01))
         return plan
 
     def cheapest(self, target: float) -> Plan:
