@@ -31,6 +31,9 @@ def test_a_link_of_the_lesson_shows_its_chart_whole_on_a_projector_and_on_a_phon
     assert one.page.get_by_test_id("stAlertContentWarning").count() == 0
     assert (one.errors, one.page.evaluate(FAULTS)) == ([], [])
     assert one.bottom_of_first_chart() <= 720
+    for finding in one.main.locator(".st-key-finding").all():
+        box = finding.bounding_box()
+        assert box["y"] + box["height"] <= 720
 
     one.page.set_viewport_size(PHONE)
     one.page.wait_for_function("document.querySelector('.main-svg').clientWidth < 390")

@@ -78,7 +78,7 @@ def draw(step: Step) -> None:
             finding = under_the_words if step.is_brief(scene) else st.empty()
             with waiting.working(finding):
                 found = step.found(table, scene)
-            finding.markdown(found)
+            finding.container(key="finding").markdown(found)
         if state.scene().loaded.input_kind != Distinct.name:
             st.caption(f"Whatever the other pages use, this step uses {Distinct.phrase}.")
         if "stage" in step.chart.uses:
