@@ -62,6 +62,6 @@ class View:
             return [self.scene.loaded.input_kind]
         if "series" in uses:
             return [s.input_kind(self.scene.load(s.series[0]))]
-        if "inputs" in uses or self.chart.facts:  # a training run, or a saved sweep
+        if "inputs" in (*uses, *self.chart.overrides(self.scene)):  # training, or a saved sweep
             return [s.inputs or Distinct.name]
         return []

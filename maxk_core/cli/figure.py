@@ -15,7 +15,6 @@ from maxk_core.exports.files import IMAGES, MIME_TYPES, export
 from maxk_core.exports.presets import PRESETS
 from maxk_core.exports.proofreading import print_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
-from maxk_core.exports.saved_sweeps import read_sweep
 from maxk_core.exports.web import live_page
 from maxk_core.scene.settings import FIELDS
 
@@ -33,7 +32,9 @@ def _add_flags(parser: argparse.ArgumentParser, settings: Collection[str]) -> No
     add("--preset", choices=PRESETS, default="full", help="size and type (default full)")
     add("--live", nargs="+", action="extend", metavar="X", help="settings that get a slider (HTML)")
     add("--cdn", action="store_true", help="load plotly.js from its CDN, for a small HTML file")
-    add("--data", type=as_path, metavar="CSV", help="a sweep's file, for scatter, sigma or bins")
+    add(
+        "--data", type=as_path, metavar="CSV", help="a file of `maxk sweep` or `maxk score` to plot"
+    )
     options.add_names(parser)
     options.add_settings(parser, [name for name in FIELDS if name in settings])
 
@@ -101,8 +102,8 @@ def run(args: argparse.Namespace) -> None:
     suffix = _suffix(args)
     scene = options.read_scene(args)
     given = [name for name in FIELDS if getattr(args, name, None) is not None]
-    sweep = None if args.data is None else read_sweep(args.data)
-    panels = [figures.panel(name, scene, given, sweep) for name in args.charts]
+    saved = figures.read_data(args.data, args.charts)
+    panels = [figures.panel(name, scene, given, saved) for name in args.charts]
     options.say(*figures.unused_setting_warnings(panels, given, options.flag))
 
     live = options.split(args.live or ())

@@ -102,9 +102,11 @@ def flag(setting: str) -> str:
     return f"--{setting.replace('_', '-')}"
 
 
-def add_output(parser: argparse.ArgumentParser, about: str, *, required: bool = True) -> None:
+def add_output(
+    parser: argparse.ArgumentParser, about: str, *, required: bool = True, action: str = "store"
+) -> None:
     parser.add_argument(
-        "-o", "--output", type=as_path, required=required, metavar="FILE", help=about
+        "-o", "--output", action=action, type=as_path, required=required, metavar="FILE", help=about
     )
     parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
 

@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = f"inputs run for each MODEL's truth (default {TRUTH_SAMPLES})"
     parser.add_argument("--samples", metavar="X", help=about)
     options.add_names(parser)
-    about = "a .csv file gets a row for each method and model; a .tex file gets the summary"
-    options.add_output(parser, about, required=False)
+    about = "a .csv file gets every row, and a .tex file the summary; give -o twice for both"
+    options.add_output(parser, about, required=False, action="append")
 
 
 def _own_models(args: argparse.Namespace) -> list[Model] | None:
@@ -72,11 +72,10 @@ def _as_csv(scores: pd.DataFrame) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.output is not None:
-        suffix = limits.one_of(
-            "The file's extension", args.output.suffix[1:].lower(), ("csv", "tex")
-        )
-        check_writable(args.output, overwrite=args.force)
+    suffixes = {path: path.suffix[1:].lower() for path in args.output or ()}
+    for path, suffix in suffixes.items():
+        limits.one_of("The file's extension", suffix, ("csv", "tex"))
+        check_writable(path, overwrite=args.force)
     settings = options.read_settings(args)
     methods = options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS])
     samples = TRUTH_SAMPLES if args.samples is None else settings.samples
@@ -88,10 +87,9 @@ def run(args: argparse.Namespace) -> None:
         for line in caption.splitlines():
             print(textwrap.fill(line, _LINE_WIDTH))
         print(f"\n{table.to_string(line_width=_LINE_WIDTH)}\n")
-    if args.output is None:
-        return
-    if suffix == "csv":
-        text = _as_csv(scores)
-    else:
-        text = "\n".join(latex.float_of(table, caption) for caption, table in tables.items())
-    write_whole(args.output, text.encode(errors="replace"), overwrite=args.force)
+    for path, suffix in suffixes.items():
+        if suffix == "csv":
+            text = _as_csv(scores)
+        else:
+            text = "\n".join(latex.float_of(table, caption) for caption, table in tables.items())
+        write_whole(path, text.encode(errors="replace"), overwrite=args.force)

@@ -29,6 +29,11 @@ _ROUNDING = 1e-6  # how far outside 0 to 1 an A_v may fall
 _LIBRARY_FILE = re.compile(r"maxk_core|-packages|<frozen")
 
 
+def is_name(name: object) -> bool:
+    """Whether an estimator can have this name."""
+    return isinstance(name, str) and bool(_NAME.fullmatch(name))
+
+
 class UnsupportedError(MaxKError):
     """The estimator is not meant for such a model."""
 
@@ -50,7 +55,7 @@ class Estimator:
     source: str = ""  # tells it from another estimator of the same name, in a sweep's file
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not _NAME.fullmatch(self.name):
+        if not is_name(self.name):
             raise MaxKError(
                 f"{self.name!r:.60} cannot name an estimator. Call Estimator(name, function) with "
                 "a name that starts with a letter or digit, and holds only those and _ .,()=+/-."

@@ -8,13 +8,15 @@ from maxk_core import limits
 from maxk_core.analysis.sweeps.grid import KEY
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.truth.scoreboard import SCOREBOARD
 from maxk_core.charts.view import View
 from maxk_core.drawing import narrow
 from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import caption, listed
 from maxk_core.exports.panels import MOST_PANELS, joined
-from maxk_core.exports.saved_sweeps import sweep_chart
+from maxk_core.exports.saved_scores import read_scores, scores_chart
+from maxk_core.exports.saved_sweeps import read_sweep, sweep_chart
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES, Settings
@@ -22,13 +24,26 @@ from maxk_core.scene.settings import CHOICES, Settings
 Panel = tuple[Chart, Scene]
 
 
-def panel(name: object, scene: Scene, given: Collection[str], sweep: pd.DataFrame | None) -> Panel:
-    """The named chart, and the scene to draw it at.
+def read_data(data: object, names: Collection[object]) -> pd.DataFrame | None:
+    """The saved results that these charts are to draw: scores for the scoreboard, or a sweep."""
+    if data is None:
+        return None
+    if SCOREBOARD.name not in names:
+        return read_sweep(data)
+    if any(name != SCOREBOARD.name for name in names):
+        raise MaxKError("Scores can be drawn only by the chart scoreboard. Name no other with it.")
+    return read_scores(data)
 
-    `given` names the settings that the user chose. With a saved `sweep`, they pick out its rows.
+
+def panel(name: object, scene: Scene, given: Collection[str], data: pd.DataFrame | None) -> Panel:
+    """The named chart, and the scene to draw it at. `data` is from `read_data`.
+
+    `given` names the settings that the user chose. With a saved sweep, they pick out its rows.
     """
-    if sweep is not None:
-        return sweep_chart(str(name), sweep, _picked_values(scene.settings, given)), scene
+    if data is not None and name == SCOREBOARD.name:
+        return scores_chart(data), scene
+    if data is not None:
+        return sweep_chart(str(name), data, _picked_values(scene.settings, given)), scene
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
     if "v" in given and "scope" not in given and "scope" in chart.uses:
         return chart, scene.but(scope="v")  # whoever gives a v wants the chart for that v

@@ -22,7 +22,6 @@ from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, picture
 from maxk_core.exports.presets import PRESETS, least_width, on_white, with_own_size_noted
 from maxk_core.exports.proofreading import print_warnings, tex_warnings
-from maxk_core.exports.saved_sweeps import read_sweep
 from maxk_core.model import loading
 from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
@@ -114,13 +113,13 @@ def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], 
     figures.check_count(items)
     if isinstance(shared.get("model"), list | tuple):
         shared["series"] = shared.pop("model")
-    sweep = None if data is None else read_sweep(data)
+    named_items = [_name_and_settings(item) for item in items]
+    saved = figures.read_data(data, [str(name) for name, _ in named_items])
     panels: list[figures.Panel] = []
     notes: list[str] = []
-    for item in items:
-        name, item_settings = _name_and_settings(item)
+    for name, item_settings in named_items:
         given = _chosen({**shared, **item_settings})
-        panel = figures.panel(name, _scene(name, given), given, sweep)
+        panel = figures.panel(name, _scene(name, given), given, saved)
         panels.append(panel)
         notes += figures.unused_setting_warnings([panel], _chosen(item_settings))
     notes += figures.unused_setting_warnings(panels, _chosen(shared))
@@ -140,8 +139,8 @@ def figure(
     """One of the dashboard's charts as a Plotly figure. There is no noise unless `sigma` asks.
 
     The settings are a link's. A list of names gives panels (a), (b), ..., and an item
-    `(name, {...})` has settings of its own. `data` is a sweep to plot, as a CSV file or rows.
-    The caption is in `layout.meta["caption"]`.
+    `(name, {...})` has settings of its own. `data` is a sweep or scores to plot, as a CSV file or
+    rows. The caption is in `layout.meta["caption"]`.
     """
     items = list(name) if isinstance(name, list | tuple) and not _has_own_settings(name) else [name]
     views, notes = _views(items, data, model=model, **settings)

@@ -164,8 +164,8 @@ def test_the_command_scores_a_plugin_and_names_stay_text(maxk, tmp_path, monkeyp
     name = "=a_b&c%<d>.npz"
     mk.save_model(SMALL, name)
     try:
-        code, printed, _ = maxk(f"score '{name}' --plugin mine.py -o scores.tex")
-        assert maxk(f"score '{name}' --method half_way -o scores.csv")[0] == code == 0
+        code, printed, _ = maxk(f"score '{name}' --plugin mine.py -o scores.tex -o scores.csv")
+        assert code == 0
     finally:
         del METHODS["half_way"], ORIGINS["half_way"]
     assert all(method in printed for method in ("paper", "refined", "sampling: time of half_way"))
@@ -175,7 +175,7 @@ def test_the_command_scores_a_plugin_and_names_stay_text(maxk, tmp_path, monkeyp
     citation = f"Scored with maxk {mk.__version__} on your own models, at b = 10.\n"
     assert (printed.startswith(citation), rf"\caption{{{citation}" in latex) == (True, True)
     saved = pd.read_csv("scores.csv").set_index("method").loc["half_way"]
-    assert saved["model"] == f"'{name}"
+    assert (saved["model"], saved["package"]) == (f"'{name}", f"maxk {mk.__version__}")
     assert saved["error_per_v"] == pytest.approx(
         SMALL.inputs.chance @ abs(0.5 - true_accuracies(SMALL))
     )

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from maxk_core import limits
+from maxk_core import __version__, limits
 from maxk_core.analysis.compare import error_per_v
 from maxk_core.analysis.scoring import suite
 from maxk_core.analysis.scoring.suite import Entry
-from maxk_core.analysis.scoring.summary import OK, OWN, ranking, sampling_name
+from maxk_core.analysis.scoring.summary import FAILED, OK, OWN, UNSUPPORTED, ranking, sampling_name
 from maxk_core.analysis.scoring.yardsticks import precise_truth, sampled_accuracies
 from maxk_core.analysis.spreadsheet import on_one_line
 from maxk_core.arrays import Floats
@@ -51,7 +51,7 @@ def _attempt(model: Model, method: Estimator, bins: int) -> _Attempt:
     try:
         result = estimate(model, bins, method)
     except MaxKError as error:
-        status = "unsupported" if isinstance(error, UnsupportedError) else "failed"
+        status = UNSUPPORTED if isinstance(error, UnsupportedError) else FAILED
         return _Attempt(method.name, time.perf_counter() - start, None, status, on_one_line(error))
     seconds = time.perf_counter() - start
     accuracies = result.per_v["estimate"].to_numpy()
@@ -183,6 +183,7 @@ def score(
     for so_far in scores_so_far(entries, truths, estimators, bins):
         scores = so_far
     rank = {method: place for place, method in enumerate(ranking(scores))}
-    return scores.sort_values(
+    citable = scores.assign(bins=bins, package=f"maxk {__version__}")
+    return citable.sort_values(
         "method", key=lambda names: names.map(rank), kind="stable", ignore_index=True
     )

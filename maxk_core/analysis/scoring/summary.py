@@ -11,13 +11,16 @@ import numpy as np
 import pandas as pd
 
 OK = "ok"  # the `status` of a row that has an estimate
+FAILED = "failed"
+UNSUPPORTED = "unsupported"
+STATUSES = (OK, FAILED, UNSUPPORTED)
+SAMPLING_PREFIX = "sampling: time of "  # no estimator's name can hold a colon
 OWN = "own"  # the `family` and the `suite` of a user's own models
 _PRECISE_ENOUGH = 1 / 3  # of the best method's error, for the truths' own
 
 
 def sampling_name(method: str) -> str:
-    """No estimator's name can hold a colon."""
-    return f"sampling: time of {method}"
+    return SAMPLING_PREFIX + method
 
 
 def mean_error(rows: pd.DataFrame, column: str = "error_per_v") -> float:

@@ -1,11 +1,12 @@
 """Each method's error on the standard suite: by family, or within one against σ, step or k.
 
-The table has a row for each method and group of models. A method that gave no answer for one of a
-group's models has no error there, and its `status` says why.
+The table has a row for each method and group of models: the mean error, and the `least` and the
+`most` on any one model. A method that gave no answer for one of a group's models has no error
+there, and its `status` says why.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,8 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import METHOD
 
 _LEAST_POINTS = 1e-4  # a log axis has no 0, so a smaller error is drawn here
-_SPREAD = 0.5  # of the distance between groups, over which their methods are set side by side
+_SPREAD = 0.55  # of the distance between groups, over which their marks are set side by side
+_ORDERED_SPREAD = 0.15  # less, where lines join them
 _SAMPLING = "sampling (hollow)"
 _LAST_IN_LEGEND = 2000  # Plotly's default rank is 1000
 _READING = (
@@ -60,30 +62,36 @@ def _methods(scene: Scene) -> list[Estimator]:
     return list(by_name.values())
 
 
-def _entries(scene: Scene) -> list[Entry]:
-    family = _AGAINST[scene.settings.against].family
+def entries_for(against: str) -> list[Entry]:
+    family = _AGAINST[against].family
     return [entry for entry in suite.entries() if family in (None, entry.family)]
 
 
+def by_group(scores: pd.DataFrame, against: str) -> pd.DataFrame:
+    """The chart's table, from rows of `score`. A method has a row for each group that is whole."""
+    group_of = {entry.name: _AGAINST[against].group_of(entry) for entry in entries_for(against)}
+    sizes = Counter(group_of.values())
+    shown = scores[scores["model"].isin(list(group_of))]
+    table = []
+    for (group, method), rows in shown.groupby(
+        [shown["model"].map(group_of), "method"], sort=False
+    ):
+        if len(rows) == sizes[group]:
+            errors = rows["error_per_v"].to_numpy()  # so that a missing one is not skipped
+            spread = errors.mean(), errors.min(), errors.max()
+            table.append((method, group, len(rows), *spread, summary.status_of(rows)))
+    columns = ["method", against, "models", "error_per_v", "least", "most", "status"]
+    return pd.DataFrame(table, columns=columns)
+
+
 def _table(scene: Scene) -> Growing:
-    """A group has a method's row once all its models are done."""
     s = scene.settings
-    entries, methods = _entries(scene), _methods(scene)
-    groups = pd.Series({entry.name: _AGAINST[s.against].group_of(entry) for entry in entries})
-    sizes = Counter(groups)
+    entries, methods = entries_for(s.against), _methods(scene)
     row_count = 2 * len(entries) * len(methods)  # with those of sampling
     for scores in scores_so_far(entries, suite.stored_truths(), methods, s.bins):
-        by_group = scores.groupby([scores["model"].map(groups), "method"], sort=False)
-        finished = [
-            (method, group, len(rows), summary.mean_error(rows), summary.status_of(rows))
-            for (group, method), rows in by_group
-            if len(rows) == sizes[group]
-        ]
-        table = pd.DataFrame(
-            finished, columns=["method", s.against, "models", "error_per_v", "status"]
-        )
+        table = by_group(scores, s.against)
         is_whole = len(scores) == row_count
-        if finished:
+        if not table.empty:
             yield Result(
                 table, summary.cautions(scores) if is_whole else (), len(scores) / row_count
             )
@@ -92,15 +100,15 @@ def _table(scene: Scene) -> Growing:
 def _seconds(scene: Scene) -> float:
     """Sampling takes as long again."""
     total = 0.0
-    for entry in _entries(scene):
+    for entry in entries_for(scene.settings.against):
         model = entry.model
         for method in _methods(scene):
             total += 2 * method.seconds(model.n, model.k, scene.settings.bins, model.input_kind)
     return total / ticks.CORES
 
 
-def _drawn_errors(rows: pd.DataFrame) -> pd.Series:
-    return (100 * rows["error_per_v"]).clip(lower=_LEAST_POINTS)
+def _drawn(errors: pd.Series) -> pd.Series:
+    return (100 * errors).clip(lower=_LEAST_POINTS)
 
 
 def _marks(name: str, rows: pd.DataFrame, colour: str, **style: Any) -> Trace:
@@ -108,7 +116,9 @@ def _marks(name: str, rows: pd.DataFrame, colour: str, **style: Any) -> Trace:
         f"{row['method']}: {numerals.points(row['error_per_v'], signed=False)}"
         for row in rows.to_dict("records")
     ]
-    return theme.markers(name, rows["x"], _drawn_errors(rows), colour, hover=hover, **style)
+    mean, least, most = (_drawn(rows[column]) for column in ("error_per_v", "least", "most"))
+    span = theme.whiskers(mean, least, most, theme.faded(colour, 0.5))
+    return theme.markers(name, rows["x"], mean, colour, hover=hover, error_y=span, **style)
 
 
 def _unanswered(row: dict[Any, Any]) -> dict[str, Any]:
@@ -117,21 +127,25 @@ def _unanswered(row: dict[Any, Any]) -> dict[str, Any]:
     return theme.note(text, row["x"], 1, yref="paper", yanchor="top", textangle=-90)
 
 
-def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
+def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Scene) -> Figure:
     against = scene.settings.against
-    groups = list(dict.fromkeys(map(_AGAINST[against].group_of, _entries(scene))))
-    colours = method_colours(_methods(scene))
+    groups = list(dict.fromkeys(map(_AGAINST[against].group_of, entries_for(against))))
+    colours = method_colours(methods)
     is_ordered = against != "family"
     mode = "lines+markers" if is_ordered else "markers"
-    offsets = _SPREAD * ((np.arange(len(colours)) + 0.5) / len(colours) - 0.5)
+    # Each method stands beside its rival, so that no mark's span hides another's.
+    spread = _ORDERED_SPREAD if is_ordered else _SPREAD
+    offsets = np.linspace(-spread / 2, spread / 2, 2 * len(colours)).reshape(-1, 2)
+    places = table[against].map(groups.index)
 
     traces: list[Trace] = []
     notes: list[dict[str, Any]] = []
-    for (name, colour), offset in zip(colours.items(), offsets, strict=True):
-        placed = table.assign(x=table[against].map(groups.index) + (0 if is_ordered else offset))
-        own = placed[placed["method"] == name]
+    for (name, colour), (offset, rival_offset) in zip(colours.items(), offsets, strict=True):
+        own = table.assign(x=places + offset)[table["method"] == name]
         answered = own[own["status"] == summary.OK]
-        sampled = placed[placed["method"] == summary.sampling_name(name)]
+        sampled = table.assign(x=places + rival_offset)[
+            table["method"] == summary.sampling_name(name)
+        ]
         sampled = sampled[sampled[against].isin(answered[against])]
         hollow = {"symbol": f"{theme.SYMBOLS[colour]}-open", "line": {"width": 1.5}}
         dotted = {"color": TRUTH, "width": 1, "dash": "dot"}
@@ -142,8 +156,8 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
     labels = [f"{group:,}" if is_ordered else group for group in groups]
     across = theme.labelled_axis(_AGAINST[against].title, labels, tickangle=0)
-    errors = _drawn_errors(table.dropna())
-    decades = np.log10([errors.min() / 3.2, errors.max() * 3.2])  # which spans a labelled decade
+    lowest, highest = _drawn(table["least"]).min(), _drawn(table["most"]).max()
+    decades = np.log10([lowest / 3.2, highest * 3.2])  # which spans a labelled decade
     up = theme.axis(
         "Error for each v (pt)", type="log", dtick=1, tickformat="~g", range=theme.listed(decades)
     )
@@ -154,10 +168,16 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 def _reading(table: pd.DataFrame, scene: Scene) -> str:
     family = _AGAINST[scene.settings.against].family
     if family is None:
-        return f"{_READING} Each mark is a mean over a family's models."
+        return (
+            f"{_READING} Each mark is a mean over a family's models, and its bar spans them. Only "
+            "the family “repeats” has inputs that repeat a token."
+        )
     count = table["models"].max()
-    models = "one model" if count == 1 else f"a mean over {count} models"
-    return f"{_READING} Each mark is {models} of the family “{family}”, spaced evenly across."
+    models = "one model" if count == 1 else f"a mean over {count} models, which its bar spans"
+    return (
+        f"{_READING} The models are the family “{family}”, on distinct tokens, and are spaced "
+        f"evenly across. Each mark is {models}."
+    )
 
 
 SCOREBOARD = Chart(
@@ -165,7 +185,7 @@ SCOREBOARD = Chart(
     f"Error on the standard suite, version {suite.VERSION}",
     _READING,
     table=_table,
-    figure=_figure,
+    figure=lambda table, scene: figure_of(_methods(scene), table, scene),
     uses=(*METHOD, "against"),
     seconds=_seconds,
     reading_of_view=_reading,

@@ -1,0 +1,87 @@
+"""The scoreboard, drawn from scores that were made already."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import maxk_core as mk
+from maxk_core.analysis.scoring import suite
+
+FAMILIES = ["noise", "training", "k", "blunt", "faults", "repeats"]
+
+
+@pytest.fixture
+def scores():
+    """Model i of the suite has an error of i + 1 points, and its rival has a tenth of that."""
+    rows = [
+        dict(method=method, model=entry.name, error_per_v=share * (i + 1), status="ok")
+        for method, share in (("mine", 0.01), ("sampling: time of mine", 0.001))
+        for i, entry in enumerate(suite.entries())
+    ]
+    return pd.DataFrame(rows).assign(suite=1.0, bins=7.0, package="maxk 0.3.0")
+
+
+def test_each_mark_is_a_familys_mean_and_its_bar_spans_the_family(scores):
+    figure = mk.figure("scoreboard", data=scores)
+    mine, rival = figure.data
+    first, last = np.array([1, 11, 18, 26, 31, 37]), np.array([10, 17, 25, 30, 36, 42])
+    assert list(figure.layout.xaxis.ticktext) == FAMILIES
+    assert mine.y == pytest.approx((first + last) / 2)
+    assert np.subtract(mine.y, mine.error_y.arrayminus) == pytest.approx(first)
+    assert np.add(mine.y, mine.error_y.array) == pytest.approx(last)
+    assert rival.y == pytest.approx((first + last) / 20)
+    assert mk.figure("scoreboard", data=scores, against="k").data[0].y == pytest.approx(
+        [18.5, 20.5, 22.5, 24.5]
+    )
+
+
+def test_the_caption_cites_the_scores_and_does_not_call_all_their_inputs_distinct(scores):
+    caption = mk.figure("scoreboard", data=scores).layout.meta["caption"]
+    assert caption.endswith("Settings: maxk 0.3.0; b = 7; method = mine.")
+    assert "no repeated token" not in caption
+
+
+def test_a_method_with_no_answer_for_one_model_has_no_mark_for_that_family(scores):
+    scores.loc[0, ["error_per_v", "status"]] = np.nan, "failed"
+    figure = mk.figure("scoreboard", data=scores)
+    assert (len(figure.data[0].y), figure.layout.annotations[0].text) == (5, "mine: failed")
+
+
+@pytest.mark.parametrize(
+    "saving",
+    [
+        {},
+        dict(sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n"),
+        dict(sep="\t", float_format="%.6f"),
+    ],
+)
+def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_chart(scores, maxk, saving):
+    scores.sample(frac=1, random_state=0).to_csv("scores.csv", index=False, **saving)
+    assert maxk("figure scoreboard --data scores.csv -o drawn.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("drawn.csv"), mk.table("scoreboard", data=scores))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rows: rows[:0], "no rows"),
+        (lambda rows: rows[1:], "mine has no row for the model “overtrained, sigma 0.025"),
+        (lambda rows: pd.concat([rows, rows[:1]]), "scores mine twice"),
+        (lambda rows: rows.drop(columns="error_per_v"), "column named error_per_v"),
+        (lambda rows: rows.assign(suite="own"), "suite is 'own'"),
+        (lambda rows: rows.assign(error_per_v="3%"), "error_per_v is '3%'"),
+        (lambda rows: rows.assign(method="<b>"), "method is '<b>'"),
+        (lambda rows: rows.assign(bins="<b>"), "bins is '<b>'"),
+        (lambda rows: rows.assign(status="failed"), "no method answered"),
+        (lambda rows: 3, "data is the table of score"),
+        (lambda rows: "nowhere.csv", "No such file"),
+    ],
+)
+def test_scores_that_cannot_be_drawn_are_refused_by_cause(scores, spoil, cause):
+    with pytest.raises(mk.MaxKError, match=cause):
+        mk.figure("scoreboard", data=spoil(scores))
+
+
+def test_no_other_chart_can_share_the_scores(scores):
+    with pytest.raises(mk.MaxKError, match="only by the chart scoreboard"):
+        mk.figure(["scoreboard", "scatter"], data=scores)
