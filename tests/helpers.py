@@ -18,16 +18,14 @@ def random_model(n=7, k=3, d=5, d_head=None, seed=0, std=0.6, attn_scale=0.7):
 
 
 def torch_logits(model, tokens):
-    """Section 2 of the note, line by line: (S, k) tokens -> (S, n) logits."""
+    """Section 2 of the note, for the last position: (S, k) tokens -> (S, n) logits."""
     import torch
 
     w = {name: torch.tensor(matrix) for name, matrix in model.weights.items()}
-    one_hot = torch.nn.functional.one_hot(torch.tensor(np.asarray(tokens)), model.n).double()
-    res = one_hot @ w["E"] + w["P"]
-    presoft = res @ w["Q"] @ w["K"].T @ res.transpose(1, 2) * model.attn_scale
-    future = torch.ones(model.k, model.k).triu(1).bool()
-    prob = presoft.masked_fill(future, -torch.inf).softmax(-1)
-    return ((res + prob @ res @ w["V"] @ w["O"]) @ w["U"])[:, -1].numpy()
+    res = w["E"][torch.tensor(np.asarray(tokens))] + w["P"]
+    last = res[:, -1:]  # which sees every position, so it needs no mask
+    presoft = last @ w["Q"] @ w["K"].T @ res.transpose(1, 2) * model.attn_scale
+    return ((last + presoft.softmax(-1) @ res @ w["V"] @ w["O"]) @ w["U"])[:, 0].numpy()
 
 
 def every_input(n, k, kind):
@@ -55,4 +53,4 @@ def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.005)
+        time.sleep(0.02)

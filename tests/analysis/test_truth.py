@@ -6,6 +6,7 @@ from scipy.stats import beta
 
 import maxk_core as mk
 from maxk_core.analysis import compare
+from maxk_core.analysis.scoring import suite
 from maxk_core.analysis.truth import ground_truth as truth_module
 from maxk_core.analysis.truth.intervals import interval
 from maxk_core.model.circuits import Circuits
@@ -66,11 +67,12 @@ def coverage(model, truth, runs=100):
 @pytest.mark.slow
 def test_intervals_cover_on_a_clean_model():
     model = mk.load_model("overtrained")
-    best = mk.ground_truth(model, 2_000_000)
-    assert best.low >= 0.9998
-    assert coverage(model, best.value) >= 0.93
+    precise = suite.stored_truths()["overtrained at step 25000"]["truth"].reset_index(drop=True)
+    overall = model.inputs.chance @ precise
+    assert overall >= 0.9998
+    assert coverage(model, overall) >= 0.93
     per_v = mk.ground_truth(model, seed=1).per_v
-    assert best.per_v["truth"].between(per_v["low"], per_v["high"]).mean() >= 0.93
+    assert precise.between(per_v["low"], per_v["high"]).mean() >= 0.93
 
 
 def test_intervals_cover_on_the_notes_model(reference):

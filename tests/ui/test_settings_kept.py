@@ -68,9 +68,9 @@ def cells_proved(one):
 
 
 def test_a_stopped_proof_keeps_its_bounds_and_its_other_charts_and_carries_on(visitor):
-    one = visitor("/proof?model=overtrained&sigma=0.3&cells=60000&bins=2")
+    one = visitor("/proof?model=backdoor&sigma=0&cells=50000")
     proved = cells_proved(one)
-    one.page.goto(one.page.url.replace("60000", "10000000"))
+    one.page.goto(one.page.url.replace("50000", "10000000"))
     one.click("Compute it", wait=False).click("Stop")
     assert "Computing…" not in one.text
     assert cells_proved(one) >= proved
