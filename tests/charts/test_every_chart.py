@@ -94,6 +94,13 @@ def short_suite(monkeypatch):
     monkeypatch.setattr(suite, "entries", lambda: [first, last])
 
 
+@pytest.fixture(autouse=True)
+def few_timed_draws(monkeypatch):
+    """Two are enough to draw `cost`, which times every method on each."""
+    monkeypatch.setattr("maxk_core.analysis.sweeps.efficiency.DRAWS", 2)
+    monkeypatch.setattr("maxk_core.charts.truth.efficiency.DRAWS", 2)
+
+
 def scene_of(**changes):
     return Scene(replace(QUICK, **changes), lambda name: MODELS.get(name) or mk.load_model(name))
 

@@ -116,7 +116,8 @@ def test_ctrl_c_in_a_plugin_that_never_ticks(tmp_path, line):
 
 def test_ctrl_c_while_the_browser_starts(tmp_path, image_export):
     with command("figure maxima --model k2 -o figure.pdf", tmp_path) as process:
-        wait_for(lambda: children_named(process, "--type=zygote"))
+        wait_for(lambda: children_named(process, "--type=zygote") or process.poll() is not None)
+        assert process.poll() is None, process.communicate()
         press_ctrl_c(process)
     assert not (tmp_path / "figure.pdf").exists()
 

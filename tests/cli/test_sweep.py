@@ -1,7 +1,9 @@
 import csv
+import os
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -100,7 +102,8 @@ def test_a_dask_cluster_gives_the_same_rows(maxk):
 
     maxk(SWEEP)
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(host="127.0.0.1", **options) as cluster:
+    # A cluster leaves a setting of malloc's behind, which would halve every later process's speed.
+    with patch.dict(os.environ), LocalCluster(host="127.0.0.1", **options) as cluster:
         assert maxk(f"{SWEEP}.dask --scheduler {cluster.scheduler_address}")[0] == 0
     pd.testing.assert_frame_equal(
         *(in_order(pd.read_csv(name)) for name in ("s.csv", "s.csv.dask"))

@@ -73,7 +73,7 @@ def test_every_page_shows_an_upload_near_its_top_with_the_sidebar_and_fits_a_pho
 ):
     path = tmp_path / "**bold** <u>:smile:.bin"
     mk.save_model(mk.load_model("hand-built"), path)
-    one = visitor("/models?tab=upload&draws=3&cells=20000").upload(path)
+    one = visitor("/models?tab=upload&draws=3&cells=20000&bins=3&samples=1000").upload(path)
     one.nudge("sidebar-sigma").click("Change")
     for title, heading in PAGES.items():
         assert heading in one.go_to(title).text

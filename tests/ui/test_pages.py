@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
+from maxk_core.scene.settings import parse
 from tests.harness import ROOT
 from tests.helpers import wait_for
 
@@ -74,26 +75,19 @@ def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visi
     assert one.query["seed"] == "1000"
 
 
-def test_the_scatter_opens_a_draw(visitor):
-    one = visitor("/truth?draws=6&sigma=0.2")
-    paper = next(trace for trace in one.traces("scatter") if trace["name"].startswith("paper"))
-    assert any(trace["name"].startswith("refined") for trace in one.traces("scatter"))
-    one.click_point("scatter", paper["x"][3], paper["y"][3])
-    assert one.query["seed"] == "3"
-    assert one.numbers[:2] == [numerals.probability(paper[axis][3]) for axis in "yx"]
-
-
-def test_the_scatter_takes_the_notes_settings(visitor):
-    one = visitor("/truth?draws=2&sigma=0.2")
+def test_the_scatter_fills_in_without_a_blink_and_takes_the_notes_settings(visitor):
+    one = visitor("/truth?draws=2&sigma=0.2&beside=0")
     first = one.plot("scatter").element_handle()
-    one.click("Use the note's settings")
-    assert first.evaluate("plot => plot.isConnected")  # it filled in without a blink
-    assert (one.query["method"], one.query["sigma"]) == ("as-published", "0.1")
-    assert len(one.traces("scatter")[-2]["x"]) == 100
+    assert len(one.type("page-draws", "20").traces("scatter")[-2]["x"]) == 20
+    assert first.evaluate("plot => plot.isConnected")
+
+    one.click("Use the note's settings", wait=False).page.wait_for_url("**method=as-published*")
+    settings, problems = parse(one.query)
+    assert (settings.sigma, settings.draws, problems) == (0.1, 100, [])
     assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text
 
 
-def test_back_returns_each_view_as_it_was_left(visitor):
+def test_the_scatter_opens_a_draw_and_back_returns_each_view_as_it_was_left(visitor):
     one, left = visitor("/truth?draws=3&model=k5&axis=linear"), []
     refined = next(trace for trace in one.traces("scatter") if trace["name"].startswith("refined"))
     for move in (
@@ -105,6 +99,8 @@ def test_back_returns_each_view_as_it_was_left(visitor):
         left.append((one.page.url, one.main.locator("h1").inner_text(), one.numbers))
         move()
     assert (one.query["seed"], one.query["method"], one.query["bins"]) == ("2", "refined", "11")
+    _, _, opened_numbers = left[1]
+    assert opened_numbers[:2] == [numerals.probability(refined[axis][2]) for axis in "yx"]
     for view in reversed(left):
         url, heading, numbers = view
         expect(one.back().main.locator("h1")).to_have_text(
