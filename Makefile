@@ -6,7 +6,8 @@ BIN := .venv/bin
 run: .venv/run.installed
 	$(BIN)/maxk $(ARGS)
 
-test: lint pytest
+test: .venv/test.installed
+	$(MAKE) -j2 lint pytest
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .

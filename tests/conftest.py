@@ -17,7 +17,14 @@ from tests import harness
 # The test workers already fill the cores. Commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
-_JOINS = {"test_pinned": "charts", "test_docs": "exports", "test_teaching": "ui1"}  # to even out
+# These files and folders join another group, to share its results or to even out the work.
+_JOINS = {
+    "test_pinned": "charts",
+    "test_docs": "exports",
+    "test_teaching": "ui1",
+    "tour": "analysis",
+}
+_LONGEST_FIRST = ["ui0", "ui1", "analysis", "exports", "charts", "estimators", "cli"]
 # A test's page is gone before optimising its scripts could pay.
 _NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
 
@@ -29,14 +36,17 @@ def pytest_collection_modifyitems(items):
     Any other folder stays with one worker, since its tests share cached results.
     """
     browsing = sorted({item.path for item in items if item.path.parent.name == "ui"})
+    places = {}
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
             item.add_marker("slow")
         group = item.path.parent.name
         if item.path in browsing:
             group += str(browsing.index(item.path) % 2)
-        item.add_marker(pytest.mark.xdist_group(_JOINS.get(item.path.stem, group)))
-    items.sort(key=lambda item: item.path not in browsing)
+        group = _JOINS.get(item.path.stem) or _JOINS.get(group, group)
+        item.add_marker(pytest.mark.xdist_group(group))
+        places[item] = [*_LONGEST_FIRST, group].index(group)
+    items.sort(key=places.get)
     gc.freeze()  # or every full collection walks through torch
 
 

@@ -3,7 +3,7 @@
 async (patienceMs) => {
   const SHORT_TIMER_MS = 250; // debounces are shorter than this; expiries and animations are longer
   const FRAMES_AT_REST = 3;
-  const POLL_MS = 40;
+  const POLL_MS = 60;
   // Field numbers in Streamlit's BackMsg and ForwardMsg, and a value of `script_finished`.
   const RERUN_SCRIPT = 11;
   const NEW_SESSION = 4;
@@ -94,21 +94,21 @@ async (patienceMs) => {
   }
 
   // One step may start another, through a frame's observers or a queued task. So the page must
-  // stay at rest over several frames.
+  // stay at rest over several frames. Until then no frame is asked for, since each costs time.
   const deadline = performance.now() + patienceMs;
   let framesAtRest = 0;
-  while (framesAtRest < FRAMES_AT_REST) {
-    await new Promise(requestAnimationFrame);
-    await afterOtherTasks(0);
+  while (true) {
     const unmet = unmetConditions(globalThis.pageActivity);
-    if (unmet.length === 0) {
-      framesAtRest += 1;
-    } else if (performance.now() > deadline) {
-      return unmet;
-    } else {
+    if (unmet.length > 0) {
+      if (performance.now() > deadline) return unmet;
       framesAtRest = 0;
       await afterOtherTasks(POLL_MS);
+    } else if (framesAtRest < FRAMES_AT_REST) {
+      await new Promise(requestAnimationFrame);
+      await afterOtherTasks(0);
+      framesAtRest += 1;
+    } else {
+      return [];
     }
   }
-  return [];
 };
