@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from maxk_core.arrays import Floats, Ints, frozen
-from maxk_core.model.forward import Batch
+from maxk_core.model.forward import Batch, odds_and_answers
 from maxk_core.model.inputs import KINDS, Distinct, Inputs
 
 CIRCUITS = ("EQKE", "EQKP", "EVOU", "PVOU", "EU", "PU")
@@ -88,7 +88,7 @@ class Circuits:
 
     def logits(self, tokens: Ints) -> Floats:
         """(S, k) tokens -> (S, n) logits at the last position."""
-        return Batch(tokens[None], self.n).logits(self._as_stack)[0].T
+        return Batch(tokens[None], self.n).logits(self._as_stack)[0]
 
     def outcomes(self, tokens: Ints) -> tuple[Floats, Ints]:
         """(S, k) tokens -> (S,) probability of each input's maximum, and (S,) top answers."""
@@ -98,10 +98,7 @@ class Circuits:
         answers = np.empty_like(maxima)
         for start in range(0, len(tokens), block):
             rows = slice(start, start + block)
-            logits = self.logits(tokens[rows])
-            logits -= logits.max(axis=1, keepdims=True)
-            answers[rows] = (logits == 0).argmax(axis=1)  # much quicker than among the floats
-            odds = np.exp(logits, out=logits)
+            odds, answers[rows] = odds_and_answers(self.logits(tokens[rows]))
             soft[rows] = odds[np.arange(len(odds)), maxima[rows]] / odds.sum(axis=1)
         return soft, answers
 

@@ -1,7 +1,7 @@
 """The forward pass through the circuit matrices. Training has its own, in torch.
 
-It runs D models at once, on S inputs each. The inputs lie along the last axis, so that a softmax
-over positions or logits combines whole rows, which is quick.
+It runs D models at once, on S inputs each. Among the scores, the inputs lie along the last axis, so
+that a softmax over a few positions combines whole rows, which is quick.
 """
 
 from collections.abc import Mapping
@@ -44,12 +44,18 @@ def multiply_out(parameters: Matrices, attn_scale: float) -> dict[str, Floats]:
     }
 
 
-def exponentiate(values: Floats) -> Floats:
-    """Overwrite (D, m, S) values with exp(value - the largest of its m), and return them."""
-    values -= values.max(axis=1, keepdims=True)
+def exponentiate(values: Floats, largest: Floats) -> Floats:
+    """Overwrite the values with exp(value - largest), and return them."""
+    values -= largest
     if values.dtype == np.float32:
         np.maximum(values, _NEGLIGIBLE, out=values)
     return np.exp(values, out=values)
+
+
+def odds_and_answers(logits: Floats) -> tuple[Floats, Ints]:
+    """Overwrite (..., n) logits with their odds against the top answer. Also give those answers."""
+    answers = logits.argmax(axis=-1, keepdims=True)  # which is much quicker than `max`
+    return exponentiate(logits, np.take_along_axis(logits, answers, axis=-1)), answers[..., 0]
 
 
 class Batch:
@@ -60,14 +66,13 @@ class Batch:
         self.n = n
         self.D, self.S, self.k = tokens.shape
         self._tokens = np.ascontiguousarray(tokens.mT)  # (D, k, S)
-        # A token's row, once the D matrices of n rows are stacked into one.
-        self._rows = self._tokens + n * np.arange(self.D)[:, None, None]
-        self._last_rows = self._rows[:, -1]  # (D, S)
+        # (D, S): the last token's row, once the D matrices of n rows are stacked into one.
+        self._last_rows = self._tokens[:, -1] + n * np.arange(self.D)[:, None]
 
     @cached_property
     def places(self) -> Ints:
-        """(D, k, S): each token's flat index in a (D, n, S) array, such as the logits."""
-        return self._rows * self.S + np.arange(self.S)
+        """(D, k, S): each token's flat index in a (D, S, n) array, such as the logits."""
+        return self._tokens + self.n * np.arange(self.D * self.S).reshape(self.D, 1, self.S)
 
     @cached_property
     def _pairs(self) -> Ints:
@@ -75,26 +80,27 @@ class Batch:
         return self._last_rows[:, None] * self.n + self._tokens
 
     def _of_last_token(self, matrix: Floats) -> Floats:
-        """(D, n, m) -> (D, m, S): the row of each input's last token."""
-        return matrix.reshape(self.D * self.n, -1).take(self._last_rows, axis=0).mT
+        """(D, n, m) -> (D, S, m): the row of each input's last token."""
+        return matrix.reshape(self.D * self.n, -1).take(self._last_rows, axis=0)
 
     def scores(self, m: Matrices) -> Floats:
         """(D, k, S) attention scores from the last position."""
         scores = m["EQKE"].take(self._pairs)
-        scores += self._of_last_token(m["EQKP"])
+        scores += self._of_last_token(m["EQKP"]).mT
         return scores
 
     def logits(self, m: Matrices) -> Floats:
-        """(D, n, S) logits at the last position."""
-        attention = exponentiate(self.scores(m))
+        """(D, S, n) logits at the last position."""
+        scores = self.scores(m)
+        attention = exponentiate(scores, scores.max(axis=1, keepdims=True))
         attention /= attention.sum(axis=1, keepdims=True)
         # Attention per token rather than per position turns k gathers into one matrix product.
         # A token that is repeated adds up the attention of its copies.
-        by_token = np.zeros((self.D, self.n, self.S), attention.dtype)
+        by_token = np.zeros((self.D, self.S, self.n), attention.dtype)
         np.add.at(by_token.ravel(), self.places.ravel(), attention.ravel())
-        logits = m["EVOU"].mT @ by_token
+        logits = by_token @ m["EVOU"]
         # Attention sums to 1, so the last position's constant can be added to every value.
-        logits += (m["PVOU"] + m["PU"][:, -1:]).mT @ attention
+        logits += attention.mT @ (m["PVOU"] + m["PU"][:, -1:])
         logits += self._of_last_token(m["EU"])
         return logits
 

@@ -59,5 +59,5 @@ def test_a_stack_of_models_gives_each_ones_logits_even_where_tokens_repeat():
     tokens = np.random.default_rng(0).integers(4, size=(3, 40, 3))
     names = models[0].circuits.matrices
     stacks = {name: np.stack([m.circuits.matrices[name] for m in models]) for name in names}
-    expected = [torch_logits(model, own).T for model, own in zip(models, tokens, strict=True)]
+    expected = [torch_logits(model, own) for model, own in zip(models, tokens, strict=True)]
     assert_allclose(Batch(tokens, 4).logits(stacks), expected, atol=1e-12)

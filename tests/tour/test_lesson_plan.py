@@ -1,12 +1,13 @@
-"""What docs/guides/lesson.md tells a teacher to say. test_tasks.py holds the rows on the steps."""
+"""What docs/guides/lesson.md tells a teacher to say.
+
+test_tasks.py holds the rows on the steps. The two charts that take longest are checked in
+ui/test_teaching.py, whose server has computed them already.
+"""
 
 import re
 from urllib.parse import parse_qsl
 
-import pytest
-
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.truth.trends import BIN_COUNTS
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import Settings
 from maxk_core.tour.steps import steps
@@ -33,13 +34,6 @@ def test_the_correlation_moves_the_truth_and_not_the_bins():
     before, after = (table("sandbox", scene.but(rho=rho)).groupby("series") for rho in (-0.9, 0.9))
     assert before.get_group("mean")["x"].tolist() == after.get_group("mean")["x"].tolist()
     assert before.get_group("truth")["y"].max() > 3 * after.get_group("truth")["y"].max()
-
-
-@pytest.mark.slow
-def test_more_bins_start_too_high_and_mostly_end_too_low():
-    draws = [LINKS["More bins"].but(seed=seed) for seed in range(5)]
-    assert all(one.but(bins=BIN_COUNTS[0]).estimate.value > one.truth.high for one in draws)
-    assert sum(one.but(bins=BIN_COUNTS[-1]).estimate.value < one.truth.low for one in draws) >= 3
 
 
 def test_the_wrong_logits_are_high_when_the_right_one_is_low():

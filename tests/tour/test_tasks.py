@@ -107,16 +107,3 @@ def test_9_the_search_names_a_fault_that_only_a_million_samples_would_meet():
         assert (chance < max(grey_area["x"])) == is_in_grey
     changed = ~np.isclose(load("needle").circuits.EQKE, load("overtrained").circuits.EQKE)
     assert changed.sum() == 1
-
-
-@pytest.mark.slow
-def test_10_a_lower_claim_saves_bits_and_low_rank_stays_within_budget():
-    budgets = []
-    for asked, claim in (0.999999, 0.99), (0.9, 0.9):  # a link may ask for too much
-        one = shown(10, accuracy=asked)
-        bits = one.table.set_index(["claim", "reading"])["bits"][claim]
-        assert f"accuracy of {claim}, the budget is {bits['weights']:,.0f} bits" in one.finding
-        assert bits["entries"] > bits["weights"] > 2 * bits["low-rank"]
-        assert re.search("every entry.* over budget.* low rank is within budget", one.finding)
-        budgets.append(bits["weights"])
-    assert budgets[0] > budgets[1]

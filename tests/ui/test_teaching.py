@@ -1,7 +1,10 @@
 """The tour, the sandbox and presenting, in a real browser."""
 
+import io
+import math
 import re
 
+import pandas as pd
 import pytest
 
 from maxk_core.tour.steps import steps
@@ -42,6 +45,29 @@ def test_a_link_of_the_lesson_shows_its_chart_whole_on_a_projector_and_on_a_phon
         chart = one.main.locator(".js-plotly-plot").bounding_box()
         control = one.main.get_by_test_id("stWidgetLabel").first.bounding_box()
         assert chart["y"] - control["y"] < 300
+
+
+def test_more_bins_start_too_high_and_mostly_end_too_low(visitor):
+    one = visitor("/truth?sweep=bins&present=1").click("Export")
+    table = pd.read_csv(io.BytesIO(one.download("CSV")))
+    fewest, most, limit = (table[table["bins"] == bins] for bins in (1, 40, math.inf))
+    assert (fewest["estimate"] > fewest["high"]).tolist() == [True] * 5
+    assert (most["estimate"] < most["low"]).sum() >= 3
+    assert (limit["estimate"] < limit["low"]).tolist() == [True] * 5
+
+
+def test_in_step_10_a_lower_claim_saves_bits_and_low_rank_stays_within_budget(visitor):
+    one = visitor("/tour?step=10&accuracy=0.999999")  # a link may ask for too much
+    # Each line ends in the claims 0.9 and 0.99.
+    weights, entries, low_rank = (
+        trace["y"][-2:] for trace in one.traces("surprise") if trace.get("showlegend")
+    )
+    assert f"accuracy of 0.99, the budget is {weights[1]:,.0f} bits" in one.text
+    assert f"accuracy of 0.9, the budget is {weights[0]:,.0f} bits" in one.click("0.9").text
+    assert re.search("every entry.* over budget.* low rank is within budget", one.text)
+    assert weights[0] < weights[1]
+    for claim in 0, 1:
+        assert entries[claim] > weights[claim] > 2 * low_rank[claim]
 
 
 def test_the_whole_tour_by_keyboard(visitor):

@@ -12,7 +12,7 @@ import numpy as np
 from maxk_core.analysis.surprise.channel import Depth
 from maxk_core.analysis.surprise.readings import Plan, Reading
 from maxk_core.arrays import Floats
-from maxk_core.model.forward import Batch, exponentiate
+from maxk_core.model.forward import Batch, odds_and_answers
 from maxk_core.model.weights import Model
 
 _SINGLE_UP_TO = 1e4  # a model with no larger number is tried in float32, which is twice as fast
@@ -52,11 +52,11 @@ class Trial:
     def losses(self, plan: Plan) -> Floats:
         """(D, S): the probability that each blurred model gives to wrong answers."""
         blocks = [self._blurred(i, depth) for i, depth in enumerate(plan)]
-        odds = exponentiate(self._batch.logits(self.reading.circuits(blocks)))
+        odds, _ = odds_and_answers(self._batch.logits(self.reading.circuits(blocks)))
         # The wrong answers are summed alone, since 1 - P(right) would round a small loss away.
         right = odds.take(self._right)
         odds.put(self._right, 0)
-        wrong = odds.sum(axis=1)
+        wrong = odds.sum(axis=-1)
         return (wrong / (wrong + right)).astype(float)
 
 
