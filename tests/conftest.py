@@ -17,14 +17,14 @@ from tests import harness
 # The test workers already fill the cores. Commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
-# These files and folders join another group, to share its results or to even out the work.
+# Each of these groups stays with one worker, since its tests share cached results.
+_LONG_GROUPS = ["ui0", "ui1", "analysis", "exports", "charts"]
 _JOINS = {
     "test_pinned": "charts",
     "test_docs": "exports",
     "test_teaching": "ui1",
     "tour": "analysis",
 }
-_LONGEST_FIRST = ["ui0", "ui1", "analysis", "exports", "charts", "estimators", "cli"]
 # A test's page is gone before optimising its scripts could pay.
 _NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
 
@@ -33,7 +33,7 @@ _NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
 def pytest_collection_modifyitems(items):
     """Two workers start on the dashboard's tests, and a third computes while they wait.
 
-    Any other folder stays with one worker, since its tests share cached results.
+    The long groups go first. The rest go one file at a time, so that the workers end together.
     """
     browsing = sorted({item.path for item in items if item.path.parent.name == "ui"})
     places = {}
@@ -44,8 +44,10 @@ def pytest_collection_modifyitems(items):
         if item.path in browsing:
             group += str(browsing.index(item.path) % 2)
         group = _JOINS.get(item.path.stem) or _JOINS.get(group, group)
+        if group not in _LONG_GROUPS:
+            group = item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
-        places[item] = [*_LONGEST_FIRST, group].index(group)
+        places[item] = [*_LONG_GROUPS, group].index(group)
     items.sort(key=places.get)
     gc.freeze()  # or every full collection walks through torch
 
