@@ -20,6 +20,7 @@ ticks.CORES = 1
 # Each of these groups stays with one worker, since its tests share cached results.
 _LONG_GROUPS = ["ui0", "ui1", "analysis", "exports", "charts"]
 _JOINS = {
+    "test_packaging": "charts",
     "test_pinned": "charts",
     "test_docs": "exports",
     "test_teaching": "ui1",

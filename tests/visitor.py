@@ -15,6 +15,11 @@ _PLACE = """(plot, [x, y]) => {
 _TAKES_A_SINGLE_CLICK = """plot =>
     Date.now() - (plot._mouseDownTime ?? 0) > plot._context.doubleClickDelay"""
 
+# The text of any exception or Stop button, neither of which a page at rest should have.
+_LEFT_OVER = """Array.from(
+    document.querySelectorAll('[data-testid="stException"], [class*="st-key-stop-"]'),
+    element => element.textContent)"""
+
 
 class Visitor:
     def __init__(self, page, url):
@@ -62,8 +67,7 @@ class Visitor:
             if response := self._downloading.pop().response():
                 response.finished()
             settle(self.page)
-        assert self.page.get_by_test_id("stException").count() == 0
-        assert self.page.locator('[class*="st-key-stop-"]').count() == 0, "nothing is left to stop"
+        assert self.page.evaluate(_LEFT_OVER) == []
         return self
 
     @property

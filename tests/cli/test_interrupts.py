@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager, suppress
 
 import pandas as pd
@@ -32,10 +33,12 @@ stuck = mk.Estimator("stuck", wait)
 @contextmanager
 def command(line, folder):
     """`maxk` in a process group of its own, as in a terminal."""
+    # Not in `folder`, whose path is too long for the socket that Chromium keeps there.
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
     process = psutil.Popen(
         [sys.executable, "-m", "maxk_core", *line.split()],
         cwd=folder,
-        env={**os.environ, "TMPDIR": str(folder)},
+        env={**os.environ, "TMPDIR": scratch.name},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -48,6 +51,7 @@ def command(line, folder):
     finally:
         with suppress(psutil.NoSuchProcess):
             process.kill()
+        scratch.cleanup()
 
 
 def children_named(process, name):
