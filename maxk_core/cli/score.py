@@ -22,7 +22,8 @@ _KEY = (
     "Errors are absolute, in percentage points, and are means over the models. The error for each "
     "v is averaged over the input's maximum v, and decides the order. The net error is that of the "
     "overall estimate. The loss factor is how many times too high or too low the estimated loss "
-    "typically is."
+    "typically is. Warned counts the models on which a method warned. Each sampling row runs the "
+    "model on random inputs for as long as the method that it names."
 )
 
 

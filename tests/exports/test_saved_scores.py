@@ -12,7 +12,7 @@ FAMILIES = ["noise", "training", "k", "blunt", "faults", "repeats"]
 
 @pytest.fixture
 def scores():
-    """Model i of the suite has an error of i + 1 points, and its rival has a tenth of that."""
+    """Model i of the suite has an error of i + 1 points, and sampling has a tenth of that."""
     rows = [
         dict(method=method, model=entry.name, error_per_v=share * (i + 1), status="ok")
         for method, share in (("mine", 0.01), ("sampling: time of mine", 0.001))
@@ -23,13 +23,13 @@ def scores():
 
 def test_each_mark_is_a_familys_mean_and_its_bar_spans_the_family(scores):
     figure = mk.figure("scoreboard", data=scores)
-    mine, rival = figure.data
+    mine, baseline = figure.data
     first, last = np.array([1, 11, 18, 26, 31, 37]), np.array([10, 17, 25, 30, 36, 42])
     assert list(figure.layout.xaxis.ticktext) == FAMILIES
     assert mine.y == pytest.approx((first + last) / 2)
     assert np.subtract(mine.y, mine.error_y.arrayminus) == pytest.approx(first)
     assert np.add(mine.y, mine.error_y.array) == pytest.approx(last)
-    assert rival.y == pytest.approx((first + last) / 20)
+    assert baseline.y == pytest.approx((first + last) / 20)
     assert mk.figure("scoreboard", data=scores, against="k").data[0].y == pytest.approx(
         [18.5, 20.5, 22.5, 24.5]
     )

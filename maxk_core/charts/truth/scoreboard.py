@@ -72,10 +72,9 @@ def by_group(scores: pd.DataFrame, against: str) -> pd.DataFrame:
     group_of = {entry.name: _AGAINST[against].group_of(entry) for entry in entries_for(against)}
     sizes = Counter(group_of.values())
     shown = scores[scores["model"].isin(list(group_of))]
+    groups = shown["model"].map(group_of)
     table = []
-    for (group, method), rows in shown.groupby(
-        [shown["model"].map(group_of), "method"], sort=False
-    ):
+    for (group, method), rows in shown.groupby([groups, "method"], sort=False):
         if len(rows) == sizes[group]:
             errors = rows["error_per_v"].to_numpy()  # so that a missing one is not skipped
             spread = errors.mean(), errors.min(), errors.max()
@@ -133,25 +132,24 @@ def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Sc
     colours = method_colours(methods)
     is_ordered = against != "family"
     mode = "lines+markers" if is_ordered else "markers"
-    # Each method stands beside its rival, so that no mark's span hides another's.
+    # Each method stands beside its baseline, so that no mark's span hides another's.
     spread = _ORDERED_SPREAD if is_ordered else _SPREAD
     offsets = np.linspace(-spread / 2, spread / 2, 2 * len(colours)).reshape(-1, 2)
     places = table[against].map(groups.index)
 
     traces: list[Trace] = []
     notes: list[dict[str, Any]] = []
-    for (name, colour), (offset, rival_offset) in zip(colours.items(), offsets, strict=True):
+    for (name, colour), (offset, baseline_offset) in zip(colours.items(), offsets, strict=True):
         own = table.assign(x=places + offset)[table["method"] == name]
         answered = own[own["status"] == summary.OK]
-        sampled = table.assign(x=places + rival_offset)[
-            table["method"] == summary.sampling_name(name)
-        ]
-        sampled = sampled[sampled[against].isin(answered[against])]
+        is_baseline = table["method"] == summary.sampling_name(name)
+        is_beside_an_answer = table[against].isin(answered[against])
+        sampled = table.assign(x=places + baseline_offset)[is_baseline & is_beside_an_answer]
         hollow = {"symbol": f"{theme.SYMBOLS[colour]}-open", "line": {"width": 1.5}}
         dotted = {"color": TRUTH, "width": 1, "dash": "dot"}
-        rival = _marks(_SAMPLING, sampled, TRUTH, size=10, mode=mode, marker=hollow, line=dotted)
-        rival["legendrank"] = _LAST_IN_LEGEND
-        traces += [_marks(name, answered, colour, size=10, mode=mode), rival]
+        baseline = _marks(_SAMPLING, sampled, TRUTH, size=10, mode=mode, marker=hollow, line=dotted)
+        baseline["legendrank"] = _LAST_IN_LEGEND
+        traces += [_marks(name, answered, colour, size=10, mode=mode), baseline]
         notes += map(_unanswered, own[own["status"] != summary.OK].to_dict("records"))
 
     labels = [f"{group:,}" if is_ordered else group for group in groups]
