@@ -51,6 +51,7 @@ def pytest_collection_modifyitems(items):
         places[item] = [*_LONG_GROUPS, group].index(group)
     items.sort(key=places.get)
     gc.freeze()  # or every full collection walks through torch
+    gc.set_threshold(20_000)  # figures and tables are many small objects, and few are garbage
 
 
 @pytest.fixture(scope="session")

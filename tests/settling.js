@@ -3,7 +3,7 @@
 async (patienceMs) => {
   const SHORT_TIMER_MS = 250; // debounces are shorter than this; expiries and animations are longer
   const FRAMES_AT_REST = 3;
-  const POLL_MS = 60;
+  const POLL_MS = 100;
   // Field numbers in Streamlit's BackMsg and ForwardMsg, and a value of `script_finished`.
   const RERUN_SCRIPT = 11;
   const NEW_SESSION = 4;
