@@ -11,21 +11,18 @@ import pandas as pd
 from maxk_core import limits
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.scoring import suite, summary
-from maxk_core.analysis.sweeps.sweep_rows import text_of
-from maxk_core.atomic import as_path
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth import scoreboard
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import is_name
 from maxk_core.exports.captions import among, listed
+from maxk_core.exports.saved import read_saved
 from maxk_core.scene.scene import Scene
 
 _COLUMNS = ["method", "model", "error_per_v", "status", "suite", "bins", "package"]
 
 
-def _cells(data: Any) -> pd.DataFrame:
-    """Every value as text, so that a file and a DataFrame are checked alike."""
-    text = data.to_csv(index=False) if isinstance(data, pd.DataFrame) else text_of(as_path(data))
+def _cells(text: str) -> pd.DataFrame:
     try:
         return pd.read_csv(
             io.StringIO(text), sep=None, engine="python", dtype=str, keep_default_na=False
@@ -45,8 +42,8 @@ def _order(names: pd.Series) -> pd.Series:
     return names.map(places) if names.name == "model" else names
 
 
-def _scores(cells: pd.DataFrame) -> pd.DataFrame:
-    named = cells.rename(columns=lambda name: name.strip().lower())
+def _scores(text: str) -> pd.DataFrame:
+    named = _cells(text).rename(columns=lambda name: name.strip().lower())
     if missing := [name for name in _COLUMNS if list(named).count(name) != 1]:
         raise MaxKError(f"its first line must be the header, with one column named {missing[0]}")
     texts = named[_COLUMNS].fillna("").apply(lambda column: column.str.strip())
@@ -82,12 +79,7 @@ def read_scores(data: Any) -> pd.DataFrame:
     """The rows of `score`, from its DataFrame or from the path of a CSV file."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise MaxKError(f"data is the table of score, or its CSV file, not {data!r:.60}.")
-    try:
-        return _scores(_cells(data))
-    except (MaxKError, OSError) as error:
-        source = "these rows" if isinstance(data, pd.DataFrame) else data
-        reason = getattr(error, "strerror", error)
-        raise MaxKError(f"Cannot plot {source}: {reason}.") from error
+    return read_saved(data, _scores)
 
 
 def _table(scores: pd.DataFrame, methods: list[str], scene: Scene) -> Result:

@@ -11,8 +11,7 @@ import pandas as pd
 from maxk_core import limits
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.sweeps.grid import KEY
-from maxk_core.analysis.sweeps.sweep_rows import HASH_LETTERS, read_rows, text_of
-from maxk_core.atomic import as_path
+from maxk_core.analysis.sweeps.sweep_rows import HASH_LETTERS, read_rows
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.scatter import scatter_figure, scatter_scale
 from maxk_core.charts.truth.series import Series, by_method, split
@@ -22,6 +21,7 @@ from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
+from maxk_core.exports.saved import read_saved
 from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES
@@ -43,20 +43,15 @@ _MANY_DRAWS = (
 def read_sweep(data: Any) -> pd.DataFrame:
     """A sweep's table, from a CSV file's path, a DataFrame or the rows of `sweep`."""
     if isinstance(data, str | os.PathLike):
-        rows = None
-        source = str(data)
-    elif isinstance(data, pd.DataFrame | list | tuple | Iterator):
-        rows = pd.DataFrame(data)
-        source = "these rows"
-    else:
-        raise MaxKError(f"data is a sweep's CSV file or its rows, not {data!r:.60}.")
-    try:
-        text = text_of(as_path(data)) if rows is None else rows.to_csv(index=False)
-        table = pd.DataFrame(read_rows(text).values()).drop_duplicates(ignore_index=True)
-        _check_plottable(table)
-    except (MaxKError, OSError) as error:
-        reason = getattr(error, "strerror", error)
-        raise MaxKError(f"Cannot plot {source}: {reason}.") from error
+        return read_saved(data, _sweep)
+    if isinstance(data, pd.DataFrame | list | tuple | Iterator):
+        return read_saved(pd.DataFrame(data), _sweep)
+    raise MaxKError(f"data is a sweep's CSV file or its rows, not {data!r:.60}.")
+
+
+def _sweep(text: str) -> pd.DataFrame:
+    table = pd.DataFrame(read_rows(text).values()).drop_duplicates(ignore_index=True)
+    _check_plottable(table)
     return table
 
 
