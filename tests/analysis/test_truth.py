@@ -67,9 +67,10 @@ def coverage(model, truth, runs=100):
 @pytest.mark.slow
 def test_intervals_cover_on_a_clean_model():
     model = mk.load_model("overtrained")
-    precise = suite.stored_truths()["overtrained at step 25000"]["truth"].reset_index(drop=True)
-    overall = model.inputs.chance @ precise
-    assert overall >= 0.9998
+    stored = suite.stored_truths()["overtrained at step 25000"].reset_index()
+    precise = stored["truth"]
+    overall = model.inputs.overall(precise)
+    assert overall - 1.96 * np.linalg.norm(model.inputs.chance * stored["stderr"]) >= 0.9998
     assert coverage(model, overall) >= 0.93
     per_v = mk.ground_truth(model, seed=1).per_v
     assert precise.between(per_v["low"], per_v["high"]).mean() >= 0.93
