@@ -17,41 +17,35 @@ from tests import harness
 # The test workers already fill the cores. Commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
-# Each of these groups stays with one worker, since its tests share cached results.
-_LONG_GROUPS = ["ui0", "ui1", "analysis", "exports", "charts"]
-_JOINS = {
-    "test_packaging": "charts",
-    "test_pinned": "charts",
-    "test_docs": "exports",
-    "test_teaching": "ui1",
-    "tour": "analysis",
-}
+_LOW_PRIORITY = 5
 # A test's page is gone before optimising its scripts could pay.
 _NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
 
 
+def is_ui(item):
+    return item.path.parent.name == "ui"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Two workers start on the dashboard's tests, and a third computes while they wait.
+    """One worker takes the tests in tests/ui, so that they share a server and its results.
 
-    The long groups go first. The rest go one file at a time, so that the workers end together.
+    They go first. The rest go one file at a time, so that the workers end together.
     """
-    browsing = sorted({item.path for item in items if item.path.parent.name == "ui"})
-    places = {}
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
             item.add_marker("slow")
-        group = item.path.parent.name
-        if item.path in browsing:
-            group += str(browsing.index(item.path) % 2)
-        group = _JOINS.get(item.path.stem) or _JOINS.get(group, group)
-        if group not in _LONG_GROUPS:
-            group = item.path.stem
-        item.add_marker(pytest.mark.xdist_group(group))
-        places[item] = [*_LONG_GROUPS, group].index(group)
-    items.sort(key=places.get)
+        item.add_marker(pytest.mark.xdist_group("ui" if is_ui(item) else item.path.stem))
+    items.sort(key=is_ui, reverse=True)
     gc.freeze()  # or every full collection walks through torch
     gc.set_threshold(20_000)  # figures and tables are many small objects, and few are garbage
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """The other workers fill the gaps that tests/ui leaves, or it would be the last to end."""
+    if not is_ui(item) and hasattr(os, "nice") and os.nice(0) < _LOW_PRIORITY:
+        os.nice(_LOW_PRIORITY)
 
 
 @pytest.fixture(scope="session")

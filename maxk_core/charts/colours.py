@@ -7,7 +7,8 @@ from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import AS_PUBLISHED, METHODS, PAPER, REFINED
 from maxk_core.scene.scene import Scene
 
-# A user's methods join these as they are first drawn, and then keep their colour too.
+# A user's methods join these as they are first drawn. Each keeps its colour too, until the spare
+# colours run out.
 _colours = {
     PAPER.name: theme.PAPER_COLOUR,
     AS_PUBLISHED.name: theme.AS_PUBLISHED_COLOUR,

@@ -197,7 +197,10 @@ def test_no_other_meaning_takes_a_methods_colour(name):
     assert colours_in(drawn(name, scope="v")[1]) == set()
 
 
-def test_your_own_method_keeps_its_colour_in_any_company():
+def test_your_own_method_keeps_its_colour_in_any_company(monkeypatch):
+    # Earlier tests' methods may have used up the spare colours.
+    built_in = method_colours(["paper", "as-published", "refined"])
+    monkeypatch.setattr("maxk_core.charts.colours._colours", built_in)
     alone = method_colours(["mine"])["mine"]
     together = method_colours(["yours", "paper (output patched)", "paper", "mine"])
     assert (together["mine"], together["paper"]) == (alone, theme.PAPER_COLOUR)

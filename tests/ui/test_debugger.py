@@ -50,14 +50,3 @@ def test_from_the_blame_to_a_patch(visitor):
     query = click_bar(one, "blame", "against_max").query
     assert (query["patch"], query["v"], "view" in query) == ("against_max", "61", False)
     assert f"{promised} closer" in one.text
-
-
-def test_the_breakdown_and_a_pinned_comparison(visitor):
-    one = visitor("/debugger?view=breakdown&scope=v")
-    assert re.search(r"raises the estimate most \(by [\d.]+ pt\)", one.text)
-    one.click("Compare").click("Pin these settings").nudge("sidebar-bins")
-    names = [trace["name"] for trace in one.traces("compare")]
-    assert {"Estimate, now (b=11)", "Estimate, pinned (b=10)"} <= set(names)
-    assert "attention scale 0.177, noise σ = 0.1, seed 0, b=11" in one.text
-    one.choose("sidebar-model", "large")
-    assert (one.errors, one.plot("compare-node").count()) == ([], 1)

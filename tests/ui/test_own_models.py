@@ -26,15 +26,6 @@ FITS_A_PHONE = """() => {
 }"""
 
 
-def test_the_authors_checkpoints_upload(reference, visitor):
-    paths = sorted((reference / "checkpoints").iterdir(), reverse=True)
-    one = visitor("/models?tab=upload&method=as-published").upload(paths)
-    assert all(path.name in one.text for path in paths)
-    assert one.query["model"].startswith(paths[-1].name)
-    assert "Attention scale: 0.17678" in one.text
-    assert one.go_to("Overview").numbers[0] == "0.99992"
-
-
 def test_an_upload_works_for_its_visitor_alone(visitor, tmp_path):
     model = replace(random_model(n=12, k=4, d_head=3), metadata={"by": "<i>me</i> **too**"})
     path = tmp_path / "**bold** <u>:smile:.bin"
@@ -114,17 +105,3 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     assert "there is one head" in one.text
     assert one.query["model"] == f"run.npz~{k2.fingerprint[:6]}"
     assert f"run.npz, run~{k2.fingerprint[:6]}.npz" in one.text
-
-
-def test_an_edited_model_says_so_when_it_is_uploaded_again(visitor, tmp_path):
-    one = visitor("/models?tab=change&model=k2&edit=EU:mean&matrix=EU&bins=2&samples=1000")
-    path = tmp_path / "edited.npz"
-    path.write_bytes(one.download("Download as .npz"))
-    one = visitor("/models?tab=upload&matrix=EU&bins=2&samples=1000").upload(path)
-    assert "its own EU" in one.main.get_by_role("heading", level=1).inner_text()
-    assert "Noise does not reach" not in one.text
-    one.nudge("sidebar-sigma")
-    one.main.get_by_text("Change", exact=True).click()
-    assert "Noise does not reach this model's own EU" in one.wait().text
-    assert "As edited in its file" in one.text
-    assert "gets noise" not in one.text

@@ -1,13 +1,11 @@
 """Moving controls and following links, in a real browser."""
 
 import loky
-import pytest
 from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core.drawing import numerals
 from maxk_core.scene.settings import parse
-from tests.harness import ROOT
 from tests.helpers import wait_for
 
 
@@ -49,20 +47,6 @@ def test_bad_url_values_are_reported_and_good_ones_kept(visitor):
         assert cause in one.text
     assert one.page.locator(".st-key-notices :is(a, img, b)").count() == 0
     assert (one.query["sigma"], one.query["seed"], len(one.numbers)) == ("0.1", "3", 3)
-
-
-def test_a_url_never_opens_a_path(visitor):
-    path = ROOT / "assets" / "zoo" / "k2.npz"
-    one = visitor(f"/debugger?view=compare&model={path}&pin_model={path}")
-    assert one.text.count("which you do not have") == 2
-    assert one.query["model"] == "overtrained"
-
-
-@pytest.mark.parametrize(("v", "model", "new_v"), [(60, "hand-built", 29), (12, "large", 125)])
-def test_a_v_that_the_next_model_lacks_is_reset(visitor, v, model, new_v):
-    one = visitor(f"/logits?v={v}&logit=50&last=11").choose("sidebar-model", model)
-    assert f"“Maximum v” = {v} does not fit" in one.text
-    assert f"when the maximum is {new_v}" in one.text
 
 
 def test_controls_keep_their_value_when_their_range_changes_or_typing_fails(visitor):

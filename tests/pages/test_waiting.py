@@ -1,7 +1,5 @@
 """Which work a page starts unasked, and which it offers a button for."""
 
-import sys
-
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -33,12 +31,6 @@ def opened(name, **settings):
     page = AppTest.from_function(page_of_one_chart, args=(name, settings), default_timeout=60).run()
     assert not page.exception
     return page
-
-
-@pytest.fixture(autouse=True)
-def main_module_restored(monkeypatch):
-    """AppTest leaves its script as __main__, which any process spawned later would run."""
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture(autouse=True)
