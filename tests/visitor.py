@@ -26,6 +26,7 @@ class Visitor:
         self.page = page
         self.url = url
         self.outside_requests = []
+        self.last_download_url = None
         self._downloading = set()  # the scripts and styles that Streamlit fetches on first use
         self.main = page.get_by_test_id("stMain")
         self.sidebar = page.get_by_test_id("stSidebar")
@@ -166,9 +167,13 @@ class Visitor:
         self.page.mouse.click(*place)
         return self.wait()
 
-    def download(self, label):
-        with self.page.expect_download(timeout=90_000) as started:
+    def download(self, label, suffix=""):
+        """`suffix` tells this file from one that was asked for earlier and is still to come."""
+        with self.page.expect_download(
+            lambda file: file.suggested_filename.endswith(suffix), timeout=90_000
+        ) as started:
             self.page.get_by_role("button", name=label).first.click()
+        self.last_download_url = started.value.url
         data = started.value.path().read_bytes()
         self.wait()
         return data

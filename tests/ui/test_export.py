@@ -38,7 +38,8 @@ def test_files_download_and_the_command_and_the_python_remake_them(
     one.page.get_by_role("button", name="PNG", exact=True).click()
     one.page.keyboard.press("Escape")
     one.nudge("sidebar-bins").click("Export")
-    assert pd.read_csv(io.BytesIO(one.download("CSV")))["estimate"].tolist() == pytest.approx(
+    saved = pd.read_csv(io.BytesIO(one.download("CSV", ".csv")))
+    assert saved["estimate"].tolist() == pytest.approx(
         mk.estimate(mk.load_model("k5").with_noise(0.1), 11).per_v["estimate"].tolist()
     )
 

@@ -38,14 +38,18 @@ def test_an_upload_works_for_its_visitor_alone(visitor, tmp_path):
     one.nudge("sidebar-sigma")
     assert "Attention scale: 2 (set by you)" in one.type("page-scale", "2").text
     noised = model.with_scale(2).with_noise(0.01)
-    assert read_model(one.download("Download with noise"), "m").fingerprint == noised.fingerprint
-    assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
-    assert (one.go_to("Debugger").plot("compare").count(), one.errors) == (1, [])
-    assert path.name in one.text
+    saved = one.download("Download with noise")
+    assert read_model(saved, "m").fingerprint == noised.fingerprint
 
     two = visitor(one.page.url)
     assert "which you do not have" in two.text
     assert (two.query["model"], "scale" in two.query) == ("overtrained", False)
+    # On a slow connection, a browser fetches its file only after others' runs have ended.
+    assert one.page.request.get(one.last_download_url).body() == saved
+
+    assert one.go_to("Overview").numbers[0] == numerals.probability(mk.estimate(noised).value)
+    assert (one.go_to("Debugger").plot("compare").count(), one.errors) == (1, [])
+    assert path.name in one.text
 
     (tmp_path / "empty.pth").touch()
     one.go_to("Models").upload(tmp_path / "empty.pth")

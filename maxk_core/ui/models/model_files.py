@@ -1,13 +1,11 @@
 """Models in and out: upload, what was read, and download."""
 
-from functools import partial
 from pathlib import PurePath
 
 import streamlit as st
 
 from maxk_core.model.folder import shared_folder
-from maxk_core.model.native import to_npz
-from maxk_core.ui import controls, own_models, state
+from maxk_core.ui import controls, download, own_models, state
 from maxk_core.ui.models import uploading
 from maxk_core.ui.text import plain
 
@@ -78,4 +76,5 @@ def downloads() -> None:
         offers[label] = scene.model, f"{stem}-sigma{s.sigma:g}-seed{s.seed}"
     with controls.row():
         for label, (model, name) in offers.items():
-            st.download_button(label, partial(to_npz, model), f"{name}.npz", on_click="ignore")
+            download.button(label, download.model_file(model, f"{name}.npz"))
+    download.finish()

@@ -10,10 +10,9 @@ from maxk_core.analysis.results import Growing, Result
 from maxk_core.charts.models import training
 from maxk_core.drawing import numerals
 from maxk_core.errors import MaxKError
-from maxk_core.model.native import to_npz
 from maxk_core.model.training import Recipe, Snapshot, Training
 from maxk_core.scene.scene import Scene
-from maxk_core.ui import controls, own_models, state, waiting
+from maxk_core.ui import controls, download, own_models, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
 
@@ -101,9 +100,8 @@ def _results(run: _Run) -> None:
         if key in own_models.owned():
             as_trained = {"model": key, "sigma": 0.0, "inputs": None}
             st.button("Use it on every page", on_click=state.change, kwargs=as_trained)
-        st.download_button(
-            "Download as .npz", partial(to_npz, last.model), last.model.name, on_click="ignore"
-        )
+        download.button("Download as .npz", download.model_file(last.model, last.model.name))
+    download.finish()
     if run.problem:
         st.warning(plain(run.problem))
     curve, tracking = st.columns(2)

@@ -1,13 +1,11 @@
 """The export control that every chart carries."""
 
 import math
-import threading
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
 import streamlit as st
-from cachetools import cached
 
 from maxk_core.charts.view import View
 from maxk_core.drawing.theme import Figure
@@ -21,12 +19,12 @@ from maxk_core.exports.renderer import NO_BROWSER, find_browser
 from maxk_core.exports.web import live_page, live_seconds, live_sliders
 from maxk_core.model.zoo import zoo_model
 from maxk_core.scene.scene import Scene
+from maxk_core.ui import download
 from maxk_core.ui.text import errors_shown, plain
 
 # Keys in the session's state.
 _PRESET = "export-preset"
 _FORMAT = "export-format"  # the one last asked for, which the command and the Python then make
-_MAKING = "export-making"  # the function that is making a file
 _MOST_SECONDS = 30  # for a file that is made with no progress bar
 
 
@@ -54,19 +52,11 @@ def _preset(key: str) -> str:
 
 
 def _download(name: str, suffix: str, make: Callable[[], bytes], disabled: bool) -> None:
-    """A button that makes its file on demand.
-
-    Streamlit makes the file in a thread that can show no error. So the page's next run asks for the
-    same result, and shows the error if there is one.
-    """
-    make_once = cached({}, condition=threading.Condition())(make)
-    st.download_button(
+    download.button(
         suffix.upper(),
-        make_once,
-        f"{name}.{suffix}",
-        MIME_TYPES[suffix],
+        download.File(f"{name}.{suffix}", make, MIME_TYPES[suffix]),
         key=f"download-{name}-{suffix}",
-        on_click=lambda: st.session_state.update({_FORMAT: suffix, _MAKING: make_once}),
+        on_click=lambda: st.session_state.update({_FORMAT: suffix}),
         disabled=disabled,
     )
 
@@ -133,6 +123,5 @@ def export_control(view: View, figure: Figure) -> None:
         suffix = st.session_state.get(_FORMAT, "pdf" if has_browser else "html")
         remake = Remake(view, suffix, preset, sliders if suffix == "html" else (), _is_local())
         _texts(figure["layout"]["meta"]["caption"], remake)
-        if making := st.session_state.pop(_MAKING, None):
-            with status, errors_shown(), st.spinner("Making the file"):
-                making()
+        with status:
+            download.finish()
