@@ -1,6 +1,7 @@
 import gc
 import os
 import shlex
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -30,12 +31,13 @@ def is_ui(item):
 def pytest_collection_modifyitems(items):
     """One worker takes the tests in tests/ui, so that they share a server and its results.
 
-    They go first. The rest go one file at a time, so that the workers end together.
+    They go first. The others go by folder, for what they share. Last come the files outside
+    any folder, one at a time, so that the workers end together.
     """
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
             item.add_marker("slow")
-        item.add_marker(pytest.mark.xdist_group("ui" if is_ui(item) else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group(item.nodeid.split("::")[0].split("/")[1]))
     items.sort(key=is_ui, reverse=True)
     gc.freeze()  # or every full collection walks through torch
     gc.set_threshold(20_000)  # figures and tables are many small objects, and few are garbage
@@ -62,10 +64,13 @@ def without_browser(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NO BROWSER, NOT TESTED: {reason}")
 
 
-@pytest.fixture(scope="session")
-def image_export():
+@pytest.fixture
+def image_export(monkeypatch):
+    """The headless shell exports in half the time. `server` keeps the browser that users have."""
     if find_browser() is None:
         without_browser("image export needs Chrome or Chromium")
+    if shell := shutil.which("chromium-headless-shell"):
+        monkeypatch.setenv("BROWSER_PATH", shell)
 
 
 def launched_browser():

@@ -31,14 +31,14 @@ stuck = mk.Estimator("stuck", wait)
 
 
 @contextmanager
-def command(line, folder):
-    """`maxk` in a process group of its own, as in a terminal."""
+def command(line, folder, workers=1):
+    """`maxk` in a process group of its own, as in a terminal. A worker takes a second to start."""
     # Not in `folder`, whose path is too long for the socket that Chromium keeps there.
     scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
     process = psutil.Popen(
         [sys.executable, "-m", "maxk_core", *line.split()],
         cwd=folder,
-        env={**os.environ, "TMPDIR": scratch.name},
+        env={**os.environ, "TMPDIR": scratch.name, "LOKY_MAX_CPU_COUNT": str(workers)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -87,7 +87,7 @@ def press_ctrl_c(process):
 
 
 def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
-    with command("sweep k2 --seeds 0-9999 -o s.csv", tmp_path) as process:
+    with command("sweep k2 --seeds 0-9999 -o s.csv", tmp_path, workers=2) as process:
         wait_for(lambda: has_rows(tmp_path / "s.csv"))
         press_ctrl_c(process)
     table = pd.read_csv(tmp_path / "s.csv").drop(columns="warnings")
@@ -126,10 +126,10 @@ def test_ctrl_c_while_the_browser_starts(tmp_path, image_export):
     assert not (tmp_path / "figure.pdf").exists()
 
 
-@pytest.mark.parametrize("victim", ["command", "worker"])
-def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, victim):
+@pytest.mark.parametrize(("victim", "workers"), [("command", 1), ("worker", 2)])
+def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, victim, workers):
     line = "sweep k2 --seeds 0-39 --bins 3 -o s.csv"
-    with command(line, tmp_path) as process:
+    with command(line, tmp_path, workers) as process:
         wait_for(lambda: has_rows(tmp_path / "s.csv"))
         children = process.children()
         if victim == "command":

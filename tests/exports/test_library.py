@@ -115,11 +115,12 @@ def test_results_display_in_a_few_lines(model):
 
 
 @pytest.mark.slow
-def test_the_example_notebook_runs(image_export, tmp_path):
+def test_the_example_notebook_runs(image_export, tmp_path, monkeypatch):
     """Its kernel has a running event loop, inside which it exports."""
     import nbclient
     import nbformat
 
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # the other cores are testing
     notebook = nbformat.read(ROOT / "docs" / "guides" / "example.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=120)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]

@@ -12,7 +12,7 @@ import maxk_core as mk
 from maxk_core.drawing import numerals
 from tests import harness
 from tests.conftest import without_browser
-from tests.helpers import wait_for
+from tests.helpers import random_model, wait_for
 from tests.ui.conftest import new_tab
 from tests.visitor import Visitor
 
@@ -116,7 +116,8 @@ def test_a_shared_folder_is_offered_by_name(one, folder):
 
 
 def test_without_a_working_browser_the_page_says_so_and_the_rest_exports(one, folder):
-    one.open("/?model=k2").click("Export")
+    mk.save_model(random_model(), folder / "models" / "tiny.npz")
+    one.open("/?model=tiny.npz").click("Export")
     assert one.page.get_by_text("need Chrome or Chromium").is_visible()
     assert one.page.get_by_role("button", name="PDF").is_disabled()
     assert b"Soft accuracy for each maximum</h1>" in one.download("HTML")
