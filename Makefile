@@ -25,7 +25,7 @@ pytest: .venv/test.installed
 	@command -v chromium-headless-shell || command -v chromium || command -v chromium-browser \
 		|| command -v google-chrome || $(BIN)/playwright install chromium \
 		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
-	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.speed

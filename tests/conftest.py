@@ -18,13 +18,13 @@ from tests import harness
 # The test workers already fill the cores. Commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
-_LOW_PRIORITY = 5
 # A test's page is gone before optimising its scripts could pay.
 _NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
 
 
-def is_ui(item):
-    return item.path.parent.name == "ui"
+def group(item):
+    """The folder or file, directly under tests/, that holds a test."""
+    return item.path.relative_to(Path(__file__).parent).parts[0]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,17 +37,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
             item.add_marker("slow")
-        item.add_marker(pytest.mark.xdist_group(item.nodeid.split("::")[0].split("/")[1]))
-    items.sort(key=is_ui, reverse=True)
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=lambda item: group(item) != "ui")
     gc.freeze()  # or every full collection walks through torch
     gc.set_threshold(20_000)  # figures and tables are many small objects, and few are garbage
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    """The other workers fill the gaps that tests/ui leaves, or it would be the last to end."""
-    if not is_ui(item) and hasattr(os, "nice") and os.nice(0) < _LOW_PRIORITY:
-        os.nice(_LOW_PRIORITY)
 
 
 @pytest.fixture(scope="session")
