@@ -21,10 +21,10 @@ from tests.helpers import every_input, random_model
 
 
 def test_the_reference_values_are_met(reference):
+    checkpoints = {path.name: mk.load_model(path) for path in (reference / "checkpoints").iterdir()}
     truths = {}  # rows that differ only in b share theirs
     for row in pd.read_csv(reference / "expected.csv").itertuples():
-        model = mk.load_model(reference / "checkpoints" / row.checkpoint)
-        model = model.with_noise(row.sigma, row.seed)
+        model = checkpoints[row.checkpoint].with_noise(row.sigma, row.seed)
         tolerance = 1e-3 if row.sigma else 1e-5
         for method, expected in ("paper", row.paper), ("as-published", row.as_published):
             assert mk.estimate(model, row.bins, method).value == pytest.approx(

@@ -16,3 +16,8 @@ def test_the_breakdown_and_a_pinned_comparison():
     one.set("sidebar-model", "large")
     assert one.errors == []
     assert one.figure("compare-node")["data"]
+
+
+def test_a_condition_from_another_page_is_shown_and_can_be_dropped():
+    one = Session("/attention?model=k2&last=51").go_to("debugger")
+    assert "last" not in one.press("Only inputs that end in 51").query

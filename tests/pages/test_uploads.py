@@ -23,3 +23,25 @@ def test_an_edited_model_says_so_when_it_is_uploaded_again(tmp_path):
     assert "Noise does not reach this model's own EU" in one.text
     assert "As edited in its file" in one.app.get_by_key("page-edit").options
     assert "gets noise" not in one.text
+
+
+def test_a_refusal_stays_until_it_is_dismissed(tmp_path):
+    (tmp_path / "empty.pth").touch()
+    one = Session("/models?tab=upload").upload(tmp_path / "empty.pth")
+    assert "The file is empty" in one.set("sidebar-model", "k2").errors[0]
+    assert one.press("Dismiss").errors == []
+
+
+def test_a_shared_folder_is_offered_by_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAXK_MODELS", str(tmp_path))
+    paths = [tmp_path / name for name in ("class.npz", "other.npz")]
+    for path in paths:
+        mk.save_model(mk.load_model("k2"), path)
+    (tmp_path / "bad.pt").touch()
+    one = Session("/models?tab=upload&model=class.npz")
+    assert "class.npz\nShape: k = 2" in one.text
+    assert "'bad.pt'. The file is empty" in one.text
+
+    for path in paths:
+        path.unlink()
+    assert "other.npz no longer opens" in one.set("sidebar-model", "other.npz").text

@@ -33,3 +33,10 @@ FAULTS = """() => {
             faults.push(`${JSON.stringify(text.textContent)} runs off the screen`);
     return faults;
 }"""
+
+
+def assert_opens_on(one, chart):
+    """The page's first chart is this one, and it is whole and sound on a laptop's screen."""
+    box = one.plot(chart).bounding_box()
+    assert box["y"] + box["height"] == one.bottom_of_first_chart() <= 720
+    assert one.page.evaluate(FAULTS) == []

@@ -101,20 +101,6 @@ def test_a_page_works_inside_an_iframe(one, hosted):
     assert "embed=true" in one.page.frames[1].url
 
 
-def test_a_shared_folder_is_offered_by_name(one, folder):
-    paths = [folder / "models" / name for name in ("class.npz", "other.npz")]
-    for path in paths:
-        mk.save_model(mk.load_model("k2"), path)
-    (folder / "models" / "bad.pt").touch()
-    one.open("/models?tab=upload&model=class.npz")
-    assert "class.npz\nShape: k = 2" in one.text
-    assert "'bad.pt'. The file is empty" in one.text
-
-    for path in paths:
-        path.unlink()
-    assert "other.npz no longer opens" in one.choose("sidebar-model", "other.npz").text
-
-
 def test_without_a_working_browser_the_page_says_so_and_the_rest_exports(one, folder):
     mk.save_model(random_model(), folder / "models" / "tiny.npz")
     one.open("/?model=tiny.npz").click("Export")

@@ -60,7 +60,6 @@ def test_an_upload_works_for_its_visitor_alone(visitor, tmp_path):
     assert not asks_before_leaving(one)
     assert path.name not in one.text
     assert one.text.count("empty.pth") == 1  # in the refusal, and not in the uploader
-    assert one.click("Dismiss").errors == []
 
 
 def test_every_page_shows_an_upload_near_its_top_with_the_sidebar_and_fits_a_phone(

@@ -7,6 +7,7 @@ import maxk_core as mk
 from maxk_core.drawing import numerals
 from maxk_core.scene.settings import parse
 from tests.helpers import wait_for
+from tests.ui.faults import assert_opens_on
 
 
 def expected(sigma, bins, samples=10_000):
@@ -19,6 +20,7 @@ def expected(sigma, bins, samples=10_000):
 
 def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
     one = visitor()
+    assert_opens_on(one, "per-v")
     assert one.numbers[:2] == expected(0.1, 10)
     assert one.nudge("sidebar-sigma").numbers[:2] == expected(0.11, 10)
     assert one.nudge("sidebar-bins").numbers[:2] == expected(0.11, 11)
@@ -33,7 +35,10 @@ def test_sliders_change_the_numbers_and_the_url_restores_the_view(visitor):
     assert two.traces("attention-max") == one.traces("attention-max")
     assert two.go_to("Overview").numbers[:2] == expected(0.11, 11)
     assert two.selected == ["Auto"]
-    assert "last" not in one.go_to("Debugger").click("Only inputs that end in 51").query
+
+
+def test_the_logits_open_on_their_main_chart(visitor):
+    assert_opens_on(visitor("/logits?method=refined"), "logit")
 
 
 def test_bad_url_values_are_reported_and_good_ones_kept(visitor):

@@ -4,6 +4,7 @@ import itertools
 
 from maxk_core.ui.browser import scripts
 from maxk_core.ui.browser.routes import LIBRARY
+from tests.ui.faults import assert_opens_on
 
 # Calls a fresh copy of the script as Streamlit would, and gives the height of what it draws.
 # Figure 0 is of a run that was overtaken, figure 1 mounts the chart, and figure 2 is relayed.
@@ -64,6 +65,7 @@ def test_a_chart_fits_its_place_and_the_full_screen(visitor):
         one.page.wait_for_function(f"document.querySelector('.main-svg').clientWidth {test}")
 
     one = visitor("/attention")
+    assert_opens_on(one, "attention-max")
     one.plot("attention-max").hover()
     one.plot("attention-max").get_by_label("Full screen").click()
     wait_for_width("> 1000")

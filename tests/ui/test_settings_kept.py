@@ -1,21 +1,6 @@
-"""What a visitor has set is never lost, and each page opens on what it is for."""
+"""What a visitor has set is never lost."""
 
 import re
-
-import pytest
-
-from tests.ui.faults import FAULTS
-
-
-@pytest.mark.parametrize(
-    ("link", "chart"),
-    [("/", "per-v"), ("/attention", "attention-max"), ("/logits?method=refined", "logit")],
-)
-def test_a_page_opens_on_its_main_chart(visitor, link, chart):
-    one = visitor(link)
-    box = one.plot(chart).bounding_box()
-    assert box["y"] + box["height"] == one.bottom_of_first_chart() <= 720
-    assert one.page.evaluate(FAULTS) == []
 
 
 def test_clicks_before_the_controls_have_drawn_change_no_other_setting(visitor):

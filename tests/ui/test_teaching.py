@@ -111,10 +111,13 @@ def test_the_sandbox_animates_and_takes_typed_numbers(visitor):
     one = visitor("/tour?step=sandbox&bins=2&y=10+11").choose("page-x", "typed numbers")
     one.type("typed-x", "[1; 3]")
     assert one.traces("sandbox")[-1]["x"] == [11.5, 13.5]
-    one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
-    one.plot("sandbox-steps").get_by_text("The 2 bin means").wait_for()
-    one.plot("sandbox-steps").locator(".updatemenu-button").first.click()
-    animation = one.plot("sandbox-steps").evaluate_handle(PAUSE_ANIMATION)
+    plot = one.plot("sandbox-steps")
+    play = plot.locator(".updatemenu-button").first
+    play.click()
+    plot.evaluate_handle(PAUSE_ANIMATION).evaluate(FINISH_ANIMATION)
+    plot.get_by_text("The 2 bin means").wait_for()
+    play.click()
+    animation = plot.evaluate_handle(PAUSE_ANIMATION)
     one.nudge("page-bins")
     animation.evaluate(FINISH_ANIMATION)  # which must not paint over the new figure
     one.wait()
