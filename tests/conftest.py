@@ -18,8 +18,24 @@ from tests import harness
 # The test workers already fill the cores. Commands that a test starts use them all.
 threadpool_limits(1)
 ticks.CORES = 1
-# A test's page is gone before optimising its scripts could pay.
-_NO_OPTIMISING = "--js-flags=--no-opt --no-maglev"
+_SCRIPT_FLAGS = (
+    # A test's page is gone before optimising its scripts could pay.
+    "--no-opt",
+    "--no-maglev",
+    # The next page needs the same scripts, so they stay compiled.
+    "--no-flush-bytecode",
+    "--no-flush-baseline-code",
+    # Garbage is collected seldom, and all at once. The sizes are in MB.
+    "--min-semi-space-size=32",
+    "--initial-old-space-size=512",
+    "--no-incremental-marking",
+)
+_BROWSER_FLAGS = (
+    f"--js-flags={' '.join(_SCRIPT_FLAGS)}",
+    # No chart uses WebGL, so no graphics card need be imitated.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+)
 
 
 def group(item):
@@ -29,10 +45,9 @@ def group(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes the tests in tests/ui, so that they share a server and its results.
+    """One worker takes each group whole, so that its tests share their fixtures and results.
 
-    They go first. The others go by folder, for what they share. Last come the files outside
-    any folder, one at a time, so that the workers end together.
+    tests/ui is much the longest group, and goes first so that the workers end together.
     """
     for item in items:
         if {"browser", "server", "image_export", "reference"} & set(item.fixturenames):
@@ -69,7 +84,7 @@ def image_export(monkeypatch):
 def launched_browser():
     with ExitStack() as stack:
         try:
-            launched = stack.enter_context(harness.chromium(_NO_OPTIMISING))
+            launched = stack.enter_context(harness.chromium(*_BROWSER_FLAGS))
         except PlaywrightError as error:
             without_browser(error.message.splitlines()[0])
         yield launched
