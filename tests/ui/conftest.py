@@ -3,6 +3,8 @@ import pytest
 from tests.conftest import launched_browser
 from tests.visitor import Gate, Visitor
 
+pytest.register_assert_rewrite("tests.ui.faults")  # so that a failure lists the faults
+
 DESKTOP = {"width": 1280, "height": 720}
 # Without a graphics card, each frame of an animation takes time from the tests.
 STILL = """const sheet = new CSSStyleSheet();
