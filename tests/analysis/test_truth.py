@@ -90,6 +90,26 @@ def test_intervals_cover_when_most_runs_see_no_failure(monkeypatch):
     assert coverage(random_model(n=64, k=4), 1 - 16 / (64 * 63 * 62)) >= 0.93
 
 
+@pytest.mark.parametrize("loss", [1e-7, 1e-10, 1e-13])
+def test_a_tiny_loss_keeps_its_variance_and_each_v_its_coverage(loss, monkeypatch):
+    """The loss varies by a tenth of itself, with the parity of the first token."""
+
+    def nearly_perfect(self, tokens):
+        return 1 - loss * (1 + 0.1 * (-1) ** tokens[:, 0]), tokens.max(axis=1)
+
+    monkeypatch.setattr(truth_module, "ENUMERATE_UP_TO", 0)
+    monkeypatch.setattr(Circuits, "outcomes", nearly_perfect)
+    model = random_model(n=12, k=5)
+    v = np.array([9, 10, 11])
+    # The first token is v one time in k, and otherwise any of those below it.
+    parity = (-1) ** v / 5 + 4 / 5 * (v % 2) / v
+    truths = 1 - loss * (1 + 0.1 * parity)
+    runs = [mk.ground_truth(model, 500, seed) for seed in range(60)]
+    per_v = [run.per_v.set_index("v").loc[v] for run in runs]
+    assert np.mean([(rows["low"] <= truths) & (truths <= rows["high"]) for rows in per_v]) >= 0.93
+    assert runs[0].variance == pytest.approx((0.1 * loss) ** 2, rel=0.1, abs=0)
+
+
 @pytest.mark.parametrize("right", [1000, 997, 900, 500, 2])
 def test_all_or_nothing_values_get_about_clopper_pearson(right):
     p = right / 1000

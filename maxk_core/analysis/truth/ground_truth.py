@@ -10,7 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxk_core import limits
-from maxk_core.analysis.truth.measured import Measured, Tally, accuracies, block_size, share_out
+from maxk_core.analysis.truth.measured import (
+    Measured,
+    Moments,
+    Tally,
+    accuracies,
+    block_size,
+    share_out,
+)
 from maxk_core.analysis.truth.rare import rare_tally
 from maxk_core.arrays import Ints
 from maxk_core.errors import MaxKError
@@ -62,16 +69,15 @@ def _inputs(inputs: Inputs, counts: Ints, exact: np.ndarray, seed: int) -> Itera
 
 
 def _plain_tallies(c: Circuits, counts: Ints, exact: np.ndarray, seed: int) -> list[Tally]:
-    sums, squares = np.zeros((2, len(METRICS), len(counts)))
+    draws = {metric: Moments(len(counts)) for metric in METRICS}
     done = 0
     for tokens in _inputs(c.inputs, counts, exact, seed):
         v_index = c.inputs.index(tokens.max(axis=1))
-        for i, accuracy in enumerate(accuracies(c, tokens).values()):
-            sums[i] += np.bincount(v_index, accuracy, len(counts))
-            squares[i] += np.bincount(v_index, accuracy**2, len(counts))
+        for metric, accuracy in accuracies(c, tokens).items():
+            draws[metric].add(v_index, accuracy)
         done += len(tokens)
         ticks.tick(done / counts.sum())
-    return [Tally(counts, sums[i], squares[i], exact) for i in range(len(METRICS))]
+    return [Tally(draws[metric], exact) for metric in METRICS]
 
 
 def ground_truth(model: Model, samples: int = 10_000, seed: int = 0, rare: bool = False) -> Truth:

@@ -16,6 +16,7 @@ from maxk_core.arrays import Floats
 TAIL = 0.025
 Z95 = 1.96
 _NEARLY_NORMAL = 1e5
+_NOT_ZERO = 1e-30  # far below the least loss that a float64 next to 1 can show
 
 
 def guarded_stderr(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> Floats:
@@ -26,8 +27,8 @@ def guarded_stderr(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> F
 
 def _lower(mean: Floats, variance: Floats, weight: Floats) -> Floats:
     """The lower end: a Beta's quantile, after one more sample of this weight is seen at 0."""
-    centre = np.clip(mean * (1 - weight), 1e-12, 1 - 1e-12)
-    spread = np.maximum(variance + (1 - weight) * (weight * mean) ** 2, 1e-26)
+    centre = np.clip(mean * (1 - weight), _NOT_ZERO, 1 - 1e-12)
+    spread = np.maximum(variance + (1 - weight) * (weight * mean) ** 2, _NOT_ZERO**2)
     # Beta(a, b) has the mean `centre` and the variance `spread`.
     size = np.maximum(centre * (1 - centre) / spread - 1, 1e-3)
     a = centre * size

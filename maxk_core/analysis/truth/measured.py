@@ -1,7 +1,8 @@
 """An accuracy that was sampled for each maximum v, with its intervals.
 
-Sampling fills a `Tally` of sums for each v, which becomes a `Measured`: the accuracy given each v,
-and overall. Shapes use V for the number of possible maxima.
+Sampling gathers the `Moments` of its draws for each v. A `Tally` says what those draws stand for,
+and becomes a `Measured`: the accuracy given each v, and overall. Shapes use V for the number of
+possible maxima.
 """
 
 from dataclasses import dataclass
@@ -48,6 +49,37 @@ class _Mean(NamedTuple):
         )
 
 
+class Moments:
+    """The mean and the variance of each v's draws, gathered a batch at a time.
+
+    Each draw is taken relative to one of the first for its v. Summed as they come, the squares of
+    draws near 1 would lose a small variance to rounding.
+    """
+
+    def __init__(self, V: int) -> None:
+        self.counts = np.zeros(V, np.int64)
+        self._origins, self._sums, self._squares = np.zeros((3, V))
+
+    def add(self, index: Ints, draws: Floats) -> None:
+        """`index` is the place of each draw's v among the maxima."""
+        is_first = self.counts[index] == 0
+        self._origins[index[is_first]] = draws[is_first]
+        offsets = draws - self._origins[index]
+        V = len(self.counts)
+        self.counts += np.bincount(index, minlength=V)
+        self._sums += np.bincount(index, offsets, V)
+        self._squares += np.bincount(index, offsets**2, V)
+
+    @property
+    def means(self) -> Floats:
+        return self._origins + self._sums / np.maximum(self.counts, 1)
+
+    @property
+    def variances(self) -> Floats:
+        counts = np.maximum(self.counts, 1)
+        return np.maximum(self._squares / counts - (self._sums / counts) ** 2, 0)
+
+
 @dataclass(frozen=True)
 class Tally:
     """For each v, draws from [0, 1] such that its accuracy is `floor` + `span` × their mean.
@@ -56,17 +88,15 @@ class Tally:
     array is (V,).
     """
 
-    counts: Ints
-    sums: Floats
-    squares: Floats  # the sum of the squared draws
+    draws: Moments
     exact: np.ndarray  # whether the draws leave nothing in doubt
     floor: Floats | float = 0.0
     span: Floats | float = 1.0
-    mean_square: Floats | None = None  # of the inputs' accuracies, where the draws are not those
+    square_loss: Floats | None = None  # its mean over the inputs, if the draws are not accuracies
 
     def measured(self, inputs: Inputs) -> Measured:
         chance = inputs.chance
-        by_v, draw_variances = self._draws_by_v()
+        by_v = self._mean_draws()
         truths = self._accuracy(by_v.value)
         lows, highs = interval(*by_v)
         per_v = inputs.by_maximum(
@@ -74,7 +104,7 @@ class Tally:
             stderr=self.span * guarded_stderr(*by_v),
             low=self._accuracy(lows),
             high=self._accuracy(highs),
-            samples=self.counts,
+            samples=self.draws.counts,
         )
 
         # The overall accuracy is likewise a floor plus a span × one mean of all the draws.
@@ -84,32 +114,28 @@ class Tally:
         to_ends = np.array(interval(*overall)) - overall.value
         low, high = np.clip(value + span * to_ends, 0, 1)
 
-        if self.mean_square is None:
-            variance_given_v = draw_variances
+        if self.square_loss is None:
+            variance_given_v = self.draws.variances
         else:
-            variance_given_v = np.maximum(self.mean_square - truths**2, 0)
+            variance_given_v = np.maximum(self.square_loss - (1 - truths) ** 2, 0)
         return Measured(
             value=value,
             stderr=span * float(guarded_stderr(*overall)),
             low=float(low),
             high=float(high),
-            samples=int(self.counts.sum()),
+            samples=int(self.draws.counts.sum()),
             exact=bool(self.exact.all()),
             variance=float(chance @ (variance_given_v + (truths - value) ** 2)),
             per_v=per_v,
         )
 
-    def _draws_by_v(self) -> tuple[_Mean, Floats]:
-        """For each v, the mean of its draws, and the variance among them."""
-        counts = np.maximum(self.counts, 1)
-        means = np.clip(self.sums / counts, 0, 1)
-        variances = np.maximum(self.squares / counts - means**2, 0)
-        mean = _Mean(
-            value=means,
-            variance=np.where(self.exact, 0, variances / np.maximum(counts - 1, 1)),
-            weight=np.where(self.exact, 0, 1 / (counts + 1)),
+    def _mean_draws(self) -> _Mean:
+        counts = self.draws.counts
+        return _Mean(
+            value=np.clip(self.draws.means, 0, 1),
+            variance=np.where(self.exact, 0, self.draws.variances / np.maximum(counts - 1, 1)),
+            weight=np.where(self.exact, 0, 1 / (np.maximum(counts, 1) + 1)),
         )
-        return mean, variances
 
     def _accuracy(self, mean_draws: Floats) -> Floats:
         return np.clip(self.floor + self.span * mean_draws, 0, 1)

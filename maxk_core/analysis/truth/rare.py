@@ -8,7 +8,7 @@ bounds, from 0 to 1. That is unbiased, and no sample is spent on inputs whose ou
 
 import numpy as np
 
-from maxk_core.analysis.truth.measured import Tally, accuracies, block_size, share_out
+from maxk_core.analysis.truth.measured import Moments, Tally, accuracies, block_size, share_out
 from maxk_core.arrays import Floats
 from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
@@ -30,16 +30,16 @@ def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator)
         """A value for each cell -> a sum for each of `c.maxima`."""
         return np.bincount(cells.v, values)[c.maxima].astype(float)
 
-    # The accuracy given v, and its mean square, if every input sat at its lower bound. They are
-    # summed as losses, which are small, so that the digits next to 1 survive.
+    # The accuracy given v if every input sat at its lower bound. It is summed as a loss, which is
+    # small, so that the digits next to 1 survive.
     floor = 1 - summed_by_v(cells.mass * most_loss)
-    square_floor = 1 - summed_by_v(cells.mass * (1 - least_accuracy**2))
     span = summed_by_v(doubt)
 
     shares = c.inputs.chance * span
     counts = share_out(samples, shares / (shares.sum() or 1))
     counts[span == 0] = 0
-    sums, squares, square_gains = np.zeros((3, len(span)))
+    places = Moments(len(span))
+    square_excess = np.zeros(len(span))
     block = block_size(c.n)
     for i in np.flatnonzero(counts):
         doubtful = np.flatnonzero((cells.v == c.maxima[i]) & (doubt > 0))
@@ -49,12 +49,10 @@ def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator)
             rows = drawn[start : start + block]
             accuracy = accuracies(c, search.splitter.draw(cells[rows], rng))[metric]
             place = np.clip((accuracy - least_accuracy[rows]) / width[rows], 0, 1)
-            sums[i] += place.sum()
-            squares[i] += place @ place
-            # Each term is (accuracy² - least_accuracy²) / width.
-            square_gains[i] += place @ (accuracy + least_accuracy[rows])
+            places.add(np.full(len(rows), i), place)
+            # Each term is (loss² - least_loss²) / width.
+            square_excess[i] += (1 - place) @ (1 - accuracy + least_loss[rows])
             ticks.tick(0.5 + 0.5 * (counts[:i].sum() + start) / counts.sum())
-    mean_square = square_floor + span * square_gains / np.maximum(counts, 1)
-    return Tally(
-        counts, sums, squares, exact=span == 0, floor=floor, span=span, mean_square=mean_square
-    )
+    least_square_loss = summed_by_v(cells.mass * least_loss**2)
+    square_loss = least_square_loss + span * square_excess / np.maximum(counts, 1)
+    return Tally(places, exact=span == 0, floor=floor, span=span, square_loss=square_loss)
