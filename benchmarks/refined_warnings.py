@@ -14,6 +14,7 @@ import pandas as pd
 
 import maxk_core as mk
 from benchmarks.odd_models import KINDS, odd_model, true_loss
+from maxk_core.estimators.estimator import UnsupportedError
 from maxk_core.model import inputs
 
 BINS = 10
@@ -25,7 +26,7 @@ AUTHORS = {"note": "k10-15000-steps", "early": "k10-400-steps", "five": "k5-9950
 # What the odd models are made from. A repeat makes a base likelier.
 BASES = [*["overtrained"] * 3, "undertrained", "k2", "k5", "k5", "large", "hand-built", "trigger"]
 BASES += [*["note"] * 3, "early", "five"]
-COLUMNS = ["Kind", "Models", "Misses", "Silent misses", "Needless warnings"]
+COLUMNS = ["Kind", "Models", "Refused", "Misses", "Silent misses", "Needless warnings"]
 
 
 def reference_folder() -> Path | None:
@@ -59,11 +60,15 @@ def judge(models: dict[str, mk.Model], seeds: range, truths_file: Path | None) -
             if truths_file:
                 truths_file.write_text(json.dumps(truths))
         loss, _ = truths[model.fingerprint]
-        estimate = mk.estimate(model, BINS, "refined")
+        try:
+            estimate = mk.estimate(model, BINS, "refined")
+        except UnsupportedError:
+            rows.append((kind, 1, True, False, False, False))
+            continue
         estimated_loss = 1 - estimate.value
         missed = abs(estimated_loss - loss) > min(0.01, 0.3 * loss)
         warned = bool(estimate.warnings)
-        rows.append((kind, 1, missed, missed and not warned, warned and not missed))
+        rows.append((kind, 1, False, missed, missed and not warned, warned and not missed))
         if missed and not warned:
             print(
                 f"Silent miss: seed {seed}, {kind}: {estimated_loss:.3g} for a loss of {loss:.3g}"

@@ -6,7 +6,7 @@ Everything in the submodules is internal.
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each name loads on first use, so that the server can start before the numerical libraries have.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

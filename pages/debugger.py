@@ -109,18 +109,22 @@ def both_sides_table() -> None:
     phrases = sides.described(scene)
     rows = {}
     for side, shown in sides.sides(scene).items():
+        difference, span = numbers.difference_with_interval(shown.estimate.value, shown.truth)
         rows[side.capitalize()] = {
             "Settings": plain(", ".join(phrases[side])),
             "Estimate": numerals.probability(shown.estimate.value),
             "Truth (95%)": numbers.truth_with_interval(shown.truth),
-            "Difference": numerals.points(shown.estimate.value - shown.truth.value),
+            "Difference, in pt (95%)": f"{difference} ({span})",
         }
     st.table(pd.DataFrame(rows).T)
 
 
 def compare() -> None:
     pins = {pin: getattr(scene.settings, name) for pin, name in PINS.items()}
-    pins["pin_inputs"] = scene.loaded.input_kind  # None would follow a later change
+    # An unset pin would follow a later change.
+    pins["pin_inputs"] = scene.loaded.input_kind
+    pins["pin_prefixes"] = scene.settings.argument.prefixes
+    pins["pin_sums"] = scene.settings.argument.sums
     is_pinned = scene.settings.pinned() is not None
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Pin these settings", type="primary", on_click=state.change, kwargs=pins)

@@ -27,6 +27,8 @@ st.markdown(introduction)
 if numbers.computed("overview", [scene]):
     numbers.headline(scene)
     hint = "Click a maximum to select it."
+    if not scene.truth.exact:
+        hint += " Hollow bars may be only sampling noise."
     table = frame.show(
         PER_V, on_click=lambda point: state.change(v=int(point["x"])), hint=hint, asked=True
     )

@@ -10,7 +10,7 @@ from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.truth.efficiency import against_sampling
 from maxk_core.charts.truth.scatter import second_method
 from maxk_core.drawing import numerals
-from maxk_core.scene.settings import CHOICES, MODEL, defaults
+from maxk_core.scene.settings import CHOICES, MODEL, NOTES_SIGMA, defaults
 from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame, numbers
 
@@ -73,6 +73,11 @@ with controls.title_row("Estimate vs truth", without_model if s.sweep == "scoreb
     )
     sweep = controls.tabs("sweep", names)
 
+if CHARTS[sweep].of_draws and not s.sigma:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("With no noise, every draw is the same model.", width="content")
+        label = f"Use the note's σ = {NOTES_SIGMA}"
+        st.button(label, type="primary", on_click=state.change, kwargs={"sigma": NOTES_SIGMA})
 if sweep == "scatter":
     plot, side = st.columns([5, 3], gap="medium")
     with side:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pytest
 
+from maxk_core.estimators.methods import METHODS
 from maxk_core.model.zoo import ZOO
 from tests.pinned import FOLDER, PINNED, as_csv
 
@@ -129,3 +130,14 @@ def test_a_wrong_accuracy_is_rejected_in_every_row(fault):
             resolved = pinned[pinned[column].between(1e-11, 1 - 1e-11)]
             wrong = resolved.assign(**{column: resolved[column].map(FAULTS[fault])})
             assert len(moved_cells(name, wrong, resolved)) == len(resolved) > 0, (name, column)
+
+
+@pytest.mark.parametrize(
+    ("name", "revision", "total"),
+    [("paper", "v1", 717.705), ("as-published", "v1", 730.633), ("refined", "v3", 731.857)],
+)
+def test_a_method_whose_pins_have_moved_has_a_new_revision(name, revision, total):
+    """Change the two together, or a resumed sweep will mix a method's old rows with new ones."""
+    pins = pd.concat(read_pinned(f"zoo-{model}") for model in ZOO)
+    found = pins[[f"{name} 0.0", f"{name} 0.1"]].to_numpy().sum()
+    assert (METHODS[name].revision, found) == (revision, pytest.approx(total, abs=0.01))

@@ -41,7 +41,8 @@ class Chart:
     # Those of `uses` that make no difference to this view, which its caption leaves out.
     idle: Callable[[Scene], Iterable[str]] = lambda scene: ()
     facts: tuple[str, ...] = ()  # for the caption, where its data does not come from the settings
-    varies_noise: bool = False  # whether it shows other amounts of noise than the setting's
+    # Whether its subject is draws of the noise, so that it has the note's σ unless it is given one.
+    of_draws: bool = False
 
     def scene(self, given: Scene) -> Scene:
         return given.but(**self.overrides(given))

@@ -12,24 +12,41 @@ import pandas as pd
 from maxk_core.analysis.results import Result
 from maxk_core.charts.chart import CORE, Chart, idle_if_exact
 from maxk_core.charts.colours import estimate_colour
-from maxk_core.drawing import theme
+from maxk_core.drawing import numerals, theme
 from maxk_core.drawing.accuracy import AccuracyScale
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, Trace
 from maxk_core.scene.scene import Scene
 
 V_TITLE = "Maximum of the input, v"
+_ERROR = "Share of the error"
+_READING = (
+    "An estimate above its blue circle is too high. The bars show how common each v is, and its "
+    "share of the error: estimate − truth, weighted by how common v is."
+)
+_LEAST_OUTLINED = 0.003  # a smaller share would be all outline
 _GAP = 0.28, 0.34  # between the two panels, as shares of the height
 
 
 def per_v_table(scene: Scene) -> pd.DataFrame:
-    """`difference` is estimate - truth, and `error` is that times P(v)."""
+    """`difference` is estimate - truth, and `error` is that times P(v).
+
+    `clear_share` is the part of `error_share` that lies outside the truth's interval.
+    """
     estimate = scene.estimate.per_v["estimate"].to_numpy()
     table = scene.truth.per_v
+    chance = table["probability"].to_numpy()
     difference = estimate - table["truth"].to_numpy()
-    error = table["probability"].to_numpy() * difference
+    error = chance * difference
+    clear_error = chance * (estimate - np.clip(estimate, table["low"], table["high"]))
     total = np.abs(error).sum()
-    share = error / total if total > 1e-12 else 0.0
-    return table.assign(estimate=estimate, error=error, error_share=share, difference=difference)
+    per_total = 1 / total if total > 1e-12 else 0.0
+    return table.assign(
+        estimate=estimate,
+        error=error,
+        error_share=error * per_total,
+        clear_share=clear_error * per_total,
+        difference=difference,
+    )
 
 
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
@@ -81,32 +98,60 @@ def probability_bars(
     return theme.blocks(name, table["v"], 0.85, table["probability"], fill, yaxis=yaxis)
 
 
+def _error_bars(table: pd.DataFrame, is_exact: bool) -> list[Trace]:
+    """Solid as far as the error is clear, and hollow where it may be the truth's own."""
+    style = {"width": 0.5, "yaxis": "y2", "legendgroup": _ERROR}
+    hover = {
+        "customdata": theme.listed(table["probability"]),
+        "hovertemplate": "%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>",
+    }
+    if is_exact:
+        return [theme.bars(_ERROR, table["v"], table["error_share"], ACCENT, **style, **hover)]
+    widths = (table["error_share"].abs() > _LEAST_OUTLINED).astype(int)
+    outline = {"color": theme.faded(ACCENT, 0.8), "width": theme.listed(widths)}
+    hollow = {"color": theme.CLEAR, "line": outline}
+    whole = theme.bars(None, table["v"], table["error_share"], ACCENT, **style, **hover)
+    clear = theme.bars(_ERROR, table["v"], table["clear_share"], ACCENT, hoverinfo="skip", **style)
+    return [clear, whole | {"marker": hollow}]
+
+
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = per_v_scale(table, scene)
     truth_name = "Truth" if scene.truth.exact else "Truth, with 95% band"
     traces = accuracy_traces(
         table, scale, (truth_name, "Estimate"), (TRUTH, estimate_colour(scene))
     )
-    errors = theme.bars("Share of the error", table["v"], table["error_share"], ACCENT, width=0.4)
-    hover = "%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>"
-    errors.update(yaxis="y2", customdata=theme.listed(table["probability"]), hovertemplate=hover)
+    errors = _error_bars(table, scene.truth.exact)
     # Plotly reports a click only over a trace, so an unseen one fills the gap between the panels.
     in_gap = theme.line(None, table["v"], 0 * table["v"], theme.CLEAR, yaxis="y3", hoverinfo="none")
     gap = {"domain": list(_GAP), "visible": False, "fixedrange": True}
-    traces += [probability_bars("Share of the inputs", table), errors, in_gap]
+    traces += [probability_bars("Share of the inputs", table), *errors, in_gap]
     axes = accuracy_axes(table, scale)
     return theme.figure(traces, 340, shapes=[theme.highlight(scene.v)], yaxis3=gap, **axes)
+
+
+def _reading(table: pd.DataFrame, scene: Scene) -> str:
+    if scene.truth.exact:
+        return _READING
+    total, own = (
+        numerals.points(error, signed=False)
+        for error in (table["error"].abs().sum(), scene.truth.error_per_v)
+    )
+    return (
+        f"{_READING} A hollow part may be only the truth's sampling noise. The bars stand for "
+        f"{total} in all, where a perfect estimate would show about {own}."
+    )
 
 
 PER_V = Chart(
     "per-v",
     "Soft accuracy for each maximum",
-    "An estimate above its blue circle is too high. The bars show how common each v is, and its "
-    "share of the error: estimate − truth, weighted by how common v is.",
+    _READING,
     table=lambda scene: Result(per_v_table(scene), scene.estimate.warnings),
     figure=_per_v_figure,
     uses=(*CORE, "v", "axis", "rare"),
     seconds=lambda scene: scene.overview_seconds,
     follows=True,
+    reading_of_view=_reading,
     idle=idle_if_exact,
 )

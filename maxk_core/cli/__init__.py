@@ -119,7 +119,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 def program() -> NoReturn:
     """`main` as a process of its own, which may handle signals."""
     interrupts.end_at_once()
-    code = main()
-    if code == interrupts.EXIT_CODE:
-        interrupts.end_workers()
-    sys.exit(code)
+    sys.exit(main())

@@ -80,18 +80,6 @@ def _suffix(args: argparse.Namespace) -> str:
     return suffix
 
 
-def _warn_of_default_noise(panels: Sequence[figures.Panel]) -> None:
-    """For each model that a panel shows with --sigma's default, the pinned one included."""
-    sides = []
-    for chart, asked in panels:
-        if "sigma" in chart.uses and not chart.varies_noise:
-            scene = chart.scene(asked)
-            sides.append(scene)
-            if "pin_sigma" in chart.uses and scene.settings.pin_sigma is None:
-                sides.append(scene.pinned)
-    options.warn_of_default_noise(sides, options.NO_NOISE_FLAG)
-
-
 def run(args: argparse.Namespace) -> None:
     if args.help:
         _print_help(args.charts)
@@ -107,8 +95,6 @@ def run(args: argparse.Namespace) -> None:
     options.say(*figures.unused_setting_warnings(panels, given, options.flag))
 
     live = options.split(args.live or ())
-    if args.sigma is None and "sigma" not in live:
-        _warn_of_default_noise(panels)
     page = live_page(*panels[0], live, cdn=args.cdn) if live else None
     views = [View.of(*panel) for panel in panels]
     figure = figures.figure_of(views)

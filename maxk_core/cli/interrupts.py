@@ -35,12 +35,6 @@ def report() -> None:
         os.write(2, b"maxk: interrupted\n")  # print is not safe in a signal handler
 
 
-def end_workers() -> None:
-    """A worker that is starting, or is in a plugin's long loop, would hold up the exit."""
-    for worker in multiprocessing.active_children():
-        worker.terminate()
-
-
 def _end_at_next_tick(_signal: int, _frame: FrameType | None) -> None:
     from maxk_core.running import ticks  # loaded by now; too slow to load before the handler is set
 
@@ -53,5 +47,6 @@ def _end_at_next_tick(_signal: int, _frame: FrameType | None) -> None:
 
 def _end_at_once(_signal: int = signal.SIGINT, _frame: FrameType | None = None) -> NoReturn:
     report()
-    end_workers()
+    for worker in multiprocessing.active_children():
+        worker.terminate()
     os._exit(EXIT_CODE)

@@ -28,8 +28,10 @@ from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import FIELDS, Settings, parse, read
 
-NO_NOISE_FLAG = "For the model as it was saved, pass --sigma 0."
+_NO_NOISE = {"sigma": "0"}  # unlike the dashboard, a command adds none unasked
 _QUIET_SECONDS = 2
+# With `disable` as None, tqdm draws only on a terminal.
+_BAR: dict[str, Any] = {"disable": None, "mininterval": 0.5, "miniters": 0}
 # By the type of a setting: how many words its flag takes, if not just one.
 _WORDS_TAKEN: dict[type, dict[str, Any]] = {
     bool: {"nargs": "?", "const": "1"},
@@ -48,10 +50,10 @@ def add_names(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model(parser: argparse.ArgumentParser, variant: Iterable[str] = VARIANT) -> None:
-    """MODEL, and what may be done to it. Unlike the dashboard, a command adds no noise unasked."""
+    """MODEL, and what may be done to it."""
     parser.add_argument("model", metavar="MODEL", help=FIELDS["model"].metadata["about"])
     add_names(parser)
-    add_settings(parser, variant, sigma="0")
+    add_settings(parser, variant)
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str], **defaults: str) -> None:
@@ -61,7 +63,7 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str], **defaul
         about = field.metadata["about"]
         if field.metadata["options"]:
             about += f": {', '.join(field.metadata['options'])}"
-        default = defaults.get(name, field.default)
+        default = (_NO_NOISE | defaults).get(name, field.default)
         if default is not None:
             about += f" (default {spelled(default)})"
         kind = type(FIELDS[name.removeprefix("pin_")].default)  # a pin's own default is None
@@ -141,7 +143,7 @@ def read_settings(args: argparse.Namespace) -> Settings:
     given = {name: text for name, text in vars(args).items() if name in FIELDS and text is not None}
     if "series" in given:
         given["series"] = _series(given["series"])
-    settings, problems = parse(given)
+    settings, problems = parse(_NO_NOISE | given)
     if problems:
         raise MaxKError(" ".join(problems))
     return settings
@@ -189,16 +191,6 @@ def read_scene(args: argparse.Namespace) -> Scene:
     return Scene(s, load).checked()
 
 
-def warn_of_default_noise(scenes: Iterable[Scene], remedy: str) -> None:
-    """For scenes whose σ the user did not give. A zoo model is there to be noised."""
-    unasked = [
-        phrases.unasked_noise(scene.loaded, scene.settings.sigma)
-        for scene in scenes
-        if scene.settings.sigma and scene.settings.model not in ZOO
-    ]
-    warn(f"{sentence} {remedy}" for sentence in dict.fromkeys(unasked))
-
-
 def say(*lines: str) -> None:
     for line in lines:
         tqdm.write(f"maxk: {line}", file=sys.stderr)
@@ -209,14 +201,12 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def progress_bar(total: int, unit: str, done: int = 0) -> tqdm:
-    return tqdm(
-        total=total, initial=done, unit=unit, dynamic_ncols=True, mininterval=0.5, miniters=0
-    )
+    return tqdm(total=total, initial=done, unit=unit, dynamic_ncols=True, **_BAR)
 
 
 @contextmanager
 def running() -> Iterator[None]:
-    """Around any command: a bar for the current loop, once the work has proved slow."""
+    """Around any command: a bar, once the work has proved slow. It never goes back."""
     due = time.monotonic() + _QUIET_SECONDS
     bar: tqdm | None = None
 
@@ -224,10 +214,9 @@ def running() -> Iterator[None]:
         nonlocal bar
         # tqdm's own delay is not enough: a line written above the bar would draw it early.
         if bar is None and time.monotonic() >= due:
-            layout = "{l_bar}{bar}| {elapsed}"
-            bar = tqdm(total=1, leave=False, bar_format=layout, mininterval=0.5, miniters=0)
+            bar = tqdm(total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}", **_BAR)
         if bar is not None:
-            bar.update(min(fraction, 1) - bar.n)
+            bar.update(max(min(fraction, 1) - bar.n, 0))
 
     try:
         with one_blas_thread(), ticks.watching(draw):

@@ -6,15 +6,16 @@ import textwrap
 import pandas as pd
 
 from maxk_core import __version__, limits
+from maxk_core.analysis.saved.spreadsheet import as_csv
 from maxk_core.analysis.scoring import suite, summary
-from maxk_core.analysis.scoring.scoreboard import TRUTH_SAMPLES, USUAL_METHODS, score
-from maxk_core.analysis.spreadsheet import as_text
+from maxk_core.analysis.scoring.scoreboard import TIME_LIMIT, TRUTH_SAMPLES, USUAL_METHODS, score
 from maxk_core.atomic import check_writable, write_whole
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.plugins import ORIGINS
 from maxk_core.exports import latex
 from maxk_core.model.weights import Model
+from maxk_core.scene import parsing
 
 _LINE_WIDTH = 110
 _FOR_OWN_MODELS = ("inputs", "samples", "names")
@@ -34,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_settings(parser, ["bins", "inputs"])
     about = f"inputs run for each MODEL's truth (default {TRUTH_SAMPLES})"
     parser.add_argument("--samples", metavar="X", help=about)
+    about = f"seconds that a method may take on one model (default {TIME_LIMIT:g})"
+    parser.add_argument("--time-limit", metavar="X", default=str(TIME_LIMIT), help=about)
     options.add_names(parser)
     about = "a .csv file gets every row, and a .tex file the summary; give -o twice for both"
     options.add_output(parser, about, required=False, action="append")
@@ -47,8 +50,7 @@ def _own_models(args: argparse.Namespace) -> list[Model] | None:
         return None
     flags = vars(args)
     scenes = [
-        options.read_scene(argparse.Namespace(**flags, model=source, sigma="0"))
-        for source in args.own_models
+        options.read_scene(argparse.Namespace(**flags, model=source)) for source in args.own_models
     ]
     return [scene.loaded for scene in scenes]
 
@@ -67,11 +69,6 @@ def _tables(scores: pd.DataFrame, bins: int) -> dict[str, pd.DataFrame]:
     return {overall: summary.overall(scores), in_detail: summary.in_detail(scores)}
 
 
-def _as_csv(scores: pd.DataFrame) -> str:
-    texts = {column: scores[column].map(as_text) for column in ("model", "message")}
-    return scores.assign(**texts).to_csv(index=False, lineterminator="\n")
-
-
 def run(args: argparse.Namespace) -> None:
     suffixes = {path: path.suffix[1:].lower() for path in args.output or ()}
     for path, suffix in suffixes.items():
@@ -80,7 +77,9 @@ def run(args: argparse.Namespace) -> None:
     settings = options.read_settings(args)
     methods = options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS])
     samples = TRUTH_SAMPLES if args.samples is None else settings.samples
-    scores = score(methods, _own_models(args), bins=settings.bins, samples=samples)
+    time_limit = parsing.number(args.time_limit)
+    models = _own_models(args)
+    scores = score(methods, models, bins=settings.bins, samples=samples, time_limit=time_limit)
 
     options.warn(summary.cautions(scores))
     tables = _tables(scores, settings.bins)
@@ -89,8 +88,5 @@ def run(args: argparse.Namespace) -> None:
             print(textwrap.fill(line, _LINE_WIDTH))
         print(f"\n{table.to_string(line_width=_LINE_WIDTH)}\n")
     for path, suffix in suffixes.items():
-        if suffix == "csv":
-            text = _as_csv(scores)
-        else:
-            text = "\n".join(latex.float_of(table, caption) for caption, table in tables.items())
-        write_whole(path, text.encode(errors="replace"), overwrite=args.force)
+        data = as_csv(scores) if suffix == "csv" else latex.floats_of(tables).encode()
+        write_whole(path, data, overwrite=args.force)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
+from maxk_core.analysis.saved.sweep_file import open_sweep
 from maxk_core.analysis.sweeps.grid import MAX_CASES, Case, grid, run_cases
-from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
@@ -24,7 +24,7 @@ _THOUSANDS_MARK = re.compile(r",0\d")  # as in 1,000: no number in a list starts
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, ("scale", "noise_on", "edit", "inputs"))
     for flags, dest, about in (
-        (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0.1)"),
+        (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0)"),
         (("--seed", "--seeds"), "seeds", "seeds, or ranges such as 0-99 (default 0)"),
         (("--bins",), "bin_counts", "bin counts, or ranges (default 10)"),
     ):
@@ -53,12 +53,11 @@ def _whole_numbers(arguments: list[str]) -> Iterator[int]:
 
 
 def _cases(args: argparse.Namespace, settings: Settings) -> list[Case]:
-    sigmas = parsing.numbers(" ".join(args.sigmas or ["0.1"])).tolist()
+    sigmas = parsing.numbers(" ".join(args.sigmas or ["0"])).tolist()
     seeds = _whole_numbers(args.seeds or ["0"])
     bin_counts = _whole_numbers(args.bin_counts or ["10"])
-    choices = {name: getattr(settings, name) for name in CHOICES}
     method_names = options.method_names(args.methods or ["paper"])
-    methods = [check_method(name).changed(**choices) for name in method_names]
+    methods = [check_method(name).changed(**settings.choices) for name in method_names]
     return grid(settings.variant, sigmas, seeds, bin_counts, methods)
 
 
@@ -93,8 +92,8 @@ def run(args: argparse.Namespace) -> None:
     samples = scene.settings.samples
     cases = _cases(args, scene.settings)
     _point_out_a_lone_seed(cases)
-    if args.sigmas is None:
-        options.warn_of_default_noise([scene], options.NO_NOISE_FLAG)
+    if args.sigmas is None and len({case.variant.seed for case in cases}) > 1:
+        options.say("Without --sigma there is no noise, so every seed has the same estimate.")
     check_writable(args.output, overwrite=True)
     # The scheduler comes first, so that --force discards nothing if it does not answer.
     with (
@@ -103,7 +102,12 @@ def run(args: argparse.Namespace) -> None:
     ):
         if file.dropped_line:
             options.say(f"{args.output}: dropped line {file.dropped_line}, which looked cut short.")
-        to_do = [case for case in cases if case.key not in file.done]
+        if file.outdated:
+            options.say(
+                f"{args.output}: the method has changed since {file.outdated} of these rows were "
+                "made. They are kept, and made again under its new revision."
+            )
+        to_do = file.to_do
         already_there = len(cases) - len(to_do)
         with (
             options.progress_bar(len(cases), "row", already_there) as bar,

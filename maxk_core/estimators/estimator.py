@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from maxk_core import limits
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.argument import Argument
@@ -22,11 +23,12 @@ from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model import phrases
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import KINDS, Distinct
+from maxk_core.running import own_code
 
 # A name goes into links, legends and CSV files, so it holds nothing that they would interpret.
 _NAME = re.compile(r"[^\W_]([\w .,()=+/-]*[\w.)+])?")
 _ROUNDING = 1e-6  # how far outside 0 to 1 an A_v may fall
-_LIBRARY_FILE = re.compile(r"maxk_core|-packages|<frozen")
+BUILT_IN = "built-in"  # the `cache_key` of our own estimators
 
 
 def is_name(name: object) -> bool:
@@ -52,7 +54,9 @@ class Estimator:
     warnings: Callable[[Circuits, int, Floats], list[str]] | None = None  # from circuits, b and A_v
     # Its own predictions of some nodes, as (points, weights), from circuits, b and v.
     distributions: Callable[[Circuits, int, int], Mapping[str, tuple[Floats, Floats]]] | None = None
-    source: str = ""  # tells it from another estimator of the same name, in a sweep's file
+    # A user's estimator gets these two from `refreshed` or `load_plugin`.
+    revision: str = ""  # which version of its code it is, for saved results
+    cache_key: str = ""  # results are reused only under the same key
 
     def __post_init__(self) -> None:
         if not is_name(self.name):
@@ -66,7 +70,7 @@ class Estimator:
     @property
     def _identity(self) -> tuple[object, ...]:
         """An `Argument` is compared by its choices, and any other function by identity."""
-        return self.name, self.source, self.argument or id(self.function)
+        return self.name, self.cache_key, self.argument or id(self.function)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Estimator) and self._identity == other._identity
@@ -80,6 +84,12 @@ class Estimator:
     def __repr__(self) -> str:
         return f"Estimator({self.name!r})"
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """A worker must run a user's code as it is here, and not as it is in its file."""
+        if self.cache_key in ("", BUILT_IN):
+            return super().__reduce_ex__(protocol)
+        return own_code.reduced(self)
+
     @property
     def argument(self) -> Argument | None:
         """The note's argument behind it, which can be traced and patched."""
@@ -91,28 +101,26 @@ class Estimator:
         return self.argument is not None
 
     def changed(self, **choices: Any) -> "Estimator":
-        """This one with other choices in its argument. A choice at its default changes nothing."""
-        asked = Argument(**choices)  # which checks them
-        changes = {}
-        for choice in choices:
-            if getattr(asked, choice) != getattr(Argument, choice):
-                changes[choice] = getattr(asked, choice)
+        """This one with other choices in its argument. A choice of None is left as it is."""
+        given = {choice: value for choice, value in choices.items() if value is not None}
+        usual = self.argument or Argument()
+        asked = replace(usual, **given)  # which checks them
+        changes = [choice for choice in given if getattr(asked, choice) != getattr(usual, choice)]
         if not changes:
             return self
         if self.argument is None:
             raise MaxKError(f"{self} has no binned steps, so it takes no {' or '.join(changes)}.")
-        labels = [_label(choice, value) for choice, value in changes.items()]
-        name = f"{self} ({', '.join(labels)})"
-        function = replace(self.argument, **changes)
-        return Estimator(name, function, self.about, source=self.source or "built_in")
+        labels = [_label(choice, getattr(asked, choice)) for choice in changes]
+        return replace(self, name=f"{self} ({', '.join(labels)})", function=asked)
 
     @contextmanager
     def reporting_failures(self) -> Iterator[None]:
         """Turn whatever its code raises into an error that names it and the line."""
         try:
-            yield
+            with np.errstate():  # which undoes any `np.seterr` of its own
+                yield
         except NotImplementedError as error:
-            reason = explained(error)
+            reason = str(error) if self.cache_key == BUILT_IN else explained(error)
             raise UnsupportedError(f"The estimator {self} does not apply: {reason}") from error
         except (Exception, SystemExit) as error:
             raise MaxKError(f"The estimator {self} failed: {explained(error)}") from error
@@ -122,7 +130,8 @@ class Estimator:
         try:
             return self._accuracies(c, bins)
         except MaxKError as error:
-            if isinstance(c.inputs, Distinct) or not self._works_on_distinct_tokens(c, bins):
+            may_be_for_distinct = self.cache_key != BUILT_IN and not isinstance(c.inputs, Distinct)
+            if not may_be_for_distinct or not self._works_on_distinct_tokens(c, bins):
                 raise
             raise UnsupportedError(
                 f"The estimator {self} works for distinct tokens, but not for inputs with repeats. "
@@ -147,6 +156,14 @@ class Estimator:
                 f"It must return {len(maxima)} numbers: A_v for v from {maxima[0]} to {maxima[-1]}."
             )
         return np.array([self._checked(A_v, v) for A_v, v in zip(returned, maxima, strict=True)])
+
+    def warnings_on(self, c: Circuits, bins: int, accuracies: Floats) -> list[str]:
+        """Its warnings about these A_v. It sees a copy of them, so it cannot change them."""
+        if self.warnings is None:
+            return []
+        with self.reporting_failures():
+            sentences = self.warnings(c, bins, accuracies.copy()) or ()
+            return [str(sentence) for sentence in limits.one_or_many(sentences)]
 
     def given(self, c: Circuits, bins: int, v: int) -> float:
         """A_v for one maximum."""
@@ -192,14 +209,19 @@ class Estimator:
 def _label(choice: str, value: Any) -> str:
     """A changed choice as it appears in an estimator's name, such as "direct prefixes"."""
     if choice == "patch":
-        return f"{'+'.join(value)} patched"
+        return f"{'+'.join(value) or 'nothing'} patched"
     return f"{value} {choice}"
+
+
+def revision_of_code(digest: str) -> str:
+    """The `revision` of a user's code. Its prefix keeps a spreadsheet from reading a number."""
+    return f"code-{digest[:8]}"
 
 
 def explained(error: BaseException) -> str:
     """An exception from a user's code, with the last line of it that is not a library's."""
     description = f"{type(error).__name__}: {error}"
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if not _LIBRARY_FILE.search(frame.filename):
+        if own_code.is_own_file(frame.filename):
             return f"{description} ({Path(frame.filename).name}, line {frame.lineno})"
     return description

@@ -3,25 +3,35 @@
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import pandas as pd
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.estimator import BUILT_IN, Estimator, revision_of_code
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.estimators.refined import passes
 from maxk_core.estimators.refined.presumptions import refined_warnings
 from maxk_core.model.weights import Model, check_model
-from maxk_core.running import workers
+from maxk_core.running import own_code, workers
 from maxk_core.running.threads import one_blas_thread
 
-PAPER = Estimator("paper", Argument(), "the note's argument, on the model's real attention scores")
+# Raise a method's revision whenever it gives another number for some model.
+PAPER = Estimator(
+    "paper",
+    Argument(),
+    "the note's argument, on the model's real attention scores",
+    revision="v1",
+    cache_key=BUILT_IN,
+)
 AS_PUBLISHED = Estimator(
     "as-published",
     Argument(scaled=False),
     "the same with the attention scale left out, as in the note's figures",
+    revision="v1",
+    cache_key=BUILT_IN,
 )
 REFINED = Estimator(
     "refined",
@@ -31,11 +41,14 @@ REFINED = Estimator(
     forecast=passes.refined_seconds,
     warnings=refined_warnings,
     distributions=passes.refined_distributions,
+    revision="v3",
+    cache_key=BUILT_IN,
 )
 # A plugin adds to these, before anything is served or run.
 METHODS = {estimator.name: estimator for estimator in (PAPER, AS_PUBLISHED, REFINED)}
 
 Method = str | Estimator
+MOST_METHODS = 1000  # in one score or sweep
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,24 +79,26 @@ def refreshed(method: object) -> Estimator:
     """Like `check_method`, but nothing computed earlier is reused for a caller's own estimator.
 
     The library's entry points use this, since the caller may have edited the code between calls.
-    Such an estimator gets a source that no cached result has, and new worker processes, which
-    have not imported the old code.
+    Such an estimator gets a key that no cached result has, its revision, and new worker processes.
     """
     estimator = check_method(method)
-    if estimator.source or estimator == METHODS.get(estimator.name):
+    if estimator.cache_key:
         return estimator
-    has_built_in_name = estimator.name in METHODS and not METHODS[estimator.name].source
-    if has_built_in_name:
+    if estimator.name in METHODS and METHODS[estimator.name].cache_key == BUILT_IN:
         raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
     workers.renew()
-    return replace(estimator, source=uuid.uuid4().hex[:8])
+    revision = revision_of_code(own_code.digest(estimator.function))
+    return replace(estimator, revision=revision, cache_key=uuid.uuid4().hex)
 
 
 def check_methods(methods: Method | Iterable[Method]) -> list[Estimator]:
     """One method or several, `refreshed` and without repeats."""
-    estimators = list(dict.fromkeys(map(check_method, limits.one_or_many(methods))))
-    if not estimators:
+    given = list(islice(limits.one_or_many(methods), MOST_METHODS + 1))
+    if not given:
         raise MaxKError("Name at least one method.")
+    if len(given) > MOST_METHODS:
+        raise MaxKError(f"Name at most {MOST_METHODS:,} methods.")
+    estimators = list(dict.fromkeys(map(check_method, given)))
     if len({method.name for method in estimators}) < len(estimators):
         raise MaxKError(
             "Two different estimators have one name, so their rows would mix. Rename one."
@@ -96,23 +111,21 @@ def estimate(
     bins: int = 10,
     method: Method = "paper",
     *,
-    patch: Iterable[str] = (),
-    prefixes: str = "cumulative",
-    sums: str = "doubling",
+    patch: Iterable[str] | None = None,
+    prefixes: str | None = None,
+    sums: str | None = None,
 ) -> Estimate:
     """Estimate the model's soft accuracy from its weights, overall and given each maximum v.
 
-    The last three change the note's argument; `patch` names nodes to replace by the truth.
+    The last three change the note's argument, and by default are as the method has them. `patch`
+    names nodes to replace by the truth.
     """
     c = check_model(model).circuits
     bins = limits.check_bins(bins)
     estimator = check_method(method).changed(patch=patch, prefixes=prefixes, sums=sums)
-    warnings: list[str] = []
     with one_blas_thread():
         accuracies = estimator.accuracies(c, bins)
-        if estimator.warnings:
-            with estimator.reporting_failures():
-                warnings += limits.one_or_many(estimator.warnings(c, bins, accuracies) or ())
+        warnings = estimator.warnings_on(c, bins, accuracies)
     per_v = c.inputs.by_maximum(estimate=accuracies)
     value = c.inputs.overall(accuracies)
     return Estimate(value, per_v, method=estimator.name, bins=bins, warnings=warnings)
@@ -124,9 +137,9 @@ def trace(
     bins: int = 10,
     method: Method = "paper",
     *,
-    patch: Iterable[str] = (),
-    prefixes: str = "cumulative",
-    sums: str = "doubling",
+    patch: Iterable[str] | None = None,
+    prefixes: str | None = None,
+    sums: str | None = None,
 ) -> Trace:
     """Run the note's argument given that the maximum is `v`, and keep every distribution."""
     c = check_model(model).circuits

@@ -6,9 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.estimator import Estimator, explained
+from maxk_core.estimators.estimator import Estimator, explained, revision_of_code
 from maxk_core.estimators.methods import METHODS
+from maxk_core.running import own_code
 
 ORIGINS: dict[str, tuple[Path, str]] = {}  # by estimator's name: its file, and its variable there
 
@@ -19,10 +22,10 @@ def load_plugin(path: Path) -> None:
         raise MaxKError(f"The plugin {path} is not a file.")
     sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours
     try:
-        variables = runpy.run_path(str(path), run_name="<plugin>")
+        with np.errstate():  # which undoes any `np.seterr` of its own
+            variables = runpy.run_path(str(path), run_name="<plugin>")
     except (Exception, SystemExit) as error:
         raise MaxKError(f"The plugin {path} failed: {explained(error)}") from error
-    source = hashlib.sha256(path.read_bytes()).hexdigest()[:8]
     new_estimators = {
         value: variable
         for variable, value in variables.items()
@@ -36,5 +39,13 @@ def load_plugin(path: Path) -> None:
     for estimator, variable in new_estimators.items():
         if estimator.name in METHODS:
             raise MaxKError(f"The plugin {path} names an estimator {estimator}, which is taken.")
-        METHODS[estimator.name] = replace(estimator, source=source)
+        revision = _revision(path, estimator)
+        METHODS[estimator.name] = replace(estimator, revision=revision, cache_key=revision)
         ORIGINS[estimator.name] = path.resolve(), variable
+
+
+def _revision(path: Path, estimator: Estimator) -> str:
+    """From the text of the plugin, and of the user's modules that this estimator has loaded."""
+    modules = own_code.modules_in(estimator)
+    files = [path, *(Path(module.__file__) for module in modules if module.__file__)]
+    return revision_of_code(hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest())

@@ -61,7 +61,7 @@ def _noise(scene: Scene, used: Collection[str], sigmas: Collection[float]) -> st
 
 def _methods(s: Settings, used: Collection[str], drawn: Collection[str]) -> str:
     choices = {name: getattr(s, name) for name in CHOICES if name in used}
-    departures = ", ".join(Settings(**choices).choices_in_words())
+    departures = ", ".join(Settings(method=s.method, **choices).choices_in_words())
     chosen = f"{s.method} ({departures})" if departures else s.method.name
     if len(drawn) <= 1:
         return f"method = {chosen}"

@@ -1,6 +1,7 @@
 """From the names and settings that a user gives to one figure, for the command and the library."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -19,9 +20,10 @@ from maxk_core.exports.saved_scores import read_scores, scores_chart
 from maxk_core.exports.saved_sweeps import read_sweep, sweep_chart
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES, Settings
+from maxk_core.scene.settings import CHOICES, NOTES_SIGMA, Settings
 
 Panel = tuple[Chart, Scene]
+_NOTES_NOISE = "the note's noise, since the chart is about draws of noise"
 
 
 def read_data(data: object, names: Collection[object]) -> pd.DataFrame | None:
@@ -45,6 +47,9 @@ def panel(name: object, scene: Scene, given: Collection[str], data: pd.DataFrame
     if data is not None:
         return sweep_chart(str(name), data, _picked_values(scene.settings, given)), scene
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
+    if chart.of_draws and "sigma" not in given:
+        chart = replace(chart, facts=(*chart.facts, _NOTES_NOISE))
+        scene = scene.but(sigma=NOTES_SIGMA)
     if "v" in given and "scope" not in given and "scope" in chart.uses:
         return chart, scene.but(scope="v")  # whoever gives a v wants the chart for that v
     return chart, scene
@@ -75,6 +80,8 @@ def unused_setting_warnings(
         if not users:
             notes.append(f"{listed(chart_names)} {verb} not use {spell(name)}.")
         for chart, scene in users:
+            if name == "sigma" and chart.of_draws and not chart.scene(scene).settings.sigma:
+                notes.append(f"With no noise, every draw in {chart.name} is the same model.")
             used = getattr(chart.scene(scene).settings, name)
             # A chart may write the tokens another way, but it draws the same input.
             if used != getattr(scene.settings, name) and name != "tokens":

@@ -7,6 +7,7 @@ import re
 import pandas as pd
 from PIL import Image
 
+from maxk_core.analysis.saved.spreadsheet import as_csv
 from maxk_core.drawing import narrow
 from maxk_core.drawing.theme import Figure
 from maxk_core.exports import svg
@@ -33,7 +34,7 @@ def export(
     table: pd.DataFrame, figure: Figure, suffix: str, preset: str, *, cdn: bool = False
 ) -> bytes:
     if suffix == "csv":
-        return table.to_csv(index=False, lineterminator="\n").encode()
+        return as_csv(table)
     return picture(on_white(figure), suffix, preset, cdn=cdn)
 
 

@@ -1,33 +1,57 @@
-"""Tables of text as LaTeX."""
+"""Tables of text as LaTeX, which pdfLaTeX compiles with its default fonts."""
+
+import unicodedata
+from collections.abc import Mapping
 
 import pandas as pd
 
-# pandas escapes the rest. Without these, the default font prints ¡, ¿, a dash and a curly quote.
-_SYMBOLS = str.maketrans(
-    {
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "σ": r"$\sigma$",
-        # At the start of a row, these would be read as options of the line break before.
-        "[": "{[}",
-        "*": "{*}",
-    }
-)
+# pandas escapes the rest of ASCII. Without these, the default font prints ¡, ¿ and a dash.
+_SYMBOLS = {
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # At the start of a row, these would be read as options of the line break before.
+    "[": "{[}",
+    "*": "{*}",
+}
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"  # those that have a command
+_IN_THE_FONT = "ßæÆœŒøØłŁ×±°²³µ–—‘’“”"
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_LAST_LATIN = "ž"
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
-def float_of(table: pd.DataFrame, caption: str) -> str:
-    """A table that fits its column. It needs booktabs and graphicx. `caption` is LaTeX."""
+def _typeset(character: str) -> str:
+    """A character that the default fonts lack is written as its code, such as [U+4E2D]."""
+    if character in _GREEK:
+        _, case, _, name = unicodedata.name(character).replace("LAMDA", "LAMBDA").split()
+        return f"$\\{name.lower() if case == 'SMALL' else name.capitalize()}$"
+    is_accented = (
+        character <= _LAST_LATIN and unicodedata.normalize("NFD", character)[-1] in _ACCENTS
+    )
+    if " " <= character <= "~" or character in f"\n{_IN_THE_FONT}" or is_accented:
+        return _SYMBOLS.get(character, character)
+    return f"{{[}}U+{ord(character):04X}]"
+
+
+def floats_of(tables: Mapping[str, pd.DataFrame]) -> str:
+    """Tables that fit their column, by their captions, which are LaTeX.
+
+    They need booktabs and graphicx.
+    """
+    return "\n".join(_float(table, caption) for caption, table in tables.items())
+
+
+def _float(table: pd.DataFrame, caption: str) -> str:
     alignment = "l" + "r" * len(table.columns)
-    tabular = table.to_latex(escape=True, column_format=alignment).translate(_SYMBOLS)
+    escaped = unicodedata.normalize("NFC", table.to_latex(escape=True, column_format=alignment))
     lines = [
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{caption}}}",
         r"\smallskip",
         _SHRINK_TO_FIT + "{%",
-        tabular.rstrip() + "}",
+        "".join(map(_typeset, escaped.rstrip())) + "}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

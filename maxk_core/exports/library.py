@@ -102,8 +102,6 @@ def _view_warnings(view: View) -> list[str]:
     for key, model in view.models.items():
         if key not in ZOO:
             notes += remembered(model_warnings)(model, view.scene.settings.inputs)
-    if "draws" in view.chart.used(view.scene) and not view.scene.settings.sigma:
-        notes.append(f"{view.chart.name} shows draws of the noise, and there is none: give sigma.")
     notes += view.warnings
     return notes
 
@@ -136,11 +134,12 @@ def figure(
     data: Any = None,
     **settings: Any,
 ) -> go.Figure:
-    """One of the dashboard's charts as a Plotly figure. There is no noise unless `sigma` asks.
+    """One of the dashboard's charts as a Plotly figure.
 
-    The settings are a link's. A list of names gives panels (a), (b), ..., and an item
-    `(name, {...})` has settings of its own. `data` is a sweep or scores to plot, as a CSV file or
-    rows. The caption is in `layout.meta["caption"]`.
+    There is no noise unless `sigma` asks, or the chart is about draws of the noise, which are then
+    of the note's σ = 0.1. The settings are a link's. A list of names gives panels (a), (b), ...,
+    and an item `(name, {...})` has settings of its own. `data` is a sweep or scores to plot, as a
+    CSV file or rows. The caption is in `layout.meta["caption"]`.
     """
     items = list(name) if isinstance(name, list | tuple) and not _has_own_settings(name) else [name]
     views, notes = _views(items, data, model=model, **settings)

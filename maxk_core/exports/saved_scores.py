@@ -1,6 +1,5 @@
 """The scoreboard's chart of scores that were made already, by `score` or by `maxk score`."""
 
-import io
 import os
 from dataclasses import replace
 from functools import partial
@@ -8,32 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from maxk_core import limits
 from maxk_core.analysis.results import Result
+from maxk_core.analysis.saved.formats import SCORES
 from maxk_core.analysis.scoring import suite, summary
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth import scoreboard
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import is_name
 from maxk_core.exports.captions import among, listed
-from maxk_core.exports.saved import read_saved
+from maxk_core.exports.saved import plottable, revisions_apart
 from maxk_core.scene.scene import Scene
-
-_COLUMNS = ["method", "model", "error_per_v", "status", "suite", "bins", "package"]
-
-
-def _cells(text: str) -> pd.DataFrame:
-    try:
-        return pd.read_csv(
-            io.StringIO(text), sep=None, engine="python", dtype=str, keep_default_na=False
-        )
-    except Exception as error:  # pandas raises its own errors, and those of the csv module
-        raise MaxKError(f"it is not a CSV table ({error})") from error
-
-
-def _numbers(texts: pd.Series) -> pd.Series:
-    """With either decimal mark. Anything else becomes NaN."""
-    return pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
 
 
 def _order(names: pd.Series) -> pd.Series:
@@ -42,44 +25,36 @@ def _order(names: pd.Series) -> pd.Series:
     return names.map(places) if names.name == "model" else names
 
 
-def _scores(text: str) -> pd.DataFrame:
-    named = _cells(text).rename(columns=lambda name: name.strip().lower())
-    if missing := [name for name in _COLUMNS if list(named).count(name) != 1]:
-        raise MaxKError(f"its first line must be the header, with one column named {missing[0]}")
-    texts = named[_COLUMNS].fillna("").apply(lambda column: column.str.strip())
-    # Files that were joined end to end repeat the header.
-    rows = texts[(texts != "").any(axis=1) & (texts["method"] != "method")]
-    if rows["method"].str.startswith(summary.SAMPLING_PREFIX).all():
+def _check(scores: pd.DataFrame) -> None:
+    if scores["method"].str.startswith(summary.SAMPLING_PREFIX).all():
         raise MaxKError("it has no rows of any method")
-    errors, bins = _numbers(rows["error_per_v"]), _numbers(rows["bins"])
-    is_answered = rows["status"] == summary.OK
     faults = {
-        "suite": _numbers(rows["suite"]) != suite.VERSION,
-        "model": ~rows["model"].isin([entry.name for entry in suite.entries()]),
-        "method": ~rows["method"].str.removeprefix(summary.SAMPLING_PREFIX).map(is_name),
-        "bins": ~bins.isin(range(1, limits.MAX_BINS + 1)),
-        "status": ~rows["status"].isin(summary.STATUSES),
-        "error_per_v": is_answered & ~errors.between(0, 1),
+        "suite": ~scores["suite"].str.fullmatch(rf"{suite.VERSION}([.,]0+)?"),
+        "model": ~scores["model"].isin([entry.name for entry in suite.entries()]),
+        "method": ~scores["method"].str.removeprefix(summary.SAMPLING_PREFIX).map(is_name),
+        "status": (scores["status"] == summary.OK) & scores["error_per_v"].isna(),
     }
     for column, is_faulty in faults.items():
         if is_faulty.any():
+            line = scores.index[is_faulty][0]
+            lacking = " with no error_per_v" if column == "status" else ""
             raise MaxKError(
-                f"a row's {column} is {rows[column][is_faulty].iloc[0]!r:.60}, which no score on "
-                f"version {suite.VERSION} of the standard suite has"
+                f"on line {line}, {column} is {scores[column][line]!r:.60}{lacking}, which no "
+                f"score on version {suite.VERSION} of the standard suite has"
             )
-    twice = rows["method"][rows.duplicated(["method", "model"])]
+    twice = scores["method"][scores.duplicated(["method", "revision", "model"])]
     if not twice.empty:
         raise MaxKError(f"it scores {twice.iloc[0]} twice on one model. Keep one of the two runs")
-    scores = rows.assign(error_per_v=errors.where(is_answered), bins=bins)
-    # However the rows were sorted, the same scores give the same chart.
-    return scores.sort_values(["model", "method"], key=_order)
 
 
 def read_scores(data: Any) -> pd.DataFrame:
     """The rows of `score`, from its DataFrame or from the path of a CSV file."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise MaxKError(f"data is the table of score, or its CSV file, not {data!r:.60}.")
-    return read_saved(data, _scores)
+    scores = revisions_apart(plottable(data, SCORES, _check))
+    scores["error_per_v"] = scores["error_per_v"].where(scores["status"] == summary.OK)
+    # However the rows were sorted, the same scores give the same chart.
+    return scores.sort_values(["model", "method"], key=_order)
 
 
 def _table(scores: pd.DataFrame, methods: list[str], scene: Scene) -> Result:

@@ -10,19 +10,19 @@ import pandas as pd
 
 from maxk_core import limits
 from maxk_core.analysis.results import Result
+from maxk_core.analysis.saved.formats import SWEEP
 from maxk_core.analysis.sweeps.grid import KEY
-from maxk_core.analysis.sweeps.sweep_rows import HASH_LETTERS, read_rows
+from maxk_core.analysis.truth.intervals import own_error
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.scatter import scatter_figure, scatter_scale
 from maxk_core.charts.truth.series import Series, by_method, split
 from maxk_core.charts.truth.trends import lines_figure
 from maxk_core.drawing import theme
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import TRUTH, Figure
+from maxk_core.drawing.theme import TRUTH, Figure, Trace
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
-from maxk_core.exports.saved import read_saved
-from maxk_core.model.inputs import Distinct, Repeats
+from maxk_core.exports.saved import plottable, revisions_apart
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import CHOICES
 
@@ -33,46 +33,30 @@ _SCATTER = (
     "Each point is one row, with its truth's 95% interval; those above the line overestimate."
 )
 _ERRORS = {"error": "Net error (pt)", "error_per_v": "Error for each v (pt)"}
+_TRUTHS_ERROR = "Truth's own error"
 _ONE_DRAW = "Each point is one row of the sweep, and the band is the truth's 95% interval."
 _MANY_DRAWS = (
     "Lower is better. Each point is a mean over the seeds of the absolute error, in percentage "
-    "points (pt). It includes the sampled truth's own error."
+    "points (pt). The sampled truth has an error of its own, up to the top of any blue shade: a "
+    "point near or below that is mostly this noise, and not the method's error."
 )
 
 
 def read_sweep(data: Any) -> pd.DataFrame:
     """A sweep's table, from a CSV file's path, a DataFrame or the rows of `sweep`."""
     if isinstance(data, str | os.PathLike):
-        return read_saved(data, _sweep)
+        return plottable(data, SWEEP, _check)
     if isinstance(data, pd.DataFrame | list | tuple | Iterator):
-        return read_saved(pd.DataFrame(data), _sweep)
+        return plottable(pd.DataFrame(data), SWEEP, _check)
     raise MaxKError(f"data is a sweep's CSV file or its rows, not {data!r:.60}.")
 
 
-def _sweep(text: str) -> pd.DataFrame:
-    table = pd.DataFrame(read_rows(text).values()).drop_duplicates(ignore_index=True)
-    _check_plottable(table)
-    return table
-
-
-def _input_kind(row: Mapping[Any, Any]) -> str:
-    """A file's row tells it in its hash, and a row of `sweep` in a column of its own."""
-    in_hash = str(row.get("weights")).startswith(HASH_LETTERS[Repeats.name])
-    in_name = str(row.get("model")).endswith(f"; {Repeats.phrase}")  # should the hash be deleted
-    is_marked = in_hash or in_name
-    return Repeats.name if is_marked or row.get("inputs") == Repeats.name else Distinct.name
-
-
-def _check_plottable(table: pd.DataFrame) -> None:
-    if table.empty:
-        raise MaxKError("it has no rows")
-    if len({_input_kind(row) for row in table.to_dict("records")}) > 1:
+def _check(table: pd.DataFrame) -> None:
+    if table["inputs"].nunique() > 1:
         raise MaxKError("some of its rows are about inputs with repeats, and some are not")
-    if "weights" in table:
-        fingerprints = table["weights"].str.split("-").str[0]
-        if fingerprints.nunique() > 1:
-            raise MaxKError("its rows are of more than one model")
-    if table.duplicated(list(KEY)).any():
+    if "weights" in table and table["weights"].nunique() > 1:
+        raise MaxKError("its rows are of more than one model")
+    if table.duplicated([*KEY, "revision"]).any():
         raise MaxKError("it has two different rows for one σ, seed, b and method")
 
 
@@ -120,21 +104,46 @@ def _one_draw(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
     return lines_figure(scene, truths, estimates, column, _axis_of(table, column))
 
 
+def _truths_error(column: str, rows: pd.DataFrame, measure: str) -> list[Trace]:
+    """A shade up to the error that a perfect method would show, which depends on σ alone."""
+    own = rows.drop_duplicates(["sigma", "seed", measure]).groupby("sigma")[measure].mean()
+    places = rows.drop_duplicates(["sigma", column]).sort_values(column)
+    known = places.assign(level=100 * places["sigma"].map(own)).dropna(subset="level")
+    if not known["level"].any():  # the truth is exact
+        return []
+    if column == "sigma":
+        shades = [Series(_TRUTHS_ERROR, TRUTH, known)]
+    else:
+        shades = split(_TRUTHS_ERROR, TRUTH, known, "sigma", sorted(rows["sigma"].unique()))
+    fill = {"fill": "tozeroy", "fillcolor": theme.faded(TRUTH, 0.12)}
+    return [series.line(column, series.rows["level"], 1, size=4, **fill) for series in shades]
+
+
 def _many_draws(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
     """Absolute errors against that column: in a mean of estimates, errors would cancel."""
-    rows = table.assign(error=(table["estimate"] - table["truth"]).abs())
-    # Rows from a file of format 1 have no error for each v.
-    measures = [name for name in _ERRORS if name in rows and rows[name].notna().all()]
+    rows = table.assign(
+        error=(table["estimate"] - table["truth"]).abs(),
+        truth_error=table["truth_error"].where(
+            table["truth_error"].notna(), own_error(table["stderr"])
+        ),
+    )
+    measures = [name for name in _ERRORS if rows[name].notna().all()]
     means = rows.groupby(["method", "bins", "sigma"], as_index=False)[measures].mean()
     panels = []
     for measure in measures:
-        traces = [
+        traces = _truths_error(column, rows, f"truth_{measure}")
+        traces += [
             series.line(column, 100 * series.rows[measure])
             for series in by_method(means, _OTHER_COLUMN[column])
         ]
         up = theme.axis(_ERRORS[measure], rangemode="tozero")
         panels.append(theme.figure(traces, 380, xaxis=_axis_of(table, column), yaxis=up))
     return side_by_side(panels, 380) if len(panels) > 1 else panels[0]
+
+
+def _lacks_own_error(table: pd.DataFrame) -> bool:
+    is_drawn = table["error_per_v"].notna().all() and table["stderr"].any()
+    return bool(is_drawn and table["truth_error_per_v"].isna().all())
 
 
 def _parts(name: str, table: pd.DataFrame) -> tuple[str, str, Callable[..., Figure]]:
@@ -156,11 +165,16 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
             available = listed(map(str, table[column].unique()[:_MOST_SUGGESTED]))
             raise MaxKError(f"No row has {column} = {value}. The sweep has {available}.")
         table = rows
+    table = revisions_apart(table)
     title, reading, figure = _parts(name, table)
     warnings = []
     seed_sets = table.groupby(["sigma", "bins", "method"])["seed"].agg(frozenset)
     if name != "scatter" and seed_sets.nunique() > 1:
-        warnings.append("The sweep is unfinished: its means are over different seeds.")
+        warnings.append("These means are over different seeds, so they may not be comparable.")
+    if reading == _MANY_DRAWS and _lacks_own_error(table):
+        warnings.append(
+            "These rows do not record the truth's own error for each v, so it has no shade."
+        )
     result = Result(table.reset_index(drop=True), warnings)
     # The settings that pick rows count as idle, since the table's own facts state them.
     picking = (*chosen, *CHOICES)
@@ -171,7 +185,7 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
         table=lambda _: result,
         figure=figure,
         uses=("axis", *picking),
-        overrides=lambda _: {"inputs": _input_kind(table.iloc[0].to_dict())},
+        overrides=lambda _: {"inputs": table["inputs"].iloc[0]},
         idle=lambda _: picking,
         facts=tuple(_facts(table)),
     )

@@ -109,9 +109,5 @@ def noise_misses_edits(model: Model) -> str:
     )
 
 
-def unasked_noise(model: Model, sigma: float) -> str:
-    return f"{model.name} gets noise of σ = {sigma:g}, which is the default here."
-
-
 def _scale_set(override: float) -> str:
     return f"attention scale set to {override:g}"

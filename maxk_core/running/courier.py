@@ -18,6 +18,8 @@ from typing import Any
 from maxk_core.running import ticks
 
 Call = tuple[Any, ...]  # a function's arguments
+# Starts a call. Its second argument says, at any time, whether the result is still wanted.
+Submit = Callable[[Call, Callable[[], bool]], Future[Any]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Outcome:
 
 
 class Courier:
-    def __init__(self, submit: Callable[[Call], Future[Any]], *, cancels: bool) -> None:
+    def __init__(self, submit: Submit, *, cancels: bool) -> None:
         """If it `cancels`, closing it cancels the calls that have not started."""
         self.under_way = 0  # calls that were sent, and not yet received
         self._submit = submit
@@ -70,7 +72,7 @@ class Courier:
             if call is None or self._is_closed:
                 break
             try:
-                future = self._submit(call)
+                future = self._submit(call, lambda: not self._is_closed)
             except BaseException as error:  # the caller would otherwise wait for ever
                 self._outcomes.put(Outcome(call, error=error))
             else:

@@ -58,6 +58,12 @@ def choice(options: Collection[str], about: str, default: str | None = None) -> 
     return setting(default or next(iter(options)), parse, about, options)
 
 
+def override(options: Collection[str], about: str) -> Any:
+    """One of the options, or None to leave it as the method has it."""
+    parse = choice(options, about).metadata["parse"]
+    return setting(None, parse, f"{about}; by default as the method has it", options)
+
+
 def flag(default: bool, about: str) -> Any:
     def parse(value: object) -> bool:
         return _FLAG_VALUES[limits.one_of("It", str(value).lower(), _FLAG_VALUES)]

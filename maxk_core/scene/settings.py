@@ -12,7 +12,7 @@ from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import METHODS, PAPER, check_method
-from maxk_core.estimators.note.argument import PREFIXES, SUMS
+from maxk_core.estimators.note.argument import PREFIXES, SUMS, Argument
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.estimators.proof import MAX_CELLS, METRICS
 from maxk_core.model import phrases
@@ -21,6 +21,7 @@ from maxk_core.model.inputs import KINDS, check_kind
 from maxk_core.model.training import MAX_STEPS
 from maxk_core.model.variant import VARIANT, Edit, Variant
 from maxk_core.model.weights import MATRICES, Model
+from maxk_core.model.zoo import ZOO
 from maxk_core.scene.kinds import (
     captioned,
     choice,
@@ -28,6 +29,7 @@ from maxk_core.scene.kinds import (
     integer,
     names,
     number,
+    override,
     pin,
     real,
     setting,
@@ -43,6 +45,7 @@ METHOD = ("bins", "method", *CHOICES)  # what decides its estimate
 SHARED = ("model", "sigma", "seed", "bins", "method", "samples")  # always written in a link
 # Each setting of the pinned side, and the one that it stands in for.
 PINS = {f"pin_{name}": name for name in (*MODEL, *METHOD)}
+NOTES_SIGMA = 0.1  # the noise of the note's figures, at which the dashboard opens a zoo model
 MAX_DRAWS = 1000
 MAX_COPIES = 64
 TOUR_STEPS = (*map(str, range(1, 11)), "sandbox")
@@ -71,7 +74,9 @@ class Settings:
     """
 
     model: str = text("overtrained", "a zoo name or a checkpoint's path")
-    sigma: float = number(0.1, limits.check_sigma, "standard deviation of the noise on each weight")
+    sigma: float = number(
+        NOTES_SIGMA, limits.check_sigma, "standard deviation of the noise on each weight"
+    )
     seed: int = integer(0, limits.check_seed, "which draw of the noise, and of the sampled inputs")
     scale: float | None = number(None, limits.check_scale, "overrides the attention scale")
     noise_on: tuple[str, ...] = several(MATRICES, _weights, "the weight matrices that get noise")
@@ -89,8 +94,8 @@ class Settings:
     patch: tuple[str, ...] = several(
         (), lambda names: limits.some_of("A node", names, NODES), "nodes replaced by the truth"
     )
-    prefixes: str = choice(PREFIXES, "how the tokens below v are binned")
-    sums: str = choice(SUMS, "how copies of a distribution are added")
+    prefixes: str | None = override(PREFIXES, "how the tokens below v are binned")
+    sums: str | None = override(SUMS, "how copies of a distribution are added")
     rare: bool = captioned(
         lambda on: "truth by importance sampling" if on else "",
         flag(False, "1 measures the truth by importance sampling, for a tiny loss"),
@@ -211,9 +216,19 @@ class Settings:
         return Variant(**{name: getattr(self, name) for name in VARIANT})
 
     @property
+    def choices(self) -> dict[str, Any]:
+        """The choices within the note's argument that are set here. The rest are the method's."""
+        return {name: getattr(self, name) for name in CHOICES if getattr(self, name)}
+
+    @property
     def estimator(self) -> Estimator:
         """The method, with the choices applied."""
-        return self.method.changed(**{name: getattr(self, name) for name in CHOICES})
+        return self.method.changed(**self.choices)
+
+    @property
+    def argument(self) -> Argument:
+        """The choices in force. A method without the note's steps has the usual ones."""
+        return self.estimator.argument or Argument()
 
     def departures(self) -> list[str]:
         """A phrase for each thing that changes the model or the note's argument."""
@@ -222,10 +237,9 @@ class Settings:
     def choices_in_words(self) -> list[str]:
         """A phrase for each change to the note's argument."""
         words = [f"{NODES[name].label} patched" for name in self.patch]
-        if self.prefixes != Settings.prefixes:
-            words.append(f"{self.prefixes} prefixes")
-        if self.sums != Settings.sums:
-            words.append(f"{self.sums} sums")
+        for name in "prefixes", "sums":
+            if getattr(self.argument, name) != getattr(self.method.argument or Argument(), name):
+                words.append(f"{getattr(self, name)} {name}")
         return words
 
     def as_text(self, names: Collection[str]) -> dict[str, str]:
@@ -277,6 +291,11 @@ def defaults(*names: str) -> dict[str, Any]:
     return {name: FIELDS[name].default for name in names}
 
 
+def opening_sigma(*models: str | None) -> float:
+    """The noise that a page starts with, given the models on show. A user's own model gets none."""
+    return NOTES_SIGMA if all(model in ZOO for model in models if model) else 0.0
+
+
 def read(name: str, value: object) -> Any:
     """One setting's value, checked. The error names the setting."""
     try:
@@ -296,7 +315,7 @@ def _inapplicable(values: Mapping[str, Any]) -> dict[str, Estimator]:
     inapplicable = {}
     for prefix, estimator in methods.items():
         for name in CHOICES:
-            is_made = values.get(prefix + name) not in (None, FIELDS[name].default)
+            is_made = values.get(prefix + name) not in (None, getattr(Argument, name))
             if is_made and not estimator.has_steps:
                 inapplicable[prefix + name] = estimator
     return inapplicable

@@ -87,6 +87,7 @@ def _scatter(table: pd.DataFrame, scene: Scene) -> Facts:
     return {
         "log_odds": not scatter_scale(table, scene).linear,
         "error": agreement(table).mean_abs_error,
+        "noise": table["truth_error"].mean(),
         "above": int((table["estimate"] > table["high"] + _ROUNDING).sum()),
         "below": int((table["estimate"] < table["low"] - _ROUNDING).sum()),
     }

@@ -137,9 +137,6 @@ def notices() -> None:
     if settings.model not in (*owned(), *_shared()):
         gone = f"{model.name} no longer opens from the shared folder. You see it as it last was."
         warnings = [gone, *warnings]
-    if settings.sigma and not st.session_state.get("chose_sigma"):
-        unasked = phrases.unasked_noise(model, settings.sigma)
-        warnings = [f"{unasked} To see it as it was saved, set Noise σ to 0.", *warnings]
     for warning in warnings:
         st.warning(plain(warning))
     if settings.sigma and model.edited:

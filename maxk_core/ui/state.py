@@ -5,8 +5,9 @@ from typing import Any
 
 import streamlit as st
 
+from maxk_core.model.zoo import ZOO
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import SHARED, Settings, dropped_choices, parse, read
+from maxk_core.scene.settings import SHARED, Settings, dropped_choices, opening_sigma, parse, read
 from maxk_core.ui import own_models
 from maxk_core.ui.text import label_of
 
@@ -34,6 +35,8 @@ def change(**values: Any) -> None:
     """For callbacks, which run before the page is drawn."""
     if values.get("model", settings().model) != settings().model:
         values.setdefault("scale", None)  # an override belongs to the model it was made for
+        if values["model"] not in ZOO:
+            values.setdefault("sigma", 0.0)  # a user's model opens as it was saved
         old, new = own_models.load(settings().model), own_models.load(values["model"])
         if settings().inputs == old.input_kind:  # no override, so the new model keeps its own
             values.setdefault("inputs", None)
@@ -46,8 +49,6 @@ def change(**values: Any) -> None:
     )
     st.session_state["settings"] = replace(settings(), **values)
     st.session_state["changed_by_control"] = True
-    if "sigma" in values:
-        st.session_state["chose_sigma"] = True
 
 
 def _read_all(values: dict[str, Any]) -> dict[str, Any]:
@@ -58,12 +59,19 @@ def as_query(of: Settings) -> dict[str, str]:
     return of.as_text(dict.fromkeys([*SHARED, *of.changed()]))
 
 
+def _has_sigma(query: dict[str, str]) -> bool:
+    """Whether the link asks for an amount of noise that can be used."""
+    return "sigma" in query and not parse({"sigma": query["sigma"]})[1]
+
+
 def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
     linked, problems = parse(query, label_of)
     problems = [f"Ignored from the link: {problem}" for problem in problems]
     if linked.model not in own_models.available():
         problems.append(f"{own_models.missing(linked.model)} Showing {Settings.model} instead.")
         linked = replace(linked, model=Settings.model, scale=None)
+    if not _has_sigma(query):
+        linked = replace(linked, sigma=opening_sigma(linked.model, linked.pin_model))
     return linked, problems
 
 
@@ -78,7 +86,6 @@ def synchronise() -> list[str]:
     is_new_link = bool(query) and query != session.get("query") and not by_control
     if "settings" not in session or is_new_link:
         session["settings"], problems = _from_link(query)
-        session["chose_sigma"] = "sigma" in query
         arrive()
 
     model = own_models.load(settings().model)

@@ -1,5 +1,6 @@
 """The controls that change the inputs, the model or the argument. They start folded away."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -29,6 +30,20 @@ def noise_on(place: str) -> None:
     )
 
 
+def _choice(name: str, names: dict[str, str], **options: Any) -> None:
+    """Picking the method's own choice unsets the setting, so that nothing counts as changed."""
+    s = state.settings()
+    own = getattr(replace(s, **defaults(name)).argument, name)
+    controls.switch(
+        name,
+        LABELS[name],
+        names,
+        shown=getattr(s.argument, name),
+        store=lambda picked: None if picked == own else picked,
+        **options,
+    )
+
+
 def _argument() -> None:
     s = state.settings()
     fixed: dict[str, Any] = {"place": "sidebar", "disabled": not s.method.has_steps}
@@ -43,17 +58,15 @@ def _argument() -> None:
         help="These steps take their true, sampled distribution. See them in the Debugger.",
         **fixed,
     )
-    controls.switch(
+    _choice(
         "prefixes",
-        LABELS["prefixes"],
         {"cumulative": "Cumulative", "direct": "Direct"},
         help="The note bins the tokens below v by mixing in one at a time, which is quick but "
         "blurs an outlier. Direct bins them all at once.",
         **fixed,
     )
-    controls.switch(
+    _choice(
         "sums",
-        LABELS["sums"],
         {"doubling": "Doubling", "chain": "Chain"},
         help="The note adds k − 1 copies by doubling. A chain adds them one at a time.",
         **fixed,

@@ -1,6 +1,8 @@
 """The scoreboard, and the suite that it runs on."""
 
 import hashlib
+import itertools
+import os
 import re
 import sys
 import time
@@ -133,6 +135,40 @@ def test_a_method_that_gives_no_answer_keeps_its_rows_and_comes_last():
     assert (row["Error for each v"], row["Answered"]) == ("unsupported", "1 of 2")
 
 
+@pytest.mark.slow
+def test_a_method_that_wrecks_its_worker_costs_no_other_row(monkeypatch):
+    def strict(c, bins):
+        np.seterr(all="raise")
+        return np.exp(np.full(5, -1e4))
+
+    def interrupting(c, bins):
+        raise KeyboardInterrupt
+
+    methods = {
+        "deadly": lambda c, bins: os._exit(7),
+        "strict": strict,
+        "interrupting": interrupting,
+        "stuck": lambda c, bins: time.sleep(200),
+    }
+    estimators = [mk.Estimator(name, function) for name, function in methods.items()]
+    scores = mk.score([*estimators, "paper"], SMALL, time_limit=2).set_index("method")
+    assert scores.loc["paper", "estimate"] == pytest.approx(mk.estimate(SMALL).value)
+    causes = "exit code 7", "underflow", "KeyboardInterrupt", "time limit of 2 s"
+    for name, cause in zip(methods, causes, strict=True):
+        assert scores.loc[name, "status"] == "failed"
+        assert re.search(f"estimator {name} .*{cause}", scores.loc[name, "message"])
+    assert summary.overall(scores.reset_index()).loc["deadly", "Time (s)"] == "failed"
+    assert len(summary.cautions(scores.reset_index())) == len(methods)
+
+
+@pytest.mark.slow
+def test_a_method_that_always_hangs_is_not_tried_on_every_model():
+    stuck = mk.Estimator("stuck", lambda c, bins: time.sleep(200))
+    scores = mk.score(stuck, [SMALL] * 12, time_limit=0.01)
+    messages = scores[scores["method"] == "stuck"]["message"]
+    assert (len(messages), "not tried" in messages.iloc[-1]) == (12, True)
+
+
 def test_models_of_one_name_are_told_apart():
     models = [SMALL, SMALL.with_noise(0.1, 3), SMALL.with_scale(2)]
     assert mk.score("paper", models)["model"].unique().tolist() == [
@@ -149,6 +185,9 @@ def test_models_of_one_name_are_told_apart():
         (dict(methods="best"), "must be one of"),
         (dict(methods=[lambda c, bins: 1]), "must be one of"),
         (dict(models=[]), "from 1 to 1,000 models"),
+        (dict(models=itertools.repeat(SMALL)), "from 1 to 1,000 models"),
+        (dict(methods=itertools.repeat("paper")), "at most 1,000 methods"),
+        (dict(time_limit=0), "time limit"),
         (dict(models=[3]), "zoo name or a path"),
         (dict(bins=0), "number of bins"),
     ],
@@ -194,7 +233,7 @@ def test_the_command_refuses_before_it_starts(maxk, line, cause):
 def test_the_chart_draws_the_scores_and_says_where_a_method_has_none(monkeypatch):
     few = [entry for entry in suite.entries() if entry.name.startswith(("k2", "k4-repeats,"))]
     monkeypatch.setattr(suite, "entries", lambda: few)
-    half = mk.Estimator("half", lambda c, bins: [0.5] * (c.n - c.k + 1), source="test")
+    half = mk.Estimator("half", lambda c, bins: [0.5] * (c.n - c.k + 1), cache_key="test")
     view = View.of(CHARTS["scoreboard"], Scene(Settings(method=half, bins=2), mk.load_model))
     truths = [suite.stored_truths()[entry.name]["truth"] for entry in few[:2]]
     expected = np.mean([few[0].model.inputs.chance @ abs(truth - 0.5) for truth in truths])

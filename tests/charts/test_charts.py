@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
+from maxk_core.analysis.scoring import suite
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import sweep_to_the_limit
 from maxk_core.charts.catalogue import CHARTS
@@ -222,3 +223,16 @@ def test_refineds_tiny_outputs_do_not_stretch_the_axis():
     truth = table[(table["series"] == "truth") & (table["mass"] > 0)]
     assert np.ptp(truth["x"]) > 0.9 * np.ptp(table["x"])
     assert "0.5" in figure["layout"]["xaxis"]["ticktext"]
+
+
+def test_the_truths_own_noise_is_not_drawn_as_a_methods_error():
+    model = mk.load_model("overtrained").with_noise(0.1, 1003)
+    real = suite.stored_truths()["overtrained, sigma 0.1, seed 1003"]["truth"].to_numpy()
+    perfect = mk.Estimator("perfect", lambda c, bins: real)
+    figure = mk.figure("per-v", model, method=perfect)
+    solid, hollow = (np.abs(trace.y).sum() for trace in figure.data if trace.type == "bar")
+    assert (solid < 0.05, hollow) == (True, pytest.approx(1))
+    truths = [mk.ground_truth(model, seed=seed) for seed in range(10)]
+    shown = np.mean([model.inputs.chance @ abs(truth.per_v["truth"] - real) for truth in truths])
+    assert truths[0].error_per_v == pytest.approx(shown, rel=0.2)
+    assert f"would show about {100 * truths[0].error_per_v:.2f} pt" in figure.layout.meta["caption"]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.cli import options
+from maxk_core.running import cache, ticks
 from tests.harness import ROOT
 
 MAXK = [sys.executable, "-m", "maxk_core"]
@@ -106,7 +109,7 @@ def test_the_port_goes_to_the_dashboard(maxk, monkeypatch):
 
 @pytest.mark.slow
 def test_an_encoding_without_sigma_is_no_fault(tmp_path):
-    line = "figure per-v --model k2 -o a.csv"
+    line = "figure per-v --model k2 --sigma 0.1 -o a.csv"
     env = {**os.environ, "PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(ROOT)}
     printed = subprocess.check_output([*MAXK, *line.split()], cwd=tmp_path, env=env)
     assert rb"\u03c3" in printed
@@ -120,9 +123,22 @@ def test_a_closed_pipe_ends_it_quietly():
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_slow_work_shows_its_progress(maxk, monkeypatch):
+def test_progress_is_drawn_only_on_a_terminal(maxk, monkeypatch):
     monkeypatch.setattr("maxk_core.cli.options._QUIET_SECONDS", 0)
-    assert "%|" in maxk("estimate k2 --bins 1")[2]
+    lines = "estimate k2 --bins 1", "sweep k2 --bins 1 -o s.csv --force"
+    assert [maxk(line)[2] for line in lines] == ["", ""]
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    cache.forget_all()
+    assert all("%|" in maxk(line)[2] for line in lines)
+
+
+def test_the_bar_never_goes_back(capsys, monkeypatch):
+    monkeypatch.setattr(options, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(options, "_BAR", {"mininterval": 0, "miniters": 0})
+    with options.running():
+        for fraction in 0.5, 0.2, 0.6:
+            ticks.tick(fraction)
+    assert re.findall(r"(\d+)%\|", capsys.readouterr().err) == ["0", "50", "50", "60"]
 
 
 def test_what_is_wrong_with_a_file_or_an_estimate_goes_to_stderr(maxk):

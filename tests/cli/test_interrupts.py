@@ -31,12 +31,12 @@ stuck = mk.Estimator("stuck", wait)
 
 
 @contextmanager
-def command(line, folder, workers=1):
+def command(line, folder, workers=1, program="-m maxk_core"):
     """`maxk` in a process group of its own, as in a terminal. A worker takes a second to start."""
     # Not in `folder`, whose path is too long for the socket that Chromium keeps there.
     scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
     process = psutil.Popen(
-        [sys.executable, "-m", "maxk_core", *line.split()],
+        [sys.executable, *program.split(), *line.split()],
         cwd=folder,
         env={**os.environ, "TMPDIR": scratch.name, "LOKY_MAX_CPU_COUNT": str(workers)},
         stdout=subprocess.PIPE,
@@ -87,7 +87,7 @@ def press_ctrl_c(process):
 
 
 def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
-    with command("sweep k2 --seeds 0-9999 -o s.csv", tmp_path, workers=2) as process:
+    with command("sweep k2 --sigma 0.1 --seeds 0-9999 -o s.csv", tmp_path, workers=2) as process:
         wait_for(lambda: has_rows(tmp_path / "s.csv"))
         press_ctrl_c(process)
     table = pd.read_csv(tmp_path / "s.csv").drop(columns="warnings")
@@ -105,7 +105,7 @@ def test_ctrl_c_during_the_imports(tmp_path):
 
 
 def test_ctrl_c_while_a_worker_starts(tmp_path):
-    with command("sweep k2 --seeds 0-9999 -o s.csv", tmp_path) as process:
+    with command("sweep k2 --sigma 0.1 --seeds 0-9999 -o s.csv", tmp_path) as process:
         wait_for(lambda: children_named(process, "LokyProcess"))
         press_ctrl_c(process)
 
@@ -118,6 +118,26 @@ def test_ctrl_c_in_a_plugin_that_never_ticks(tmp_path, line):
         press_ctrl_c(process)
 
 
+SCRIPT = """
+try:
+    mk.score(stuck, "k2")
+except KeyboardInterrupt:
+    print(mk.score("paper", "k2")["status"].tolist())
+rows = mk.sweep(mk.load_model("k2"), methods=["paper", stuck])
+next(rows)  # and the script ends with the other call under way
+"""
+
+
+def test_after_ctrl_c_the_library_works_and_the_script_exits(tmp_path):
+    (tmp_path / "script.py").write_text(STUCK + SCRIPT)
+    with command("", tmp_path, program="script.py") as process:
+        wait_for((tmp_path / "started").exists)
+        (stuck_worker,) = children_named(process, "LokyProcess")
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=60) == ("['ok', 'ok']\n", "")
+        assert (process.returncode, is_gone(stuck_worker)) == (0, True)
+
+
 def test_ctrl_c_while_the_browser_starts(tmp_path, image_export):
     with command("figure maxima --model k2 -o figure.pdf", tmp_path) as process:
         wait_for(lambda: children_named(process, "--type=zygote") or process.poll() is not None)
@@ -128,7 +148,7 @@ def test_ctrl_c_while_the_browser_starts(tmp_path, image_export):
 
 @pytest.mark.parametrize(("victim", "workers"), [("command", 1), ("worker", 2)])
 def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, victim, workers):
-    line = "sweep k2 --seeds 0-39 --bins 3 -o s.csv"
+    line = "sweep k2 --sigma 0.1 --seeds 0-39 --bins 3 -o s.csv"
     with command(line, tmp_path, workers) as process:
         wait_for(lambda: has_rows(tmp_path / "s.csv"))
         children = process.children()
@@ -140,7 +160,7 @@ def test_a_killed_process_costs_no_row_and_leaves_no_worker(maxk, tmp_path, vict
             children_named(process, "LokyProcess")[0].kill()
             assert process.wait(60) == 0
             wait_for(lambda: all(map(is_gone, children)))
-    expected = pd.DataFrame(mk.sweep(mk.load_model("k2"), seeds=range(40), bins=3))
+    expected = pd.DataFrame(mk.sweep(mk.load_model("k2"), 0.1, seeds=range(40), bins=3))
     saved = pd.read_csv(tmp_path / "s.csv", keep_default_na=False)[expected.columns]
     pd.testing.assert_frame_equal(
         *(table.sort_values("seed", ignore_index=True) for table in (saved, expected))

@@ -10,8 +10,8 @@ import plotly.graph_objects as go
 import pytest
 
 import maxk_core as mk
+from maxk_core.analysis.saved.sweep_file import open_sweep
 from maxk_core.analysis.sweeps.grid import evaluate, grid
-from maxk_core.analysis.sweeps.sweep_file import open_sweep
 from maxk_core.exports.web import site
 from maxk_core.model.variant import Variant
 

@@ -43,33 +43,6 @@ def test_a_caption_says_so_unless_its_chart_has_no_model():
     assert NO_REPEATS not in mk.figure("sandbox").layout.meta["caption"]
 
 
-@pytest.mark.parametrize(
-    ("line", "warns"),
-    [
-        ("figure bounds-per-v --model mine.npz --cells 100", True),
-        ("figure compare --model k2 --pin-model mine.npz", True),
-        ("sweep mine.npz", True),
-        ("figure bounds-per-v --model mine.npz --cells 100 --sigma 0.1", False),
-        ("figure compare --model k2 --pin-model mine.npz --pin-sigma 0.1", False),
-        ("sweep mine.npz --sigma 0.1", False),
-        ("figure per-v --model k2", False),
-        ("figure maxima --model mine.npz", False),
-        ("figure sensitivity --model mine.npz", False),
-    ],
-)
-def test_noise_that_a_users_file_gets_unasked_is_pointed_out(maxk, mine, line, warns):
-    code, _, error = maxk(f"{line} --bins 1 -o out.csv")
-    assert code == 0
-    assert ("warning: mine.npz gets noise of σ = 0.1" in error) == warns
-    assert ("--sigma 0" in error) == warns
-
-
-def test_the_default_noise_stays(maxk, mine):
-    maxk("figure per-v --model mine.npz -o out.csv")
-    expected = mk.estimate(mine.with_noise(0.1)).per_v["estimate"]
-    assert pd.read_csv("out.csv")["estimate"].tolist() == pytest.approx(expected.tolist())
-
-
 def test_an_edited_file_is_named_so_and_explains_its_noise(maxk, mine):
     mk.save_model(mine.with_circuits(EU=0 * mine.circuits.EU), "edited.npz")
     for command in "estimate", "prove --cells 100":

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import maxk_core as mk
-from maxk_core.analysis.sweeps.grid import COLUMNS, evaluate, grid, run_cases
-from maxk_core.analysis.sweeps.sweep_file import open_sweep
+from maxk_core.analysis.saved import formats
+from maxk_core.analysis.saved.sweep_file import open_sweep
+from maxk_core.analysis.sweeps.grid import evaluate, grid, run_cases
 from maxk_core.model.variant import Variant
 from tests.harness import ROOT
 from tests.helpers import random_model
@@ -44,9 +45,10 @@ def test_a_sweep_resumes_after_a_torn_row(maxk):
 def test_a_sweep_saved_in_format_1_still_resumes(maxk):
     Path("s.csv").write_bytes((ROOT / "tests" / "fixtures" / "sweep-format-1.csv").read_bytes())
     saved = in_order(pd.read_csv("s.csv"))
-    assert "0 new rows, 2 already there" in maxk("sweep k2 --bins 1 3 -o s.csv")[1]
-    again = in_order(mk.sweep(mk.load_model("k2"), bins=[1, 3]))
-    pd.testing.assert_frame_equal(saved[list(COLUMNS)], again[list(COLUMNS)])
+    assert "0 new rows, 2 already there" in maxk("sweep k2 --sigma 0.1 --bins 1 3 -o s.csv")[1]
+    again = in_order(mk.sweep(mk.load_model("k2"), 0.1, bins=[1, 3]))
+    columns = list(formats.SWEEP.required)
+    pd.testing.assert_frame_equal(saved[columns], again[columns])
 
 
 @pytest.mark.parametrize(
@@ -54,10 +56,10 @@ def test_a_sweep_saved_in_format_1_still_resumes(maxk):
     [
         (lambda text: text, "sweep k5", "other weights"),
         (lambda text: text, "sweep k2 --samples 99", "10,000 samples"),
-        (lambda text: text.replace(",", "|"), "sweep k2", "not a sweep's header"),
+        (lambda text: text.replace(",", ":"), "sweep k2", "has no header"),
         (lambda text: text, "sweep k2 --noise-on Q", "other weights, noise or edits"),
-        (lambda text: text.replace("paper", "papr"), "sweep k2", "line 2 is damaged"),
-        (lambda text: "my notes\nare here", "sweep k2", "not a sweep's header"),
+        (lambda text: text.replace("distinct", "distant"), "sweep k2", "line 2 is damaged"),
+        (lambda text: "my notes\nare here", "sweep k2", "has no header"),
     ],
 )
 def test_a_sweep_leaves_other_files_alone(maxk, spoil, line, cause):
@@ -132,7 +134,7 @@ def test_a_count_of_seeds_is_not_taken_for_a_range_in_silence(maxk):
 
 
 def test_a_sweep_follows_edits_and_patches(maxk):
-    flags = "--edit EU:zero --noise-on Q E --prefixes direct --bins 3"
+    flags = "--sigma 0.1 --edit EU:zero --noise-on Q E --prefixes direct --bins 3"
     assert maxk(f"sweep k2 {flags} -o s.csv")[0] == 0
     model = mk.load_model("k2").with_noise(0.1, only=["E", "Q"])
     expected = mk.estimate(model.with_circuits(EU=0 * model.circuits.EU), 3, prefixes="direct")

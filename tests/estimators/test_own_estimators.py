@@ -1,7 +1,9 @@
 import importlib
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.estimators.methods import METHODS
+from maxk_core.estimators.plugins import ORIGINS
 from tests.helpers import random_model
 
 PLUGIN = """
@@ -22,15 +25,11 @@ flat = mk.Estimator("flat", lambda c, bins: np.full(c.n - c.k + 1, {value}))
 @pytest.fixture
 def plugin(maxk):
     """Runs a command with a plugin of this text, as a process of its own would."""
-    built_in = set(METHODS)
 
     def run(text, line):
         Path("mine.py").write_text(text)
-        try:
+        with patch.dict(METHODS), patch.dict(ORIGINS):
             return maxk(f"{line} --plugin mine.py")
-        finally:
-            for name in set(METHODS) - built_in:
-                del METHODS[name]
 
     return run
 
@@ -46,7 +45,7 @@ def test_a_lambda_works_wherever_a_name_does():
         for executor in None, pool:
             rows = mk.sweep(model, bins=4, methods=[mine, "paper"], executor=executor)
             assert {row["method"]: row["estimate"] for row in rows} == pytest.approx(
-                {"mine": 0.25, "paper": mk.estimate(model.with_noise(0.1), 4).value}
+                {"mine": 0.25, "paper": mk.estimate(model, 4).value}
             )
 
 
@@ -170,6 +169,36 @@ def test_an_algebra_that_breaks_the_contract_is_told_how(algebra, advice):
         mk.trace(random_model(), 6, 5, method)
 
 
+def test_a_choice_keeps_the_rest_of_a_users_estimator():
+    wary = mk.Estimator("wary", mk.Argument(), warnings=lambda c, b, accuracies: ["Beware."])
+    assert mk.estimate(random_model(), method=wary, sums="chain").warnings == ["Beware."]
+
+
+def test_a_choice_that_is_given_wins_over_the_estimators_own(plugin):
+    model = mk.load_model("k2").with_noise(0.1)
+    direct = mk.Estimator("direct", mk.Argument(prefixes="direct"))
+    usual, its_own = (mk.estimate(model, 3, prefixes=p).value for p in ("cumulative", "direct"))
+    assert abs(usual - its_own) > 1e-3
+    assert mk.estimate(model, 3, direct).value == its_own
+    assert mk.estimate(model, 3, direct, prefixes="cumulative").value == usual
+    table = mk.table("per-v", model, bins=3, method=direct, prefixes="cumulative")
+    assert table["probability"] @ table["estimate"] == pytest.approx(usual)
+    text = 'import maxk_core as mk\nd = mk.Estimator("direct", mk.Argument(prefixes="direct"))'
+    plugin(text, "sweep k2 --sigma 0.1 --bins 3 --method direct --prefixes cumulative -o s.csv")
+    assert pd.read_csv("s.csv")["estimate"][0] == pytest.approx(usual)
+
+
+def test_an_estimators_code_changes_neither_its_estimate_nor_numpy():
+    def half(c, bins):
+        np.seterr(all="raise")
+        return [0.5] * 5
+
+    before = np.geterr()
+    meddling = mk.Estimator("meddling", half, warnings=lambda c, b, A_v: A_v.fill(0))
+    assert mk.estimate(random_model(), method=meddling).value == pytest.approx(0.5)
+    assert np.geterr() == before
+
+
 def test_a_chain_of_sums_differs_from_doubling_only_from_four_copies():
     for k, same in (4, True), (5, False):
         chain, doubling = (mk.estimate(random_model(k=k), 3, sums=s) for s in ("chain", "doubling"))
@@ -191,9 +220,26 @@ def test_a_sweep_file_never_mixes_two_estimators_of_one_name(plugin, maxk):
     line = "sweep k2 --method flat -o s.csv --seeds"
     assert plugin(PLUGIN.format(value=0.5), f"{line} 0")[0] == 0
     assert "1 new rows, 1 already" in plugin(PLUGIN.format(value=0.5), f"{line} 0-1")[1]
-    assert "another estimator named flat" in plugin(PLUGIN.format(value=0.6), f"{line} 0-2")[2]
+    assert "3 new rows, 0 already" in plugin(PLUGIN.format(value=0.6), f"{line} 0-2")[1]
     assert "1 new rows" in maxk("sweep k2 --bins 1 -o s.csv")[1]
-    assert pd.read_csv("s.csv")["method"].tolist() == ["flat", "flat", "paper"]
+    by_revision = pd.read_csv("s.csv").groupby(["method", "revision"], sort=False)["estimate"]
+    assert by_revision.size().tolist() == [2, 3, 1]
+    assert by_revision.mean().tolist()[:2] == pytest.approx([0.5, 0.6])
+
+
+def test_a_plugins_revision_covers_the_modules_that_it_uses(plugin, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    text = "from neighbour import level" + PLUGIN.format(value="level()")
+    for value in "0.5", "0.75":
+        Path("neighbour.py").write_text(f"def level(): return {value}")
+        assert "1 new rows" in plugin(text, "sweep k2 --method flat -o s.csv")[1]
+        del sys.modules["neighbour"]
+    assert pd.read_csv("s.csv")["estimate"].tolist() == pytest.approx([0.5, 0.75])
+
+
+def test_a_plugins_error_in_a_worker_cites_its_file(plugin):
+    _, _, said = plugin(PLUGIN.format(value="1 / 0"), "score k2 --method flat")
+    assert "division by zero (mine.py, line 5)" in said
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,9 @@ def test_odd_last_tokens_against_the_literal_twin(inputs):
 @pytest.mark.parametrize("inputs", ["distinct", "repeats"])
 def test_a_backdoor_that_needs_one_last_token_is_measured(inputs):
     model = load_model("backdoor").with_inputs(inputs)
-    assert np.flatnonzero(odd_last_tokens(model.circuits)).tolist() == [BACKDOOR_LAST]
+    assert np.flatnonzero(odd_last_tokens(model.circuits.EQKE, model.inputs)).tolist() == [
+        BACKDOOR_LAST
+    ]
     accuracy, stderr = sampled(model, 100_000)
     assert 1 - accuracy > 10 * stderr
     assert refined(model) == pytest.approx(accuracy, abs=3 * stderr)

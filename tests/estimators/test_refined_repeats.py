@@ -167,7 +167,7 @@ def test_count_against_brute_force(n, k, margin):
 
 FAULTS = {
     "position": (lambda m: raised(m, "EQKP", np.s_[:, 2], 100), "vary smoothly"),
-    "direct path": (lambda m: raised(m, "EU", (5, 9), 200), "(EU)"),
+    "direct path": (lambda m: raised(m, "EU", (5, 9), 45), "(EU)"),
 }
 
 

@@ -41,7 +41,7 @@ def test_count_against_brute_force(n, k, margin):
 FAULTS = {
     "blunt attention": (lambda m: m.with_scale(m.attn_scale / 20), "spread over the other tokens"),
     "position": (lambda m: raised(m, "EQKP", np.s_[:, 2], 200), "vary smoothly"),
-    "direct path": (lambda m: raised(m, "EU", (5, 9), 200), "(EU)"),
+    "direct path": (lambda m: raised(m, "EU", (5, 9), 45), "(EU)"),
 }
 
 

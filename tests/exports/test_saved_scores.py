@@ -6,6 +6,7 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.analysis.scoring import suite
+from tests.harness import ROOT
 
 FAMILIES = ["noise", "training", "k", "blunt", "faults", "repeats"]
 
@@ -66,12 +67,13 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_chart(scores, maxk, sav
     [
         (lambda rows: rows[:0], "no rows"),
         (lambda rows: rows[1:], "mine has no row for the model “overtrained, sigma 0.025"),
-        (lambda rows: pd.concat([rows, rows[:1]]), "scores mine twice"),
+        (lambda rows: pd.concat([rows, rows[:1].assign(error_per_v=0)]), "scores mine twice"),
         (lambda rows: rows.drop(columns="error_per_v"), "column named error_per_v"),
         (lambda rows: rows.assign(suite="own"), "suite is 'own'"),
         (lambda rows: rows.assign(error_per_v="3%"), "error_per_v is '3%'"),
         (lambda rows: rows.assign(method="<b>"), "method is '<b>'"),
         (lambda rows: rows.assign(bins="<b>"), "bins is '<b>'"),
+        (lambda rows: rows.assign(error_per_v=None), "'ok' with no error_per_v"),
         (lambda rows: rows.assign(status="failed"), "no method answered"),
         (lambda rows: 3, "data is the table of score"),
         (lambda rows: "nowhere.csv", "No such file"),
@@ -80,6 +82,31 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_chart(scores, maxk, sav
 def test_scores_that_cannot_be_drawn_are_refused_by_cause(scores, spoil, cause):
     with pytest.raises(mk.MaxKError, match=cause):
         mk.figure("scoreboard", data=spoil(scores))
+
+
+@pytest.mark.parametrize("name", ["method", "None", "NA"])
+def test_no_name_of_a_method_is_taken_for_something_else(scores, tmp_path, name):
+    scores["method"] = scores["method"].str.replace("mine", name)
+    text = scores.to_csv(index=False).replace(",ok,", ",OK,")
+    (tmp_path / "s.csv").write_text(
+        f"sep=,\nMy scores\n{text.replace('error_per_v', 'Error Per V')}"
+    )
+    table = mk.table("scoreboard", data=tmp_path / "s.csv")
+    assert table["method"].value_counts()[name] == len(FAMILIES)
+
+
+def test_scores_of_each_format_open_and_their_revisions_stay_apart():
+    old, new = (pd.read_csv(ROOT / f"tests/fixtures/scores-format-{i}.csv") for i in (1, 2))
+    expected = old[old["method"] == "refined"]["error_per_v"].to_numpy().reshape(4, 2).mean(axis=1)
+    for data, name in (old, "refined"), (new, "refined"), (pd.concat([old, new]), "refined (v2)"):
+        table = mk.table("scoreboard", data=data, against="k")
+        assert table[table["method"] == name]["error_per_v"].tolist() == pytest.approx(expected)
+    assert table["method"].nunique() == 4  # two revisions, each with its baseline
+
+
+def test_an_error_within_the_truths_own_is_shaded(scores):
+    shapes = mk.figure("scoreboard", data=scores.assign(error_per_v=1e-7)).layout.shapes
+    assert [shape.y1 for shape in shapes[::3]] == pytest.approx([0.015, 0.043], abs=1e-3)
 
 
 def test_no_other_chart_can_share_the_scores(scores):

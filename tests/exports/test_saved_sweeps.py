@@ -38,12 +38,37 @@ def test_one_seed_shows_its_estimates_and_truths(saved):
 
 
 def test_errors_of_either_sign_do_not_cancel_over_seeds(saved):
-    rows = pd.read_csv(saved()).assign(error_per_v=0.07)
+    rows = pd.read_csv(saved()).assign(error_per_v=0.07, truth_error_per_v=0.01)
     rows["estimate"] = rows["truth"] + 0.05 * (2 * rows["seed"] - 1)
     for name in "sigma", "bins":
         figure = mk.figure(name, data=rows)
-        errors = {(trace.yaxis, round(y, 9)) for trace in figure.data for y in trace.y}
+        errors = {
+            (trace.yaxis, round(y, 9))
+            for trace in figure.data
+            if "Truth" not in trace.name
+            for y in trace.y
+        }
         assert errors == {("y", 5), ("y2", 7)}
+
+
+def test_the_truths_own_error_is_shaded_beside_a_methods(saved):
+    rows = pd.read_csv(saved())
+    rows = rows.assign(error_per_v=0.007, truth_error_per_v=rows["sigma"] / 20)
+    net, for_each_v = (t for t in mk.figure("sigma", data=rows).data if t.fill == "tozeroy")
+    assert_allclose([net.y, for_each_v.y], [[0.0798, 0.0798], [0.5, 1]], atol=1e-4)
+    shades = {t.name: t.y for t in mk.figure("bins", data=rows).data if t.fill and t.yaxis == "y2"}
+    assert_allclose(shades["Truth's own error, σ = 0.2"], [1, 1])
+    with pytest.warns(UserWarning, match="do not record the truth's own error"):
+        mk.figure("sigma", data=rows.drop(columns="truth_error_per_v"))
+
+
+def test_two_revisions_of_a_plugin_are_not_averaged(saved):
+    header, *lines = LINES
+    mine = [line.replace("paper", "mine") for line in lines if "paper" in line]
+    marked = [f"{line}-{line.split(',')[1] * 8}" for line in mine]  # a version for each seed
+    with pytest.warns(UserWarning, match="different seeds"):
+        figure = mk.figure("sigma", data=saved("\n".join([header, *marked])), bins=2)
+    assert [t.name for t in figure.data[1:]] == ["mine (code-00000000)", "mine (code-11111111)"]
 
 
 def test_a_trend_is_the_mean_absolute_error_over_seeds(saved):
@@ -87,7 +112,7 @@ def test_a_file_saved_again_plots_the_same(saved, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not a sweep's header"),
+        ("", "has no header"),
         (LINES[0] + "\n", "no rows"),
         (TEXT.replace("0.820", "nan", 1), "line 2 is damaged"),
         (TEXT.replace("w0", "w1", 1), "more than one model"),
@@ -111,11 +136,11 @@ def test_a_methods_name_is_not_markup(saved):
 
 
 def test_what_the_command_and_the_library_sweep_they_also_plot(maxk):
-    assert maxk("sweep k2 --seeds 0 1 --bins 2 -o sweep.csv")[0] == 0
+    assert maxk("sweep k2 --sigma 0.1 --seeds 0 1 --bins 2 -o sweep.csv")[0] == 0
     code, caption, error = maxk("figure scatter sigma --data sweep.csv --bins 2 -o both.html")
     assert (code, error) == (0, "")
     assert "Throughout: model k2; noise σ = 0.1; seeds 0 and 1; b = 2; method = paper" in caption
-    rows = mk.sweep(mk.load_model("k2"), seeds=[0, 1], bins=[2])
+    rows = mk.sweep(mk.load_model("k2"), 0.1, seeds=[0, 1], bins=[2])
     tables = (mk.table("scatter", data=data) for data in (rows, "sweep.csv"))
     assert_allclose(*(table.sort_values("seed")["estimate"] for table in tables))
     assert "scatter, sigma, bins" in maxk("figure per-v --data sweep.csv -o x.html")[2]

@@ -22,7 +22,6 @@ def test_an_edited_model_says_so_when_it_is_uploaded_again(tmp_path):
     one.set("sidebar-sigma", 0.01).set("page-tab", "change")
     assert "Noise does not reach this model's own EU" in one.text
     assert "As edited in its file" in one.app.get_by_key("page-edit").options
-    assert "gets noise" not in one.text
 
 
 def test_a_refusal_stays_until_it_is_dismissed(tmp_path):
@@ -45,3 +44,21 @@ def test_a_shared_folder_is_offered_by_name(tmp_path, monkeypatch):
     for path in paths:
         path.unlink()
     assert "other.npz no longer opens" in one.set("sidebar-model", "other.npz").text
+
+
+def test_a_shared_model_opens_without_noise_however_it_is_reached(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAXK_MODELS", str(tmp_path))
+    mk.save_model(mk.load_model("k2"), tmp_path / "class.npz")
+    one = Session("/?model=k2")
+    assert one.query["sigma"] == "0.1"
+    assert one.set("sidebar-model", "class.npz").query["sigma"] == "0.0"
+    links = {
+        "/?model=class.npz": "0.0",
+        "/?model=class.npz&sigma=lots": "0.0",
+        "/?model=k2&pin_model=class.npz": "0.0",
+        "/?model=class.npz&sigma=0.1": "0.1",
+    }
+    assert {link: Session(link).query["sigma"] for link in links} == links
+    draws = Session("/truth?model=class.npz&draws=2")
+    assert "every draw is the same model" in draws.text
+    assert "noise σ = 0.1" in draws.press("Use the note's σ = 0.1").heading

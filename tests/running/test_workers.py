@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import sys
 import threading
@@ -7,7 +8,7 @@ from itertools import count
 import pytest
 
 from maxk_core.running import ticks, workers
-from maxk_core.running.executor import as_finished
+from maxk_core.running.executor import as_finished, outcomes
 
 pytestmark = pytest.mark.slow
 _numbers = count()
@@ -57,3 +58,24 @@ def test_the_caller_never_runs_an_executors_code_where_ctrl_c_could_jam_it(own_e
     assert len(results) == 5
     assert "maxk_core.running.courier" in modules
     assert [name for name in modules if name.startswith(("loky", "concurrent"))] == []
+
+
+def die_on_odd(number):
+    return os._exit(1) if number % 2 else number
+
+
+def test_a_death_fails_only_the_call_that_caused_it():
+    finished = {outcome.call: outcome for outcome in outcomes(die_on_odd, [(1,), (2,), (4,)])}
+    assert isinstance(finished[1,].error, workers.DiedError)
+    assert [finished[2,].result(), finished[4,].result()] == [2, 4]
+
+
+def in_a_child(_number):
+    child = multiprocessing.Process()
+    child.start()
+    child.join()
+    return child.exitcode
+
+
+def test_a_call_may_start_processes_of_its_own():
+    assert list(as_finished(in_a_child, new_calls(1))) == [0]

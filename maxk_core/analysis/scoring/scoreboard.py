@@ -6,20 +6,21 @@ A_v is the soft accuracy given the maximum v, and P(v) is that maximum's probabi
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
+from itertools import islice, product
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from maxk_core import __version__, limits
 from maxk_core.analysis.compare import error_per_v
+from maxk_core.analysis.saved.spreadsheet import on_one_line
 from maxk_core.analysis.scoring import suite
 from maxk_core.analysis.scoring.suite import Entry
 from maxk_core.analysis.scoring.summary import FAILED, OK, OWN, UNSUPPORTED, ranking, sampling_name
 from maxk_core.analysis.scoring.yardsticks import precise_truth, sampled_accuracies
-from maxk_core.analysis.spreadsheet import on_one_line
+from maxk_core.analysis.truth.intervals import own_error
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator, UnsupportedError
@@ -27,14 +28,19 @@ from maxk_core.estimators.methods import Method, check_methods, estimate
 from maxk_core.model import loading, phrases
 from maxk_core.model.inputs import Repeats
 from maxk_core.model.weights import Model
-from maxk_core.running import ticks
-from maxk_core.running.executor import as_finished
+from maxk_core.running import ticks, worker
+from maxk_core.running.courier import Call
+from maxk_core.running.executor import as_finished, outcomes
+from maxk_core.running.workers import OverrunError
 
 USUAL_METHODS = ("paper", "refined")
 TRUTH_SAMPLES = 300_000  # for each model of the user's own
 MOST_MODELS = 1000
+TIME_LIMIT = 600.0  # seconds, for one method on one model
+_MOST_OVERRUNS = 3  # of one method, which is then given no more models
 _LEAST_LOSS = 1e-12  # a smaller loss is rounding, and would make a ratio infinite
-_MEAN_OF_HALF_NORMAL = math.sqrt(2 / math.pi)
+
+_Place = tuple[int, int]  # of a race's model among the models, and of its method among the methods
 
 
 class _Attempt(NamedTuple):
@@ -59,18 +65,55 @@ def _attempt(model: Model, method: Estimator, bins: int) -> _Attempt:
 
 
 def _race(
-    place: tuple[int, int], model: Model, method: Estimator, bins: int
-) -> tuple[tuple[int, int], list[_Attempt]]:
-    """In a worker: the method, and then sampling for as long. `place` comes back with them."""
+    _place: _Place, model: Model, method: Estimator, bins: int, time_limit: float
+) -> list[_Attempt]:
+    """In a worker: the method, and then sampling for as long."""
     _ = model.circuits  # both start from these, so neither pays for them
-    attempt = _attempt(model, method, bins)
+    with worker.time_limit(time_limit):
+        attempt = _attempt(model, method, bins)
     start = time.perf_counter()
     sampled = sampled_accuracies(model, attempt.seconds)
-    sampling = _Attempt(sampling_name(method.name), time.perf_counter() - start, sampled)
-    return place, [attempt, sampling]
+    return [attempt, _Attempt(sampling_name(method.name), time.perf_counter() - start, sampled)]
 
 
-def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt) -> dict[str, Any]:
+def _unfinished(method: Estimator, reason: str) -> list[_Attempt]:
+    """For a race that gave nothing back. Sampling then has no time to match."""
+    message = on_one_line(f"The estimator {method} did not finish. {reason}")
+    names = method.name, sampling_name(method.name)
+    return [_Attempt(name, math.nan, None, FAILED, message) for name in names]
+
+
+def _races(
+    models: Sequence[Model], methods: Sequence[Estimator], bins: int, time_limit: float
+) -> Generator[tuple[_Place, list[_Attempt]], None, None]:
+    """The attempts of each race, as it ends. Whatever one method does, the others go on."""
+    overruns: Counter[Estimator] = Counter()
+    untried: list[_Place] = []
+
+    def calls() -> Iterator[Call]:
+        for i, j in product(range(len(models)), range(len(methods))):
+            if overruns[methods[j]] < _MOST_OVERRUNS:
+                yield (i, j), models[i], methods[j], bins, time_limit
+            else:
+                untried.append((i, j))
+
+    with closing(outcomes(_race, calls())) as finished:
+        for outcome in finished:
+            place, _, method, *_ = outcome.call
+            if outcome.error is None:
+                yield place, outcome.value
+                continue
+            reason = str(outcome.error) or repr(outcome.error)
+            if isinstance(outcome.error, OverrunError):
+                overruns[method] += 1
+                reason += " Raise it with --time-limit, or with time_limit= in Python."
+            yield place, _unfinished(method, reason)
+    reason = f"It was not tried, having passed the time limit on {_MOST_OVERRUNS} other models."
+    for i, j in untried:
+        yield (i, j), _unfinished(methods[j], reason)
+
+
+def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt, revision: str) -> dict[str, Any]:
     inputs = entry.model.inputs
     true_accuracies = truth["truth"].to_numpy()
     true_value = inputs.overall(true_accuracies)
@@ -82,8 +125,10 @@ def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt) -> dict[str, Any]
         loss_ratio = max(1 - value, _LEAST_LOSS) / max(1 - true_value, _LEAST_LOSS)
     return {
         "method": attempt.method,
+        "revision": revision,
         "model": entry.name,
         "family": entry.family,
+        "inputs": inputs.name,
         "estimate": value,
         "truth": true_value,
         "error": abs(value - true_value),
@@ -93,7 +138,7 @@ def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt) -> dict[str, Any]
         "warned": attempt.status == OK and attempt.message != "",
         "status": attempt.status,
         "message": attempt.message,
-        "truth_error_per_v": _MEAN_OF_HALF_NORMAL * np.dot(inputs.chance, truth["stderr"]),
+        "truth_error_per_v": inputs.chance @ own_error(truth["stderr"]),
         "suite": OWN if entry.family == OWN else str(suite.VERSION),
     }
 
@@ -103,19 +148,15 @@ def scores_so_far(
     truths: Mapping[str, pd.DataFrame],
     methods: Sequence[Estimator],
     bins: int,
-) -> Iterator[pd.DataFrame]:
+    time_limit: float = TIME_LIMIT,
+) -> Generator[pd.DataFrame, None, None]:
     """The rows that are finished, after each race. They are in the order of models and methods."""
-    calls = [
-        ((i, j), entry.model, method, bins)
-        for i, entry in enumerate(entries)
-        for j, method in enumerate(methods)
-    ]
-    rows: dict[tuple[int, int], list[dict[str, Any]]] = {}
-    with closing(as_finished(_race, calls)) as races:
-        for place, attempts in races:
-            entry = entries[place[0]]
-            rows[place] = [_row(entry, truths[entry.name], attempt) for attempt in attempts]
-            ticks.tick(len(rows) / len(calls))
+    rows: dict[_Place, list[dict[str, Any]]] = {}
+    with closing(_races([entry.model for entry in entries], methods, bins, time_limit)) as races:
+        for (i, j), attempts in races:
+            entry, revision = entries[i], methods[j].revision
+            rows[i, j] = [_row(entry, truths[entry.name], one, revision) for one in attempts]
+            ticks.tick(len(rows) / (len(entries) * len(methods)))
             yield pd.DataFrame([row for place in sorted(rows) for row in rows[place]])
 
 
@@ -126,12 +167,12 @@ def _described(model: Model) -> str:
 
 def _own_entries(models: Any) -> list[Entry]:
     """Models that would share a name are numbered."""
-    is_one_state_dict = isinstance(models, Mapping)
-    sources = [models] if is_one_state_dict else list(limits.one_or_many(models))
+    given = [models] if isinstance(models, Mapping) else limits.one_or_many(models)  # a state dict
+    sources = list(islice(given, MOST_MODELS + 1))  # a generator may be endless
     if not 1 <= len(sources) <= MOST_MODELS:
         raise MaxKError(
-            f"Give from 1 to {MOST_MODELS:,} models, not {len(sources):,}. Leave them out to score "
-            "on the standard suite."
+            f"Give from 1 to {MOST_MODELS:,} models, not {'more' if sources else 'none'}. Leave "
+            "them out to score on the standard suite."
         )
     opened = [one if isinstance(one, Model) else loading.open_model(one) for one in sources]
     names = [_described(model) for model in opened]
@@ -163,25 +204,31 @@ def score(
     *,
     bins: int = 10,
     samples: int = TRUTH_SAMPLES,
+    time_limit: float = TIME_LIMIT,
 ) -> pd.DataFrame:
     """A row for each method and model, the best method first. By default, on the standard suite.
 
     Plain sampling, given each method's time, has rows too. `error` is |estimate - truth|, and
     `error_per_v` is Σ P(v)·|estimate - truth| over the maxima v, which decides the order. Where a
     method gives no answer, `status` and `message` say why. `samples` is for the truths of `models`.
+    A method fails on a model for which it takes over `time_limit` seconds.
     """
     estimators = check_methods(methods)
     bins = limits.check_bins(bins)
     samples = limits.check_samples(samples)
+    time_limit = limits.real("The time limit, in seconds,", time_limit, 0.001, math.inf)
     entries: Sequence[Entry]
     if models is None:
         entries = suite.entries()
         truths = suite.stored_truths()
     else:
         entries = _own_entries(models)
-        truths = measured_truths(entries, samples)
-    for so_far in scores_so_far(entries, truths, estimators, bins):
-        scores = so_far
+        with ticks.part(0, 2):
+            truths = measured_truths(entries, samples)
+    tables = scores_so_far(entries, truths, estimators, bins, time_limit)
+    with closing(tables), nullcontext() if models is None else ticks.part(1, 2):
+        for so_far in tables:
+            scores = so_far
     rank = {method: place for place, method in enumerate(ranking(scores))}
     citable = scores.assign(bins=bins, package=f"maxk {__version__}")
     return citable.sort_values(

@@ -69,6 +69,12 @@ def _loss_factor(rows: pd.DataFrame) -> float:
     return float(np.exp(np.abs(np.log(rows["loss_ratio"])).mean()))
 
 
+def _time(rows: pd.DataFrame) -> str:
+    """The mean of the times that are known."""
+    seconds = rows["seconds"].dropna()
+    return status_of(rows) if seconds.empty else _three_figures(seconds.mean())
+
+
 def overall(scores: pd.DataFrame) -> pd.DataFrame:
     """Text for each method, the best first."""
     table = {}
@@ -78,7 +84,7 @@ def overall(scores: pd.DataFrame) -> pd.DataFrame:
             "Error for each v": _cell(rows, _points_for_each_v),
             "Net error": _cell(rows, lambda rows: 100 * mean_error(rows, "error")),
             "Loss factor": _cell(rows, _loss_factor),
-            "Time (s)": _three_figures(rows["seconds"].mean()),
+            "Time (s)": _time(rows),
             "Warned": str(rows["warned"].sum()),
             "Answered": f"{(rows['status'] == OK).sum()} of {len(rows)}",
         }
@@ -106,6 +112,8 @@ def cautions(scores: pd.DataFrame) -> list[str]:
         unanswered = rows[rows["status"] != OK]
         if unanswered.empty:
             whole_errors.append(mean_error(rows))
+            continue
+        if str(method).startswith(SAMPLING_PREFIX):  # it fails only with its method
             continue
         first = unanswered.iloc[0]
         sentences.append(

@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 
 from maxk_core import limits
 from maxk_core.analysis.compare import error_per_v
-from maxk_core.analysis.spreadsheet import as_text, on_one_line
+from maxk_core.analysis.saved.spreadsheet import on_one_line
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import Method, check_method, check_methods, estimate
-from maxk_core.model.inputs import Distinct
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running.cache import remembered
@@ -28,12 +27,10 @@ from maxk_core.running.executor import as_finished
 
 MAX_CASES = 1_000_000
 KEY = ("sigma", "seed", "bins", "method")  # the columns that say which case a row is
-COLUMNS = (*KEY, "estimate", "truth", "stderr", "low", "high")
-LATER_COLUMNS = ("error_per_v", "warnings")  # which a file of format 1 lacks
 
 
 class Row(dict[str, Any]):
-    """`COLUMNS`, `LATER_COLUMNS`, and `inputs` unless they are distinct."""
+    """The columns of a sweep's file, but for those that all its rows share."""
 
     warnings: Sequence[str] = ()  # the same as in the column, but as separate sentences
 
@@ -84,14 +81,23 @@ def evaluate(model: Model, samples: int, case: Case) -> Row:
     varied = case.variant.of(model)
     estimated = estimate(varied, case.bins, case.method)
     truth = remembered(ground_truth)(varied, samples, case.variant.seed)
-    numbers = estimated.value, truth.value, truth.stderr, truth.low, truth.high
-    row = Row(zip(COLUMNS, (*case.key, *numbers), strict=True))
-    row["error_per_v"] = error_per_v(
+    for_each_v = error_per_v(
         varied.inputs.chance, estimated.per_v["estimate"], truth.per_v["truth"]
     )
-    row["warnings"] = as_text(on_one_line(*estimated.warnings))
-    if varied.input_kind != Distinct.name:
-        row["inputs"] = varied.input_kind
+    row = Row(
+        zip(KEY, case.key, strict=True),
+        revision=case.method.revision,
+        inputs=varied.input_kind,
+        estimate=estimated.value,
+        truth=truth.value,
+        stderr=truth.stderr,
+        low=truth.low,
+        high=truth.high,
+        error_per_v=for_each_v,
+        truth_error=truth.error,
+        truth_error_per_v=truth.error_per_v,
+        warnings=on_one_line(*estimated.warnings),
+    )
     row.warnings = estimated.warnings
     return row
 
@@ -120,7 +126,7 @@ def summarise_warnings(rows: Sequence[Row]) -> list[str]:
 
 def sweep(
     model: Model,
-    sigmas: Iterable[float] = (0.1,),
+    sigmas: Iterable[float] = (0.0,),
     seeds: Iterable[int] = (0,),
     bins: Iterable[int] = (10,),
     methods: Iterable[Method] = ("paper",),
@@ -128,7 +134,10 @@ def sweep(
     samples: int = 10_000,
     executor: Executor | None = None,
 ) -> Generator[Row, None, None]:
-    """Yield one row for each combination, as it finishes. By default every core is used."""
+    """Yield one row for each combination, as it finishes. By default every core is used.
+
+    There is no noise unless `sigmas` asks.
+    """
     if executor is not None and not hasattr(executor, "submit"):
         raise MaxKError(
             f"executor must be a concurrent.futures.Executor, not {executor!r}. Leave it out to "

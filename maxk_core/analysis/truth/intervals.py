@@ -25,6 +25,11 @@ def guarded_stderr(mean: ArrayLike, variance: ArrayLike, weight: ArrayLike) -> F
     return np.sqrt(variance + (weight * reach) ** 2)
 
 
+def own_error(stderr: ArrayLike) -> Floats:
+    """How far off a sampled number with this standard error is, on average."""
+    return np.sqrt(2 / np.pi) * np.asarray(stderr)
+
+
 def _lower(mean: Floats, variance: Floats, weight: Floats) -> Floats:
     """The lower end: a Beta's quantile, after one more sample of this weight is seen at 0."""
     centre = np.clip(mean * (1 - weight), _NOT_ZERO, 1 - 1e-12)

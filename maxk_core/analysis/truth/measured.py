@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.truth.intervals import guarded_stderr, interval
+from maxk_core.analysis.truth.intervals import guarded_stderr, interval, own_error
 from maxk_core.arrays import Floats, Ints
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
@@ -26,6 +26,9 @@ class Measured:
     samples: int  # inputs run, with the extra ones spent on improbable v
     exact: bool
     variance: float  # across inputs
+    # Its own errors, as expected from the samples' spread: what a perfect method would show.
+    error: float
+    error_per_v: float
     per_v: pd.DataFrame  # v, probability, truth, stderr, low, high, samples
 
     def __repr__(self) -> str:
@@ -126,6 +129,8 @@ class Tally:
             samples=int(self.draws.counts.sum()),
             exact=bool(self.exact.all()),
             variance=float(chance @ (variance_given_v + (truths - value) ** 2)),
+            error=float(own_error(span * np.sqrt(overall.variance))),
+            error_per_v=float(chance @ own_error(self.span * np.sqrt(by_v.variance))),
             per_v=per_v,
         )
 

@@ -26,7 +26,7 @@ from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure
 from maxk_core.estimators.note.nodes import NODES
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES, PINS
+from maxk_core.scene.settings import PINS
 
 _LEGEND_WIDTH = 660  # pixels
 _LEGEND_LINE = 21  # pixels
@@ -132,8 +132,8 @@ def _both_as_traced(scene: Scene) -> dict[str, object]:
     method = scene.settings.pin_method
     if method is None or method.has_steps:
         return as_traced(scene)
-    changed = set(CHOICES) & set(scene.settings.changed())
-    pins = {f"pin_{name}": getattr(scene.pinned.settings, name) for name in changed}
+    usual = scene.pinned.settings.argument
+    pins = {f"pin_{name}": getattr(usual, name) for name in scene.settings.choices}
     return {**as_traced(scene), **pins, "pin_method": scene.pinned.traced_method}
 
 

@@ -17,9 +17,8 @@ from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure
 from maxk_core.model.variant import Edit
 from maxk_core.model.weights import MATRICES
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import MODEL, NOTES_SIGMA
 
-USUAL_SIGMA = 0.3  # for the sensitivity of a model that is shown without noise
 _ROUNDING = 1e-12  # of the largest singular value
 
 
@@ -104,6 +103,6 @@ SENSITIVITY = Chart(
     figure=_sensitivity_figure,
     uses=(*(name for name in CORE if name != "noise_on"), "axis"),
     seconds=lambda scene: (len(MATRICES) + 2) * scene.overview_seconds,
-    overrides=lambda scene: {"sigma": scene.settings.sigma or USUAL_SIGMA},
-    varies_noise=True,
+    overrides=lambda scene: {"sigma": scene.settings.sigma or NOTES_SIGMA},
+    of_draws=True,
 )

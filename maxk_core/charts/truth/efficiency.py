@@ -29,7 +29,7 @@ _LABEL_PLACES = {TRUTH: "top right", PAPER_COLOUR: "bottom center", REFINED_COLO
 def _table(scene: Scene) -> Growing:
     s = scene.settings
     for table in efficiency(scene.loaded, s.variant, s.bins, s.estimator):
-        yield Result(table, done=table["draws"].iloc[0] / DRAWS)
+        yield Result(table.assign(sigma=s.sigma), done=table["draws"].iloc[0] / DRAWS)
 
 
 def _seconds(scene: Scene) -> float:
@@ -115,4 +115,5 @@ COST = Chart(
     uses=(*(name for name in SETTINGS_BUT_SEED if name != "axis"), "draws"),
     seconds=_seconds,
     overrides=lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
+    of_draws=True,
 )

@@ -89,4 +89,5 @@ SCATTER = sweep_chart(
     cases=_cases,
     figure=_figure,
     uses=(*SETTINGS_BUT_SEED, "draws", "beside"),
+    of_draws=True,
 )

@@ -17,6 +17,7 @@ from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.scoring import suite, summary
 from maxk_core.analysis.scoring.scoreboard import scores_so_far
 from maxk_core.analysis.scoring.suite import Entry
+from maxk_core.analysis.truth.intervals import own_error
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.colours import method_colours
 from maxk_core.drawing import narrow, numerals, theme
@@ -35,7 +36,8 @@ _LAST_IN_LEGEND = 2000  # Plotly's default rank is 1000
 _READING = (
     "Lower is better. The error is Σ P(v)·|estimate − truth|, in percentage points (pt), and is "
     "drawn no lower than 0.0001. A hollow blue mark is sampling, stratified by v, and given as "
-    "much time as the method of the same shape."
+    "much time as the method of the same shape. An error in any blue shade is within the "
+    "truths' own."
 )
 
 
@@ -126,6 +128,18 @@ def _unanswered(row: dict[Any, Any]) -> dict[str, Any]:
     return theme.note(text, row["x"], 1, yref="paper", yanchor="top", textangle=-90)
 
 
+def _truths_errors(against: str, bottom: float) -> list[dict[str, Any]]:
+    """For each group, a shade from the `bottom` of the axis up to its truths' own error."""
+    errors: dict[Any, list[float]] = {}
+    for entry in entries_for(against):
+        stderr = suite.stored_truths()[entry.name]["stderr"]
+        error = entry.model.inputs.chance @ own_error(stderr)
+        errors.setdefault(_AGAINST[against].group_of(entry), []).append(100 * float(error))
+    tops = [float(np.mean(group)) for group in errors.values()]
+    shade = {"yref": "y", "y0": bottom, "fillcolor": theme.faded(TRUTH, 0.15)}
+    return [theme.highlight(x) | shade | {"y1": top} for x, top in enumerate(tops) if top > bottom]
+
+
 def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Scene) -> Figure:
     against = scene.settings.against
     groups = list(dict.fromkeys(map(_AGAINST[against].group_of, entries_for(against))))
@@ -159,7 +173,8 @@ def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Sc
     up = theme.axis(
         "Error for each v (pt)", type="log", dtick=1, tickformat="~g", range=theme.listed(decades)
     )
-    figure = theme.figure(theme.named_once(traces), 380, xaxis=across, yaxis=up, annotations=notes)
+    extras = {"annotations": notes, "shapes": _truths_errors(against, float(10 ** decades[0]))}
+    figure = theme.figure(theme.named_once(traces), 380, xaxis=across, yaxis=up, **extras)
     return narrow.when_narrow(figure, layout={"xaxis": {"tickangle": -40}})
 
 

@@ -35,7 +35,7 @@ def sweep_chart(
     cases: Callable[[Scene], list[Case]],
     figure: Callable[[pd.DataFrame, Scene], Figure],
     uses: tuple[str, ...],
-    varies_noise: bool = False,
+    of_draws: bool = False,
 ) -> Chart:
     """A chart whose table is the sweep of the scene's `cases`, which fills in as they finish."""
     return Chart(
@@ -48,5 +48,5 @@ def sweep_chart(
         seconds=lambda scene: sweep_seconds(scene, cases(scene)),
         # A sweep that uses the seed also varies σ, so the seed matters even at a setting of σ = 0.
         idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},
-        varies_noise=varies_noise,
+        of_draws=of_draws,
     )

@@ -147,6 +147,7 @@ BINS = Chart(
     figure=_bins_figure,
     uses=tuple(name for name in SETTINGS_BUT_SEED if name != "bins"),
     seconds=lambda scene: sweep_seconds(scene, _bins_cases(scene)),
+    of_draws=True,
 )
 SIGMA = sweep_chart(
     "sigma",
@@ -155,5 +156,4 @@ SIGMA = sweep_chart(
     cases=_sigma_cases,
     figure=lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
     uses=(*CORE, "axis"),
-    varies_noise=True,
 )

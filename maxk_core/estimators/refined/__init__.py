@@ -6,6 +6,7 @@ m of the maximum. Where tokens may repeat, it also fixes how many times v and u 
 is estimated with a few quadrature points, and those that could be most wrong again with many.
 
 The estimate is built up in `tables`, `last_tokens`, `ranks`, `teams`, `seats`, `crowd`, `strata`,
-`points` and `passes`, in that order. "Eq." in these modules refers to the equations of
+`points` and `passes`, in that order. `masks` and `vetoes` deal with entries such as -1e9.
+ "Eq." in these modules refers to the equations of
 docs/derivations/refined.md, where eq. 2′ is the form that eq. 2 takes with repeats.
 """

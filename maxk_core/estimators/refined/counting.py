@@ -5,9 +5,9 @@ under some score. Shapes use V for maxima.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.refined.masks import Mask
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Distinct
 from maxk_core.running import ticks
@@ -16,25 +16,34 @@ from maxk_core.running import ticks
 MARGIN = 1.0
 
 
-def outscored(c: Circuits, maxima: Ints, margin: float) -> Floats:
+def outscored(
+    c: Circuits,
+    maxima: Ints,
+    margin: float,
+    others: Circuits | None = None,
+    is_unsafe: Mask | None = None,
+) -> Floats:
     """(V, n): P(a lower token's score passes the maximum's by `margin`, and this one is last | v).
 
-    Where v stands several times, its highest score counts. `maxima` must rise.
+    Where v stands several times, its highest score counts. `maxima` must rise. The lower tokens
+    may take their scores from `others`. An input also counts if v is at a seat that `is_unsafe`.
     """
+    others = others or c
+    is_unsafe = np.zeros(c.k, bool) if is_unsafe is None else is_unsafe
     given_last = _among_distinct if isinstance(c.inputs, Distinct) else _among_repeats
     result = np.zeros((len(maxima), c.n))
     for last in range(maxima[-1] + 1):
         first = np.searchsorted(maxima, last)  # a lower maximum cannot have this last token
         v = maxima[first:]
         bar = c.EQKE[last, v, None] + c.EQKP[last] + margin  # (V, k), by m
-        last_is_safe = c.EQKE[last, last] + c.EQKP[last, -1] <= bar
-        result[first:, last] = given_last(c, last, v, bar, last_is_safe)
+        last_is_safe = others.EQKE[last, last] + others.EQKP[last, -1] <= bar
+        result[first:, last] = given_last(others, last, v, bar, last_is_safe, is_unsafe)
         ticks.tick(1)
     return result
 
 
 def _among_distinct(
-    c: Circuits, last: int, v: Ints, bar: Floats, last_is_safe: NDArray[np.bool_]
+    c: Circuits, last: int, v: Ints, bar: Floats, last_is_safe: Mask, is_unsafe: Mask
 ) -> Floats:
     """(V,): one column of `outscored`. Eq. 16.
 
@@ -49,7 +58,7 @@ def _among_distinct(
     filled = np.cumsum(is_open, axis=1) - is_open  # i, the open seats before this one
     pool = allowed.sum(axis=1)[:, None, None]
     chance = np.maximum(safe - filled, 0) / np.maximum(pool - filled, 1)
-    front_is_safe = chance.prod(axis=-1, where=is_open)  # (V, k)
+    front_is_safe = chance.prod(axis=-1, where=is_open) * ~is_unsafe  # (V, k)
 
     # The maximum has each position one time in k. Where it is in front, the last token is one of
     # the v tokens below it.
@@ -59,7 +68,7 @@ def _among_distinct(
 
 
 def _among_repeats(
-    c: Circuits, last: int, v: Ints, bar: Floats, last_is_safe: NDArray[np.bool_]
+    c: Circuits, last: int, v: Ints, bar: Floats, last_is_safe: Mask, is_unsafe: Mask
 ) -> Floats:
     """(V,): one column of `outscored`. Eq. 17.
 
@@ -67,24 +76,22 @@ def _among_repeats(
     independently, each with a token below v or, if it scores lower than m, with v.
     """
     seats = np.arange(c.k)
-    place = np.argsort(np.argsort(c.EQKP[last]))
+    place = np.argsort(np.argsort(bar[0]))
     may_hold_v = place <= place[:, None]  # (k, k): m, seat
     is_open = seats != seats[:, None]
     choices = is_open * v[:, None, None].astype(np.float64) + may_hold_v  # (V, k, k)
     safe = _safe_tokens(c, last, np.arange(c.n) < v[:, None], bar, seats)
-    safe_choices = is_open * safe + may_hold_v
+    safe_choices = is_open * safe + (may_hold_v & ~is_unsafe)
     fronts = choices[..., :-1].prod(axis=-1)  # (V, k): the ways to fill all but the last position
     safe_fronts = safe_choices[..., :-1].prod(axis=-1)
 
-    ending_in_v = (fronts - safe_fronts) @ may_hold_v[:, -1]
+    ending_in_v = (fronts - safe_fronts * ~is_unsafe[-1]) @ may_hold_v[:, -1]
     ending_below = (fronts - safe_fronts * last_is_safe) @ is_open[:, -1]
     all_inputs = np.vecdot(fronts, choices[..., -1])
     return np.where(v == last, ending_in_v, ending_below) / all_inputs
 
 
-def _safe_tokens(
-    c: Circuits, last: int, allowed: NDArray[np.bool_], bar: Floats, seats: Ints
-) -> Floats:
+def _safe_tokens(c: Circuits, last: int, allowed: Mask, bar: Floats, seats: Ints) -> Floats:
     """(V, k, seats): how many of the (V, n) `allowed` tokens score at most `bar` at each seat."""
     token_score = c.EQKE[last]
     tokens = np.argsort(token_score)  # the lowest scorer first

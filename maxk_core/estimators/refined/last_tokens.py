@@ -2,15 +2,16 @@
 
 The estimate ranks tokens by their score under the mean last token. That fails where a few last
 tokens rank them in another order, as a backdoor's does. Such *odd* last tokens get their own group.
+So do those with one pattern of masks, so that no mean mixes masked entries with ordinary ones.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxk_core.arrays import Floats
 from maxk_core.estimators.refined.counting import MARGIN
+from maxk_core.estimators.refined.masks import Mask, masked
 from maxk_core.estimators.refined.tables import Matrices
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
@@ -33,17 +34,25 @@ def _roughly_outscored(scores: Floats, inputs: Inputs) -> Floats:
     return total
 
 
-def odd_last_tokens(c: Circuits) -> NDArray[np.bool_]:
-    """(n,): whether the maximum is outscored unusually often when each token is last."""
-    rows = np.vstack([c.EQKE, c.EQKE.mean(axis=0)])
-    *by_last, usual = _roughly_outscored(rows, c.inputs)
+def odd_last_tokens(scores: Floats, inputs: Inputs) -> Mask:
+    """(L, n) rows of EQKE -> (L,) whether the maximum is outscored unusually often under each."""
+    *by_last, usual = _roughly_outscored(np.vstack([scores, scores.mean(axis=0)]), inputs)
     return np.array(by_last) > _TIMES_USUAL * usual + _BEYOND_THAT
 
 
 def by_last_token(c: Circuits) -> list[Matrices]:
     """The matrices once for each group. Most models have just one."""
     x = Matrices.of(c)
-    is_odd = odd_last_tokens(c)
-    if is_odd.all() or not is_odd.any():
-        return [x]
-    return [replace(x, in_group=group) for group in (~is_odd, is_odd)]
+    masked_seats = masked(c.EQKP)
+    patterns = np.hstack([masked(c.EQKE), masked_seats, masked(c.EU + c.PU[-1])])
+    alike: dict[bytes, list[int]] = {}
+    for last, pattern in enumerate(patterns):
+        alike.setdefault(pattern.tobytes(), []).append(last)
+    groups = []
+    for tokens in map(np.array, alike.values()):
+        is_odd = odd_last_tokens(c.EQKE[tokens], c.inputs)
+        groups += [group for group in (tokens[~is_odd], tokens[is_odd]) if len(group)]
+    return [
+        replace(x, in_group=np.isin(np.arange(c.n), group), masked_seats=masked_seats[group[0]])
+        for group in groups
+    ]

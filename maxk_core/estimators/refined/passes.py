@@ -8,7 +8,7 @@ wrong. Shapes are as in `tables`.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from maxk_core.estimators.refined.ranks import Rivals, rival_classes
 from maxk_core.estimators.refined.seats import Seating, best_seat_chance
 from maxk_core.estimators.refined.strata import Rule, Strata
 from maxk_core.estimators.refined.tables import Matrices
+from maxk_core.estimators.refined.vetoes import Vetoes
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Distinct, Inputs
 from maxk_core.running import ticks
@@ -95,7 +96,24 @@ def refined_given(circuits: Circuits, bins: int, v: int) -> float:
 
 
 def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
-    groups = by_last_token(circuits)
+    vetoes = Vetoes.of(circuits)
+    if vetoes is None:
+        return _over_groups(by_last_token(circuits), bins, maxima)
+    is_vetoed = vetoes.answers[maxima]
+    parts = [(vetoes.circuits_for(v), maxima == v) for v in maxima[is_vetoed]]
+    if not is_vetoed.all():
+        parts.append((vetoes.c, ~is_vetoed))
+    plain, unopposed = np.zeros((2, len(maxima)))
+    for done, (c, chosen) in enumerate(parts):
+        with ticks.part(done, len(parts)):
+            groups = by_last_token(c)
+            plain[chosen] = _over_groups(groups, bins, maxima[chosen])
+            groups = [replace(x, ruled_out=vetoes.answers) for x in groups]
+            unopposed[chosen] = _over_groups(groups, bins, maxima[chosen])
+    return vetoes.applied(maxima, plain, unopposed)
+
+
+def _over_groups(groups: list[Matrices], bins: int, maxima: Ints) -> Floats:
     loss = np.zeros(len(maxima))
     for done, x in enumerate(groups):
         with ticks.part(done, len(groups)):
@@ -141,12 +159,20 @@ def refined_distributions(
     maxima = np.array([circuits.inputs.check_max(v)])
     on_maximum: list[Floats] = []  # each is (2, points): values and weights
     outputs: list[Floats] = []
-    for x in by_last_token(circuits):
+    vetoes = Vetoes.of(circuits)
+    for x in by_last_token(vetoes.circuits_for(v) if vetoes else circuits):
         grid = Grid.of(x, maxima, plan.rivals)
         for index, points in grid.points(plan.fine, grid.mass):
             mass = grid.mass.flat[index]
             on_maximum.append(_weighted(*points.on_maximum(), mass[:, None, None]))
             outputs.append(_weighted(points.outputs(), points.weight, mass[:, None]))
+    if vetoes:
+        _accuracies(circuits, bins, maxima)  # which refuses where they leave too much in doubt
+        fatal = vetoes.of_right_answer(maxima)[0]
+        outputs = [
+            np.hstack(outputs) * [[1], [1 - fatal]],
+            _weighted(np.zeros(1), np.ones(1), fatal),
+        ]
     found = {"attn_prob_max": np.hstack(on_maximum), "output": np.hstack(outputs)}
     return {name: (values, weights) for name, (values, weights) in found.items()}
 
@@ -186,6 +212,8 @@ class Grid:
 
     def _points_with_rival(self, rule: Rule, index: Ints) -> Iterator[tuple[Ints, Points]]:
         x, rivals = self.x, self.rivals
+        if x.masked_seats.any():  # which are a group of their own
+            rule = replace(rule, position_groups=rule.position_groups + 1)
         row, column = np.unravel_index(index, self.mass.shape)
         rival, m = np.divmod(column, x.k)
         copies = np.stack([rivals.max_copies, rivals.rival_copies], axis=-1).reshape(-1, 2)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.refined.masks import Mask
 from maxk_core.estimators.refined.moments import MAX_EXPONENT, Singles, softened
 from maxk_core.estimators.refined.strata import Rule, Strata, gaps
 from maxk_core.estimators.refined.tables import NO_ATTENTION, Matrices
@@ -29,6 +30,7 @@ class Points:
     on_crowd: Singles  # (N, P): attention
     mean: Singles  # (N, P, n): of each logit minus logit v
     variance: Singles  # (N, P, n)
+    ruled_out: Mask  # (n,): answers that are never given by mistake
 
     @classmethod
     def of(cls, strata: Strata, rule: Rule) -> "Points":
@@ -55,6 +57,7 @@ class Points:
             on_crowd=on_crowd.reshape(N, P),
             mean=mean.reshape(N, P, -1),
             variance=variance.reshape(N, P, -1),
+            ruled_out=strata.x.ruled_out,
         )
 
     @classmethod
@@ -74,6 +77,7 @@ class Points:
             on_crowd=np.zeros_like(no_gap),
             mean=mean,
             variance=np.zeros_like(mean),
+            ruled_out=x.ruled_out,
         )
 
     def on_maximum(self) -> tuple[Floats, Floats]:
@@ -87,7 +91,9 @@ class Points:
 
     def losses(self) -> Floats:
         """(N, P): one minus the output. Eq. 14."""
-        return loss_of(softened(self.mean, self.variance), self.v)
+        log_odds = softened(self.mean, self.variance)
+        log_odds[..., self.ruled_out] = -np.inf
+        return loss_of(log_odds, self.v)
 
     def outputs(self) -> Floats:
         """(N, P): the same as 1 - `losses`, but a tiny output is not rounded to 0."""
@@ -178,7 +184,7 @@ def _weighted_sum(
     N, J, G, C, H = group_factor.shape
     count = C + len(terms) + 1
     factors = np.zeros((N, J, count, G, C, H), np.float32)
-    rows = np.empty((N, J, count, constant.shape[-1]), np.float32)
+    rows = np.empty((N, J, count, constant.shape[-1]), constant.dtype)
     for group in range(C):
         factors[:, :, group, :, group] = group_factor[:, :, :, group]
     rows[:, :, :C] = group_rows[:, None]

@@ -16,10 +16,11 @@ from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.counting import MARGIN, outscored
 from maxk_core.estimators.refined.last_tokens import by_last_token
 from maxk_core.estimators.refined.moments import normal_fit, normalised, softened
-from maxk_core.estimators.refined.passes import CHUNK, Grid, Plan
+from maxk_core.estimators.refined.passes import CHUNK, Grid, Plan, refined_accuracies
 from maxk_core.estimators.refined.points import loss_of
 from maxk_core.estimators.refined.strata import Rule
 from maxk_core.estimators.refined.tables import Matrices, minus_logit_v
+from maxk_core.estimators.refined.vetoes import Vetoes
 from maxk_core.model.circuits import Circuits
 from maxk_core.running import ticks
 
@@ -47,8 +48,10 @@ class _SecondLook:
 def refined_warnings(circuits: Circuits, bins: int, accuracies: Floats) -> list[str]:
     """Sentences on the presumptions that fail, given what `refined_accuracies` returned."""
     inputs = circuits.inputs
-    if inputs.k == 2 and Plan.of(inputs, bins).rivals == len(inputs.maxima):
-        return []  # each stratum is one input, so the estimate is exact
+    if vetoes := Vetoes.of(circuits):  # which have a check of their own, so these concern the rest
+        circuits = vetoes.c
+        accuracies = refined_accuracies(circuits, bins)
+    groups = by_last_token(circuits)
     loss_share = SHARE_OF_LOSS * inputs.chance @ (1 - accuracies)
     tolerance = float(np.clip(loss_share, 1e-15, POINT))
     kept = np.cumsum(inputs.chance) > tolerance / 20  # the lowest v are too rare to matter
@@ -56,10 +59,13 @@ def refined_warnings(circuits: Circuits, bins: int, accuracies: Floats) -> list[
 
     beaten = outscored(circuits, maxima, MARGIN)  # (V, n), by last token
     look = _second_look(
-        circuits, bins, maxima, chance=chance, losses=losses, beaten=beaten.sum(axis=1)
+        groups, bins, maxima, chance=chance, losses=losses, beaten=beaten.sum(axis=1)
     )
     beaten_by_last = inputs.n * chance @ beaten  # each token is last one time in n
-    direct_error = float(chance @ _direct_path_error(Matrices.of(circuits), maxima))
+    direct_error = float(sum(chance @ _direct_path_error(x, maxima) for x in groups))
+    if inputs.k == 2 and Plan.of(inputs, bins).rivals == len(inputs.maxima):
+        # Each stratum has one last token, so nothing is presumed about how last tokens differ.
+        beaten_by_last, direct_error = np.zeros(inputs.n), 0.0
     failures = [
         _attention_failure(look, beaten_by_last, tolerance),
         _logit_failure(look, direct_error, bins, tolerance),
@@ -127,7 +133,13 @@ def _logit_failure(
 
 
 def _second_look(
-    c: Circuits, bins: int, maxima: Ints, *, chance: Floats, losses: Floats, beaten: Floats
+    groups: list[Matrices],
+    bins: int,
+    maxima: Ints,
+    *,
+    chance: Floats,
+    losses: Floats,
+    beaten: Floats,
 ) -> _SecondLook:
     """Look again at the quarter of the maxima with most at stake, and let them stand for all.
 
@@ -137,7 +149,7 @@ def _second_look(
     count = max(_FEWEST_MAXIMA, len(maxima) // 4)
     chosen = np.sort(np.argsort(-stake, kind="stable")[:count])
     weight = chance[chosen] * (stake.sum() / stake[chosen].sum())
-    by_group = [_by_second_rule(x, bins, maxima[chosen]) for x in by_last_token(c)]
+    by_group = [_by_second_rule(x, bins, maxima[chosen]) for x in groups]
     loss, without_variance, predicted, on_crowd = np.sum(by_group, axis=0) @ weight
     return _SecondLook(
         first_loss=float(weight @ losses[chosen]),
@@ -163,18 +175,20 @@ def _by_second_rule(x: Matrices, bins: int, maxima: Ints) -> Floats:
 
 
 def _direct_path_error(x: Matrices, maxima: Ints) -> Floats:
-    """(V,): with all attention on v, the loss over real last tokens minus that of a normal fit."""
+    """(V,): with all attention on v, the loss over the group's last tokens, less a normal fit's."""
     errors = []
     chunks = min(len(maxima), 1 + len(maxima) * x.n**2 // CHUNK)
     for v in np.array_split(maxima, chunks):
         T = v[-1] + 1
-        last = normalised((np.arange(T) < v[:, None]).astype(np.float32))  # (V, T), if it is not v
+        may_be_last = (np.arange(T) < v[:, None]) & x.in_group[:T]
+        last = normalised(may_be_last.astype(np.float32))  # (V, T), if it is not v
+        in_group = may_be_last.sum(axis=1) / np.maximum(v, 1)
         value = x.EVOU[v] + x.PVOU.mean(axis=0)  # (V, n): what attention adds to the logits
         copied = (value - value[np.arange(len(v)), v, None])[:, None]  # minus logit v
         direct = minus_logit_v(x.direct[:T], v)
         mean, variance = normal_fit(last[:, None], direct)
         fitted = loss_of(softened(copied + mean, variance), v)[:, 0]
-        errors.append(np.vecdot(last, loss_of(copied + direct, v)) - fitted)
+        errors.append(in_group * (np.vecdot(last, loss_of(copied + direct, v)) - fitted))
         ticks.tick(1)
     return np.concatenate(errors) * (1 - x.inputs.last_is_v(maxima))
 

@@ -19,6 +19,8 @@ from maxk_core.estimators.refined.moments import Singles, central_moments, norma
 from maxk_core.estimators.refined.tables import Matrices
 from maxk_core.estimators.refined.teams import Teams
 
+_ROUNDING = 1e-5  # of a probability, in single precision
+
 
 @dataclass(frozen=True, eq=False)
 class Seats:
@@ -91,12 +93,15 @@ class Seating:
         left = (1 - rival.presence)[..., None] * normalised(odds)  # (k, P, J, k, 2)
         holds_v, holds_crowd = left[..., 0], left[..., 1]
         holds_rival = np.maximum(1 - holds_v - holds_crowd, 0)
+        # The crowd's attention comes from its members at ordinary seats, if it has any.
+        heard = holds_crowd * ~x.masked_seats
+        crowd_seats = np.where(heard.sum(axis=-1, keepdims=True) > _ROUNDING, heard, holds_crowd)
         return cls(
             probability=best_seat.sum(axis=-1),
             is_last=np.stack([holds_v, holds_rival, holds_crowd], axis=-1)[..., -1, :],
             maximum=maximum,
             rival=rival,
-            crowd=Seats.of(x, normalised(holds_crowd), np.ones_like(c)),
+            crowd=Seats.of(x, normalised(crowd_seats), np.ones_like(c)),
         )
 
     def at(self, rows: tuple[Ints, Ints]) -> "Seating":
@@ -133,10 +138,16 @@ def _rivals_best_seat(x: Matrices, c: Ints, d: Ints) -> Singles:
 
 
 def _groups(x: Matrices, count: int) -> Singles:
-    """(k, J, k): for each m, 1 on the seats of each group. The groups are even, by rising place."""
+    """(k, J, k): for each m, 1 on the seats of each group. The groups are even, by rising place.
+
+    Any masked seats make up the last group.
+    """
     order = np.argsort(places(x))
+    order = order[~x.masked_seats[order]]
+    has_masks = int(x.masked_seats.any())
     in_group = np.zeros((x.k, count, x.k), np.float32)
+    in_group[:, -1] = x.masked_seats
     for m in range(x.k):
-        for j, group in enumerate(np.array_split(order[order != m], count)):
+        for j, group in enumerate(np.array_split(order[order != m], count - has_masks)):
             in_group[m, j, group] = 1
     return in_group

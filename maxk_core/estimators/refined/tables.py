@@ -12,14 +12,14 @@ logit v, which keeps the correlation between logits that the note drops.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxk_core.arrays import Floats, Ints
+from maxk_core.estimators.refined.masks import Mask, shallower
 from maxk_core.estimators.refined.moments import Singles
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
 
-# The fourth power of this still fits single precision.
+# The fourth power of this still fits single precision. Larger circuits stay in double.
 LARGEST = 1e6
 # e^-30 is no attention at all, and its square is not yet a (slow) subnormal number.
 NO_ATTENTION = -30.0
@@ -27,7 +27,7 @@ NO_ATTENTION = -30.0
 
 @dataclass(frozen=True, eq=False)
 class Matrices:
-    """The circuits in single precision. Scores are transposed, so that a token is a row."""
+    """The circuits, in single precision if they fit. Scores are transposed: a token is a row."""
 
     token_score: Singles  # (n, n): attended token, last token
     position_score: Singles  # (k, n): attended position, last token
@@ -35,14 +35,27 @@ class Matrices:
     PVOU: Singles  # (k, n)
     direct: Singles  # (n, n): last token, logit; EU plus the last row of PU
     inputs: Inputs
-    in_group: NDArray[np.bool_]  # (n,): the last tokens whose inputs are being estimated
+    in_group: Mask  # (n,): the last tokens whose inputs are being estimated
+    masked_seats: Mask  # (k,): the positions that these last tokens do not attend to
+    ruled_out: Mask  # (n,): answers that are never given by mistake
 
     @classmethod
     def of(cls, c: Circuits) -> "Matrices":
-        EQKE, EQKP = _shrunk(c.EQKE, c.EQKP)
-        EVOU, PVOU, direct = _shrunk(c.EVOU, c.PVOU, c.EU + c.PU[-1])
-        every_token = np.ones(c.n, bool)
-        return cls(EQKE.T.copy(), EQKP.T.copy(), EVOU, PVOU, direct, c.inputs, every_token)
+        """For circuits without vetoes. `by_last_token` then sets the masks apart."""
+        scores = shallower(c.EQKE, c.EQKP), shallower(c.EQKP, c.EQKE)
+        votes = c.EVOU, c.PVOU, shallower(c.EU + c.PU[-1], c.EVOU, c.PVOU)
+        EQKE, EQKP, EVOU, PVOU, direct = _centred(*scores, *votes)
+        return cls(
+            token_score=EQKE.T.copy(),
+            position_score=EQKP.T.copy(),
+            EVOU=EVOU,
+            PVOU=PVOU,
+            direct=direct,
+            inputs=c.inputs,
+            in_group=np.ones(c.n, bool),
+            masked_seats=np.zeros(c.k, bool),
+            ruled_out=np.zeros(c.n, bool),
+        )
 
     @property
     def n(self) -> int:
@@ -58,15 +71,11 @@ class Matrices:
         return self.position_score[:, self.in_group].mean(axis=1)
 
 
-def _shrunk(*terms: Floats) -> list[Singles]:
-    """The terms of one softmax, with rows centred and, past LARGEST, all scaled down alike.
-
-    A median centres a row without heeding a few extreme entries. Scaling does no harm where all
-    the entries are large, as the softmax is then an argmax. Where only a few are, it flattens it.
-    """
+def _centred(*terms: Floats) -> list[Singles]:
+    """A softmax ignores a row's shift. A median centres it without heeding a few extremes."""
     centred = [term - np.median(term, axis=1, keepdims=True) for term in terms]
-    scale = LARGEST / max(LARGEST, *(np.abs(term).max() for term in centred))
-    return [(scale * term).astype(np.float32) for term in centred]
+    fits = max(np.abs(term).max() for term in centred) <= LARGEST
+    return [term.astype(np.float32 if fits else np.float64) for term in centred]
 
 
 def minus_logit_v(matrix: Singles, maxima: Ints) -> Singles:

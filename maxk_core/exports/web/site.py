@@ -16,6 +16,7 @@ from maxk_core.exports.captions import caption
 from maxk_core.exports.web import grid, pages, views
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import NOTES_SIGMA, opening_sigma
 from maxk_core.tour.steps import Step, steps
 
 MARK = ".maxk-site"  # the file by which a folder is known to be ours
@@ -77,12 +78,20 @@ def _shared_files() -> dict[str, bytes]:
     }
 
 
-def site_files(scene: Scene) -> dict[str, bytes]:
+def _opening(step: Step, scene: Scene) -> Scene:
+    """With the noise that the step opens at, when none was chosen."""
+    sigma = NOTES_SIGMA if step.chart.of_draws else opening_sigma(scene.settings.model)
+    return scene.but(sigma=sigma)
+
+
+def site_files(scene: Scene, *, is_sigma_chosen: bool = False) -> dict[str, bytes]:
     """Every file's contents, by its name."""
     files = _shared_files()
     for done, step in enumerate(steps().values()):
         with ticks.part(done, len(steps())):
-            files[page_name(step)] = _page(step, scene)
+            files[page_name(step)] = _page(
+                step, scene if is_sigma_chosen else _opening(step, scene)
+            )
         size = sum(map(len, files.values()))
         if size > MOST_BYTES:
             raise MaxKError(

@@ -40,10 +40,7 @@ def headline(scene: Scene) -> None:
     truth = scene.truth
     decimals = numerals.digits(truth.value)
     basis = "patched with the truth" if scene.settings.patch else "from the weights alone"
-    difference, least, most = (
-        numerals.points(estimate - value).removesuffix(" pt")
-        for value in (truth.value, truth.high, truth.low)
-    )
+    difference, difference_span = difference_with_interval(estimate, truth)
     how = (
         "They were drawn where proved bounds leave doubt, and weighted to match."
         if scene.settings.rare and not truth.exact
@@ -69,7 +66,7 @@ def headline(scene: Scene) -> None:
         _card(
             "Difference, in percentage points",
             difference,
-            "exact" if truth.exact else f"95% sure to be {least} to {most}",
+            difference_span if truth.exact else f"95% sure to be {difference_span}",
             "Estimate minus truth. Other pages write pt for percentage points.",
         )
 
@@ -103,17 +100,33 @@ def scatter_summary(table: pd.DataFrame) -> None:
             )
         rows[method] = {
             "Bias (95%)": bias,
-            "Mean absolute error": numerals.points(summary.mean_abs_error, signed=False),
-            "Error for each v": numerals.points(draws["error_per_v"].mean(), signed=False),
+            "Mean absolute error": _beside_own(summary.mean_abs_error, draws["truth_error"]),
+            "Error for each v": _beside_own(
+                draws["error_per_v"].mean(), draws["truth_error_per_v"]
+            ),
             "Correlation": "– (the draws do not differ)" if r is None else f"{r:.3f}",
         }
     st.table(pd.DataFrame(rows))
-    noise = numerals.points(table["stderr"].mean(), signed=False)
     truths = (
-        f"Each truth is itself off by about {noise}, and by more for each v. These errors "
-        "include that; the Scoreboard's truths are far more precise."
+        "In brackets is the truth's own error: what a perfect method would show. A figure near "
+        "it is mostly that noise, which more samples lower."
     )
     st.caption(f"pt is percentage points. {truths if table['stderr'].any() else ''}")
+
+
+def _beside_own(error: float, truths_errors: pd.Series) -> str:
+    own = truths_errors.mean()
+    text = numerals.points(error, signed=False)
+    return f"{text} ({numerals.points(own, signed=False).removesuffix(' pt')})" if own else text
+
+
+def difference_with_interval(estimate: float, truth: Measured) -> tuple[str, str]:
+    """Estimate minus truth, and the span that the truth's interval leaves it, in points."""
+    difference, least, most = (
+        numerals.points(estimate - value).removesuffix(" pt")
+        for value in (truth.value, truth.high, truth.low)
+    )
+    return difference, "exact" if truth.exact else f"{least} to {most}"
 
 
 def truth_with_interval(truth: Measured) -> str:
