@@ -21,7 +21,7 @@ def one_thread() -> None:
 
 
 def every_core() -> None:
-    list(mk.sweep(MODEL, seeds=itertools.islice(_seeds, ROWS)))
+    list(mk.sweep(MODEL, [0.1], seeds=itertools.islice(_seeds, ROWS)))
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from tests.harness import ROOT
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 }
 
 
@@ -73,7 +73,8 @@ def test_a_pages_examples_run_in_turn_and_print_what_they_say(
 
 def test_the_index_leads_to_every_page():
     index = PAGES["docs/README.md"].read_text("utf-8")
-    others = [name.removeprefix("docs/") for name in PAGES if not name.endswith("README.md")]
+    others = [name.removeprefix("docs/") for name in PAGES if "README" not in name]
+    others = ["../CHANGELOG.md" if name == "CHANGELOG.md" else name for name in others]
     assert [name for name in others if f"]({name})" not in index] == []
 
 

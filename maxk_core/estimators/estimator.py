@@ -8,7 +8,8 @@ import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, SupportsIndex
 
@@ -88,7 +89,12 @@ class Estimator:
         """A worker must run a user's code as it is here, and not as it is in its file."""
         if self.cache_key in ("", BUILT_IN):
             return super().__reduce_ex__(protocol)
-        return own_code.reduced(self)
+        return own_code.reduced(self, self._packed)
+
+    @cached_property
+    def _packed(self) -> bytes:
+        """Made once, so that all the calls of a sweep get the same copy."""
+        return own_code.packed({field.name: getattr(self, field.name) for field in fields(self)})
 
     @property
     def argument(self) -> Argument | None:

@@ -163,28 +163,32 @@ def _cached(function: FunctionType, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def reduced(value: object) -> tuple[Any, ...]:
-    """For `__reduce__`: an object's attributes, with the user's code in them as it is now."""
-    attributes = vars(value)
+def packed(attributes: dict[str, Any]) -> bytes:
+    """An object's attributes, with the user's code in them as it is now."""
     modules = {part.__name__: part for part in _parts(attributes) if _is_own_module(part)}
-    packed = io.BytesIO()
+    stream = io.BytesIO()
     with _registering, ExitStack() as registered:
         already = cloudpickle.list_registry_pickle_by_value()
         for module in modules_in(attributes):
             if module.__name__ not in already and module.__name__ in sys.modules:
                 cloudpickle.register_pickle_by_value(module)
                 registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        _Pickler(packed).dump((attributes, modules))
+        _Pickler(stream).dump((attributes, modules))
+    return stream.getvalue()
+
+
+def reduced(value: object, attributes: bytes) -> tuple[Any, ...]:
+    """For the `__reduce__` of an object whose attributes are `packed`."""
     origin = os.getpid(), id(value)
     _originals[origin] = value
-    return _restored, (origin, type(value), packed.getvalue())
+    return _restored, (origin, type(value), attributes)
 
 
-def _restored(origin: tuple[int, int], kind: type, packed: bytes) -> Any:
+def _restored(origin: tuple[int, int], kind: type, pickled: bytes) -> Any:
     """A thread gets the original, since loading a copy would overwrite the user's own classes."""
     if origin[0] == os.getpid() and origin in _originals:
         return _originals[origin]
-    attributes, modules = cloudpickle.loads(packed)
+    attributes, modules = cloudpickle.loads(pickled)
     sys.modules.update(modules)  # so that an import within a function finds the copy
     value: Any = object.__new__(kind)
     vars(value).update(attributes)

@@ -80,7 +80,7 @@ def one(tab, hosted):
 
 
 def test_pages_previews_links_a_shared_model_and_a_plugin_work_behind_a_proxy(one):
-    one.open("/truth?model=ours.npz&method=half&draws=2&axis=linear")
+    one.open("/truth?model=ours.npz&sigma=0.1&method=half&draws=2&axis=linear")
     half, paper = (t for t in one.traces("scatter") if t.get("customdata"))
     assert (half["y"], paper["name"][:5]) == (pytest.approx([0.5, 0.5]), "paper")
     one.click_point("scatter", paper["x"][1], paper["y"][1])
