@@ -106,7 +106,7 @@ def _one_draw(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _truths_error(column: str, rows: pd.DataFrame, measure: str) -> list[Trace]:
     """A shade up to the error that a perfect method would show, which depends on σ alone."""
-    own = rows.drop_duplicates(["sigma", "seed", measure]).groupby("sigma")[measure].mean()
+    own = rows.groupby("sigma")[measure].mean()
     places = rows.drop_duplicates(["sigma", column]).sort_values(column)
     known = places.assign(level=100 * places["sigma"].map(own)).dropna(subset="level")
     if not known["level"].any():  # the truth is exact
@@ -121,12 +121,8 @@ def _truths_error(column: str, rows: pd.DataFrame, measure: str) -> list[Trace]:
 
 def _many_draws(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
     """Absolute errors against that column: in a mean of estimates, errors would cancel."""
-    rows = table.assign(
-        error=(table["estimate"] - table["truth"]).abs(),
-        truth_error=table["truth_error"].where(
-            table["truth_error"].notna(), own_error(table["stderr"])
-        ),
-    )
+    overall = table["truth_error"].fillna(pd.Series(own_error(table["stderr"]), table.index))
+    rows = table.assign(error=(table["estimate"] - table["truth"]).abs(), truth_error=overall)
     measures = [name for name in _ERRORS if rows[name].notna().all()]
     means = rows.groupby(["method", "bins", "sigma"], as_index=False)[measures].mean()
     panels = []

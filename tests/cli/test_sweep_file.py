@@ -152,6 +152,12 @@ def test_a_row_that_is_torn_at_any_byte_is_dropped_and_no_other(tmp_path, after)
         assert path.read_bytes() == whole_part
 
 
+@pytest.mark.parametrize("rest", ["", "\n", f"\n{FIRST[:30]}"])
+def test_a_file_with_no_whole_row_yet_resumes(maxk, rest):
+    FILE.write_text(HEADER + rest)
+    assert "2 new rows, 0 already there" in maxk(RESUME)[1]
+
+
 def test_a_full_disk_loses_no_finished_row(maxk):
     resource = pytest.importorskip("resource")
     FILE.write_text(TEXT)

@@ -96,6 +96,12 @@ def test_vetoes_that_it_cannot_follow_are_refused(place):
         mk.estimate(model, method="refined")
 
 
+def test_a_veto_that_is_smaller_than_the_answers_lead_does_no_harm():
+    model = mk.load_model("hand-built")
+    model = model.with_circuits(EVOU=100 * model.circuits.EVOU)
+    assert_right(with_mask(model, "PVOU", (0, 31), -100), points=0)
+
+
 def test_the_predicted_outputs_have_the_vetoed_inputs_at_0():
     c = with_mask(mk.load_model("overtrained"), "EVOU", (60, 61)).circuits
     points, weights = refined_distributions(c, 10, 61)["output"]

@@ -49,9 +49,8 @@ def scores(cells: pd.DataFrame) -> pd.DataFrame:
 def _revision_in_0_3(methods: pd.Series) -> pd.Series:
     """By a method's name, its revision in version 0.3 of the package."""
     revision = pd.Series(UNKNOWN, methods.index, dtype=str)
-    return revision.mask(methods.str.fullmatch(_NOTES_METHODS), "v1").mask(
-        methods == "refined", "v2"
-    )
+    revision = revision.mask(methods.str.fullmatch(_NOTES_METHODS), "v1")
+    return revision.mask(methods == "refined", "v2")
 
 
 def _column(cells: pd.DataFrame, name: str) -> pd.Series:

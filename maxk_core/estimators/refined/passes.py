@@ -100,13 +100,12 @@ def _accuracies(circuits: Circuits, bins: int, maxima: Ints) -> Floats:
     if vetoes is None:
         return _over_groups(by_last_token(circuits), bins, maxima)
     is_vetoed = vetoes.answers[maxima]
-    parts = [(vetoes.circuits_for(v), maxima == v) for v in maxima[is_vetoed]]
-    if not is_vetoed.all():
-        parts.append((vetoes.c, ~is_vetoed))
+    # Each vetoed v has circuits of its own. Those of any other v serve for all the rest.
+    parts = [maxima == v for v in maxima[is_vetoed]] + ([] if is_vetoed.all() else [~is_vetoed])
     plain, unopposed = np.zeros((2, len(maxima)))
-    for done, (c, chosen) in enumerate(parts):
+    for done, chosen in enumerate(parts):
         with ticks.part(done, len(parts)):
-            groups = by_last_token(c)
+            groups = by_last_token(vetoes.circuits_for(maxima[chosen][0]))
             plain[chosen] = _over_groups(groups, bins, maxima[chosen])
             groups = [replace(x, ruled_out=vetoes.answers) for x in groups]
             unopposed[chosen] = _over_groups(groups, bins, maxima[chosen])

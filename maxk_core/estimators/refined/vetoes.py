@@ -16,7 +16,7 @@ from maxk_core.estimators.refined.counting import outscored
 from maxk_core.estimators.refined.masks import Mask, depths, lifted, masked
 from maxk_core.model.circuits import Circuits
 
-MOST_DOUBT = 0.01  # of the overall accuracy, beyond which there is no estimate
+_MOST_DOUBT = 0.01  # of the overall accuracy, beyond which there is no estimate
 _TIMES_DEEPER = 10  # than the ordinary votes; the estimate's own points can follow a milder one
 _LARGEST_VOTE = 1000  # about the largest on which the estimate's checks were tried
 _UNHEARD = -1e200  # a score below any other
@@ -76,10 +76,10 @@ class Vetoes:
         unheard = np.ones(len(maxima))
         if by_token.any():
             others = replace(c, EQKE=c.EQKE + _log(by_token))
-            unheard *= (1 - outscored(c, maxima, 0, others).sum(axis=1)) * (by_token[maxima] == 0)
+            unheard *= (1 - outscored(c, maxima, 0, others).sum(axis=1)) * (by_token[maxima] <= 1)
         if by_position.any():
             others = replace(c, EQKP=c.EQKP + _log(by_position))
-            unheard *= 1 - outscored(c, maxima, 0, others, by_position > 0).sum(axis=1)
+            unheard *= 1 - outscored(c, maxima, 0, others, by_position > 1).sum(axis=1)
         return np.clip(1 - unheard, 0, 1)
 
     def applied(self, maxima: Ints, plain: Floats, unopposed: Floats) -> Floats:
@@ -96,10 +96,9 @@ class Vetoes:
             most = np.minimum(most, 1 - fatal)
         inputs = self.c.inputs
         accuracies = (plain + helpful * gain) * (1 - fatal)
-        doubt = inputs.chance[inputs.index(maxima)] @ np.maximum(
-            most - accuracies, accuracies - least
-        )
-        if doubt > MOST_DOUBT:
+        reach = np.maximum(most - accuracies, accuracies - least)
+        doubt = inputs.chance[inputs.index(maxima)] @ reach
+        if doubt > _MOST_DOUBT:
             raise NotImplementedError(
                 f"The masked entries of EVOU or PVOU leave {100 * doubt:.1f} percentage points of "
                 f"the accuracy in doubt. {_WHY}"
