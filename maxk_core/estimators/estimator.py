@@ -24,7 +24,7 @@ from maxk_core.estimators.note.tracing import Trace
 from maxk_core.model import phrases
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import KINDS, Distinct
-from maxk_core.running import own_code
+from maxk_core.running import copies, own_code
 
 # A name goes into links, legends and CSV files, so it holds nothing that they would interpret.
 _NAME = re.compile(r"[^\W_]([\w .,()=+/-]*[\w.)+])?")
@@ -89,12 +89,12 @@ class Estimator:
         """A worker must run a user's code as it is here, and not as it is in its file."""
         if self.cache_key in ("", BUILT_IN):
             return super().__reduce_ex__(protocol)
-        return own_code.reduced(self, self._packed)
+        return copies.reduced(self, self._packed)
 
     @cached_property
-    def _packed(self) -> bytes:
+    def _packed(self) -> copies.Packed:
         """Made once, so that all the calls of a sweep get the same copy."""
-        return own_code.packed({field.name: getattr(self, field.name) for field in fields(self)})
+        return copies.Packed.of({field.name: getattr(self, field.name) for field in fields(self)})
 
     @property
     def argument(self) -> Argument | None:

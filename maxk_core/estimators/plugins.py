@@ -36,16 +36,10 @@ def load_plugin(path: Path) -> None:
             f"The plugin {path} has no estimator. Assign one to a variable: "
             'mine = mk.Estimator("mine", function).'
         )
+    texts = b"".join(map(Path.read_bytes, own_code.imported_files(path)))
+    revision = revision_of_code(hashlib.sha256(texts).hexdigest())
     for estimator, variable in new_estimators.items():
         if estimator.name in METHODS:
             raise MaxKError(f"The plugin {path} names an estimator {estimator}, which is taken.")
-        revision = _revision(path, estimator)
         METHODS[estimator.name] = replace(estimator, revision=revision, cache_key=revision)
         ORIGINS[estimator.name] = path.resolve(), variable
-
-
-def _revision(path: Path, estimator: Estimator) -> str:
-    """From the text of the plugin, and of the user's modules that this estimator has loaded."""
-    modules = own_code.modules_in(estimator)
-    files = [path, *(Path(module.__file__) for module in modules if module.__file__)]
-    return revision_of_code(hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest())

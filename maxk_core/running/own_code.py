@@ -1,44 +1,42 @@
-"""A user's code as it is in this process: copying it to another, and telling its versions apart.
+"""A user's code: which it is, what it uses, and a hash that tells its versions apart.
 
-Pickle sends a function of a module by name, so the receiver reads that module's file afresh. It
-would miss what the user has set in the module since, and see edits that they have not reloaded. So
-the user's *own* modules, which are those that are not installed libraries, are copied whole.
+The user's *own* code is whatever is not an installed library: a script, a plugin or a module.
 """
 
 import dis
 import functools
 import hashlib
+import importlib
+import importlib.machinery
 import importlib.util
-import io
-import marshal
-import os
-import re
 import sys
 import sysconfig
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeGuard
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary
 
-import cloudpickle
+import numpy as np
 
-_LIBRARY_FILE = re.compile(
-    rf"maxk_core|-packages|<frozen|^{re.escape(sysconfig.get_path('stdlib'))}"
-)
-_CachedFunction = type(functools.cache(len))
+CachedFunction = type(functools.cache(len))
+
+_LIBRARY_FOLDERS = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
-
-_registering = threading.Lock()  # cloudpickle has one list of the modules to copy
-_originals: WeakValueDictionary[tuple[int, int], Any] = WeakValueDictionary()
-
-
-def is_own_file(path: str) -> bool:
-    return not _LIBRARY_FILE.search(path)
+# Libraries keep their caches and their shared randomness in these, which are no part of a version.
+_PASSED_OVER = (WeakKeyDictionary, np.random.RandomState)
 
 
-def _is_own_module(module: object) -> TypeGuard[ModuleType]:
+@functools.cache
+def is_own_file(file: str) -> bool:
+    path = Path(file)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    is_library = is_installed or any(map(path.is_relative_to, _LIBRARY_FOLDERS))
+    return not is_library and not file.startswith("<frozen")
+
+
+def is_own_module(module: object) -> TypeGuard[ModuleType]:
     """Whether it was imported from a user's Python file. The running script is not counted."""
     if type(module) is not ModuleType or module.__name__ == "__main__":
         return False
@@ -47,23 +45,31 @@ def _is_own_module(module: object) -> TypeGuard[ModuleType]:
     return any(map(is_own_file, vars(module).get("__path__", ())))  # a folder with no __init__.py
 
 
-def _is_own(definition: Any) -> bool:
-    """Whether the user wrote this function or class: in a module, a script or a plugin."""
+def is_own(definition: Any) -> bool:
+    """Whether the user wrote this function or class."""
     name = definition.__module__
-    return name == "__main__" or name not in sys.modules or _is_own_module(sys.modules[name])
+    return name == "__main__" or name not in sys.modules or is_own_module(sys.modules[name])
 
 
-def modules_in(value: object) -> list[ModuleType]:
-    """The user's modules from which `value` takes anything, or which its functions import."""
-    parts = list(_parts(value))
-    defining = [sys.modules.get(p.__module__) for p in parts if isinstance(p, FunctionType | type)]
-    return list(dict.fromkeys(filter(_is_own_module, [*parts, *defining])))
+def imported_files(script: Path) -> list[Path]:
+    """The script, and the user's files that it imports: directly or not, at once or later."""
+    files = {script: ""}  # each with its package
+    waiting = [script]
+    while waiting:
+        file = waiting.pop()
+        with suppress(SyntaxError):  # which the import will raise itself
+            code = compile(file.read_bytes(), file, "exec")
+            for spec in map(_own_spec, _imported(code, files[file])):
+                if spec and spec.origin and Path(spec.origin) not in files:
+                    files[Path(spec.origin)] = spec.parent or ""
+                    waiting.append(Path(spec.origin))
+    return list(files)
 
 
 def digest(value: object) -> str:
     """A hash of the user's code in `value`, and of the data that this code reads."""
     hashed = hashlib.sha256()
-    for part in _parts(value):
+    for part in parts(value):
         if isinstance(part, bytes):
             hashed.update(part)
         else:
@@ -71,7 +77,7 @@ def digest(value: object) -> str:
     return hashed.hexdigest()
 
 
-def _parts(value: object) -> Iterator[Any]:
+def parts(value: object) -> Iterator[Any]:
     """`value` and all that it is made of, in an order that is the same in any process."""
     seen = {}  # it holds each part, so that no later one can have the same id
     waiting = [value]
@@ -94,8 +100,8 @@ def _contents(part: Any) -> list[Any]:
     if isinstance(part, CodeType):
         return [part.co_code, *part.co_names, *part.co_consts]
     if isinstance(part, ModuleType):
-        return _members(part) if _is_own_module(part) else [part.__name__]
-    if isinstance(part, FunctionType | type) and not _is_own(part):
+        return _members(part) if is_own_module(part) else [part.__name__]
+    if isinstance(part, FunctionType | type) and not is_own(part):
         return [part.__module__, part.__qualname__]
     if isinstance(part, type):
         return [*part.__bases__, *_members(part)]
@@ -103,9 +109,13 @@ def _contents(part: Any) -> list[Any]:
         return _used_by(part)
     if isinstance(part, property):
         return [part.fget]
-    if isinstance(part, _CachedFunction | staticmethod | classmethod):
+    if isinstance(part, CachedFunction | staticmethod | classmethod):
         return [part.__wrapped__]
+    if isinstance(part, _PASSED_OVER):
+        return []
     with suppress(Exception):  # a lock, say, has nothing that pickle can see
+        if "torch" in sys.modules and isinstance(part, sys.modules["torch"].Tensor):
+            return [part.detach().cpu().double().numpy()]  # its pickle holds an address
         recipe = part.__reduce_ex__(4)
         return [list(item) if isinstance(item, Iterator) else item for item in recipe]
     return []
@@ -113,7 +123,8 @@ def _contents(part: Any) -> list[Any]:
 
 def _members(holder: ModuleType | type) -> list[Any]:
     """Without Python's own notes on it, such as its file."""
-    return [item for item in vars(holder).items() if callable(item[1]) or item[0][:2] != "__"]
+    members = [item for item in vars(holder).items() if callable(item[1]) or item[0][:2] != "__"]
+    return sorted(members, key=lambda item: item[0])
 
 
 def _used_by(function: FunctionType) -> list[Any]:
@@ -121,75 +132,50 @@ def _used_by(function: FunctionType) -> list[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # an empty cell
             used.append(cell.cell_contents)
-    package = function.__globals__.get("__package__")
-    for code in _parts(function.__code__):
-        if isinstance(code, CodeType):
-            used += [function.__globals__.get(name) for name in _globals_read(code)]
-            used += filter(_is_own_module, map(sys.modules.get, _imported(code, package)))
+    for steps in _instructions(function.__code__):
+        names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+        used += map(function.__globals__.get, names)
+    for name in _imported(function.__code__, function.__globals__.get("__package__")):
+        with suppress(Exception):  # which the function will raise itself
+            if _own_spec(name):
+                used.append(importlib.import_module(name))
     return used
 
 
-def _globals_read(code: CodeType) -> list[str]:
-    return [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+def _instructions(code: CodeType) -> Iterator[list[dis.Instruction]]:
+    """Those of this code, and of each function or class that is defined in it."""
+    for part in parts(code):
+        if isinstance(part, CodeType):
+            yield [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
 
 
 def _imported(code: CodeType, package: str | None) -> Iterator[str]:
-    """The names of the modules that this code imports as it runs, and of their packages."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    """Names that may be those of modules which this code imports, and of their packages."""
     names = []
-    for place, step in enumerate(steps):
-        if step.opname == "IMPORT_NAME":
-            dots = "." * steps[place - 2].argval
-            with suppress(ImportError):  # which the code will raise itself
-                names.append(importlib.util.resolve_name(dots + step.argval, package))
-    if "import_module" in code.co_names:
-        names += [constant for constant in code.co_consts if isinstance(constant, str)]
+    for steps in _instructions(code):
+        for place, step in enumerate(steps):
+            if step.opname == "IMPORT_NAME":
+                level, members = steps[place - 2].argval, steps[place - 1].argval or ()
+                with suppress(ImportError):
+                    name = importlib.util.resolve_name("." * level + step.argval, package)
+                    names += [name, *(f"{name}.{member}" for member in members)]
+            elif step.argval == "import_module":
+                names += [after.argval for after in steps[place + 1 :][:2]]
     for name in names:
-        while name:
+        while name and isinstance(name, str):
             yield name
             name = name.rpartition(".")[0]
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, part: Any) -> Any:
-        if isinstance(part, CodeType):  # cloudpickle would drop its file, which errors cite
-            return marshal.loads, (marshal.dumps(part),)
-        if isinstance(part, _CachedFunction) and _is_own(part):  # which would go by name
-            return _cached, (part.__wrapped__, part.cache_parameters())
-        return super().reducer_override(part)
-
-
-def _cached(function: FunctionType, parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
-
-
-def packed(attributes: dict[str, Any]) -> bytes:
-    """An object's attributes, with the user's code in them as it is now."""
-    modules = {part.__name__: part for part in _parts(attributes) if _is_own_module(part)}
-    stream = io.BytesIO()
-    with _registering, ExitStack() as registered:
-        already = cloudpickle.list_registry_pickle_by_value()
-        for module in modules_in(attributes):
-            if module.__name__ not in already and module.__name__ in sys.modules:
-                cloudpickle.register_pickle_by_value(module)
-                registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        _Pickler(stream).dump((attributes, modules))
-    return stream.getvalue()
-
-
-def reduced(value: object, attributes: bytes) -> tuple[Any, ...]:
-    """For the `__reduce__` of an object whose attributes are `packed`."""
-    origin = os.getpid(), id(value)
-    _originals[origin] = value
-    return _restored, (origin, type(value), attributes)
-
-
-def _restored(origin: tuple[int, int], kind: type, pickled: bytes) -> Any:
-    """A thread gets the original, since loading a copy would overwrite the user's own classes."""
-    if origin[0] == os.getpid() and origin in _originals:
-        return _originals[origin]
-    attributes, modules = cloudpickle.loads(pickled)
-    sys.modules.update(modules)  # so that an import within a function finds the copy
-    value: Any = object.__new__(kind)
-    vars(value).update(attributes)
-    return value
+def _own_spec(name: str) -> importlib.machinery.ModuleSpec | None:
+    """Where the module of this name is, if it is the user's. No library is imported to find out."""
+    package = name.rpartition(".")[0]
+    if package and not _own_spec(package):
+        return None
+    with suppress(ImportError, ValueError):
+        spec = importlib.util.find_spec(name)
+        if spec and spec.origin:
+            return spec if spec.origin.endswith(".py") and is_own_file(spec.origin) else None
+        if spec and any(map(is_own_file, spec.submodule_search_locations or ())):
+            return spec
+    return None

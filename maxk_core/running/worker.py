@@ -29,6 +29,7 @@ class AbandonedError(BaseException):
 class Request(NamedTuple):
     call: Callable[[], Any]
     import_path: list[str]
+    folder: str  # the working one
 
 
 class TimeLimit(NamedTuple):
@@ -68,6 +69,8 @@ def serve(parent: Any, parent_id: int) -> None:
 
 def _answer(request: Request) -> Reply:
     sys.path[:] = request.import_path
+    with suppress(OSError):
+        os.chdir(request.folder)
     try:
         # One method's filters for warnings must not reach the next call.
         with warnings.catch_warnings(), ticks.watching(_stop_if_asked):

@@ -18,6 +18,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing import resource_tracker
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -60,9 +61,16 @@ def submit(call: Callable[[], Any], is_wanted: Callable[[], bool]) -> Future[Any
     with _lock:
         while len(_workers) < ticks.CORES:
             _workers.append(_Worker())
-    task = _Task(Request(call, list(sys.path)), is_wanted, Future())
+    task = _Task(Request(call, list(sys.path), _working_folder()), is_wanted, Future())
     _tasks.put(task)
     return task.future
+
+
+def _working_folder() -> str:
+    try:
+        return str(Path.cwd())
+    except OSError:  # it has been removed
+        return "."
 
 
 def renew() -> None:

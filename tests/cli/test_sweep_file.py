@@ -193,6 +193,7 @@ MENDABLE = {
     "line 2 is damaged: estimate is empty": f"{HEADER}\n0.1,0,1,paper\n{SECOND}\n",
     "line 2 has more fields": f"{HEADER}\n{FIRST},look\n",
     "line 2 is not valid CSV": f'{HEADER},note\n{FIRST},"look\n{SECOND},\n',
+    "line 4 is a header with other columns": (FIXTURES / "sweep-format-1.csv").read_text() + TEXT,
     "no column named truth": TEXT.replace("truth,", "measured,"),
     "two columns named truth": f"{HEADER},truth\n{FIRST},0.5\n",
     "line 2 is damaged: weights is 'wbd7c3205b24cd'": f"note,{HEADER}\nlook,{FIRST[:-3]}",
@@ -264,6 +265,14 @@ def test_an_upgrade_keeps_every_row_and_redoes_only_the_method_that_changed(maxk
     assert set(after["inputs"]) == {"repeats"}
     names = {trace.name for trace in mk.figure("scatter", data=FILE).data}
     assert {"refined (v2)", "refined", "flat"} < names
+
+
+def test_a_users_column_whose_name_is_now_ours_is_kept_apart(maxk):
+    old = as_texts((FIXTURES / "sweep-format-2.csv").read_text())
+    old.assign(Revision="Draft 2", inputs="see notes", error_per_v="NA").to_csv(FILE, index=False)
+    assert "0 new rows, 2 already there" in maxk(RESUME)[1]
+    row = as_texts(FILE.read_text()).loc[0, ["revision", "my revision", "my inputs"]]
+    assert row.tolist() == ["v1", "Draft 2", "see notes"]
 
 
 def test_refined_in_format_1_is_a_revision_of_its_own(maxk):

@@ -1,5 +1,6 @@
 import importlib
 import json
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -227,14 +228,28 @@ def test_a_sweep_file_never_mixes_two_estimators_of_one_name(plugin, maxk):
     assert by_revision.mean().tolist()[:2] == pytest.approx([0.5, 0.6])
 
 
-def test_a_plugins_revision_covers_the_modules_that_it_uses(plugin, monkeypatch):
+@pytest.mark.parametrize(
+    ("imports", "level"),
+    [
+        ("from neighbour import LEVEL", "LEVEL"),
+        ("def level():\n import neighbour\n return neighbour.LEVEL", "level()"),
+    ],
+)
+def test_a_plugins_revision_covers_the_modules_that_it_uses(plugin, monkeypatch, imports, level):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    text = "from neighbour import level" + PLUGIN.format(value="level()")
+    text = imports + PLUGIN.format(value=level)
     for value in "0.5", "0.75":
-        Path("neighbour.py").write_text(f"def level(): return {value}")
+        Path("neighbour.py").write_text(f"LEVEL = {value}")
         assert "1 new rows" in plugin(text, "sweep k2 --method flat -o s.csv")[1]
         del sys.modules["neighbour"]
     assert pd.read_csv("s.csv")["estimate"].tolist() == pytest.approx([0.5, 0.75])
+
+
+@pytest.mark.slow
+def test_a_sweep_names_the_case_that_killed_its_worker():
+    deadly = mk.Estimator("deadly", lambda c, bins: os._exit(3))
+    with pytest.raises(mk.MaxKError, match=r"deadly did not finish at σ = 0, seed 4.*exit code 3"):
+        list(mk.sweep(random_model(), seeds=4, methods=deadly))
 
 
 def test_a_plugins_error_in_a_worker_cites_its_file(plugin):

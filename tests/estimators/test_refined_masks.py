@@ -70,6 +70,18 @@ def test_whole_columns_under_noise(circuit, columns, value):
     assert_right(with_mask(model, circuit, (slice(None), columns), value))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["overtrained", "k5"])
+@pytest.mark.parametrize("window", [1, 2, 3])
+def test_a_sliding_window(name, window):
+    assert_right(with_mask(mk.load_model(name), "EQKP", np.s_[:, :-window]), points=0.5)
+
+
+def test_masks_of_many_depths():
+    depths = np.geomspace(100, 1e9, 10)
+    assert_right(with_mask(mk.load_model("overtrained"), "EVOU", np.s_[3, :10], -depths))
+
+
 @pytest.mark.parametrize("kind", ["distinct", "repeats"])
 def test_at_k_2_any_masks_on_scores_and_the_direct_path_leave_it_exact(kind):
     model = random_model(n=9, k=2).with_inputs(kind)

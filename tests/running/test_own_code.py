@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import maxk_core as mk
+from maxk_core.running.own_code import digest
 from tests.helpers import random_model
 
 pytestmark = pytest.mark.slow
@@ -28,6 +29,10 @@ def cached(depth):
 class Holder:
     def __call__(self, c, bins):
         return [self.level] * 5
+
+    @functools.cached_property
+    def unused(self):
+        pass
 
     @property
     def level(self):
@@ -106,7 +111,54 @@ def test_a_revision_follows_the_code_and_its_data_and_nothing_else(mine, tmp_pat
     assert mine.Holder().level == 0.75  # the threads have not put a copy in its place
 
 
-def test_what_cannot_be_copied_is_refused_and_not_imported_afresh(mine):
-    exec("import threading; LOCK = threading.Lock(); locked = lambda c, b: LOCK", vars(mine))
-    with pytest.raises(mk.MaxKError, match=r"cannot be copied.*_thread.lock"):
-        list(mk.sweep(MODEL, methods=mk.Estimator("locked", mine.locked)))
+AWKWARD = """
+import functools, pickle, threading
+import maxk_core as mk
+
+LEVEL = 0.25
+LOCK = threading.Lock()
+
+class Value:
+    pass
+
+@functools.singledispatch
+def level(_):
+    return globals()["LEVEL"]
+
+@functools.cache
+def loaded():
+    with open("loads", "a") as file:
+        file.write("x")
+
+def function(c, bins):
+    with LOCK:
+        loaded()
+        return [level(pickle.loads(pickle.dumps(Value())))] * 5
+
+awkward = mk.Estimator("awkward", function)
+"""
+
+
+def test_what_cannot_be_copied_runs_from_its_file_only_while_that_is_the_same(
+    tmp_path, monkeypatch
+):
+    folder = tmp_path / "maxk_core_of_my-packages"  # which is no library's
+    folder.mkdir()
+    (folder / "awkward.py").write_text(AWKWARD)
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.chdir(folder)
+    module = importlib.import_module("awkward")
+    assert mk.estimate(MODEL, method=module.awkward).value == pytest.approx(0.25)
+    rows = mk.sweep(MODEL, seeds=range(3), methods=module.awkward)
+    assert [row["estimate"] for row in rows] == pytest.approx([0.25] * 3)
+    assert (folder / "loads").read_text() == "xx"  # once here, and once in the worker
+    module.LEVEL = 0.75
+    with pytest.raises(mk.MaxKError, match=r"cannot be copied.*awkward is no longer as its file"):
+        list(mk.sweep(MODEL, methods=module.awkward))
+
+
+def test_equal_tensors_make_one_revision():
+    import torch
+
+    first, same, other = (torch.tensor([value], requires_grad=True) for value in (0.3, 0.3, 0.4))
+    assert digest(first) == digest(same) != digest(other)

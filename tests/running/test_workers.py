@@ -79,3 +79,14 @@ def in_a_child(_number):
 
 def test_a_call_may_start_processes_of_its_own():
     assert list(as_finished(in_a_child, new_calls(1))) == [0]
+
+
+def wander(_number):
+    here = os.getcwd()  # noqa: PTH109
+    os.chdir(os.sep)
+    return here
+
+
+def test_each_call_starts_in_the_callers_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert set(as_finished(wander, new_calls(3))) == {str(tmp_path)}

@@ -14,6 +14,8 @@ from maxk_core.analysis.saved.formats import Format
 from maxk_core.analysis.saved.spreadsheet import read_sheet
 from maxk_core.errors import MaxKError
 
+_MISSING = ("NA", "NaN", "nan")  # as R and others write an empty cell
+
 
 @dataclass(frozen=True, eq=False)
 class Saved:
@@ -28,7 +30,10 @@ def read_saved(source: Path | pd.DataFrame, form: Format) -> Saved:
     sheet = read_sheet(text, form.columns, form.required)
     cells = sheet.cells.copy()
     for name in _ours(cells, form):
-        cells[name] = cells[name].str.strip()
+        texts = cells[name].str.strip()
+        is_numeric = form.columns[name].dtype is not str
+        may_lack = is_numeric and form.columns[name].may_be_empty
+        cells[name] = texts.mask(texts.isin(_MISSING), "") if may_lack else texts
     cells = form.upgrade(cells)
     table, is_faulty = _values(cells, form)
     torn_line = None

@@ -30,6 +30,7 @@ def read_sheet(text: str, known: Collection[str], required: Collection[str]) -> 
     text = re.sub("\r\n?", "\n", text)
     lines = text.split("\n")
     start, separator = _find_header(lines, required)
+    _refuse_another_header(lines, start, separator, required)
     rows = _rows(lines, start, separator)
     header = rows.iloc[0]
     names = _column_names(header, known)
@@ -57,17 +58,39 @@ def _spelling(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", name.lower()))
 
 
+def _names_most(line: str, separator: str, required: Collection[str]) -> bool:
+    return (
+        len(set(map(_spelling, line.split(separator))).intersection(required)) > len(required) / 2
+    )
+
+
 def _find_header(lines: list[str], required: Collection[str]) -> tuple[int, str]:
     """The place of the first line that has most of the names, and what separates them."""
     for place, line in enumerate(lines[:_MOST_TITLE_LINES]):
         for separator in _SEPARATORS:
-            names = set(map(_spelling, line.split(separator)))
-            if len(names.intersection(required)) > len(required) / 2:
+            if _names_most(line, separator, required):
                 return place, separator
     raise MaxKError(
         f"it has no header with the columns {', '.join(required)}. Check that it is the file "
         "you meant"
     )
+
+
+def _refuse_another_header(
+    lines: list[str], start: int, separator: str, required: Collection[str]
+) -> None:
+    header = lines[start]
+    first_name = header.split(separator)[0] + separator
+    for number, line in enumerate(lines[start:], start + 1):
+        if (
+            line.startswith(first_name)
+            and line != header
+            and _names_most(line, separator, required)
+        ):
+            raise MaxKError(
+                f"line {number} is a header with other columns than that on line {start + 1}. "
+                "Join the two files by their columns' names, as pandas.concat does"
+            )
 
 
 def _rows(lines: list[str], start: int, separator: str) -> pd.DataFrame:

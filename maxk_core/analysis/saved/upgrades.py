@@ -14,10 +14,13 @@ from maxk_core.analysis.scoring.summary import SAMPLING_PREFIX
 
 UNKNOWN = "unknown"  # the revision of a method whose rows do not say
 _NOTES_METHODS = r"(?:paper|as-published)(?: \(.*\))?"  # with any changes to the argument
+_LATER_VALUES = {"revision": r"v\d+|code-\w{8}|unknown", "inputs": "distinct|repeats"}
 _MARKED_HASH = r"^(\w+)-(built_in|[0-9a-f]{8})$"
 
 
 def sweep(cells: pd.DataFrame) -> pd.DataFrame:
+    if "truth_error_per_v" not in cells:
+        cells = _without_namesakes(cells)
     weights = _column(cells, "weights")
     model_hash, mark = (part for _, part in weights.str.extract(_MARKED_HASH).fillna("").items())
     is_format_1 = _column(cells, "error_per_v") == ""
@@ -41,9 +44,19 @@ def sweep(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores(cells: pd.DataFrame) -> pd.DataFrame:
-    revision = _revision_in_0_3(cells["method"].str.removeprefix(SAMPLING_PREFIX))
     is_old = cells["package"] == "maxk 0.3.0"
+    if is_old.all():
+        cells = _without_namesakes(cells)
+    revision = _revision_in_0_3(cells["method"].str.removeprefix(SAMPLING_PREFIX))
     return _filled(cells, "revision", revision.where(is_old, UNKNOWN), after="method")
+
+
+def _without_namesakes(cells: pd.DataFrame) -> pd.DataFrame:
+    """A user's own column is renamed if a later format has taken its name."""
+    for name, ours in _LATER_VALUES.items():
+        if not _column(cells, name).str.fullmatch(f"(?:{ours})?", case=False).all():
+            cells = cells.rename(columns={name: f"my {name}"})
+    return cells
 
 
 def _revision_in_0_3(methods: pd.Series) -> pd.Series:

@@ -23,7 +23,8 @@ from maxk_core.estimators.methods import Method, check_method, check_methods, es
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running.cache import remembered
-from maxk_core.running.executor import as_finished
+from maxk_core.running.executor import outcomes
+from maxk_core.running.workers import DiedError
 
 MAX_CASES = 1_000_000
 KEY = ("sigma", "seed", "bins", "method")  # the columns that say which case a row is
@@ -106,8 +107,15 @@ def run_cases(
     model: Model, cases: Sequence[Case], samples: int, executor: Executor | None = None
 ) -> Generator[Row, None, None]:
     calls = ((model, samples, case) for case in cases)
-    with closing(as_finished(evaluate, calls, executor)) as rows:
-        yield from map(copy, rows)  # since the originals are cached
+    with closing(outcomes(evaluate, calls, executor)) as finished:
+        for outcome in finished:
+            if isinstance(outcome.error, DiedError):
+                sigma, seed, bins, method = outcome.call[-1].key
+                raise MaxKError(
+                    f"The estimator {method} did not finish at σ = {sigma:g}, seed {seed} and "
+                    f"b = {bins}. {outcome.error}"
+                )
+            yield copy(outcome.result())  # since the original is cached
 
 
 def summarise_warnings(rows: Sequence[Row]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from maxk_core.arrays import Floats
 from maxk_core.estimators.refined.counting import MARGIN
-from maxk_core.estimators.refined.masks import Mask, masked
+from maxk_core.estimators.refined.masks import Mask, masked_beside
 from maxk_core.estimators.refined.tables import Matrices
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
@@ -43,8 +43,9 @@ def odd_last_tokens(scores: Floats, inputs: Inputs) -> Mask:
 def by_last_token(c: Circuits) -> list[Matrices]:
     """The matrices once for each group. Most models have just one."""
     x = Matrices.of(c)
-    masked_seats = masked(c.EQKP)
-    patterns = np.hstack([masked(c.EQKE), masked_seats, masked(c.EU + c.PU[-1])])
+    masked_tokens, masked_seats = masked_beside(c.EQKE, c.EQKP), masked_beside(c.EQKP, c.EQKE)
+    masked_answers = masked_beside(c.EU + c.PU[-1], c.EVOU, c.PVOU)
+    patterns = np.hstack([masked_tokens, masked_seats, masked_answers])
     alike: dict[bytes, list[int]] = {}
     for last, pattern in enumerate(patterns):
         alike.setdefault(pattern.tobytes(), []).append(last)

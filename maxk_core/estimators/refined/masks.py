@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 
 # A mask is this many times as deep as every ordinary entry, and deeper still by `_DECISIVE`.
 _TIMES_DEEPER = 3
+_TIMES_THE_MEDIAN = 100  # anything deeper than this is a mask, gap or no gap
 _DECISIVE = 40.0  # e^-40 is nothing in a softmax
 _TOO_DEEP = 1000  # times as deep as a mask need be; any less does the arithmetic no harm
 
@@ -26,16 +27,33 @@ def masked(matrix: Floats, times_deeper: float = _TIMES_DEEPER) -> Mask:
     """The entries beyond the first wide gap among the depths. Most matrices have none."""
     depth = depths(matrix)
     ordered = np.sort(depth, axis=None)
-    # Each row has one depth of 0. If little else were ordinary, the matrix would simply be large.
+    # Each row has one depth of 0. If little else were ordinary, the matrix might simply be large.
     rows, columns = matrix.shape
-    ordered = ordered[rows * (2 if columns > 4 else 1) :]
-    gaps = np.flatnonzero(ordered[1:] > times_deeper * ordered[:-1] + _DECISIVE)
-    return depth > (ordered[gaps[0]] if len(gaps) else np.inf)
+    deepest = _before_a_gap(ordered[rows * (2 if columns > 4 else 1) :], times_deeper, _DECISIVE)
+    # Masks of many depths leave no gap.
+    return depth > min(deepest, _TIMES_THE_MEDIAN * ordered[len(ordered) // 2] + _DECISIVE)
 
 
-def lifted(matrix: Floats, is_masked: Mask | None = None) -> Floats:
+def masked_beside(matrix: Floats, *others: Floats) -> Mask:
+    """The same, for one term of a softmax. The other terms tell a mask even on nearly all of it."""
+    depth = depths(matrix)
+    beyond_others = _TIMES_DEEPER * _reach(*others) + _DECISIVE
+    deepest = _before_a_gap(np.sort(depth, axis=None), _TIMES_DEEPER, beyond_others)
+    return masked(matrix) | (depth > deepest)
+
+
+def _before_a_gap(ordered: Floats, times: float, more: float) -> float:
+    gaps = np.flatnonzero(ordered[1:] > times * ordered[:-1] + more)
+    return ordered[gaps[0]] if len(gaps) else np.inf
+
+
+def _reach(*terms: Floats) -> float:
+    """The most that these terms can set two ordinary entries apart."""
+    return sum(depths(term)[~masked(term)].max() for term in terms)
+
+
+def lifted(matrix: Floats, is_masked: Mask) -> Floats:
     """Each masked entry takes the lowest value among the rest of its row."""
-    is_masked = masked(matrix) if is_masked is None else is_masked
     lowest = matrix.min(axis=1, keepdims=True, where=~is_masked, initial=np.inf)
     return np.where(is_masked, lowest, matrix)
 
@@ -46,10 +64,10 @@ def shallower(matrix: Floats, *others: Floats) -> Floats:
     `others` are the softmax's other terms. Masked entries keep their order and any small
     differences, which decide where all are masked.
     """
-    is_masked = masked(matrix)
+    is_masked = masked_beside(matrix, *others)
     if not is_masked.any():
         return matrix
-    enough = _DECISIVE + sum(depths(lifted(term)).max() for term in (matrix, *others))
+    enough = _DECISIVE + depths(matrix)[~is_masked].max() + _reach(*others)
     levels, level_of = np.unique(depths(matrix), return_inverse=True)
     steps = np.diff(levels, prepend=0)
     steps[steps > _TOO_DEEP * enough] = enough
