@@ -32,6 +32,7 @@ class Packed:
 
     modules: tuple[str, ...]  # the user's, from which they take anything
     digest: str  # of those modules
+    # Each holds the attributes, and the modules to put in place for them.
     by_name: bytes
     by_value: bytes | str  # or why the modules cannot be copied
 
@@ -44,18 +45,20 @@ class Packed:
         modules = {
             name: sys.modules[name] for name in names if is_own_module(sys.modules.get(name))
         }
-        by_value: bytes | str
-        try:
-            by_value = _pickled((attributes, held), copied=list(modules.values()))
-        except Exception as error:
-            by_value = str(error)
+        by_name = _pickled((attributes, {}), copied=[])
+        by_value: bytes | str = by_name  # which is all that a script or a plugin alone needs
+        if modules:
+            try:
+                by_value = _pickled((attributes, held), copied=list(modules.values()))
+            except Exception as error:
+                by_value = str(error)
         in_order = tuple(sorted(modules))
-        return cls(in_order, _digest_here(in_order), _pickled(attributes, copied=[]), by_value)
+        return cls(in_order, _digest_here(in_order), by_name, by_value)
 
     def attributes(self) -> dict[str, Any]:
         with suppress(Exception):  # a file may have been edited into anything
             if _digest_here(self.modules) == self.digest:
-                return cloudpickle.loads(self.by_name)
+                return cloudpickle.loads(self.by_name)[0]
         if isinstance(self.by_value, str):
             raise RuntimeError(
                 f"{' or '.join(self.modules)} is no longer as its file would make it, and "

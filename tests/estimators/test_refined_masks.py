@@ -133,9 +133,10 @@ def test_a_shallower_mask_gives_the_same_softmax():
     rng = np.random.default_rng(0)
     scores, other = rng.normal(size=(2, 8, 8))
     scores -= 1e9 * (rng.random((8, 8)) < 0.3)
-    assert np.ptp(shallower(scores, other)) < 100
+    closer, _ = shallower(scores, other)
+    assert np.ptp(closer) < 100
     for columns in slice(None), slice(2):  # among few, a row may be all masked
-        before, after = ((m + other)[:, columns] for m in (scores, shallower(scores, other)))
+        before, after = ((m + other)[:, columns] for m in (scores, closer))
         assert softmax(after, axis=1) == pytest.approx(softmax(before, axis=1), abs=1e-6)
 
 

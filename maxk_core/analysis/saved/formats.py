@@ -23,6 +23,10 @@ class Column:
     dtype: type = str
     may_be_empty: bool = False
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.dtype is not str
+
 
 @dataclass(frozen=True, eq=False)
 class Format:

@@ -30,9 +30,8 @@ def read_saved(source: Path | pd.DataFrame, form: Format) -> Saved:
     sheet = read_sheet(text, form.columns, form.required)
     cells = sheet.cells.copy()
     for name in _ours(cells, form):
-        texts = cells[name].str.strip()
-        is_numeric = form.columns[name].dtype is not str
-        may_lack = is_numeric and form.columns[name].may_be_empty
+        column, texts = form.columns[name], cells[name].str.strip()
+        may_lack = column.is_numeric and column.may_be_empty
         cells[name] = texts.mask(texts.isin(_MISSING), "") if may_lack else texts
     cells = form.upgrade(cells)
     table, is_faulty = _values(cells, form)
@@ -66,7 +65,7 @@ def _ours(cells: pd.DataFrame, form: Format) -> list[str]:
 def _values(cells: pd.DataFrame, form: Format) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table, and which of our own cells are not valid."""
     names = _ours(cells, form)
-    numeric = [name for name in names if form.columns[name].dtype is not str]
+    numeric = [name for name in names if form.columns[name].is_numeric]
     has_decimal_comma = any(cells[name].str.match(r"0,|\d,\d{4}").any() for name in numeric)
     table, is_faulty = cells.copy(), {}
     for name in names:

@@ -19,8 +19,11 @@ from maxk_core.analysis.saved.spreadsheet import on_one_line
 from maxk_core.analysis.scoring import suite
 from maxk_core.analysis.scoring.suite import Entry
 from maxk_core.analysis.scoring.summary import FAILED, OK, OWN, UNSUPPORTED, ranking, sampling_name
-from maxk_core.analysis.scoring.yardsticks import precise_truth, sampled_accuracies
-from maxk_core.analysis.truth.intervals import own_error
+from maxk_core.analysis.scoring.yardsticks import (
+    precise_truth,
+    sampled_accuracies,
+    truth_error_per_v,
+)
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator, UnsupportedError
@@ -138,7 +141,7 @@ def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt, revision: str) ->
         "warned": attempt.status == OK and attempt.message != "",
         "status": attempt.status,
         "message": attempt.message,
-        "truth_error_per_v": inputs.chance @ own_error(truth["stderr"]),
+        "truth_error_per_v": truth_error_per_v(entry.model, truth),
         "suite": OWN if entry.family == OWN else str(suite.VERSION),
     }
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO, ground_truth, input_rng
+from maxk_core.analysis.truth.intervals import own_error
 from maxk_core.analysis.truth.rare import rare_tally
 from maxk_core.arrays import Floats
 from maxk_core.model.weights import Model
@@ -25,6 +26,11 @@ def precise_truth(model: Model, samples: int) -> pd.DataFrame:
         tally = rare_tally(model.circuits, "soft", samples, input_rng(0, _FOR_TRUTH))
         per_v = tally.measured(model.inputs).per_v
     return per_v[["v", "truth", "stderr"]]
+
+
+def truth_error_per_v(model: Model, truth: pd.DataFrame) -> float:
+    """The error for each v that a `precise_truth` is itself expected to have."""
+    return float(model.inputs.chance @ own_error(truth["stderr"]))
 
 
 def sampled_accuracies(model: Model, seconds: float) -> Floats:

@@ -17,7 +17,7 @@ from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.scoring import suite, summary
 from maxk_core.analysis.scoring.scoreboard import scores_so_far
 from maxk_core.analysis.scoring.suite import Entry
-from maxk_core.analysis.truth.intervals import own_error
+from maxk_core.analysis.scoring.yardsticks import truth_error_per_v
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.colours import method_colours
 from maxk_core.drawing import narrow, numerals, theme
@@ -132,9 +132,8 @@ def _truths_errors(against: str, bottom: float) -> list[dict[str, Any]]:
     """For each group, a shade from the `bottom` of the axis up to its truths' own error."""
     errors: dict[Any, list[float]] = {}
     for entry in entries_for(against):
-        stderr = suite.stored_truths()[entry.name]["stderr"]
-        error = entry.model.inputs.chance @ own_error(stderr)
-        errors.setdefault(_AGAINST[against].group_of(entry), []).append(100 * float(error))
+        error = truth_error_per_v(entry.model, suite.stored_truths()[entry.name])
+        errors.setdefault(_AGAINST[against].group_of(entry), []).append(100 * error)
     tops = [float(np.mean(group)) for group in errors.values()]
     shade = {"yref": "y", "y0": bottom, "fillcolor": theme.faded(TRUTH, 0.15)}
     return [theme.highlight(x) | shade | {"y1": top} for x, top in enumerate(tops) if top > bottom]

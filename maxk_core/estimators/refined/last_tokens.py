@@ -11,7 +11,7 @@ import numpy as np
 
 from maxk_core.arrays import Floats
 from maxk_core.estimators.refined.counting import MARGIN
-from maxk_core.estimators.refined.masks import Mask, masked_beside
+from maxk_core.estimators.refined.masks import Mask
 from maxk_core.estimators.refined.tables import Matrices
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
@@ -43,17 +43,11 @@ def odd_last_tokens(scores: Floats, inputs: Inputs) -> Mask:
 def by_last_token(c: Circuits) -> list[Matrices]:
     """The matrices once for each group. Most models have just one."""
     x = Matrices.of(c)
-    masked_tokens, masked_seats = masked_beside(c.EQKE, c.EQKP), masked_beside(c.EQKP, c.EQKE)
-    masked_answers = masked_beside(c.EU + c.PU[-1], c.EVOU, c.PVOU)
-    patterns = np.hstack([masked_tokens, masked_seats, masked_answers])
     alike: dict[bytes, list[int]] = {}
-    for last, pattern in enumerate(patterns):
+    for last, pattern in enumerate(x.masks):
         alike.setdefault(pattern.tobytes(), []).append(last)
     groups = []
     for tokens in map(np.array, alike.values()):
         is_odd = odd_last_tokens(c.EQKE[tokens], c.inputs)
         groups += [group for group in (tokens[~is_odd], tokens[is_odd]) if len(group)]
-    return [
-        replace(x, in_group=np.isin(np.arange(c.n), group), masked_seats=masked_seats[group[0]])
-        for group in groups
-    ]
+    return [replace(x, in_group=np.isin(np.arange(c.n), group)) for group in groups]

@@ -34,10 +34,10 @@ def masked(matrix: Floats, times_deeper: float = _TIMES_DEEPER) -> Mask:
     return depth > min(deepest, _TIMES_THE_MEDIAN * ordered[len(ordered) // 2] + _DECISIVE)
 
 
-def masked_beside(matrix: Floats, *others: Floats) -> Mask:
-    """The same, for one term of a softmax. The other terms tell a mask even on nearly all of it."""
+def _masked_beside(matrix: Floats, reach: float) -> Mask:
+    """The same, given the `_reach` of its softmax's other terms, which tells even a dense mask."""
     depth = depths(matrix)
-    beyond_others = _TIMES_DEEPER * _reach(*others) + _DECISIVE
+    beyond_others = _TIMES_DEEPER * reach + _DECISIVE
     deepest = _before_a_gap(np.sort(depth, axis=None), _TIMES_DEEPER, beyond_others)
     return masked(matrix) | (depth > deepest)
 
@@ -58,17 +58,18 @@ def lifted(matrix: Floats, is_masked: Mask) -> Floats:
     return np.where(is_masked, lowest, matrix)
 
 
-def shallower(matrix: Floats, *others: Floats) -> Floats:
-    """The same softmax, with very deep masks only as deep as they need be.
+def shallower(matrix: Floats, *others: Floats) -> tuple[Floats, Mask]:
+    """The same softmax, with very deep masks only as deep as they need be; and those masks.
 
     `others` are the softmax's other terms. Masked entries keep their order and any small
     differences, which decide where all are masked.
     """
-    is_masked = masked_beside(matrix, *others)
+    reach = _reach(*others)
+    is_masked = _masked_beside(matrix, reach)
     if not is_masked.any():
-        return matrix
-    enough = _DECISIVE + depths(matrix)[~is_masked].max() + _reach(*others)
+        return matrix, is_masked
+    enough = _DECISIVE + depths(matrix)[~is_masked].max() + reach
     levels, level_of = np.unique(depths(matrix), return_inverse=True)
     steps = np.diff(levels, prepend=0)
     steps[steps > _TOO_DEEP * enough] = enough
-    return -np.cumsum(steps)[level_of].reshape(matrix.shape)
+    return -np.cumsum(steps)[level_of].reshape(matrix.shape), is_masked

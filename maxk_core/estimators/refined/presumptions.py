@@ -61,11 +61,12 @@ def refined_warnings(circuits: Circuits, bins: int, accuracies: Floats) -> list[
     look = _second_look(
         groups, bins, maxima, chance=chance, losses=losses, beaten=beaten.sum(axis=1)
     )
-    beaten_by_last = inputs.n * chance @ beaten  # each token is last one time in n
-    direct_error = float(sum(chance @ _direct_path_error(x, maxima) for x in groups))
     if inputs.k == 2 and Plan.of(inputs, bins).rivals == len(inputs.maxima):
         # Each stratum has one last token, so nothing is presumed about how last tokens differ.
         beaten_by_last, direct_error = np.zeros(inputs.n), 0.0
+    else:
+        beaten_by_last = inputs.n * chance @ beaten  # each token is last one time in n
+        direct_error = float(sum(chance @ _direct_path_error(x, maxima) for x in groups))
     failures = [
         _attention_failure(look, beaten_by_last, tolerance),
         _logit_failure(look, direct_error, bins, tolerance),

@@ -36,24 +36,27 @@ class Matrices:
     direct: Singles  # (n, n): last token, logit; EU plus the last row of PU
     inputs: Inputs
     in_group: Mask  # (n,): the last tokens whose inputs are being estimated
-    masked_seats: Mask  # (k,): the positions that these last tokens do not attend to
+    masks: Mask  # (n, k + 2n): for each last token, those in EQKP, EQKE and the direct path
     ruled_out: Mask  # (n,): answers that are never given by mistake
 
     @classmethod
     def of(cls, c: Circuits) -> "Matrices":
         """For circuits without vetoes. `by_last_token` then sets the masks apart."""
-        scores = shallower(c.EQKE, c.EQKP), shallower(c.EQKP, c.EQKE)
-        votes = c.EVOU, c.PVOU, shallower(c.EU + c.PU[-1], c.EVOU, c.PVOU)
-        EQKE, EQKP, EVOU, PVOU, direct = _centred(*scores, *votes)
+        EQKE, masked_tokens = shallower(c.EQKE, c.EQKP)
+        EQKP, masked_seats = shallower(c.EQKP, c.EQKE)
+        direct, masked_answers = shallower(c.EU + c.PU[-1], c.EVOU, c.PVOU)
+        token_score, position_score, EVOU, PVOU, direct_path = _centred(
+            EQKE, EQKP, c.EVOU, c.PVOU, direct
+        )
         return cls(
-            token_score=EQKE.T.copy(),
-            position_score=EQKP.T.copy(),
+            token_score=token_score.T.copy(),
+            position_score=position_score.T.copy(),
             EVOU=EVOU,
             PVOU=PVOU,
-            direct=direct,
+            direct=direct_path,
             inputs=c.inputs,
             in_group=np.ones(c.n, bool),
-            masked_seats=np.zeros(c.k, bool),
+            masks=np.hstack([masked_seats, masked_tokens, masked_answers]),
             ruled_out=np.zeros(c.n, bool),
         )
 
@@ -64,6 +67,11 @@ class Matrices:
     @property
     def k(self) -> int:
         return self.PVOU.shape[0]
+
+    @property
+    def masked_seats(self) -> Mask:
+        """(k,): the positions that no last token of the group attends to."""
+        return np.asarray(self.masks[self.in_group, : self.k].all(axis=0))
 
     @property
     def mean_position_score(self) -> Singles:
