@@ -7,27 +7,23 @@ import streamlit as st
 
 from maxk_core.running.threads import one_blas_thread
 from maxk_core.ui.browser import scripts
-from maxk_core.ui.browser.busy import counting_request
-from maxk_core.ui.browser.routes import ROUTES
+from maxk_core.ui.browser.routes import ROUTES, counting_request
 
 
 @counting_request()
 def main() -> None:
     # The browser's libraries and Python's each take a second to load, so let them do it together.
     scripts.prepare()
-    from maxk_core.ui import own_models, shell, sidebar, state
-    from maxk_core.ui.text import errors_shown, plain
+    from maxk_core.ui import navigation, shell, state
+    from maxk_core.ui.models import training
+    from maxk_core.ui.text import errors_shown
 
-    # The settings go first: a page announced without them gets two entries in the history.
-    problems = state.synchronise()
-    page = st.navigation(shell.menu(), position="top")
-    shell.navigate(page)
-    shell.dress(page)
-    sidebar.draw(shell.name_of(page))
-    with st.container(key="notices"):
-        for problem in problems:
-            st.warning(plain(problem))
-        own_models.notices()
+    navigation.listen()
+    problems = state.begin_run()
+    page = navigation.menu()
+    shell.apply_styles()
+    training.list_ended_run()
+    shell.notices(problems)
     with errors_shown():
         page.run()
 

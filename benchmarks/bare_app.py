@@ -1,4 +1,4 @@
-"""The yardstick for latency: one slider, and as many trivial charts as the URL asks for."""
+"""The baseline for latency: one slider, and as many trivial charts as the URL asks for."""
 
 import plotly.graph_objects as go
 import streamlit as st

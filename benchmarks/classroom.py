@@ -24,7 +24,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
+from maxk_core import numerals
 from tests.harness import Server, serve
 
 VISITORS = 30

@@ -15,10 +15,10 @@ from unittest.mock import patch
 import numpy as np
 from scipy.sparse import csr_array
 
-from maxk_core.estimators import proof
-from maxk_core.estimators.proof.repeats import margins
+from maxk_core import proof
 from maxk_core.model.forward import multiply_out
 from maxk_core.model.weights import Model
+from maxk_core.proof.repeats import margins
 
 
 def operations(model: Model, cells: int) -> int:

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 import maxk_core as mk
 from maxk_core.analysis.failures.worst import worst_inputs
-from maxk_core.estimators.proof import prove
 from maxk_core.model.weights import shapes
+from maxk_core.proof import prove
 
 MILLION = 10**6
 

@@ -60,8 +60,8 @@ def main(paths: Sequence[str]) -> None:
             ):
                 page.evaluate(_NOTHING_AHEAD)
                 in_turn = [(nudge(page), nudge(other)) for _ in range(MOVES)]
-            own, yardstick = map(statistics.median, zip(*in_turn, strict=True))
-            print(f"{path:<12}{own:4.0f} ms, bare {yardstick:4.0f} ms, {own / yardstick:.2f} x")
+            own, baseline = map(statistics.median, zip(*in_turn, strict=True))
+            print(f"{path:<12}{own:4.0f} ms, bare {baseline:4.0f} ms, {own / baseline:.2f} x")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One estimate against a sorting yardstick, and the other computations against it."""
+"""One estimate against a baseline of sorts, and the other computations against it."""
 
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
@@ -18,7 +18,7 @@ MODEL = mk.load_model("overtrained")
 _TO_SORT = np.random.default_rng(0).random((510, 100))
 
 
-def yardstick() -> None:
+def baseline() -> None:
     for _ in range(100):
         np.sort(_TO_SORT)
 
@@ -49,7 +49,7 @@ def main() -> None:
     threadpool_limits(1)
     methods = {method: partial(estimate, method) for method in ("paper", "refined")}
     truth = partial(mk.ground_truth, MODEL)
-    seconds = median_seconds({"sorts": yardstick, **methods, "truth": truth}, 41)
+    seconds = median_seconds({"sorts": baseline, **methods, "truth": truth}, 41)
     report("100 sorts of 510 x 100", seconds, "sorts")
     report("paper", seconds, "paper", "sorts")
     report("refined", seconds, "refined", "paper")

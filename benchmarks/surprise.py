@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 import maxk_core as mk
-from maxk_core.analysis.surprise import Surprise, surprise
+from maxk_core.analysis.surprise.result import Surprise, surprise
 from maxk_core.running.cache import forget_all
 
 

@@ -6,21 +6,21 @@ from .analysis.one_input.anomaly import anomaly_scores as anomaly_scores
 from .analysis.one_input.chain import explain_input as explain_input
 from .analysis.one_input.detection import detection_table as detection_table
 from .analysis.scoring.scoreboard import score as score
-from .analysis.surprise import surprise as surprise
+from .analysis.surprise.result import surprise as surprise
 from .analysis.sweeps.grid import sweep as sweep
 from .analysis.truth.ground_truth import ground_truth as ground_truth
+from .checkpoints.loading import load_model as load_model
+from .checkpoints.native import save_model as save_model
 from .errors import MaxKError as MaxKError
 from .estimators.estimator import Estimator as Estimator
 from .estimators.methods import estimate as estimate
 from .estimators.methods import trace as trace
 from .estimators.note.argument import Argument as Argument
-from .estimators.proof import prove as prove
 from .exports.library import export as export
 from .exports.library import figure as figure
 from .exports.library import table as table
-from .model.loading import load_model as load_model
-from .model.native import save_model as save_model
 from .model.training import train as train
 from .model.weights import Model as Model
+from .proof import prove as prove
 
 __version__: str

@@ -3,15 +3,17 @@
 import streamlit as st
 
 from maxk_core.charts.attention import ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
-from maxk_core.ui import controls, state
+from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame, stand_in
 
-controls.title_row(f"Attention, when the maximum is {state.scene().v}")
+CHARTS = ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
+
+shell.begin(f"Attention, when the maximum is {state.scene().v}", *CHARTS)
 st.markdown(
     "The last token scores every token, and a softmax turns the scores into shares of attention. "
     "Blue is the model on sampled inputs, and over it lies the estimator's prediction."
 )
-stand_in.note_for([ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER])
+stand_in.note_for(CHARTS)
 with controls.row():
     controls.last_token()
     controls.style()

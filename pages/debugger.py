@@ -6,48 +6,48 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from maxk_core import numerals, parameters
 from maxk_core.analysis.debugging.breakdown import largest_causes
 from maxk_core.charts.debugger import sides
-from maxk_core.charts.debugger.blame import BLAME, verdict
+from maxk_core.charts.debugger.blame import BLAME, SCOPE, verdict
 from maxk_core.charts.debugger.breakdown import BREAKDOWN
 from maxk_core.charts.debugger.graph import GRAPH
 from maxk_core.charts.debugger.graph_boxes import PATCH
 from maxk_core.charts.debugger.ladder import LADDER, best_rung
-from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_NODE
-from maxk_core.drawing import numerals
-from maxk_core.scene.settings import PINS
-from maxk_core.ui import controls, state
-from maxk_core.ui.results import frame, node_detail, numbers, stand_in
+from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_STEP
+from maxk_core.charts.debugger.sides import PINNED
+from maxk_core.scene.settings import MODEL
+from maxk_core.ui import controls, shell, state
+from maxk_core.ui.results import frame, numbers, stand_in, step_detail
 from maxk_core.ui.text import plain
 
 WHOSE_STEPS = (
-    "{method} has no binned intermediates, so these steps are those of **paper**. A patch switches "
-    "to it."
+    "{method} has no binned steps, so these steps are those of **paper**. A patch switches to it."
 )
 
 scene = state.scene()
 
 
 def patch_or_open(point: dict[str, Any]) -> None:
-    node, action = point["customdata"]
+    step, action = point["customdata"]
     if action == PATCH:
-        node_detail.toggle_patch(node)
+        step_detail.toggle_patch(step)
     else:
-        state.change(node=node)
+        state.change(node=step)
         st.session_state["scroll_to_detail"] = True
 
 
 def graph() -> None:
     stand_in.note(WHOSE_STEPS)
     # In present mode the graph fills the screen, so the hint goes below it.
-    hint = st if scene.settings.present else st.container()
+    hint = st if state.value(parameters.PRESENT) else st.container()
     table = frame.show(GRAPH, on_click=patch_or_open)
     hint.markdown(
         "**Click a name** to patch that step with the truth, or to undo. **Click its curves** for "
         "the detail. A patch can make Aᵥ worse: errors can cancel."
     )
     if table is not None:
-        node_detail.draw(table, scroll=st.session_state.pop("scroll_to_detail", False))
+        step_detail.draw(table, scroll=st.session_state.pop("scroll_to_detail", False))
 
 
 def scope_row() -> DeltaGenerator:
@@ -55,13 +55,13 @@ def scope_row() -> DeltaGenerator:
     choice, finding = st.columns([2, 7], vertical_alignment="center")
     with choice:
         scopes = {"overall": "All inputs", "v": f"Only v = {scene.v}"}
-        controls.switch("scope", "Scope", scopes, label_visibility="collapsed")
+        controls.switch(SCOPE, names=scopes, label_visibility="collapsed")
     return finding.empty()
 
 
 def try_patch(point: dict[str, Any]) -> None:
-    node, v = point["customdata"]
-    state.change(view="graph", method=scene.traced_method, patch=[node], node=node, v=v)
+    step, v = point["customdata"]
+    state.change(view=None, method=scene.experiment.traced.method, patch=[step], node=step, v=v)
 
 
 def blame() -> None:
@@ -72,9 +72,9 @@ def blame() -> None:
     )
     if table is not None:
         sentence.markdown(verdict(table))
-        if scene.settings.scope != "v":
+        if scene[SCOPE] != "v":
             st.caption("A click opens the graph at the v where that patch helps most.")
-    if scene.settings.patch:
+    if scene.experiment.patch:
         st.caption("Each bar starts from the estimate without your patches.")
 
 
@@ -109,41 +109,50 @@ def both_sides_table() -> None:
     phrases = sides.described(scene)
     rows = {}
     for side, shown in sides.sides(scene).items():
-        difference, span = numbers.difference_with_interval(shown.estimate.value, shown.truth)
+        difference, span = numbers.difference_with_interval(
+            shown.experiment.estimate.value, shown.experiment.truth
+        )
         rows[side.capitalize()] = {
             "Settings": plain(", ".join(phrases[side])),
-            "Estimate": numerals.probability(shown.estimate.value),
-            "Truth (95%)": numbers.truth_with_interval(shown.truth),
+            "Estimate": numerals.probability(shown.experiment.estimate.value),
+            "Truth (95%)": numbers.truth_with_interval(shown.experiment.truth),
             "Difference, in pt (95%)": f"{difference} ({span})",
         }
     st.table(pd.DataFrame(rows).T)
 
 
+def pin() -> None:
+    pins = parameters.pins_of(state.scene().experiment)
+    state.change(**pins | {"pin_model": state.value(MODEL)})
+
+
 def compare() -> None:
-    pins = {pin: getattr(scene.settings, name) for pin, name in PINS.items()}
-    # An unset pin would follow a later change.
-    pins["pin_inputs"] = scene.loaded.input_kind
-    pins["pin_prefixes"] = scene.settings.argument.prefixes
-    pins["pin_sums"] = scene.settings.argument.sums
-    is_pinned = scene.settings.pinned() is not None
+    is_pinned = scene[PINNED] is not None
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Pin these settings", type="primary", on_click=state.change, kwargs=pins)
-        st.button(
-            "Unpin", disabled=not is_pinned, on_click=state.change, kwargs=dict.fromkeys(PINS)
-        )
+        st.button("Pin these settings", type="primary", on_click=pin)
+        unpinned = {pin.name: None for pin in parameters.PINS.values()}
+        st.button("Unpin", disabled=not is_pinned, on_click=state.change, kwargs=unpinned)
         st.markdown("Pin, then change the model, the noise, b, the method or a patch.")
     if not is_pinned or frame.show(COMPARE) is None:
         return
     both_sides_table()
     numbers.offer_rare(scene)
     with controls.row():
-        node_detail.chooser()
-    frame.show(COMPARE_NODE)
-    if not (scene.settings.method.has_steps and scene.pinned.settings.method.has_steps):
-        st.info("Where a method has no binned intermediates, this chart shows **paper** instead.")
+        step_detail.chooser()
+    frame.show(COMPARE_STEP)
+    if not all(side.experiment.method.has_steps for side in sides.sides(scene).values()):
+        st.info("Where a method has no binned steps, this chart shows **paper** instead.")
 
 
-VIEWS = {view.__name__: view for view in (graph, blame, breakdown, ladder, compare)}
-with controls.title_row("Debugger"):
-    chosen = controls.tabs("view", {name: name.capitalize() for name in VIEWS})
-VIEWS[chosen]()
+# Each tab's function, and its charts.
+TABS = {
+    "graph": (graph, [GRAPH, *step_detail.charts_of(scene)]),
+    "blame": (blame, [BLAME]),
+    "breakdown": (breakdown, [BREAKDOWN]),
+    "ladder": (ladder, [LADDER]),
+    "compare": (compare, [COMPARE, COMPARE_STEP]),
+}
+draw, charts = TABS[shell.chosen_tab(TABS)]
+with shell.begin("Debugger", *charts):
+    shell.tabs({name: name.capitalize() for name in TABS})
+draw()

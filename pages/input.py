@@ -12,18 +12,19 @@ from maxk_core.charts.chart import Chart
 from maxk_core.charts.input import detection, one_input
 from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
-from maxk_core.model.inputs import Distinct
-from maxk_core.ui import controls, state, waiting
+from maxk_core.model.inputs import Distinct, Repeats
+from maxk_core.scene import forecasts
+from maxk_core.ui import controls, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
 
 scene = state.scene()
-s = scene.settings
+e = scene.experiment
 # By a button's label: from a seed to an input.
 PICKERS: dict[str, Callable[[int], Ints]] = {
-    "Random": lambda seed: anomaly.random_input(scene.model, seed),
-    "One it gets wrong": lambda seed: anomaly.wrong_input(scene.model, seed),
-    "An unusual one": lambda seed: anomaly.unusual_input(scene.model, s.bins, seed),
+    "Random": lambda seed: anomaly.random_input(e.shown, seed),
+    "One it gets wrong": lambda seed: anomaly.wrong_input(e.shown, seed),
+    "An unusual one": lambda seed: anomaly.unusual_input(e.shown, e.bins, seed),
 }
 
 
@@ -32,11 +33,19 @@ def none_if_blank(text: str) -> str | None:
 
 
 def choose_input() -> None:
-    text = one_input.spelled(one_input.tokens_of(scene)) if s.tokens is None else s.tokens
+    text = (
+        one_input.spelled(one_input.tokens_of(scene))
+        if scene[one_input.TOKENS] is None
+        else scene[one_input.TOKENS]
+    )
     with controls.row():
-        label = f"An input: {scene.clean.k} tokens from 0 to {scene.clean.n - 1}"
+        label = f"An input: {e.clean.k} tokens from 0 to {e.clean.n - 1}"
         controls.bound(
-            st.text_input, "tokens", label, shown=" ".join(text.split()), store=none_if_blank
+            st.text_input,
+            one_input.TOKENS,
+            label,
+            shown=" ".join(text.split()),
+            store=none_if_blank,
         )
         pressed = [pick for label, pick in PICKERS.items() if st.button(label)]
     for pick in pressed:
@@ -47,11 +56,17 @@ def choose_input() -> None:
             st.rerun()
 
 
+def explain_repeats(reason: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(plain(reason))
+        st.button("Allow repeats", on_click=state.change, kwargs={"inputs": Repeats.name})
+
+
 def chain(tokens: Ints) -> None:
     try:
-        check_allowed(scene.loaded.inputs, tokens)
+        check_allowed(e.base.inputs, tokens)
     except MaxKError as reason:
-        st.info(plain(str(reason)))
+        explain_repeats(str(reason))
     else:
         frame.show(one_input.CHAIN)
 
@@ -59,12 +74,12 @@ def chain(tokens: Ints) -> None:
 def scores(tokens: Ints) -> None:
     v = one_input.predicted_max(scene)
     repeats = anomaly.repeats_in_words(tokens)
-    if repeats and isinstance(scene.loaded.inputs, Distinct):
-        st.info(plain(repeats))
-    if not waiting.allowed("anomaly", scene, scene.trace_seconds):
+    if repeats and isinstance(e.base.inputs, Distinct):
+        explain_repeats(repeats)
+    if not waiting.allowed("anomaly", scene, forecasts.trace(e)):
         return
     with st.container(horizontal=True), errors_shown():
-        for ranked in anomaly.rank_among_ordinary(scene.model, tokens, s.bins, s.seed):
+        for ranked in anomaly.rank_among_ordinary(e.shown, tokens, e.bins, e.seed):
             st.metric(
                 ranked.name,
                 f"{ranked.score:.3g}",
@@ -99,12 +114,12 @@ def detection_results(chart: Chart) -> None:
 def detect() -> None:
     with controls.row():
         about = "Inputs that hold this token are set against inputs that do not."
-        controls.typed_number("token", "A suspect token", help=about, width=170)
+        controls.typed(detection.TOKEN, help=about, width=170)
         controls.bound(
             st.text_area,
-            "suspects",
-            f"Suspect inputs: {scene.loaded.k} tokens on each line",
-            shown=s.suspects or "",
+            detection.SUSPECTS,
+            f"Suspect inputs: {e.base.k} tokens on each line",
+            shown=scene[detection.SUSPECTS] or "",
             store=none_if_blank,
             height=68,
             help="They are set against random inputs. A Python list of lists works too.",
@@ -122,14 +137,20 @@ def trigger() -> None:
     st.button("Look at an input with the trigger", on_click=state.change, kwargs=example)
 
 
-with controls.title_row("One input"):
-    names = {
-        "chain": "Chain of estimates",
-        "anomaly": "Anomaly scores",
-        "trigger": "A planted trigger",
-        "detect": "Detect on this model",
-    }
-    part = controls.tabs("part", names)
+FORWARD_PASS = one_input.ATTENTION, one_input.OUTPUTS
+# Each tab's label, and its charts.
+TABS = {
+    "chain": ("Chain of estimates", [one_input.CHAIN, *FORWARD_PASS]),
+    "anomaly": (
+        "Anomaly scores",
+        [one_input.ATTENTION_PLACE, one_input.LOGITS_PLACE, *FORWARD_PASS],
+    ),
+    "trigger": ("A planted trigger", [detection.DETECTION]),
+    "detect": ("Detect on this model", [detection.DETECT]),
+}
+part = shell.chosen_tab(TABS)
+with shell.begin("One input", *TABS[part][1]):
+    shell.tabs({name: label for name, (label, _) in TABS.items()})
 if part == "trigger":
     trigger()
 elif part == "detect":
@@ -141,7 +162,7 @@ else:
         chain(tokens)
     else:
         scores(tokens)
-    frame.side_by_side(one_input.ATTENTION, one_input.OUTPUTS)
+    frame.side_by_side(*FORWARD_PASS)
 st.caption(
     "The note asks what its estimator means for a single input. This construction is our answer, "
     "not the note's, and it always uses the method **paper**."

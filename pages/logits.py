@@ -2,21 +2,23 @@
 
 import streamlit as st
 
-from maxk_core.charts.logits import LOGIT, LOGITS, OUTPUT, TERMS
-from maxk_core.ui import controls, state
+from maxk_core.charts.logits import LOGITS, ONE_LOGIT, OUTPUT, TERMS
+from maxk_core.ui import controls, shell, state
 from maxk_core.ui.results import frame, stand_in
 
-controls.title_row(f"Logits, when the maximum is {state.scene().v}")
+CHARTS = ONE_LOGIT, OUTPUT, LOGITS, TERMS
+
+shell.begin(f"Logits, when the maximum is {state.scene().v}", *CHARTS)
 st.markdown(
     "The model gives each possible answer a logit, and a softmax turns them into probabilities. "
     "Blue is the model on sampled inputs, and over it lies the estimator's prediction."
 )
-stand_in.note_for([LOGIT, OUTPUT, LOGITS, TERMS])
+stand_in.note_for(CHARTS)
 with controls.row():
     controls.logit()
     controls.style()
     controls.axis()
-frame.side_by_side(LOGIT, OUTPUT)
+frame.side_by_side(ONE_LOGIT, OUTPUT)
 st.caption(
     "In the formulas, ℓ is an answer and z its logit. v is the maximum and xₖ the last token. The "
     "tables EU and PU hold what the last token and its position add to a logit without attention."

@@ -1,33 +1,45 @@
 """The zoo, the circuit matrices, and a visitor's own models."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from maxk_core.analysis.truth.ground_truth import ground_truth
+from maxk_core.charts.chart import Chart
 from maxk_core.charts.models.circuits import HEATMAPS
-from maxk_core.charts.models.training import SERIES
-from maxk_core.model.zoo import ZOO
+from maxk_core.charts.models.training import (
+    ALONG_SERIES,
+    CURVE,
+    SERIES,
+    TRACKING,
+    ZOOS_RUN,
+    series_of,
+)
+from maxk_core.charts.uses import SHOWN, WEIGHTS, Uses
+from maxk_core.checkpoints.zoo import ZOO, zoo_model
 from maxk_core.running.cache import remembered
-from maxk_core.scene.settings import MODEL, Settings, defaults
-from maxk_core.ui import controls, own_models, state, waiting
+from maxk_core.scene.settings import INPUTS, RARE
+from maxk_core.ui import controls, own_models, shell, state, waiting
 from maxk_core.ui.models import changing, model_files, training
 from maxk_core.ui.results import frame, numbers
 
 ZOO_SAMPLES = 100_000
+ZOO_TABLE = Uses(INPUTS, RARE)  # what it depends on
+scene = state.scene()
 
 
 def zoo_table() -> None:
-    job = waiting.Job.of("zoo", state.scene(), ("inputs", "rare"))
+    job = waiting.Job.of("zoo", scene, ZOO_TABLE)
     if waiting.stopped(job):
         return
     rows = {}
     slot = st.empty()
     with waiting.working(slot, job):
         for name, entry in ZOO.items():
-            model = state.scene().but(model=name).loaded
-            truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0, rare=state.settings().rare)
+            model = scene.experiment.but(model=zoo_model(name)).base
+            truth = remembered(ground_truth)(model, ZOO_SAMPLES, 0, rare=scene[RARE])
             rows[f"**{name}**"] = {
                 "About": f"{entry.about} ({entry.recipe})",
                 "k, n, d": f"{model.k}, {model.n}, {model.d}",
@@ -45,7 +57,7 @@ def zoo() -> None:
         "`maxk train --zoo NAME -o FILE` remakes a model."
     )
     about = "Importance sampling narrows a nearly perfect model's interval. It takes about 20 s."
-    controls.bound(st.toggle, "rare", "Seek out rare failures", help=about)
+    controls.option(RARE, help=about)
     model_files.downloads()
 
 
@@ -66,31 +78,16 @@ def upload() -> None:
 
 def series_inputs() -> str | None:
     """The kind of inputs that the series is judged on, or None if its checkpoints disagree."""
-    s = state.settings()
-    available = own_models.available()
-    kinds = {s.input_kind(own_models.load(name)) for name in s.series if name in available}
-    return kinds.pop() if len(kinds) == 1 else s.inputs
-
-
-def heading_settings() -> Settings:
-    """Three tabs are not about the sidebar's model, so its changes are no part of their heading."""
-    s = state.settings()
-    unchanged = replace(s, **{**defaults(*MODEL), "sigma": 0.0})
-    if s.tab == "zoo":
-        return replace(unchanged, inputs=s.inputs)
-    if s.tab == "train":
-        return replace(unchanged, inputs=state.scene().loaded.input_kind)
-    if s.tab == "series":
-        return replace(unchanged, inputs=series_inputs())
-    return s
+    kinds = {scene[INPUTS] or model.input_kind for model in series_of(scene)}
+    return kinds.pop() if len(kinds) == 1 else scene[INPUTS]
 
 
 def series() -> None:
     controls.bound(
         st.multiselect,
-        "series",
-        "Checkpoints of one run",
-        shown=[name for name in state.settings().series if name in own_models.available()],
+        SERIES,
+        shown=list(state.values().get("series", ZOOS_RUN)),
+        store=tuple,
         options=own_models.available(),
         help="Upload several files at once on the Upload tab, then choose them here. A step is "
         "read from a model's recipe, or from the one number that tells the files' names apart.",
@@ -98,20 +95,22 @@ def series() -> None:
     mine = tuple(own_models.owned())
     if len(mine) >= 2:
         st.button("Use all of mine", on_click=state.change, kwargs={"series": mine})
-    frame.show(SERIES, fills_in=True)
+    frame.show(ALONG_SERIES, fills_in=True)
     with controls.row():
         controls.axis()
         controls.inputs(series_inputs())
 
 
-VIEWS = dict(
-    zoo=zoo,
-    circuits=matrices,
-    change=changing.draw,
-    upload=upload,
-    train=training.draw,
-    series=series,
-)
-with controls.title_row("Models", heading_settings()):
-    tab = controls.tabs("tab", {name: name.capitalize() for name in VIEWS})
-VIEWS[tab]()
+# Each tab's function, its charts, and what else `shell.begin` must know of it.
+TABS: dict[str, tuple[Callable[[], None], Sequence[Chart], dict[str, Any]]] = {
+    "zoo": (zoo, [], {"also": ZOO_TABLE, "in_sidebar": WEIGHTS}),  # the sidebar's is downloaded
+    "circuits": (matrices, list(HEATMAPS.values()), {}),
+    "change": (changing.draw, changing.charts_of(scene), {"also": numbers.ESTIMATE_AND_TRUTH}),
+    "upload": (upload, [], {"also": SHOWN}),
+    "train": (training.draw, [CURVE, TRACKING], {"scene": training.form_scene()}),
+    "series": (series, [ALONG_SERIES], {"scene": scene.at({SERIES: series_of(scene)})}),
+}
+draw, charts, more = TABS[shell.chosen_tab(TABS)]
+with shell.begin("Models", *charts, **more):
+    shell.tabs({name: name.capitalize() for name in TABS})
+draw()

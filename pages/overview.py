@@ -1,33 +1,31 @@
 """Estimate beside truth, overall and for each maximum."""
 
-from dataclasses import replace
-
 import streamlit as st
 
+from maxk_core import numerals
 from maxk_core.charts.overview import PER_V
-from maxk_core.drawing import numerals
 from maxk_core.model.inputs import Distinct, Repeats
-from maxk_core.ui import controls, shell, state
+from maxk_core.ui import controls, navigation, shell, state
 from maxk_core.ui.results import frame, numbers
 
 NUMBERS = {Distinct.name: "different numbers", Repeats.name: "numbers, which may repeat"}
 
 scene = state.scene()
-with controls.title_row("Predicting accuracy from weights"):
-    shell.link("tour", "New here? Take the ten-minute tour", replace(scene.settings, step="1"))
+with shell.begin("Predicting accuracy from weights", PER_V):
+    navigation.link("tour", "New here? Take the ten-minute tour", step=None)
 introduction = (
-    f"This small transformer should name the largest of {scene.loaded.k} "
-    f"{NUMBERS[scene.loaded.input_kind]}. Its *soft accuracy* is the average probability that it "
-    "gives to the right answer. Gabriel Wu's note estimates that without running it."
+    f"This small transformer should name the largest of {scene.experiment.base.k} "
+    f"{NUMBERS[scene.experiment.base.input_kind]}. Its *soft accuracy* is the average probability "
+    "that it gives to the right answer. Gabriel Wu's note estimates that without running it."
 )
-if scene.settings.sigma:
+if scene.experiment.sigma:
     introduction += " Noise on its weights gives it mistakes to predict."
 st.markdown(introduction)
 
 if numbers.computed("overview", [scene]):
     numbers.headline(scene)
     hint = "Click a maximum to select it."
-    if not scene.truth.exact:
+    if not scene.experiment.truth.exact:
         hint += " Hollow bars may be only sampling noise."
     table = frame.show(
         PER_V, on_click=lambda point: state.change(v=int(point["x"])), hint=hint, asked=True
@@ -44,5 +42,5 @@ if numbers.computed("overview", [scene]):
         )
     with controls.row():
         controls.axis()
-        blame = replace(scene.settings, view="blame", scope="v")
-        shell.link("debugger", f"Where does the error at v = {scene.v} come in?", blame)
+        question = f"Where does the error at v = {scene.v} come in?"
+        navigation.link("debugger", question, view="blame", scope="v")

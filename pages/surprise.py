@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from maxk_core.analysis.surprise import Surprise
 from maxk_core.analysis.surprise.check import check_claim
 from maxk_core.analysis.surprise.readings import READINGS
+from maxk_core.analysis.surprise.result import Surprise
+from maxk_core.charts.models.circuits import MATRIX
 from maxk_core.charts.surprise import blur, claims, totals
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import CIRCUITS
 from maxk_core.scene.scene import Scene
-from maxk_core.ui import controls, state, waiting
+from maxk_core.ui import controls, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
 
@@ -17,9 +17,9 @@ from maxk_core.ui.text import errors_shown, plain
 def within_reach(scene: Scene) -> Scene:
     """The scene, with the usual claim in place of one that the model cannot support."""
     try:
-        check_claim(scene.model, claims.claim_of(scene))
+        check_claim(scene.experiment.shown, claims.claim_of(scene))
     except MaxKError as reason:
-        scene = scene.but(accuracy=None)
+        scene = scene.at({claims.CLAIM: None})
         st.warning(plain(f"{reason} Showing {claims.claim_of(scene):.4g} instead."))
     return scene
 
@@ -37,7 +37,7 @@ def cards(result: Surprise) -> None:
 
 def answer() -> bool:
     """The verdict and its charts, unless the search awaits a button."""
-    job = waiting.Job.of("search", scene, claims.CLAIM)
+    job = waiting.Job.of("search", scene, claims.SEARCH)
     seconds = claims.seconds(scene)
     if not waiting.allowed(job.name, scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
         return False
@@ -58,16 +58,15 @@ def answer() -> bool:
 def play() -> None:
     st.subheader("Try it: read fewer bits", anchor=False)
     with controls.row():
-        controls.switch("matrix", "Circuit matrix", {name: name for name in CIRCUITS})
+        controls.option(MATRIX)
         about = "Each further bit halves the noise. At 0 bits only the matrix's size is known."
-        span = 0.0, max(blur.MOST_BITS, scene.settings.bits)
-        controls.slider(
-            "bits", "Bits read of each entry", *span, step=blur.STEP, format="%g", help=about
-        )
+        span = 0.0, max(blur.MOST_BITS, scene[blur.BITS])
+        controls.slider(blur.BITS, *span, step=blur.BITS_STEP, format="%g", help=about)
     frame.side_by_side(blur.BLUR, blur.ACCURACY)
 
 
-heading = controls.title_row("Surprise")
+CHARTS = totals.SURPRISE, totals.BLOCKS, blur.BLUR, blur.ACCURACY, blur.ESTIMATES
+heading = shell.begin("Surprise", *CHARTS)
 st.caption(
     "How many bits of a model must an argument read to show that it is this accurate, if all that "
     "it does not read is noise? Reading the **weights** sets the budget. The note reads all the "
@@ -79,9 +78,8 @@ with waiting.working(st.empty()):
 claim = claims.claim_of(scene)
 with heading:
     about = "The soft accuracy to be shown: from 0 to 1, and below the model's own."
-    controls.typed_number(
-        "accuracy",
-        "Claimed accuracy",
+    controls.typed(
+        claims.CLAIM,
         help=about,
         placeholder=f"{claim:.4g}",
         width=150,

@@ -1,33 +1,30 @@
 """The guided lesson, and the bin sandbox."""
 
-from typing import Any
-
 import streamlit as st
 
-from maxk_core.tour.steps import steps
-from maxk_core.ui import controls, state
+from maxk_core.parameters import TABS
+from maxk_core.tour.steps import tour_steps
+from maxk_core.ui import shell, state
 from maxk_core.ui.tour import lesson, sandbox
 
-addresses = [*steps(), "sandbox"]
-step = steps().get(state.settings().step)
-here = step.address if step else "sandbox"
+addresses = [*tour_steps(), "sandbox"]
+here = shell.chosen_tab(addresses)
+step = tour_steps().get(here)
 
 
-def step_button(label: str, steps_on: int, **options: Any) -> None:
-    place = addresses.index(here) + steps_on
-    target = addresses[place] if 0 <= place < len(addresses) else here
-    st.button(
-        label, disabled=target == here, on_click=state.change, kwargs={"step": target}, **options
-    )
+def move(steps_on: int) -> None:
+    """From the step that was last asked for, so that two quick clicks go two steps."""
+    place = addresses.index(state.value(TABS["tour"]) or addresses[0]) + steps_on
+    state.change(step=addresses[min(place, len(addresses) - 1)] if place > 0 else None)
 
 
-with lesson.title_row(step):
-    step_button("Back", -1)
-    step_button("Next", +1, type="primary")
+with lesson.begin(step) if step else sandbox.begin():
+    st.button("Back", disabled=here == addresses[0], on_click=move, args=(-1,))
+    st.button("Next", disabled=here == addresses[-1], on_click=move, args=(1,), type="primary")
 lesson.start_at_the_top(here)
-
 if step:
     lesson.draw(step)
 else:
     sandbox.draw()
-controls.switch("step", "Jump to a step", {name: name.capitalize() for name in addresses})
+labels = {name: name.capitalize() for name in addresses}
+shell.tabs(labels, "Jump to a step", label_visibility="visible")

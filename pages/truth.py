@@ -1,21 +1,26 @@
 """Estimate against truth: over noise draws, against b, σ and computing time, and on the suite."""
 
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from maxk_core import numerals
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.truth.efficiency import against_sampling
-from maxk_core.charts.truth.scatter import second_method
-from maxk_core.drawing import numerals
-from maxk_core.scene.settings import CHOICES, MODEL, NOTES_SIGMA, defaults
-from maxk_core.ui import controls, shell, state
+from maxk_core.charts.truth.scatter import BESIDE, DRAW_COUNT, second_method
+from maxk_core.charts.truth.scoreboard import AGAINST
+from maxk_core.scene.settings import CHOICES, MODEL, NOTES_SIGMA
+from maxk_core.ui import controls, navigation, shell, state
 from maxk_core.ui.results import frame, numbers
 
+# Each tab is the chart of its name.
+TABS = dict(scatter="Many draws", bins="Bins", sigma="Noise", cost="Time", scoreboard="Scoreboard")
+NO_CHOICES = {setting.name: None for setting in CHOICES}
 NOTES_SETTINGS = dict(
-    defaults("model", "scale", "sigma", "noise_on", "edit", "bins", *CHOICES),
+    NO_CHOICES | dict.fromkeys(["scale", "noise_on", "edit", "bins"]),
+    model=MODEL.default,
+    sigma=NOTES_SIGMA,
     method="as-published",
     samples=10_000,
     draws=100,
@@ -28,10 +33,10 @@ def open_draw(point: dict[str, Any]) -> None:
     if not isinstance(clicked, list):  # a line, not a point
         return
     seed, method = clicked
-    if method == state.settings().estimator.name:
-        shell.open_page("overview", seed=seed)
+    if method == state.scene().experiment.estimator.name:
+        navigation.open_page("overview", seed=seed)
     else:  # the second method, which has none of the first one's patches
-        shell.open_page("overview", seed=seed, method=method, **defaults(*CHOICES))
+        navigation.open_page("overview", seed=seed, method=method, **NO_CHOICES)
 
 
 def note_button() -> None:
@@ -53,48 +58,42 @@ def sampling_verdict(table: pd.DataFrame) -> None:
             "Those would take": f"{numerals.count(1000 * row['sampling_seconds'])} ms",
             "Faster": "sampling" if row["sampling_seconds"] < row["seconds"] else row["method"],
         }
-        for row in against_sampling(table, s.bins).to_dict("records")
+        for row in against_sampling(table, e.bins).to_dict("records")
     }
     st.table(pd.DataFrame(rows).T)
     st.caption(
-        f"At b = {s.bins}, over {table['draws'].iloc[0]} draws, so the figures are rough. "
+        f"At b = {e.bins}, over {table['draws'].iloc[0]} draws, so the figures are rough. "
         "Equivalent samples is the output's variance over the mean squared error. An error near "
         "the dotted line is mostly the reference's own noise. These estimators explain an "
         "accuracy; they need not be the cheapest way to measure it."
     )
 
 
-s = state.settings()
-# The suite has its own models, so what was done to the sidebar's is no part of that heading.
-without_model = replace(s, **{**defaults(*MODEL), "sigma": 0.0})
-with controls.title_row("Estimate vs truth", without_model if s.sweep == "scoreboard" else s):
-    names = dict(
-        scatter="Many draws", bins="Bins", sigma="Noise", cost="Time", scoreboard="Scoreboard"
-    )
-    sweep = controls.tabs("sweep", names)
+e = state.scene().experiment
+tab = shell.chosen_tab(TABS)
+chart = CHARTS[tab]
+with shell.begin("Estimate vs truth", chart):
+    shell.tabs(TABS)
 
-if CHARTS[sweep].of_draws and not s.sigma:
+if chart.of_draws and not e.sigma:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("With no noise, every draw is the same model.", width="content")
         label = f"Use the note's σ = {NOTES_SIGMA}"
         st.button(label, type="primary", on_click=state.change, kwargs={"sigma": NOTES_SIGMA})
-if sweep == "scatter":
+if tab == "scatter":
     plot, side = st.columns([5, 3], gap="medium")
     with side:
         note_button()
-        controls.typed_number("draws", "Noise draws")
-        controls.bound(st.toggle, "beside", f"Show {second_method(state.scene())} beside it")
+        controls.option(DRAW_COUNT)
+        controls.option(BESIDE, f"Show {second_method(state.scene())} beside it")
     with plot:
-        table = frame.show(
-            CHARTS[sweep], on_click=open_draw, hint="Click one to open it.", fills_in=True
-        )
+        table = frame.show(chart, on_click=open_draw, hint="Click one to open it.", fills_in=True)
     if table is not None:
         with side:
             numbers.scatter_summary(table)
-elif sweep == "scoreboard":
-    against = dict(family="Family", sigma="Noise σ", step="Training step", k="Input length k")
-    controls.switch("against", "Against", against, label_visibility="collapsed")
-    frame.show(CHARTS[sweep], fills_in=True)
+elif tab == "scoreboard":
+    controls.option(AGAINST, label_visibility="collapsed")
+    frame.show(chart, fills_in=True)
     st.caption(
         "The suite is fixed, so its scores can be compared with anyone's. Its families are one "
         "model under noise, that model during training, other input lengths k, attention made "
@@ -102,11 +101,10 @@ elif sweep == "scoreboard":
         "dashboard with `maxk --plugin FILE`."
     )
 else:
-    table = frame.show(CHARTS[sweep], fills_in=True)
-    if table is not None and sweep == "cost":
+    table = frame.show(chart, fills_in=True)
+    if table is not None and tab == "cost":
         sampling_verdict(table)
-if sweep not in ("cost", "scoreboard"):
-    with controls.row():
-        controls.axis()
-        if sweep == "bins":
-            note_button()
+with controls.row():
+    controls.axis()
+    if tab == "bins":
+        note_button()

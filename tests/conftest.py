@@ -15,9 +15,8 @@ from maxk_core.running import ticks
 from maxk_core.running.threads import ONE_THREAD_ENVIRONMENT
 from tests import harness
 
-# The test workers already fill the cores. Commands that a test starts use them all.
-threadpool_limits(1)
-ticks.CORES = 1
+threadpool_limits(1)  # the test workers already fill the cores
+ticks.CORES = 2  # on any machine, so that the rows of sweeps and scores finish out of order
 _SCRIPT_FLAGS = (
     # A test's page is gone before optimising its scripts could pay.
     "--no-opt",

@@ -57,11 +57,12 @@ def serve(
     command: Sequence[str] = DASHBOARD,
     *,
     path: str = "",  # where the command serves the app
+    port: int | None = None,
     cwd: Path = ROOT,
     env: Mapping[str, str] | None = None,
     log: IO[bytes] | int = subprocess.DEVNULL,
 ) -> Iterator[Server]:
-    port = free_port()
+    port = port or free_port()
     options = [f"--server.port={port}", "--server.headless=true"]
     environment = {**os.environ, **(env or {})}
     process = subprocess.Popen(

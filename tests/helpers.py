@@ -6,6 +6,8 @@ import time
 
 import numpy as np
 
+from maxk_core import parameters
+from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.model.constructed import COPY, ECHO, K, N
 from maxk_core.model.weights import Model
 
@@ -54,3 +56,9 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+def scene_from(models=None, /, **given):
+    """The scene of a link's parameters, so with its σ of 0.1. `models` are some beside the zoo."""
+    values = parameters.checked({"sigma": 0.1, **given})
+    return parameters.scene_of(values, lambda name: (models or {}).get(name) or zoo_model(name))

@@ -11,10 +11,8 @@ import pandas as pd
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.model.zoo import ZOO
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from tests.helpers import random_model
+from maxk_core.checkpoints.zoo import ZOO
+from tests.helpers import random_model, scene_from
 
 FOLDER = Path(__file__).parent / "fixtures" / "pinned"
 SMALL = random_model(n=9, k=4)
@@ -38,8 +36,7 @@ def per_v(name):
 
 
 def chart_table(name):
-    settings = Settings(**QUICK | OWN_SETTINGS.get(name, {}))
-    given = Scene(settings, lambda key: SMALL if key == "small" else mk.load_model(key))
+    given = scene_from({"small": SMALL}, **QUICK | OWN_SETTINGS.get(name, {}))
     table = CHARTS[name].whole_table(CHARTS[name].scene(given))
     if name == "scoreboard":  # sampling's errors depend on the time that it got
         table = table[~table["method"].str.startswith("sampling")]

@@ -9,9 +9,9 @@ import pytest
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.estimators.methods import METHODS
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.estimators.plugins import ORIGINS
-from maxk_core.scene.settings import FIELDS
+from maxk_core.parameters import PARAMETERS
 from tests.harness import ROOT
 
 PAGES = {
@@ -92,7 +92,7 @@ def test_links_lead_somewhere(name):
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("figures.md", CHARTS), ("dashboard.md", FIELDS), ("library.md", [*NODES, *mk.__all__])],
+    [("figures.md", CHARTS), ("dashboard.md", PARAMETERS), ("library.md", [*STEPS, *mk.__all__])],
 )
 def test_the_manual_names_everything(page, names):
     text = PAGES[f"docs/reference/{page}"].read_text("utf-8")

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pytest
 
+from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.estimators.methods import METHODS
-from maxk_core.model.zoo import ZOO
 from tests.pinned import FOLDER, PINNED, as_csv
 
 ROUNDING = 1e-13  # a gap that is always allowed, for numbers at 0 or 1

@@ -3,6 +3,7 @@
 from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tests.harness import settle, thumb_centre
 
@@ -158,13 +159,17 @@ class Visitor:
         self.page.wait_for_function(_TAKES_A_SINGLE_CLICK, arg=plot.element_handle())
         return plot
 
-    def click_point(self, name, x, y):
+    def point(self, name, x, y):
+        """Move the pointer to a chart's point, and return its place on the screen."""
         plot = self.plot_to_click(name)
         plot.scroll_into_view_if_needed()
         place = plot.evaluate(_PLACE, [x, y])
         self.page.mouse.move(*place)
         self.wait()  # Plotly clicks what it has found under the pointer, and it looks on a timer
-        self.page.mouse.click(*place)
+        return place
+
+    def click_point(self, name, x, y):
+        self.page.mouse.click(*self.point(name, x, y))
         return self.wait()
 
     def download(self, label, suffix=""):
@@ -191,6 +196,7 @@ class Gate:
         self._socket = None
         self._held = None  # the waiting messages, or None while the gate is open
         self._closing_text = None
+        self.finished_runs = 0  # on the server, whether or not the tab has heard
         page.route_web_socket("**/stream", self._connect)
 
     def _connect(self, socket):
@@ -198,6 +204,9 @@ class Gate:
         socket.connect_to_server().on_message(self._receive)
 
     def _receive(self, message):
+        sent = ForwardMsg.FromString(message)
+        if sent.WhichOneof("type") == "script_finished":
+            self.finished_runs += sent.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
         if self._held is not None:
             self._held.append(message)
             return
@@ -207,6 +216,10 @@ class Gate:
 
     def close(self):
         self._held = []
+
+    def has_more_runs_than(self, count, page):
+        page.evaluate("0")  # which lets Playwright hand over the messages
+        return self.finished_runs > count
 
     def close_after(self, text):
         """Close behind the next message that holds this text."""

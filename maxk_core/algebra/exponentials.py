@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from maxk_core.algebra.distribution import Distribution, share
 from maxk_core.arrays import Floats
@@ -62,4 +63,4 @@ class Exp:
 
 def _log_share(log_a: Floats, log_b: Floats) -> Floats:
     """a / (a + b), from their logarithms and without overflow."""
-    return 1 / (1 + np.exp(np.minimum(log_b - log_a, 2 * _REACH)))
+    return expit(np.maximum(log_a - log_b, -2 * _REACH))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import logit, logsumexp, stdtrit
 
 from maxk_core.analysis.truth.intervals import TAIL
 from maxk_core.arrays import Floats
@@ -20,8 +20,7 @@ _FAR = 9.99  # the distance from a truth that does not vary, and the most that i
 
 def log_odds(p: Floats) -> Floats:
     """Finite at 0 and 1: values past `RESOLVED` all land on its ends."""
-    p = np.clip(p, *RESOLVED)
-    return np.log(p) - np.log1p(-p)
+    return logit(np.clip(p, *RESOLVED))
 
 
 def bin_samples(samples: Floats, b: int, kind: str = "number") -> Floats:
@@ -30,7 +29,7 @@ def bin_samples(samples: Floats, b: int, kind: str = "number") -> Floats:
     copies = 1 if len(samples) >= 100 * b else b
     runs = np.array_split(np.sort(samples).repeat(copies), b)
     if kind == "log":
-        return np.array([run[-1] + np.log(np.exp(run - run[-1]).mean()) for run in runs])
+        return np.array([logsumexp(run) - np.log(len(run)) for run in runs])
     return np.array([run.mean() for run in runs])
 
 

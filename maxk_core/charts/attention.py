@@ -1,29 +1,45 @@
 """The Attention page: scores and shares of attention, as in the note's section 3.3."""
 
-from maxk_core.charts.intermediates import node_chart
+from maxk_core.charts.chart import register
+from maxk_core.charts.steps import step_chart
+from maxk_core.scene.settings import PREFIXES, SUMS
 
-SCORE_MAX = node_chart(
-    "score-max",
-    node="attn_presoft_max",
-    title="Score of the maximum",
-    reading="A higher score draws more attention; each bin holds 1/b of the inputs.",
+SCORE_MAX = register(
+    step_chart(
+        "score-max",
+        step="attn_presoft_max",
+        ignores=[PREFIXES, SUMS],
+        title="Score of the maximum",
+        reading="A higher score draws more attention; each bin holds 1/b of the inputs.",
+        page="attention",
+    )
 )
-SCORE_OTHER = node_chart(
-    "score-other",
-    node="attn_presoft_other",
-    title="Score of another token",
-    reading="The further this lies below the maximum's score, the less attention is lost.",
+SCORE_OTHER = register(
+    step_chart(
+        "score-other",
+        step="attn_presoft_other",
+        ignores=[SUMS],
+        title="Score of another token",
+        reading="The further this lies below the maximum's score, the less attention is lost.",
+        page="attention",
+    )
 )
-ON_MAX = node_chart(
-    "attention-max",
-    node="attn_prob_max_given_last",
-    title="Attention on the maximum",
-    reading="Near 1 the maximum takes all the attention; in the left tail it has to share.",
-    predicted="attn_prob_max",
+ON_MAX = register(
+    step_chart(
+        "attention-max",
+        step="attn_prob_max_given_last",
+        title="Attention on the maximum",
+        reading="Near 1 the maximum takes all the attention; in the left tail it has to share.",
+        predicted="attn_prob_max",
+        page="attention",
+    )
 )
-ON_OTHER = node_chart(
-    "attention-other",
-    node="attn_prob_other_given_last",
-    title="Attention on another token",
-    reading="Near 0 a token is ignored; the right tail is where it rivals the maximum.",
+ON_OTHER = register(
+    step_chart(
+        "attention-other",
+        step="attn_prob_other_given_last",
+        title="Attention on another token",
+        reading="Near 0 a token is ignored; the right tail is where it rivals the maximum.",
+        page="attention",
+    )
 )

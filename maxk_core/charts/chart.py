@@ -1,25 +1,21 @@
 """What a chart is. Pages, exports and the command line all go through this.
 
-A chart turns a scene (settings joined to their model) into a table, and that table into a Plotly
-figure. A setting is idle when the chart uses it in general, but it makes no difference at present.
+A chart turns a scene into a table, and that table into a Plotly figure.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 
 import pandas as pd
 
 from maxk_core.analysis.results import Growing, Result
-from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO
+from maxk_core.charts.pages import PAGES
+from maxk_core.charts.uses import Uses
 from maxk_core.drawing.theme import Figure
-from maxk_core.estimators.note.nodes import NODES
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import METHOD, MODEL
 
-CORE = (*MODEL, *METHOD, "samples")  # the settings that an estimate and its truth depend on
 Computed = pd.DataFrame | Result | Growing  # a plain table, one with warnings, or one that fills in
 
 
@@ -28,29 +24,23 @@ class Chart:
     name: str
     title: str
     reading: str  # one plain sentence on how to read it, true at every setting
+    _: KW_ONLY
+    page: str  # under which `maxk figure --list` names it
     table: Callable[[Scene], Computed]
     figure: Callable[[pd.DataFrame, Scene], Figure]
-    uses: tuple[str, ...]  # the settings that it depends on
+    uses: Uses  # the settings that it depends on
     seconds: Callable[[Scene], float] = lambda scene: 0.0  # a crude forecast of its time
-    # Settings that it sets for itself, so that its caption and command state what was drawn.
-    overrides: Callable[[Scene], Mapping[str, object]] = lambda scene: {}
     follows: bool = False  # whether a page redraws it while a slider is still moving
     formula: str = ""  # LaTeX, for a page to set under it
     # A reading of this very view, where one sentence cannot fit them all.
     reading_of_view: Callable[[pd.DataFrame, Scene], str] | None = None
-    # Those of `uses` that make no difference to this view, which its caption leaves out.
-    idle: Callable[[Scene], Iterable[str]] = lambda scene: ()
     facts: tuple[str, ...] = ()  # for the caption, where its data does not come from the settings
     # Whether its subject is draws of the noise, so that it has the note's σ unless it is given one.
     of_draws: bool = False
 
     def scene(self, given: Scene) -> Scene:
-        return given.but(**self.overrides(given))
-
-    def used(self, scene: Scene) -> tuple[str, ...]:
-        """The settings that this view depends on."""
-        idle = set(self.idle(scene))
-        return tuple(name for name in self.uses if name not in idle)
+        """The scene that its functions get."""
+        return self.uses.scene(given)
 
     def whole_result(self, scene: Scene) -> Result:
         with closing(growing(self.table(scene))) as results:
@@ -73,26 +63,13 @@ def growing(computed: Computed) -> Growing:
         yield from computed
 
 
-def idle_without_noise(scene: Scene) -> tuple[str, ...]:
-    """For a chart that samples nothing: the seed only draws the noise."""
-    return () if scene.settings.sigma else ("seed",)
+REGISTERED: dict[str, Chart] = {}  # read `catalogue.CHARTS`, which has imported them all
 
 
-def idle_if_exact(scene: Scene) -> tuple[str, ...]:
-    """For a chart whose only sampling is `ground_truth`'s, which is exact for a small model."""
-    exact = scene.loaded.inputs.count() <= ENUMERATE_UP_TO
-    return ("samples", "rare", *idle_without_noise(scene)) if exact else ()
-
-
-def idle_for_node(scene: Scene) -> tuple[str, ...]:
-    """For a chart of one node, which is by last token, by logit or by neither."""
-    return tuple(name for name in ("last", "logit") if name != NODES[scene.settings.node].per)
-
-
-def as_traced(scene: Scene) -> dict[str, object]:
-    """`paper` stands in for a method without intermediates, and a histogram caps its samples."""
-    return {"method": scene.traced_method, "samples": scene.histogram_samples}
-
-
-# A chart of the note's intermediates.
-traced_chart = partial(Chart, seconds=lambda scene: scene.trace_seconds, overrides=as_traced)
+def register(chart: Chart) -> Chart:
+    """Offer the chart by its name to commands, Python, the tour and the tests."""
+    if chart.page not in PAGES:
+        raise ValueError(f"The page of {chart.name} must be one of {', '.join(PAGES)}.")
+    if REGISTERED.setdefault(chart.name, chart) is not chart:
+        raise ValueError(f"Two charts are named {chart.name}.")
+    return chart

@@ -39,4 +39,4 @@ def method_colours(methods: Iterable[Estimator | str]) -> dict[str, str]:
 
 def estimate_colour(scene: Scene) -> str:
     """For a chart of the scene's method alone."""
-    return _own_colour(scene.settings.method.name)
+    return _own_colour(scene.experiment.method.name)

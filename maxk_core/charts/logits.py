@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
-from maxk_core.charts.intermediates import OVERLAY, node_chart, node_table
+from maxk_core.charts.steps import OVERLAY, look_of, step_chart, step_table
+from maxk_core.charts.uses import TRACE, Uses
 from maxk_core.drawing import theme
 from maxk_core.drawing.distribution import distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import ACCENT, TRUTH, Figure, Trace, faded
+from maxk_core.drawing.theme import ACCENT, TRUTH, Figure, PlotlyTrace, faded
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import LOGIT, STYLE
 
 _TERMS = {
     "max_term": "The maximum's term",
@@ -37,7 +40,7 @@ def _logits_table(scene: Scene) -> pd.DataFrame:
     return pd.DataFrame({"logit": np.arange(len(means)), "role": role, **spans, **bins})
 
 
-def _combs(logits: Ints, means: Floats, colour: str) -> Trace:
+def _combs(logits: Ints, means: Floats, colour: str) -> PlotlyTrace:
     """A path for each logit, with a tooth at each bin mean: hundreds of markers draw slowly."""
     tooth = [0, -0.3, 0.3, 0]  # from the spine to the left, to the right, and back
     x = logits[:, None] + np.tile(tooth, means.shape[1])
@@ -54,8 +57,8 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         logit,
         high - low,
         faded(TRUTH, 0.45),
-        base=theme.listed(low),
-        customdata=theme.listed(np.c_[table["truth_mean"], means.mean(axis=1)]),
+        base=theme.as_list(low),
+        customdata=theme.as_list(np.c_[table["truth_mean"], means.mean(axis=1)]),
         hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
     )
     # A logit that never varies has a bar of no height, which only its outline can show.
@@ -83,9 +86,9 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _terms_table(scene: Scene) -> pd.DataFrame:
     *varying, constant = _TERMS
-    tables = [node_table(name, scene).assign(term=name) for name in varying]
-    PU = np.full(scene.settings.bins, scene.model.circuits.PU[-1, scene.logit])
-    tables.append(distribution_table(PU, PU, scene.settings).assign(term=constant))
+    tables = [step_table(name, scene).assign(term=name) for name in varying]
+    PU = np.full(scene.experiment.bins, scene.experiment.shown.circuits.PU[-1, scene.logit])
+    tables.append(distribution_table(PU, PU, look_of(scene)).assign(term=constant))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -97,29 +100,40 @@ def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return side_by_side(panels, 450, columns=2)
 
 
-LOGIT = node_chart("logit", node="logits", title="One logit", reading=OVERLAY)
-OUTPUT = node_chart(
-    "output",
-    node="output",
-    title="Probability of the right answer",
-    reading="Its mean is the soft accuracy for this v; mistakes are in the left tail.",
-    predicted="output",
+ONE_LOGIT = register(step_chart("logit", "One logit", OVERLAY, page="logits", step="logits"))
+OUTPUT = register(
+    step_chart(
+        "output",
+        step="output",
+        title="Probability of the right answer",
+        reading="Its mean is the soft accuracy for this v; mistakes are in the left tail.",
+        predicted="output",
+        page="logits",
+    )
 )
-LOGITS = traced_chart(
-    "logits",
-    "All the logits",
-    "Each column is one answer's logit, and the model is right when the correct one is on top.",
-    table=_logits_table,
-    figure=_logits_figure,
-    uses=(*CORE, "v", "logit"),
-    follows=True,
+LOGITS = register(
+    Chart(
+        "logits",
+        "All the logits",
+        "Each column is one answer's logit, and the model is right when the correct one is on top.",
+        page="logits",
+        table=_logits_table,
+        figure=_logits_figure,
+        uses=Uses(TRACE, LOGIT),
+        follows=True,
+        seconds=lambda scene: forecasts.trace(scene.experiment),
+    )
 )
-TERMS = traced_chart(
-    "logit-terms",
-    "The logit's four terms",
-    "The estimator adds these four as if they were independent.",
-    table=_terms_table,
-    figure=_terms_figure,
-    uses=(*CORE, "v", "style", "logit"),
-    follows=True,
+TERMS = register(
+    Chart(
+        "logit-terms",
+        "The logit's four terms",
+        "The estimator adds these four as if they were independent.",
+        page="logits",
+        table=_terms_table,
+        figure=_terms_figure,
+        uses=Uses(TRACE, LOGIT, STYLE),
+        follows=True,
+        seconds=lambda scene: forecasts.trace(scene.experiment),
+    )
 )

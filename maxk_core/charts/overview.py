@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.results import Result
-from maxk_core.charts.chart import CORE, Chart, idle_if_exact
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
-from maxk_core.drawing import numerals, theme
+from maxk_core.charts.uses import ESTIMATOR, RARE_TRUTH, SHOWN, Uses
+from maxk_core.drawing import theme
 from maxk_core.drawing.accuracy import AccuracyScale
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, Trace
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, PlotlyTrace
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import AXIS, V
 
 V_TITLE = "Maximum of the input, v"
 _ERROR = "Share of the error"
@@ -32,8 +36,9 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
 
     `clear_share` is the part of `error_share` that lies outside the truth's interval.
     """
-    estimate = scene.estimate.per_v["estimate"].to_numpy()
-    table = scene.truth.per_v
+    e = scene.experiment
+    estimate = e.estimate.per_v["estimate"].to_numpy()
+    table = e.truth.per_v
     chance = table["probability"].to_numpy()
     difference = estimate - table["truth"].to_numpy()
     error = chance * difference
@@ -52,19 +57,19 @@ def per_v_table(scene: Scene) -> pd.DataFrame:
 def per_v_scale(table: pd.DataFrame, scene: Scene) -> AccuracyScale:
     chance, truth = table["probability"].to_numpy(), table["truth"].to_numpy()
     is_common = chance >= 0.01 * chance.max()
-    return AccuracyScale.choose(scene.settings.axis, truth[is_common], most_at_edge=0.8)
+    return AccuracyScale.choose(scene[AXIS], truth[is_common], most_at_edge=0.8)
 
 
 def accuracy_traces(
     table: pd.DataFrame, scale: AccuracyScale, names: tuple[str, str], colours: tuple[str, str]
-) -> list[Trace]:
+) -> list[PlotlyTrace]:
     """The truth's band, the truth and the estimate. An improbable v is smaller and fainter."""
     v, chance = table["v"].to_numpy(), table["probability"].to_numpy()
     weight = (chance / chance.max()) ** 0.25
 
     def style(largest: float) -> dict[str, Any]:
         share = 0.45 + 0.55 * weight
-        marker = {"opacity": theme.listed(share), "size": theme.listed(largest * share)}
+        marker = {"opacity": theme.as_list(share), "size": theme.as_list(largest * share)}
         return {"marker": marker, "hovertemplate": "%{hovertext}"}
 
     # The truth is the larger, so that it shows around an estimate that is right.
@@ -93,22 +98,22 @@ def accuracy_axes(table: pd.DataFrame, scale: AccuracyScale) -> dict[str, object
 
 def probability_bars(
     name: str, table: pd.DataFrame, colour: str = NEUTRAL, yaxis: str = "y2"
-) -> Trace:
+) -> PlotlyTrace:
     fill = theme.faded(colour, 0.5)
     return theme.blocks(name, table["v"], 0.85, table["probability"], fill, yaxis=yaxis)
 
 
-def _error_bars(table: pd.DataFrame, is_exact: bool) -> list[Trace]:
+def _error_bars(table: pd.DataFrame, is_exact: bool) -> list[PlotlyTrace]:
     """Solid as far as the error is clear, and hollow where it may be the truth's own."""
     style = {"width": 0.5, "yaxis": "y2", "legendgroup": _ERROR}
     hover = {
-        "customdata": theme.listed(table["probability"]),
+        "customdata": theme.as_list(table["probability"]),
         "hovertemplate": "%{customdata:.2~%} of inputs, %{y:.1%} of the error<extra></extra>",
     }
     if is_exact:
         return [theme.bars(_ERROR, table["v"], table["error_share"], ACCENT, **style, **hover)]
     widths = (table["error_share"].abs() > _LEAST_OUTLINED).astype(int)
-    outline = {"color": theme.faded(ACCENT, 0.8), "width": theme.listed(widths)}
+    outline = {"color": theme.faded(ACCENT, 0.8), "width": theme.as_list(widths)}
     hollow = {"color": theme.CLEAR, "line": outline}
     whole = theme.bars(None, table["v"], table["error_share"], ACCENT, **style, **hover)
     clear = theme.bars(_ERROR, table["v"], table["clear_share"], ACCENT, hoverinfo="skip", **style)
@@ -117,11 +122,11 @@ def _error_bars(table: pd.DataFrame, is_exact: bool) -> list[Trace]:
 
 def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     scale = per_v_scale(table, scene)
-    truth_name = "Truth" if scene.truth.exact else "Truth, with 95% band"
+    truth_name = "Truth" if scene.experiment.truth.exact else "Truth, with 95% band"
     traces = accuracy_traces(
         table, scale, (truth_name, "Estimate"), (TRUTH, estimate_colour(scene))
     )
-    errors = _error_bars(table, scene.truth.exact)
+    errors = _error_bars(table, scene.experiment.truth.exact)
     # Plotly reports a click only over a trace, so an unseen one fills the gap between the panels.
     in_gap = theme.line(None, table["v"], 0 * table["v"], theme.CLEAR, yaxis="y3", hoverinfo="none")
     gap = {"domain": list(_GAP), "visible": False, "fixedrange": True}
@@ -131,11 +136,11 @@ def _per_v_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _reading(table: pd.DataFrame, scene: Scene) -> str:
-    if scene.truth.exact:
+    if scene.experiment.truth.exact:
         return _READING
     total, own = (
         numerals.points(error, signed=False)
-        for error in (table["error"].abs().sum(), scene.truth.error_per_v)
+        for error in (table["error"].abs().sum(), scene.experiment.truth.error_per_v)
     )
     return (
         f"{_READING} A hollow part may be only the truth's sampling noise. The bars stand for "
@@ -143,15 +148,17 @@ def _reading(table: pd.DataFrame, scene: Scene) -> str:
     )
 
 
-PER_V = Chart(
-    "per-v",
-    "Soft accuracy for each maximum",
-    _READING,
-    table=lambda scene: Result(per_v_table(scene), scene.estimate.warnings),
-    figure=_per_v_figure,
-    uses=(*CORE, "v", "axis", "rare"),
-    seconds=lambda scene: scene.overview_seconds,
-    follows=True,
-    reading_of_view=_reading,
-    idle=idle_if_exact,
+PER_V = register(
+    Chart(
+        "per-v",
+        "Soft accuracy for each maximum",
+        _READING,
+        page="overview",
+        table=lambda scene: Result(per_v_table(scene), scene.experiment.estimate.warnings),
+        figure=_per_v_figure,
+        uses=Uses(SHOWN, ESTIMATOR, RARE_TRUTH, V, AXIS),
+        seconds=lambda scene: forecasts.estimate_and_truth(scene.experiment),
+        follows=True,
+        reading_of_view=_reading,
+    )
 )

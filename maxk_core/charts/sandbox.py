@@ -11,27 +11,66 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.sandbox import (
     CORRELATED,
     OPERATIONS,
-    SAMPLES,
     SHAPES,
     STAGES,
     Worked,
     work_through,
 )
+from maxk_core.analysis.sandbox import SAMPLES as SANDBOX_SAMPLES
 from maxk_core.arrays import Floats
-from maxk_core.charts.chart import Chart
-from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.distribution import distribution_table
+from maxk_core.charts.chart import Chart, register
+from maxk_core.charts.uses import Uses, fixed, only_if
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.distribution import Look, distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import NEUTRAL, PAPER_COLOUR, Figure, Trace
+from maxk_core.drawing.theme import NEUTRAL, PAPER_COLOUR, Figure, PlotlyTrace
 from maxk_core.errors import MaxKError
-from maxk_core.scene import parsing
+from maxk_core.scene import kinds, parsing
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import BINS, SAMPLES, STYLE
 
-_USES = ("bins", "x", "y", "op", "copies")
+MAX_COPIES = 64
+X = kinds.text(
+    "x",
+    "normal",
+    "X: normal, skewed, two-humped, or a list of numbers",
+    label="X",
+    caption="X = {}",
+)
+Y = kinds.text("y", "skewed", "Y: likewise", label="Y", caption="Y = {}")
+OP = kinds.choice(
+    "op",
+    "sum",
+    OPERATIONS,
+    "the sandbox's operation",
+    label="Operation",
+    caption=OPERATIONS.__getitem__,
+)
+STAGE = kinds.choice(
+    "stage",
+    "pair",
+    STAGES,
+    "the stage that the sandbox shows first",
+    label="Links and exports also start here",
+    caption="the {} stage",
+)
+RHO = kinds.real(
+    "rho", 0.0, -1, 1, "correlation of X and Y", label="Correlation", caption="correlation {:g}"
+)
+COPIES = kinds.whole(
+    "copies",
+    9,
+    2,
+    MAX_COPIES,
+    "copies of X in the sandbox's sum",
+    label="Copies c",
+    caption="c = {}",
+)
 _HEIGHT = 300  # which fits a screen of 720 px in present mode, under typed numbers
 _MOST_POINTS = 1600  # that a browser animates smoothly
 LABELLED_BINS = 6  # up to this b, every stage shows its points' values
@@ -53,11 +92,12 @@ def _values(name: str, text: str) -> Floats:
 
 
 def worked(scene: Scene) -> Worked:
-    s = scene.settings
-    xs = _values("X", s.x)
-    ys = xs if s.op in _WITHOUT_Y else _values("Y", s.y)
-    rho = s.rho if s.op in CORRELATED else 0
-    return work_through(xs, ys, operation=s.op, bins=s.bins, rho=rho, copies=s.copies)
+    xs = _values("X", scene[X])
+    ys = xs if scene[OP] in _WITHOUT_Y else _values("Y", scene[Y])
+    rho = scene[RHO] if scene[OP] in CORRELATED else 0
+    return work_through(
+        xs, ys, operation=scene[OP], bins=scene.experiment.bins, rho=rho, copies=scene[COPIES]
+    )
 
 
 def _steps_table(scene: Scene) -> pd.DataFrame:
@@ -69,7 +109,7 @@ def _steps_table(scene: Scene) -> pd.DataFrame:
     rank = value.argsort(kind="stable").argsort()
     group = rank // rows
     table = pd.DataFrame({"column": column, "row": row, "x": work.x[column]})
-    if work.y is not None and rows == b and scene.settings.op != "mixture":
+    if work.y is not None and rows == b and scene[OP] != "mixture":
         table["y"] = work.y[row]  # each point comes from a bin of X and a bin of Y
     table = table.assign(value=value, rank=rank, bin=group, bin_mean=work.result[group])
     stride = math.ceil(value.size / _MOST_POINTS)
@@ -83,7 +123,7 @@ def _unit_axis(title: str, places: Any, values: Any) -> dict[str, Any]:
     stride = math.ceil(len(places) / most_ticks)
     # Bins of one repeated value would be labelled alike, so only the first of them is.
     place_of: dict[str, float] = {}
-    for text, place in zip(texts[::stride], theme.listed(places)[::stride], strict=True):
+    for text, place in zip(texts[::stride], theme.as_list(places)[::stride], strict=True):
         place_of.setdefault(text, place)
     fixed = {"range": [0, 1], "fixedrange": True, "automargin": False, "tickangle": 0}
     return theme.axis(title, tickvals=list(place_of.values()), ticktext=list(place_of), **fixed)
@@ -186,7 +226,7 @@ def _stages(table: pd.DataFrame, b: int, op: str) -> list[_Stage]:
     return [_paired(table, b, rows, op), in_order, grouped, averaged]
 
 
-def _points(stage: _Stage, b: int) -> Trace:
+def _points(stage: _Stage, b: int) -> PlotlyTrace:
     texts = numerals.distinct(stage.values)
     # Of the points that share a place, only the first is labelled.
     _, firsts = np.unique(np.c_[stage.x, stage.y], axis=0, return_index=True)
@@ -229,8 +269,8 @@ def _buttons() -> dict[str, Any]:
 
 
 def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    b = scene.settings.bins
-    stages = _stages(table, b, scene.settings.op)
+    b = scene.experiment.bins
+    stages = _stages(table, b, scene[OP])
     frames: list[dict[str, Any]] = []
     for name, stage in zip(STAGES, stages, strict=True):
         axes = {"xaxis": stage.xaxis, "yaxis": stage.yaxis}
@@ -238,7 +278,7 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     # All stages share one margin, so that the points move and the axes do not.
     longest = max(narrow.letters(text) for stage in stages for text in stage.yaxis["ticktext"])
     margin = {"l": 40 + 9 * longest, "r": 12, "t": 56, "b": 66}
-    first = frames[STAGES.index(scene.settings.stage)]
+    first = frames[STAGES.index(scene[STAGE])]
     figure = theme.figure(
         first["data"], _HEIGHT, updatemenus=[_buttons()], margin=margin, **first["layout"]
     )
@@ -247,33 +287,42 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _result_table(scene: Scene) -> pd.DataFrame:
     work = worked(scene)
-    return distribution_table(work.result, work.samples, scene.settings)
+    return distribution_table(work.result, work.samples, Look(style=scene[STYLE]))
 
 
-def _idle(scene: Scene) -> list[str]:
-    op = scene.settings.op
-    used = {"y": op not in _WITHOUT_Y, "copies": op == "copies", "rho": op in CORRELATED}
-    return [name for name, is_used in used.items() if not is_used]
-
-
-STEPS = Chart(
-    "sandbox-steps",
-    "The operation, step by step",
-    "Each diamond is one value: they are paired, sorted, cut into b equal groups and averaged.",
-    table=_steps_table,
-    figure=_steps_figure,
-    uses=(*_USES, "stage"),
-    follows=True,
-    idle=_idle,
+_OPERATION = Uses(
+    BINS,
+    X,
+    only_if(lambda scene: scene[OP] not in _WITHOUT_Y, Y),
+    OP,
+    only_if(lambda scene: scene[OP] == "copies", COPIES),
 )
-RESULT = Chart(
-    "sandbox",
-    "The result, over the sampled answer",
-    "Orange comes from the bins alone and ignores any correlation; blue comes from sampling.",
-    table=_result_table,
-    figure=lambda table, scene: distribution_figure(table, OPERATIONS[scene.settings.op], _HEIGHT),
-    uses=(*_USES, "rho", "style", "samples"),
-    overrides=lambda scene: {"samples": SAMPLES},
-    follows=True,
-    idle=_idle,
+ANIMATION = register(
+    Chart(
+        "sandbox-steps",
+        "The operation, step by step",
+        "Each diamond is one value: they are paired, sorted, cut into b equal groups and averaged.",
+        page="tour",
+        table=_steps_table,
+        figure=_steps_figure,
+        uses=Uses(_OPERATION, STAGE),
+        follows=True,
+    )
+)
+RESULT = register(
+    Chart(
+        "sandbox",
+        "The result, over the sampled answer",
+        "Orange comes from the bins alone and ignores any correlation; blue comes from sampling.",
+        page="tour",
+        table=_result_table,
+        figure=lambda table, scene: distribution_figure(table, OPERATIONS[scene[OP]], _HEIGHT),
+        uses=Uses(
+            _OPERATION,
+            only_if(lambda scene: scene[OP] in CORRELATED, RHO),
+            STYLE,
+            fixed(SAMPLES, SANDBOX_SAMPLES),
+        ),
+        follows=True,
+    )
 )

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import pandas as pd
 
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.uses import Uses
 from maxk_core.drawing.theme import Figure
-from maxk_core.model.inputs import Distinct
 from maxk_core.model.weights import Model
+from maxk_core.scene.experiment import Experiment
 from maxk_core.scene.scene import Scene
-
-NAMING_MODELS = ("model", "pin_model", "series")  # the settings whose values name models
+from maxk_core.scene.settings import INPUTS
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     chart: Chart
-    scene: Scene  # with the chart's overrides
+    scene: Scene  # as the chart drew it
     table: pd.DataFrame
     warnings: Sequence[str] = ()
 
@@ -38,30 +38,27 @@ class View:
         return self.chart.reading
 
     @property
-    def models(self) -> dict[str, Model]:
-        """The models on show, as loaded, under the names that its settings give them."""
-        used = self.chart.used(self.scene)
-        names: list[str] = []
-        for setting in NAMING_MODELS:
-            value = getattr(self.scene.settings, setting)
-            if setting not in used or not value:
-                continue
-            if isinstance(value, str):
-                names.append(value)
-            else:
-                names.extend(value)
-        return {name: self.scene.load(name) for name in names}
+    def models(self) -> list[Model]:
+        """The models on show, as they were loaded."""
+        return list(dict.fromkeys(e.model for e in _experiments(self.chart.uses, self.scene)))
 
-    @property
-    def input_kinds(self) -> list[str]:
-        """The kind of inputs that its numbers are about, and then any pinned side's."""
-        s, uses = self.scene.settings, self.chart.uses
-        if "pin_inputs" in uses:
-            return [self.scene.loaded.input_kind, self.scene.pinned.loaded.input_kind]
-        if "model" in uses:
-            return [self.scene.loaded.input_kind]
-        if "series" in uses:
-            return [s.input_kind(self.scene.load(s.series[0]))]
-        if "inputs" in (*uses, *self.chart.overrides(self.scene)):  # training, or a saved sweep
-            return [s.inputs or Distinct.name]
+
+def input_kinds(uses: Uses, scene: Scene) -> list[str]:
+    """The kind of inputs that a chart's numbers are about, and then any other on a pinned side."""
+    if INPUTS not in uses:
         return []
+    experiments = _experiments(uses, scene) or [scene.experiment]
+    return list(dict.fromkeys(e.base.input_kind for e in experiments))
+
+
+def _experiments(uses: Uses, scene: Scene) -> list[Experiment]:
+    """One for each model that a chart's settings hold."""
+    experiments = []
+    for setting in uses:
+        value = scene[setting] if setting.holds_models else None
+        if isinstance(value, Experiment):
+            experiments.append(value)
+        elif value:
+            models = value if setting.takes_many else [value]
+            experiments += [scene.experiment.but(model=model) for model in models]
+    return experiments

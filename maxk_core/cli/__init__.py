@@ -90,7 +90,7 @@ def _run(argv: Sequence[str] | None) -> int:
     printed = io.StringIO()
     interrupts.end_at_next_tick()
     try:
-        with redirect_stdout(printed), options.running():
+        with redirect_stdout(printed), options.warnings_printed(), options.running():
             args.run(args)
     finally:
         sys.stdout.write(printed.getvalue())

@@ -1,29 +1,31 @@
 """make any of the dashboard's charts as a file"""
 
 import argparse
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from maxk_core import limits
+from maxk_core import limits, parameters
 from maxk_core.atomic import as_path, check_writable, write_whole
-from maxk_core.charts.catalogue import BY_PAGE, CHARTS
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.pages import PAGES
 from maxk_core.charts.view import View
 from maxk_core.cli import options
-from maxk_core.errors import MaxKError
+from maxk_core.errors import MaxKError, warn
 from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, MIME_TYPES, export
 from maxk_core.exports.presets import PRESETS
 from maxk_core.exports.proofreading import print_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
-from maxk_core.exports.web import live_page
-from maxk_core.scene.settings import FIELDS
+from maxk_core.exports.web.figures import live_page
+from maxk_core.scene.kinds import Setting
+from maxk_core.scene.settings import BINS, METHOD, MODEL, SEED, SIGMA
 
 HAS_OWN_HELP = True
 _USAGE = "maxk figure NAME [NAME ...] -o FILE [options]"
-_COMMON = ("model", "sigma", "seed", "bins", "method")
+_COMMON = (MODEL, SIGMA, SEED, BINS, METHOD)
 
 
-def _add_flags(parser: argparse.ArgumentParser, settings: Collection[str]) -> None:
+def _add_flags(parser: argparse.ArgumentParser, settings: Iterable[Setting[Any]]) -> None:
     add = parser.add_argument
     add("-h", "--help", action="store_true", help="show this; after a NAME, that chart's own flags")
     add("charts", nargs="*", metavar="NAME", help="the chart; several make panels (a), (b), ...")
@@ -36,16 +38,12 @@ def _add_flags(parser: argparse.ArgumentParser, settings: Collection[str]) -> No
         "--data", type=as_path, metavar="CSV", help="a file of `maxk sweep` or `maxk score` to plot"
     )
     options.add_names(parser)
-    options.add_settings(parser, [name for name in FIELDS if name in settings])
-
-
-def _used_by(charts: Iterable[Chart]) -> set[str]:
-    return {name for chart in charts for name in chart.uses}
+    options.add_settings(parser, dict.fromkeys(parameters.parameters_of(settings)))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = _USAGE
-    _add_flags(parser, _used_by(CHARTS.values()))
+    _add_flags(parser, (setting for chart in CHARTS.values() for setting in chart.uses))
 
 
 def _print_help(names: Sequence[str]) -> None:
@@ -53,14 +51,14 @@ def _print_help(names: Sequence[str]) -> None:
     charts = [CHARTS[limits.one_of("The chart", name, CHARTS)] for name in names]
     about = " ".join(f"{chart.name}: {chart.title}." for chart in charts) or __doc__
     parser = argparse.ArgumentParser("maxk figure", _USAGE, about, add_help=False)
-    _add_flags(parser, _used_by(charts) if charts else _COMMON)
+    _add_flags(parser, [s for chart in charts for s in chart.uses.choosable] or _COMMON)
     parser.print_help()
 
 
 def _print_list() -> None:
-    for page, charts in BY_PAGE.items():
-        print(page)
-        for chart in charts:
+    for name, page in PAGES.items():
+        print(page.title)
+        for chart in (chart for chart in CHARTS.values() if chart.page == name):
             print(f"  {chart.name:<21} {chart.title}")
 
 
@@ -89,18 +87,19 @@ def run(args: argparse.Namespace) -> None:
         return
     suffix = _suffix(args)
     scene = options.read_scene(args)
-    given = [name for name in FIELDS if getattr(args, name, None) is not None]
+    given = options.read_values(args)
     saved = figures.read_data(args.data, args.charts)
     panels = [figures.panel(name, scene, given, saved) for name in args.charts]
-    options.say(*figures.unused_setting_warnings(panels, given, options.flag))
+    warn(figures.unused_setting_warnings(panels, given, lambda setting: setting.flag))
 
     live = options.split(args.live or ())
-    page = live_page(*panels[0], live, cdn=args.cdn) if live else None
+    unpinned = [setting for setting, pin in parameters.PINS.items() if pin.name not in given]
+    page = live_page(*panels[0], live, cdn=args.cdn, unpinned=unpinned) if live else None
     views = [View.of(*panel) for panel in panels]
     figure = figures.figure_of(views)
-    options.warn(dict.fromkeys(warning for view in views for warning in view.warnings))
+    warn(warning for view in views for warning in view.warnings)
     if suffix in IMAGES:
-        options.warn(print_warnings(figure, args.preset))
+        warn(print_warnings(figure, args.preset))
     data = page or export(views[0].table, figure, suffix, args.preset, cdn=args.cdn)
     write_whole(args.output, data, overwrite=args.force)
     print(figure["layout"]["meta"]["caption"])

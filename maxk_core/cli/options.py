@@ -5,38 +5,34 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from maxk_core import parameters
 from maxk_core.atomic import as_path
-from maxk_core.errors import MaxKError
+from maxk_core.charts.models.training import SERIES
+from maxk_core.checkpoints.loading import load_model
+from maxk_core.checkpoints.zoo import ZOO, zoo_model
+from maxk_core.errors import MaxKError, MaxKWarning, warn
 from maxk_core.estimators.methods import METHODS
 from maxk_core.model import phrases
-from maxk_core.model.health import model_warnings
-from maxk_core.model.loading import open_model
-from maxk_core.model.variant import VARIANT
 from maxk_core.model.weights import Model
-from maxk_core.model.zoo import ZOO
+from maxk_core.parameters import PARAMETERS
 from maxk_core.running import ticks
 from maxk_core.running.threads import one_blas_thread
-from maxk_core.scene.kinds import spelled
+from maxk_core.scene.kinds import Setting, spelled
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import FIELDS, Settings, parse, read
+from maxk_core.scene.settings import MODEL, OF_THE_MODEL
 
-_NO_NOISE = {"sigma": "0"}  # unlike the dashboard, a command adds none unasked
 _QUIET_SECONDS = 2
 # With `disable` as None, tqdm draws only on a terminal.
 _BAR: dict[str, Any] = {"disable": None, "mininterval": 0.5, "miniters": 0}
-# By the type of a setting: how many words its flag takes, if not just one.
-_WORDS_TAKEN: dict[type, dict[str, Any]] = {
-    bool: {"nargs": "?", "const": "1"},
-    tuple: {"nargs": "+", "action": "extend"},
-}
 
 
 def add_names(parser: argparse.ArgumentParser) -> None:
@@ -49,34 +45,38 @@ def add_names(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model(parser: argparse.ArgumentParser, variant: Iterable[str] = VARIANT) -> None:
+def add_model(parser: argparse.ArgumentParser, without: Collection[Setting[Any]] = ()) -> None:
     """MODEL, and what may be done to it."""
-    parser.add_argument("model", metavar="MODEL", help=FIELDS["model"].metadata["about"])
+    parser.add_argument("model", metavar="MODEL", help=MODEL.about)
     add_names(parser)
-    add_settings(parser, variant)
+    add_settings(parser, [s for s in OF_THE_MODEL if s not in (MODEL, *without)])
 
 
-def add_settings(parser: argparse.ArgumentParser, names: Iterable[str], **defaults: str) -> None:
-    """A flag for each named setting. `defaults` replace the settings' own."""
-    for name in names:
-        field = FIELDS[name]
-        about = field.metadata["about"]
-        if field.metadata["options"]:
-            about += f": {', '.join(field.metadata['options'])}"
-        default = (_NO_NOISE | defaults).get(name, field.default)
+def add_settings(
+    parser: argparse.ArgumentParser, settings: Iterable[Setting[Any]], **defaults: str
+) -> None:
+    """A flag for each setting. `defaults` replace the settings' own."""
+    for setting in settings:
+        about = setting.about
+        if setting.options:
+            about += f": {', '.join(setting.options)}"
+        default = defaults.get(setting.name, setting.default)
         if default is not None:
             about += f" (default {spelled(default)})"
-        kind = type(FIELDS[name.removeprefix("pin_")].default)  # a pin's own default is None
-        words = _WORDS_TAKEN.get(kind, {})
+        words: dict[str, Any] = {}  # how many it takes, if not just one
+        if setting.takes_many:
+            words = {"nargs": "+", "action": "extend"}
+        elif isinstance(setting.default, bool):
+            words = {"nargs": "?", "const": "1"}
+        about = about.replace("%", "%%")  # which argparse would take for a format
         parser.add_argument(
-            flag(name), metavar="X", default=defaults.get(name), help=about, **words
+            setting.flag, metavar="X", default=defaults.get(setting.name), help=about, **words
         )
 
 
 def add_methods(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--method",
-        "--methods",
         dest="methods",
         nargs="+",
         action="extend",
@@ -100,15 +100,17 @@ def method_names(arguments: list[str]) -> list[str]:
     return names
 
 
-def flag(setting: str) -> str:
-    return f"--{setting.replace('_', '-')}"
-
-
 def add_output(
     parser: argparse.ArgumentParser, about: str, *, required: bool = True, action: str = "store"
 ) -> None:
     parser.add_argument(
-        "-o", "--output", action=action, type=as_path, required=required, metavar="FILE", help=about
+        "-o",
+        dest="output",
+        action=action,
+        type=as_path,
+        required=required,
+        metavar="FILE",
+        help=about,
     )
     parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
 
@@ -130,7 +132,7 @@ def _series(words: list[str]) -> tuple[str, ...]:
     """A word may list several checkpoints with commas, unless it is the name of one."""
     sources: list[str] = []
     for word in words:
-        parts = read("series", word)
+        parts = SERIES.read(word)
         is_list = len(parts) <= 1 or any(map(_names_a_model, parts))
         if is_list and not _names_a_model(word):
             sources += parts
@@ -139,14 +141,12 @@ def _series(words: list[str]) -> tuple[str, ...]:
     return tuple(sources)
 
 
-def read_settings(args: argparse.Namespace) -> Settings:
-    given = {name: text for name, text in vars(args).items() if name in FIELDS and text is not None}
-    if "series" in given:
+def read_values(args: argparse.Namespace) -> dict[str, Any]:
+    """The parameters that the flags give."""
+    given = {name: text for name, text in vars(args).items() if name in PARAMETERS}
+    if given.get("series"):
         given["series"] = _series(given["series"])
-    settings, problems = parse(_NO_NOISE | given)
-    if problems:
-        raise MaxKError(" ".join(problems))
-    return settings
+    return parameters.checked(given)
 
 
 def _tensor_names(words: list[str] | None) -> dict[str, str] | None:
@@ -164,40 +164,50 @@ def _tensor_names(words: list[str] | None) -> dict[str, str] | None:
 
 
 def read_scene(args: argparse.Namespace) -> Scene:
-    """The flags and their model. Notes and warnings about a file go to stderr."""
-    s = read_settings(args)
+    """The flags and their models. Warnings about a file are said as it is loaded."""
+    values = read_values(args)
     names = _tensor_names(getattr(args, "names", None))
+    main = values.get("model", MODEL.default)
 
     @cache
     def load(source: str) -> Model:
         if source in ZOO:
-            return open_model(source)
-        path = _path_of(source)
-        is_overridden = source == s.model and source != s.pin_model
+            return zoo_model(source)
+        read = partial(load_model, _path_of(source), inputs=values.get("inputs"))
+        is_overridden = source == main and source != values.get("pin_model")
         try:
-            model = open_model(path, attn_scale=s.scale if is_overridden else None, names=names)
+            model = read(attn_scale=values.get("scale") if is_overridden else None, names=names)
         except MaxKError:
-            if not names or source == s.model:
+            if not names or source == main:
                 raise
-            model = open_model(path)  # another file on the line need not share MODEL's names
-        say(*(f"{model.name}: {note}" for note in model.notes))
-        if model.edited and s.sigma:
-            say(f"{model.name}: {phrases.noise_misses_edits(model)}")
-        warn(model_warnings(model, s.inputs))
+            model = read()  # another file on the line need not share MODEL's names
+        if model.edited and values.get("sigma"):
+            warn([f"{model.name}: {phrases.noise_misses_edits(model)}"])
         return model
 
-    if names and {s.model, s.pin_model or s.model, *s.series} <= ZOO.keys():
-        raise MaxKError(f"--names is for a checkpoint file, and {s.model} is from the zoo.")
-    return Scene(s, load).checked()
+    if names and set(parameters.model_names(values)) <= ZOO.keys():
+        raise MaxKError(f"--names is for a checkpoint file, and {main} is from the zoo.")
+    return parameters.scene_of(values, load).checked()
 
 
-def say(*lines: str) -> None:
-    for line in lines:
-        tqdm.write(f"maxk: {line}", file=sys.stderr)
+def say(line: str) -> None:
+    tqdm.write(f"maxk: {line}", file=sys.stderr)
 
 
-def warn(warnings: Iterable[str]) -> None:
-    say(*(f"warning: {warning}" for warning in warnings))
+@contextmanager
+def warnings_printed() -> Iterator[None]:
+    """Around any command: each of our warnings is a line on stderr."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+        if category is MaxKWarning:
+            say(f"warning: {message}")
+        else:
+            show_other(message, category, *where)
+
+    with warnings.catch_warnings(action="always", category=MaxKWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def progress_bar(total: int, unit: str, done: int = 0) -> tqdm:
@@ -224,3 +234,9 @@ def running() -> Iterator[None]:
     finally:
         if bar is not None:
             bar.close()
+
+
+def changed_as_text(args: argparse.Namespace) -> dict[str, str]:
+    """For JSON: the parameters that the flags set to other than their defaults."""
+    values = read_values(args).items()
+    return {name: spelled(value) for name, value in values if value != PARAMETERS[name].default}

@@ -12,14 +12,14 @@ from maxk_core.analysis.failures.report import (
     USUAL_COUNT,
     Report,
     find_modes,
-    one_in,
-    percent,
 )
 from maxk_core.analysis.failures.worst import MAX_COUNT, worst_inputs
+from maxk_core.charts.proof.bounds import CELLS, METRIC
 from maxk_core.cli import options
-from maxk_core.estimators.proof import DEFAULT_CELLS, METRICS, Proof, outward, tightening
-from maxk_core.rounding import round_outward
+from maxk_core.numerals import one_in, outward, rough_percent, round_outward
+from maxk_core.proof import DEFAULT_CELLS, METRICS, Proof, tightening
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import SEED, SIGMA
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Failures:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    options.add_settings(parser, ["cells", "metric"], cells=str(DEFAULT_CELLS))
+    options.add_settings(parser, [CELLS, METRIC], cells=str(DEFAULT_CELLS))
     parser.add_argument("--per-v", action="store_true", help="also give the bounds for each v")
     about = f"also list up to N failure modes (by default {USUAL_COUNT})"
     parser.add_argument("--modes", type=int, nargs="?", const=USUAL_COUNT, metavar="N", help=about)
@@ -40,17 +40,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _print_json(scene: Scene, proof: Proof, per_v: bool, failures: _Failures) -> None:
-    s = scene.settings
+def _print_json(scene: Scene, proof: Proof, args: argparse.Namespace, failures: _Failures) -> None:
     report: dict[str, object] = {
-        **s.as_text(s.changed()),
-        **{name: getattr(s, name) for name in ("model", "sigma", "seed", "metric")},
-        "inputs": scene.loaded.inputs.name,
+        **options.changed_as_text(args),
+        "model": args.model,
+        **{setting.name: scene[setting] for setting in (SIGMA, SEED, METRIC)},
+        "inputs": scene.experiment.base.inputs.name,
         "low": proof.low,
         "high": proof.high,
         "cells": proof.cells,
     }
-    if per_v:
+    if args.per_v:
         report["per_v"] = proof.per_v.to_dict("records")
     if failures.modes is not None:
         report["modes"] = failures.modes.table.to_dict("records")
@@ -70,22 +70,22 @@ def _print_modes(modes: Report) -> None:
         print(f"\nmode {number:<4} {mode['description']}")
         print(f"common    {one_in(mode['probability'])}")
         print(f"wrong on  {mode['error_rate']:.1%} of them (95%: {low:.1%} to {high:.1%})")
-        print(f"share     {percent(mode['share'])} of all mistakes")
+        print(f"share     {rough_percent(mode['share'])} of all mistakes")
         print(f"example   {tokens}, answered {mode['answer']}")
 
 
-def _print_lines(scene: Scene, proof: Proof, per_v: bool, failures: _Failures) -> None:
-    s = scene.settings
-    settings = [f"sigma {s.sigma:g}, seed {s.seed}", *scene.departures]
+def _print_lines(scene: Scene, proof: Proof, args: argparse.Namespace, failures: _Failures) -> None:
+    e = scene.experiment
+    settings = [f"sigma {e.sigma:g}, seed {e.seed}", *e.departures]
     low, high = outward(proof.low, proof.high)
-    print(f"model     {scene.loaded.name}")
-    print(f"inputs    {scene.loaded.inputs}")
+    print(f"model     {e.base.name}")
+    print(f"inputs    {e.base.inputs}")
     print(f"settings  {'; '.join(settings)}")
     print(f"metric    {METRICS[proof.metric]}")
     print(f"low       {low}")
     print(f"high      {high}")
     print(f"cells     {proof.cells:,}")
-    if per_v:
+    if args.per_v:
         print(f"\n{'v':>4}  {'P(v)':<8}  bounds")
         for row in proof.per_v.to_dict("records"):
             bounds = " to ".join(outward(row["low"], row["high"]))
@@ -103,14 +103,18 @@ def run(args: argparse.Namespace) -> None:
     if args.worst is not None:
         limits.whole("--worst", args.worst, 1, MAX_COUNT)
     show = _print_json if args.json else _print_lines
-    proofs = tightening(scene.model, scene.settings.cells, scene.settings.metric)
+    proofs = tightening(scene.experiment.shown, scene[CELLS], scene[METRIC])
     proof = next(proofs)
     try:
         for tighter in proofs:
             proof = tighter
-        modes = find_modes(scene.model, args.modes, scene.settings.seed) if args.modes else None
-        worst = worst_inputs(scene.model, args.worst) if args.worst else None
+        modes = (
+            find_modes(scene.experiment.shown, args.modes, scene.experiment.seed)
+            if args.modes
+            else None
+        )
+        worst = worst_inputs(scene.experiment.shown, args.worst) if args.worst else None
     except KeyboardInterrupt:  # the bounds so far still hold
-        show(scene, proof, args.per_v, _Failures())
+        show(scene, proof, args, _Failures())
         raise
-    show(scene, proof, args.per_v, _Failures(modes, worst))
+    show(scene, proof, args, _Failures(modes, worst))

@@ -11,11 +11,12 @@ from maxk_core.analysis.scoring import suite, summary
 from maxk_core.analysis.scoring.scoreboard import TIME_LIMIT, TRUTH_SAMPLES, USUAL_METHODS, score
 from maxk_core.atomic import check_writable, write_whole
 from maxk_core.cli import options
-from maxk_core.errors import MaxKError
+from maxk_core.errors import MaxKError, warn
 from maxk_core.estimators.plugins import ORIGINS
 from maxk_core.exports import latex
 from maxk_core.model.weights import Model
 from maxk_core.scene import parsing
+from maxk_core.scene.settings import BINS, INPUTS
 
 _LINE_WIDTH = 110
 _FOR_OWN_MODELS = ("inputs", "samples", "names")
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "zoo names or checkpoints to score on, in place of the standard suite"
     parser.add_argument("own_models", nargs="*", metavar="MODEL", help=about)
     options.add_methods(parser, "paper, refined and any from --plugin FILE.py")
-    options.add_settings(parser, ["bins", "inputs"])
+    options.add_settings(parser, [BINS, INPUTS])
     about = f"inputs run for each MODEL's truth (default {TRUTH_SAMPLES})"
     parser.add_argument("--samples", metavar="X", help=about)
     about = f"seconds that a method may take on one model (default {TIME_LIMIT:g})"
@@ -52,7 +53,7 @@ def _own_models(args: argparse.Namespace) -> list[Model] | None:
     scenes = [
         options.read_scene(argparse.Namespace(**flags, model=source)) for source in args.own_models
     ]
-    return [scene.loaded for scene in scenes]
+    return [scene.experiment.base for scene in scenes]
 
 
 def _tables(scores: pd.DataFrame, bins: int) -> dict[str, pd.DataFrame]:
@@ -74,15 +75,16 @@ def run(args: argparse.Namespace) -> None:
     for path, suffix in suffixes.items():
         limits.one_of("The file's extension", suffix, ("csv", "tex"))
         check_writable(path, overwrite=args.force)
-    settings = options.read_settings(args)
+    values = options.read_values(args)
+    bins = values.get("bins", BINS.default)
     methods = options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS])
-    samples = TRUTH_SAMPLES if args.samples is None else settings.samples
+    samples = values.get("samples", TRUTH_SAMPLES)
     time_limit = parsing.number(args.time_limit)
     models = _own_models(args)
-    scores = score(methods, models, bins=settings.bins, samples=samples, time_limit=time_limit)
+    scores = score(methods, models, bins=bins, samples=samples, time_limit=time_limit)
 
-    options.warn(summary.cautions(scores))
-    tables = _tables(scores, settings.bins)
+    warn(summary.warnings_about(scores))
+    tables = _tables(scores, bins)
     for caption, table in tables.items():
         for line in caption.splitlines():
             print(textwrap.fill(line, _LINE_WIDTH))

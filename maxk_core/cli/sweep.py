@@ -10,11 +10,12 @@ from maxk_core.analysis.saved.sweep_file import open_sweep
 from maxk_core.analysis.sweeps.grid import MAX_CASES, Case, grid, run_cases
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
-from maxk_core.errors import MaxKError
+from maxk_core.errors import MaxKError, warn
 from maxk_core.estimators.methods import check_method
 from maxk_core.running import ticks
 from maxk_core.scene import parsing
-from maxk_core.scene.settings import CHOICES, Settings
+from maxk_core.scene.experiment import Experiment
+from maxk_core.scene.settings import CHOICES, SAMPLES, SEED, SIGMA
 
 _CONNECT_SECONDS = 10
 _RANGE = re.compile(r"(?P<first>\d{1,10})(-|\.\.)(?P<last>\d{1,10})")  # 0-99 or 0..99
@@ -22,15 +23,15 @@ _THOUSANDS_MARK = re.compile(r",0\d")  # as in 1,000: no number in a list starts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_model(parser, ("scale", "noise_on", "edit", "inputs"))
+    options.add_model(parser, without=(SIGMA, SEED))
     for flags, dest, about in (
-        (("--sigma", "--sigmas"), "sigmas", "noise levels (default 0)"),
+        (("--sigma",), "sigmas", "noise levels (default 0)"),
         (("--seed", "--seeds"), "seeds", "seeds, or ranges such as 0-99 (default 0)"),
         (("--bins",), "bin_counts", "bin counts, or ranges (default 10)"),
     ):
         parser.add_argument(*flags, dest=dest, nargs="+", action="extend", metavar="X", help=about)
     options.add_methods(parser, "paper")
-    options.add_settings(parser, (*CHOICES, "samples"))
+    options.add_settings(parser, (*CHOICES, SAMPLES))
     options.add_output(parser, "the CSV file; --force discards its rows")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
@@ -52,13 +53,13 @@ def _whole_numbers(arguments: list[str]) -> Iterator[int]:
             yield parsing.integer(text)
 
 
-def _cases(args: argparse.Namespace, settings: Settings) -> list[Case]:
+def _cases(args: argparse.Namespace, e: Experiment) -> list[Case]:
     sigmas = parsing.numbers(" ".join(args.sigmas or ["0"])).tolist()
     seeds = _whole_numbers(args.seeds or ["0"])
     bin_counts = _whole_numbers(args.bin_counts or ["10"])
     method_names = options.method_names(args.methods or ["paper"])
-    methods = [check_method(name).changed(**settings.choices) for name in method_names]
-    return grid(settings.variant, sigmas, seeds, bin_counts, methods)
+    methods = [check_method(name).changed(**e.choices) for name in method_names]
+    return grid(e.variant, sigmas, seeds, bin_counts, methods)
 
 
 def _point_out_a_lone_seed(cases: list[Case]) -> None:
@@ -88,9 +89,9 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
 
 def run(args: argparse.Namespace) -> None:
     scene = options.read_scene(args)
-    model = scene.loaded
-    samples = scene.settings.samples
-    cases = _cases(args, scene.settings)
+    model = scene.experiment.base
+    samples = scene.experiment.samples
+    cases = _cases(args, scene.experiment)
     _point_out_a_lone_seed(cases)
     if args.sigmas is None and len({case.variant.seed for case in cases}) > 1:
         options.say("Without --sigma there is no noise, so every seed has the same estimate.")
@@ -116,8 +117,8 @@ def run(args: argparse.Namespace) -> None:
         ):
             for row in rows:
                 file.append(row)
-                draw = f"σ {row['sigma']:g}, seed {row['seed']}"
-                options.warn(f"{draw}: {warning}" for warning in row.warnings)
+                if row["warnings"]:
+                    warn([f"σ {row['sigma']:g}, seed {row['seed']}: {row['warnings']}"])
                 bar.update()
     print(f"{args.output}: {len(to_do)} new rows, {already_there} already there")
     print(f"Inputs are {model.inputs}.")

@@ -3,18 +3,18 @@
 import argparse
 
 from maxk_core.atomic import check_writable
-from maxk_core.charts.models.training import RECIPE, recipe_of
+from maxk_core.charts.models.training import RECIPE, TRAINING_STEPS, D, K, N, recipe_of
+from maxk_core.checkpoints.native import save_model
+from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
-from maxk_core.model.native import save_model
 from maxk_core.model.training import Recipe, snapshots
 from maxk_core.model.weights import Model
-from maxk_core.model.zoo import ZOO
 from maxk_core.running import ticks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_settings(parser, ("k", "n", "d", "steps"))
+    options.add_settings(parser, (K, N, D, TRAINING_STEPS))
     parser.add_argument("--inputs", metavar="X", help="distinct (the default) or repeats")
     parser.add_argument("--seed", dest="train_seed", metavar="X", help="the seed (default 0)")
     parser.add_argument("--zoo", choices=ZOO, help="follow this zoo model's recipe instead")
@@ -36,11 +36,11 @@ def _trained(recipe: Recipe) -> Model:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.zoo and any(getattr(args, name) is not None for name in RECIPE):
+    if args.zoo and any(getattr(args, setting.name) is not None for setting in RECIPE):
         raise MaxKError(
             "--zoo sets the whole recipe. Leave out --k, --n, --d, --steps, --inputs and --seed."
         )
-    recipe = ZOO[args.zoo].recipe if args.zoo else recipe_of(options.read_settings(args))
+    recipe = ZOO[args.zoo].recipe if args.zoo else recipe_of(options.read_scene(args))
     check_writable(args.output, overwrite=args.force)
     model = _trained(recipe) if isinstance(recipe, Recipe) else recipe.build()
     save_model(model, args.output, overwrite=args.force)

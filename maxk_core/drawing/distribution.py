@@ -11,15 +11,15 @@ A part is the table's rows for one series. The series are:
 - "predicted", "stem" or "predicted cdf": a prediction that has no bins.
 """
 
-from typing import Any, NamedTuple, Protocol, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.compare import bin_samples
 from maxk_core.arrays import Floats, Ints
-from maxk_core.drawing.numerals import ROUNDING
 from maxk_core.drawing.scales import Scale
+from maxk_core.numerals import ROUNDING
 
 TRUTH_BARS = 51
 MOST_VALUES = 130  # a discrete truth with more values than this is drawn as bars
@@ -35,14 +35,11 @@ _OFF_GRID = 0.01  # the share of a step by which a gap on an even grid may miss 
 Part = dict[str, Any]
 
 
-class Look(Protocol):
-    """The settings that say how a distribution is drawn."""
+class Look(NamedTuple):
+    """How a distribution is drawn."""
 
-    @property
-    def axis(self) -> str: ...
-
-    @property
-    def style(self) -> str: ...
+    axis: str = "auto"
+    style: str = "histogram"
 
 
 class _Runs(NamedTuple):
@@ -58,14 +55,14 @@ class Weighted(NamedTuple):
 
 
 def distribution_table(
-    means: Floats, samples: Floats, settings: Look, kind: str = "number"
+    means: Floats, samples: Floats, look: Look, kind: str = "number"
 ) -> pd.DataFrame:
     """Columns series, x, width, y and mass, in the units of the column `axis`.
 
     A histogram's y is a density. If the truth is discrete, it has no width and y is a probability.
     """
-    scale, centres, truth = _placed(means, samples, settings, kind)
-    if settings.style != "cdf":
+    scale, centres, truth = _placed(means, samples, look, kind)
+    if look.style != "cdf":
         is_bounded = kind == "probability" and scale.linear
         bounds = (0, 1) if is_bounded else (-np.inf, np.inf)
         return _table(scale, _histogram(centres, truth, bounds))
@@ -74,15 +71,13 @@ def distribution_table(
     return _table(scale, parts)
 
 
-def prediction_table(
-    prediction: Weighted, samples: Floats, settings: Look, kind: str
-) -> pd.DataFrame:
+def prediction_table(prediction: Weighted, samples: Floats, look: Look, kind: str) -> pd.DataFrame:
     """The table for a prediction that has no bins, and so is drawn just as the truth is."""
     shares = (np.arange(_PREDICTION_QUANTILES) + 0.5) / _PREDICTION_QUANTILES
     points, weights = prediction
     quantiles = np.quantile(points, shares, weights=weights, method="inverted_cdf")
-    scale, predicted, truth = _placed(quantiles, samples, settings, kind)
-    if settings.style == "cdf":
+    scale, predicted, truth = _placed(quantiles, samples, look, kind)
+    if look.style == "cdf":
         return _table(scale, [_cdf("truth", truth), _cdf("predicted cdf", predicted)])
     low, high = min(predicted[0], truth[0]), max(predicted[-1], truth[-1])
     if not _is_few(_discrete_values(truth)):

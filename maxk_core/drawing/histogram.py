@@ -11,7 +11,7 @@ import pandas as pd
 from maxk_core.arrays import Floats
 from maxk_core.drawing import theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import PAPER_COLOUR, TRUTH, Figure, Trace, faded
+from maxk_core.drawing.theme import PAPER_COLOUR, TRUTH, Figure, PlotlyTrace, faded
 
 _LABEL_GAP = 0.15  # the share of the axis that a stem's label needs
 _MANY_MARKS = 30  # more stems or bars than this are drawn finer
@@ -35,20 +35,20 @@ def _by_series(table: pd.DataFrame) -> dict[str, Columns]:
     }
 
 
-def step_line(name: str | None, x: Floats, y: Floats, colour: str, **stroke: Any) -> Trace:
+def step_line(name: str | None, x: Floats, y: Floats, colour: str, **stroke: Any) -> PlotlyTrace:
     return theme.line(name, np.r_[x[0], x], np.r_[0, y], colour, shape="hv", **stroke)
 
 
-def _filled(name: str, part: Columns, fill: str, **stroke: Any) -> Trace:
+def _filled(name: str, part: Columns, fill: str, **stroke: Any) -> PlotlyTrace:
     return theme.blocks(name, part["x"], part["width"], part["y"], fill, line=stroke)
 
 
-def _stems(name: str | None, part: Columns, colour: str, width: float) -> Trace:
+def _stems(name: str | None, part: Columns, colour: str, width: float) -> PlotlyTrace:
     x, y = part["x"], part["y"]
     return theme.line(name, theme.segments(x, x), theme.segments(0 * y, y), colour, width=width)
 
 
-def _stem_heads(stem: Columns, span: float, colour: str) -> Trace:
+def _stem_heads(stem: Columns, span: float, colour: str) -> PlotlyTrace:
     """A marker on each stem. The tallest are labelled with their mass, where there is room."""
     x, y = stem["x"], stem["y"]
     labelled: list[int] = []
@@ -62,7 +62,7 @@ def _stem_heads(stem: Columns, span: float, colour: str) -> Trace:
     return theme.markers(None, x, y, colour, size=size, text=labels, hover=masses, **above)
 
 
-def _cdf_traces(parts: dict[str, Columns], name: str, colour: str) -> list[Trace]:
+def _cdf_traces(parts: dict[str, Columns], name: str, colour: str) -> list[PlotlyTrace]:
     truth = parts["truth"]
     truth_line = theme.line("Truth", truth["x"], truth["y"], faded(TRUTH, 0.55), width=5)
     if curve := parts.get("predicted cdf"):
@@ -76,7 +76,7 @@ def _cdf_traces(parts: dict[str, Columns], name: str, colour: str) -> list[Trace
     ]
 
 
-def _truth_histogram(truth: Columns, span: float) -> Trace:
+def _truth_histogram(truth: Columns, span: float) -> PlotlyTrace:
     """Bars, or stems that are as thick as their spacing allows. `span` is the range of x."""
     if truth["width"].any():
         # The outline keeps a tail visible where its bars are thinner than a pixel.
@@ -90,7 +90,7 @@ def _truth_histogram(truth: Columns, span: float) -> Trace:
 
 def distribution_traces(
     table: pd.DataFrame, name: str = "Estimate", colour: str = PAPER_COLOUR
-) -> list[Trace]:
+) -> list[PlotlyTrace]:
     parts = _by_series(table)
     if "estimate" in parts or "predicted cdf" in parts:
         return _cdf_traces(parts, name, colour)
@@ -119,7 +119,7 @@ def distribution_axes(table: pd.DataFrame, title: str) -> tuple[dict[str, Any], 
     ends = np.array([(x - half_width).min(), (x + half_width).max()])
     x_axis = Scale(table["axis"].iloc[0]).axis(title, ends, showgrid=False)
     padded = ends + np.ptp(ends) * np.array([-_END_PADDING, _END_PADDING])
-    x_axis.setdefault("autorangeoptions", {"include": theme.listed(padded)})
+    x_axis.setdefault("autorangeoptions", {"include": theme.as_list(padded)})
     if np.isin(series, ["estimate", "predicted cdf"]).any():
         return x_axis, theme.axis("Cumulative share", range=[0, 1.03])
     y_title = "Density" if half_width[series == "truth"].any() else "Probability"

@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 
 from maxk_core.drawing import theme
-from maxk_core.drawing.theme import Figure, Trace
+from maxk_core.drawing.theme import Figure, PlotlyTrace
 
 BELOW = 440  # pixels, unless the figure says otherwise
 LINE = 18  # pixels of height that a line of text takes
@@ -130,7 +130,7 @@ def _smaller_frame(margin: dict[str, int]) -> dict[str, Any]:
     return {"below": BELOW, "layout": {"margin": smaller, "font": font}}
 
 
-def _reach_of_marks(traces: list[Trace]) -> float:
+def _reach_of_marks(traces: list[PlotlyTrace]) -> float:
     """How far the marks extend above and below their row's line, where rows lie 1 apart."""
     offsets: list[float] = []
     for trace in traces:
@@ -238,7 +238,7 @@ def _wrapped_axes(layout: dict[str, Any], plot_width: float, plot_height: float)
     return changes
 
 
-def _wrapped_name(trace: Trace) -> Trace:
+def _wrapped_name(trace: PlotlyTrace) -> PlotlyTrace:
     if not trace.get("showlegend"):
         return {}
     return {"name": wrapped(trace["name"], _WIDTH - _LEGEND_KEY - _SPARE)}

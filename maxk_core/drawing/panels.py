@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.theme import MARGIN, Figure, Trace
+from maxk_core.drawing.theme import MARGIN, Figure, PlotlyTrace
 
 _BELOW_PANEL = 75  # pixels, for its x axis
 _ABOVE_PANEL = 24  # for its title
@@ -57,7 +57,7 @@ def _suffix(panel: int) -> str:
     return str(panel + 1) if panel > 0 else ""
 
 
-def _traces(figures: Sequence[Figure]) -> list[Trace]:
+def _traces(figures: Sequence[Figure]) -> list[PlotlyTrace]:
     moved = [
         trace | {"xaxis": f"x{_suffix(i)}", "yaxis": f"y{_suffix(i)}"}
         for i, figure in enumerate(figures)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from maxk_core.drawing.numerals import ROUNDING
+from maxk_core.numerals import ROUNDING
 
 _LEAST_SPAN = 2e-7  # as a share of the values' size; any closer, and ticks pass ten characters
 _LONG_TICKS = 1e-3  # a span under this share of the size has long ticks, so only a few fit

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from maxk_core import numerals
 from maxk_core.analysis.compare import RESOLVED, log_odds
 from maxk_core.arrays import Floats
-from maxk_core.drawing import numerals, ranges, theme
+from maxk_core.drawing import ranges, theme
 
 _EDGE = 0.01  # a linear axis cannot separate values this close to 0 or 1
 _MOST_TICKS = 6

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from maxk_core.drawing import ranges
 
 Figure = dict[str, Any]
-Trace = dict[str, Any]
+PlotlyTrace = dict[str, Any]
 
 # Each of these has one meaning in every chart.
 PAPER_COLOUR = "#E07B00"
@@ -49,7 +49,7 @@ def faded(colour: str, alpha: float) -> str:
     return f"rgba({red},{green},{blue},{alpha:.3g})"
 
 
-def listed(values: ArrayLike) -> list[Any]:
+def as_list(values: ArrayLike) -> list[Any]:
     return np.asarray(values).tolist()
 
 
@@ -92,7 +92,7 @@ def legend() -> dict[str, Any]:
     }
 
 
-def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
+def figure(traces: Sequence[PlotlyTrace], height: int = 340, **layout: Any) -> Figure:
     for name in layout:
         if name.startswith(("xaxis", "yaxis")):
             layout[name] = ranges.guarded(name, layout[name], traces)
@@ -115,15 +115,17 @@ def figure(traces: Sequence[Trace], height: int = 340, **layout: Any) -> Figure:
     }
 
 
-def _series(kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: Trace) -> Trace:
+def _series(
+    kind: str, name: str | None, x: ArrayLike, y: ArrayLike, options: PlotlyTrace
+) -> PlotlyTrace:
     """A series without a name stays out of the legend. `hover` is each point's own text."""
     base = {"type": kind, "name": name or "", "showlegend": name is not None}
     if "hover" in options:
         base |= {"hovertext": options.pop("hover"), "hoverinfo": "text"}
-    return {**base, "x": listed(x), "y": listed(y), **options}
+    return {**base, "x": as_list(x), "y": as_list(y), **options}
 
 
-def named_once(traces: Sequence[Trace]) -> list[Trace]:
+def named_once(traces: Sequence[PlotlyTrace]) -> list[PlotlyTrace]:
     """The traces, with one entry in the legend for all those that share a name."""
     in_legend: set[str] = set()
     listed_once = []
@@ -137,7 +139,9 @@ def named_once(traces: Sequence[Trace]) -> list[Trace]:
     return listed_once
 
 
-def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
+def markers(
+    name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any
+) -> PlotlyTrace:
     """Points in their colour's shape from `SYMBOLS`, or else circles. One option is `size`."""
     marker = {"color": colour, "symbol": SYMBOLS.get(colour, "circle"), "line": {"width": 0}}
     marker |= {"size": options.pop("size", 8), **options.pop("marker", {})}
@@ -145,7 +149,9 @@ def markers(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **opti
     return _series("scatter", name, x, y, {**style, **options})
 
 
-def line(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any) -> Trace:
+def line(
+    name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options: Any
+) -> PlotlyTrace:
     """The options `width`, `dash` and `shape` style the stroke. The others go to the trace."""
     stroke = {"color": colour, "width": 2}
     for key in "width", "dash", "shape":
@@ -155,25 +161,29 @@ def line(name: str | None, x: ArrayLike, y: ArrayLike, colour: str, /, **options
     return _series("scatter", name, x, y, {**style, **options})
 
 
-def rule(name: str | None, x: float, rows: int, colour: str = NEUTRAL, width: float = 1) -> Trace:
+def rule(
+    name: str | None, x: float, rows: int, colour: str = NEUTRAL, width: float = 1
+) -> PlotlyTrace:
     """A dotted line down a `rows_axis`."""
     return line(name, [x, x], [rows - 0.5, -0.5], colour, dash="dot", width=width)
 
 
-def bars(name: str | None, x: ArrayLike, y: ArrayLike, colour: Any, /, **options: Any) -> Trace:
+def bars(
+    name: str | None, x: ArrayLike, y: ArrayLike, colour: Any, /, **options: Any
+) -> PlotlyTrace:
     return _series("bar", name, x, y, {"marker": {"color": colour}, **options})
 
 
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Trace:
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> PlotlyTrace:
     # The outline runs out along the top and back along the bottom.
-    xs = listed(x) + listed(x)[::-1]
-    ys = listed(high) + listed(low)[::-1]
+    xs = as_list(x) + as_list(x)[::-1]
+    ys = as_list(high) + as_list(low)[::-1]
     return line(None, xs, ys, CLEAR, fill="toself", fillcolor=faded(colour, 0.2))
 
 
 def blocks(
     name: str | None, x: ArrayLike, width: ArrayLike, y: ArrayLike, fill: str, /, **options: Any
-) -> Trace:
+) -> PlotlyTrace:
     """Bars as one filled path, which a browser draws faster. An empty bar breaks the outline."""
     centre, half, top = np.broadcast_arrays(x, np.divide(width, 2), y)
     xs = np.stack([centre - half, centre - half, centre + half, centre + half], axis=1)
@@ -182,15 +192,17 @@ def blocks(
     return line(name, xs.ravel(), ys.ravel(), CLEAR, fill="toself", fillcolor=fill, **options)
 
 
-def whiskers(mid: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **style: float) -> Trace:
-    reach = {"array": listed(np.subtract(high, mid)), "arrayminus": listed(np.subtract(mid, low))}
+def whiskers(
+    mid: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **style: float
+) -> PlotlyTrace:
+    reach = {"array": as_list(np.subtract(high, mid)), "arrayminus": as_list(np.subtract(mid, low))}
     return {**reach, "color": colour, "thickness": 1.2, "width": 0, **style}
 
 
 def segments(*ends: ArrayLike) -> list[Any]:
     """One coordinate of many separate strokes, as a single line broken by None."""
     path: list[Any] = []
-    for stroke in zip(*map(listed, ends), strict=True):
+    for stroke in zip(*map(as_list, ends), strict=True):
         path += [*stroke, None]
     return path
 

@@ -9,21 +9,22 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.arrays import Floats
-from maxk_core.drawing import narrow, numerals, ranges, theme
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace
+from maxk_core.drawing import narrow, ranges, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, PlotlyTrace
 
 _FRAME_HEIGHT = 100  # pixels
 _ROW_HEIGHT = 42
 
 
-def end_marker(name: str, table: pd.DataFrame, row: int, colour: str) -> Trace:
+def end_marker(name: str, table: pd.DataFrame, row: int, colour: str) -> PlotlyTrace:
     """A large marker at one row's value, such as where the waterfall starts or finishes."""
     return theme.markers(name, [table["value"].iloc[row]], [row], colour, size=13)
 
 
-def _links(values: Floats) -> Trace:
+def _links(values: Floats) -> PlotlyTrace:
     """A thin line from the end of each bar down to the next row."""
     rows = np.arange(len(values))
     x = theme.segments(values[:-1], values[:-1])
@@ -31,12 +32,12 @@ def _links(values: Floats) -> Trace:
     return theme.line(None, x, y, NEUTRAL, width=1)
 
 
-def _bars(values: Floats, changes: Floats) -> list[Trace]:
+def _bars(values: Floats, changes: Floats) -> list[PlotlyTrace]:
     """One trace for the falls, and one for the rises."""
     traces = []
     for colour, is_drawn in (ACCENT, changes < 0), (NEUTRAL, changes > 0):
         rows = np.flatnonzero(is_drawn)
-        base = theme.listed(values[rows] - changes[rows])
+        base = theme.as_list(values[rows] - changes[rows])
         style = {"base": base, "orientation": "h", "width": 0.6, "hoverinfo": "skip"}
         traces.append(theme.bars(None, changes[rows], rows, colour, **style))
     return traces
@@ -59,7 +60,7 @@ def _labels(table: pd.DataFrame, rows_with_bars: int) -> list[str]:
 
 
 def waterfall(
-    table: pd.DataFrame, title: str, ends: Sequence[Trace], rows: int | None = None
+    table: pd.DataFrame, title: str, ends: Sequence[PlotlyTrace], rows: int | None = None
 ) -> Figure:
     """Bars for the changes in the first `rows` rows, or in all. `ends` are drawn over them."""
     values = table["value"].to_numpy()

@@ -53,9 +53,9 @@ class Estimator:
     one_v: Callable[[Circuits, int, int], float] | None = None  # A_v from circuits, b and v
     forecast: Callable[[int, int, int], float] | None = None  # seconds from n, k and b
     warnings: Callable[[Circuits, int, Floats], list[str]] | None = None  # from circuits, b and A_v
-    # Its own predictions of some nodes, as (points, weights), from circuits, b and v.
+    # Its own predictions of some steps, as (points, weights), from circuits, b and v.
     distributions: Callable[[Circuits, int, int], Mapping[str, tuple[Floats, Floats]]] | None = None
-    # A user's estimator gets these two from `refreshed` or `load_plugin`.
+    # A user's estimator gets these two from `with_revision` or `load_plugin`.
     revision: str = ""  # which version of its code it is, for saved results
     cache_key: str = ""  # results are reused only under the same key
 
@@ -186,7 +186,7 @@ class Estimator:
 
     def trace(self, c: Circuits, bins: int, v: int) -> Trace:
         if self.argument is None:
-            raise MaxKError(f"{self} has no binned intermediates. Trace paper or as-published.")
+            raise MaxKError(f"{self} has no binned steps. Trace paper or as-published.")
         with self.reporting_failures():
             traced = self.argument.trace(c, bins, v)
         self._checked(traced.value, v)

@@ -75,24 +75,27 @@ def with_steps(method: Estimator) -> Estimator:
     return method if method.has_steps else PAPER
 
 
-def refreshed(method: object) -> Estimator:
-    """Like `check_method`, but nothing computed earlier is reused for a caller's own estimator.
+def with_revision(method: Estimator) -> Estimator:
+    """A caller's own estimator with its revision, and with a key that no cached result has.
 
-    The library's entry points use this, since the caller may have edited the code between calls.
-    Such an estimator gets a key that no cached result has, its revision, and new worker processes.
+    The caller may have edited its code since the last call. Ours, and a plugin's, stay as they are.
     """
-    estimator = check_method(method)
-    if estimator.cache_key:
-        return estimator
-    if estimator.name in METHODS and METHODS[estimator.name].cache_key == BUILT_IN:
-        raise MaxKError(f"Two estimators would have the one name {estimator}. Rename yours.")
-    workers.renew()
-    revision = revision_of_code(own_code.digest(estimator.function))
-    return replace(estimator, revision=revision, cache_key=uuid.uuid4().hex)
+    if method.cache_key:
+        return method
+    if method.name in METHODS and METHODS[method.name].cache_key == BUILT_IN:
+        raise MaxKError(f"Two estimators would have the one name {method}. Rename yours.")
+    revision = revision_of_code(own_code.digest(method.function))
+    return replace(method, revision=revision, cache_key=uuid.uuid4().hex)
+
+
+def restart_workers_for(methods: Iterable[Estimator]) -> None:
+    """Workers that have imported a caller's own code may hold an older version of it."""
+    if not all(method.cache_key for method in methods):
+        workers.renew()
 
 
 def check_methods(methods: Method | Iterable[Method]) -> list[Estimator]:
-    """One method or several, `refreshed` and without repeats."""
+    """One method or several, without repeats."""
     given = list(islice(limits.one_or_many(methods), MOST_METHODS + 1))
     if not given:
         raise MaxKError("Name at least one method.")
@@ -103,7 +106,7 @@ def check_methods(methods: Method | Iterable[Method]) -> list[Estimator]:
         raise MaxKError(
             "Two different estimators have one name, so their rows would mix. Rename one."
         )
-    return [refreshed(method) for method in estimators]
+    return estimators
 
 
 def estimate(
@@ -118,7 +121,7 @@ def estimate(
     """Estimate the model's soft accuracy from its weights, overall and given each maximum v.
 
     The last three change the note's argument, and by default are as the method has them. `patch`
-    names nodes to replace by the truth.
+    names steps to replace by the truth.
     """
     c = check_model(model).circuits
     bins = limits.check_bins(bins)

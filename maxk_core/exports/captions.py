@@ -1,6 +1,6 @@
 """A figure's caption: its title, how to read it, what was drawn, and any warnings.
 
-A fact is a phrase about what was drawn, such as "seed = 3". `used` names the settings that a view
+A fact is a phrase about what was drawn, such as "seed = 3". `used` are the settings that a view
 depends on. `models` are all those in the figure, so that two of one name can be told apart.
 """
 
@@ -11,17 +11,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.view import View
+from maxk_core.charts.debugger.sides import PINNABLE, PINNED, sides
+from maxk_core.charts.models.training import SERIES
+from maxk_core.charts.view import View, input_kinds
 from maxk_core.model import phrases
 from maxk_core.model.inputs import KINDS
-from maxk_core.model.weights import MATRICES, Model
-from maxk_core.scene.kinds import spelled
+from maxk_core.model.weights import Model
+from maxk_core.scene.experiment import Experiment
+from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES, FIELDS, MODEL, PINS, Settings
+from maxk_core.scene.settings import (
+    BINS,
+    EDIT,
+    LOGIT,
+    METHOD,
+    MODEL,
+    OF_THE_METHOD,
+    OF_THE_MODEL,
+    SCALE,
+    SEED,
+    SIGMA,
+    V,
+)
 
+Used = Collection[Setting[Any]]
 _MOST_LISTED = 4  # more values than this are given as a range
 # The settings that have wording of their own here, and do not take the general form.
-_WORDED_APART = (*MODEL, "series", "bins", "method", *CHOICES, *PINS)
+_WORDED_APART = (*OF_THE_MODEL, *OF_THE_METHOD, SERIES, PINNED)
 
 
 def listed(items: Iterable[str]) -> str:
@@ -38,43 +54,36 @@ def among(values: Collection[float]) -> str:
     return ends if is_consecutive else f"{ends} ({len(texts)} values)"
 
 
-def _model(scene: Scene, used: Collection[str], models: Collection[Model]) -> str:
-    model = scene.loaded
+def _model(e: Experiment, used: Used, models: Collection[Model]) -> str:
+    model = e.model
     facts = [f"k={model.k}", f"n={model.n}", f"d={model.d}"]
-    if "scale" in used:  # a chart that ignores the scale depends only on the model's shape
-        facts.append(phrases.scale(model, scene.settings.scale))
+    if SCALE in used:
+        facts.append(phrases.scale(model, e.scale))
+    if SIGMA in used:  # a chart that ignores the noise depends only on the model's shape
         facts += phrases.held_noise(model)
         facts += [f"with {phrase}" for phrase in phrases.own_circuits(model)]
     return f"model {phrases.name(model, models)} ({', '.join(facts)})"
 
 
-def _noise(scene: Scene, used: Collection[str], sigmas: Collection[float]) -> str:
+def _noise(e: Experiment, sigmas: Collection[float]) -> str:
     """`sigmas` are the values that the chart draws, if it draws several."""
-    s = scene.settings
-    noise_on = s.noise_on if "noise_on" in used else MATRICES
     if len(sigmas) > 1:
-        return phrases.noise(among(sigmas), noise_on)
-    if s.sigma:
-        return phrases.noise(f"{s.sigma:g}", noise_on)
-    return phrases.no_noise(scene.loaded)
+        return phrases.noise(among(sigmas), e.noise_on)
+    return phrases.noise(f"{e.sigma:g}", e.noise_on) if e.sigma else phrases.no_noise(e.base)
 
 
-def _methods(s: Settings, used: Collection[str], drawn: Collection[str]) -> str:
-    choices = {name: getattr(s, name) for name in CHOICES if name in used}
-    departures = ", ".join(Settings(method=s.method, **choices).choices_in_words())
-    chosen = f"{s.method} ({departures})" if departures else s.method.name
+def _methods(e: Experiment, drawn: Collection[str]) -> str:
+    departures = ", ".join(e.choices_in_words)
+    chosen = f"{e.method} ({departures})" if departures else e.method.name
     if len(drawn) <= 1:
         return f"method = {chosen}"
-    names = [chosen if name == s.estimator.name else name for name in drawn]
+    names = [chosen if name == e.estimator.name else name for name in drawn]
     return f"methods {listed(names)}"
 
 
-def _setting(name: str, value: object) -> list[str]:
-    """A setting's phrase, unless it has no value or the picture itself shows it."""
-    if value is None:
-        return []
-    wording = FIELDS[name].metadata.get("caption")
-    phrase = wording(value) if wording else f"{name.replace('_', ' ')} = {spelled(value)}"
+def _phrase(setting: Setting[Any], value: object) -> list[str]:
+    """Nothing for a setting that has no value, or that the picture itself shows."""
+    phrase = "" if value is None else setting.phrase(value)
     return [phrase] if phrase else []
 
 
@@ -86,52 +95,50 @@ def _drawn(table: pd.DataFrame, column: str) -> list[Any]:
 
 
 def _scene_facts(
-    scene: Scene, used: Collection[str], table: pd.DataFrame, models: Collection[Model]
+    scene: Scene, used: Used, table: pd.DataFrame, models: Collection[Model]
 ) -> list[str]:
-    """A phrase for each setting in use, in the order of `Settings`."""
-    s = scene.settings
+    """A phrase for each setting in use: the model's, the method's, and then the rest."""
+    e = scene.experiment
     facts = []
-    if "model" in used:
-        facts.append(_model(scene, used, models))
-    if "series" in used:
-        names = [phrases.name(scene.load(key), models) for key in s.series]
+    if MODEL in used:
+        facts.append(_model(e, used, models))
+    if SERIES in used:
+        names = [phrases.name(model, models) for model in scene[SERIES]]
         facts.append(f"checkpoints {listed(names)}")
-    if "sigma" in used:
-        facts.append(_noise(scene, used, _drawn(table, "sigma")))
-    if "edit" in used:
-        facts += phrases.edits(s.edit)
-    for name, label in ("seed", "seeds"), ("bins", "b ="):
-        values = _drawn(table, name)
-        if len(values) > 1 and "model" in used:
+    if SIGMA in used:
+        facts.append(_noise(e, _drawn(table, "sigma")))
+    if EDIT in used:
+        facts += phrases.edits(e.edit)
+    for setting, label in (SEED, "seeds"), (BINS, "b ="):
+        values = _drawn(table, setting.name)
+        if len(values) > 1 and MODEL in used:
             facts.append(f"{label} {among(values)}")
-        elif name in used:
-            facts += _setting(name, getattr(s, name))
-    if "method" in used:
-        facts.append(_methods(s, used, _drawn(table, "method")))
-    for name in FIELDS:
-        if name in used and name not in _WORDED_APART:
-            holder = scene if name in ("v", "logit") else s  # the scene fills in their defaults
-            facts += _setting(name, getattr(holder, name))
+        elif setting in used:
+            facts += _phrase(setting, scene[setting])
+    if METHOD in used:
+        facts.append(_methods(e, _drawn(table, "method")))
+    filled_in = {V: scene.v, LOGIT: scene.logit}
+    for setting in used:
+        if setting not in _WORDED_APART:
+            facts += _phrase(setting, filled_in.get(setting, scene[setting]))
     return facts
 
 
 def _facts(view: View, models: Collection[Model]) -> list[str]:
-    """A chart that compares the scene with a pinned one states some settings for both sides."""
-    scene = view.scene
-    used = view.chart.used(scene)
-    two_sided = [name for pin, name in PINS.items() if pin in used]
+    """A chart that compares two experiments states each."""
+    used = view.chart.uses.used(view.scene)
     facts = list(view.chart.facts)
-    if two_sided:
-        for label, side in ("now", scene), ("pinned", scene.pinned):
-            side_facts = _scene_facts(side, two_sided, pd.DataFrame(), models)
+    if PINNED in used:
+        for label, side in sides(view.scene).items():
+            side_facts = _scene_facts(side, PINNABLE, pd.DataFrame(), models)
             facts.append(f"{label}: {', '.join(side_facts)}")
-    one_sided = [name for name in used if name not in two_sided]
-    return facts + _scene_facts(scene, one_sided, view.table, models)
+        used = [setting for setting in used if setting not in PINNABLE]
+    return facts + _scene_facts(view.scene, used, view.table, models)
 
 
 def _inputs(views: Sequence[View]) -> list[str]:
     """A sentence on which inputs the numbers of these views are about, unless the views differ."""
-    kinds = {tuple(dict.fromkeys(view.input_kinds)) for view in views if view.input_kinds}
+    kinds = {tuple(input_kinds(view.chart.uses, view.scene)) for view in views} - {()}
     if len(kinds) != 1:
         return []
     now, *pinned = (KINDS[kind].about for kind in kinds.pop())
@@ -150,7 +157,7 @@ def _stated(label: str, facts: Sequence[str]) -> list[str]:
 
 def caption(*views: View) -> str:
     """Of one chart, or of several as panels, whose common settings are stated once."""
-    models = [model for view in views for model in view.models.values()]
+    models = [model for view in views for model in view.models]
     facts = [_facts(view, models) for view in views]
     common = [fact for fact in facts[0] if all(fact in view_facts for view_facts in facts)]
     is_panelled = len(views) > 1

@@ -14,12 +14,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from maxk_core.charts.view import NAMING_MODELS, View
+from maxk_core import parameters
+from maxk_core.charts.debugger.blame import SCOPE
+from maxk_core.charts.debugger.sides import PINNED, pinned_experiment
+from maxk_core.charts.view import View
+from maxk_core.checkpoints.zoo import is_from_zoo
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.plugins import ORIGINS
-from maxk_core.model.zoo import ZOO
+from maxk_core.model.weights import Model
+from maxk_core.parameters import PARAMETERS
 from maxk_core.scene.kinds import spelled
-from maxk_core.scene.settings import SHARED
+from maxk_core.scene.settings import V
 
 _READERS_FOLDER = "./"
 
@@ -44,31 +49,34 @@ class Remake:
     def file(self) -> str:
         return f"{self.view.chart.name}.{self.suffix}"
 
-    def _settings(self) -> dict[str, Any]:
-        """The settings to state: those in use, but for defaults that go without saying."""
-        chart, scene = self.view.chart, self.view.scene
-        # A slider may make an idle setting matter.
-        used = chart.uses if self.live else chart.used(scene)
-        if "v" in used:
-            scene = scene.but(v=scene.v)  # this writes out the default v, which the model decides
-        # The scope is always stated, because a lone --v would change it.
-        stated = {*SHARED, *scene.settings.changed(), "scope"}
-        return {name: getattr(scene.settings, name) for name in used if name in stated}
+    def _values(self) -> dict[str, Any]:
+        """By parameter: what is in use, but for defaults that go without saying."""
+        uses, scene = self.view.chart.uses, self.view.scene
+        # A slider may make another setting matter.
+        stated = uses.choosable if self.live else uses.offered(scene)
+        if V in stated:
+            scene = scene.at({V: scene.v})  # this writes out the default, which the model decides
+        values = parameters.values_of(scene, stated)
+        if SCOPE in stated:  # even its default, since a lone --v would change it
+            values[SCOPE.name] = scene[SCOPE]
+        if PINNED in stated and self.live:  # or the sliders would move both sides
+            values |= parameters.pins_of(pinned_experiment(scene))
+        return {name: value for name, value in values.items() if value is not None}
 
-    def _paths(self) -> dict[str, str]:
-        """By each model's key: its zoo name, its path in the shared folder, or a reader's file."""
+    def _paths(self) -> dict[Model, str]:
+        """Each model's zoo name, its path in the shared folder, or a reader's file."""
         folder = os.environ.get("MAXK_MODELS") if self.local else None
-        paths: dict[str, str] = {}
-        for key, model in self.view.models.items():
+        paths: dict[Model, str] = {}
+        for model in self.view.models:
             plain_path = _READERS_FOLDER + model.name
-            if key in ZOO:
-                paths[key] = key
-            elif folder and os.path.isfile(Path(folder, key)):  # noqa: PTH113 (pathlib's may raise)
-                paths[key] = str(Path(folder, key))
+            if is_from_zoo(model):
+                paths[model] = model.name
+            elif folder and os.path.isfile(Path(folder, model.name)):  # noqa: PTH113 (pathlib's may raise)
+                paths[model] = str(Path(folder, model.name))
             elif plain_path not in paths.values():
-                paths[key] = plain_path
+                paths[model] = plain_path
             else:  # another model has this name
-                paths[key] = f"{_READERS_FOLDER}{model.fingerprint[:6]}/{model.name}"
+                paths[model] = f"{_READERS_FOLDER}{model.fingerprint[:6]}/{model.name}"
         return paths
 
     def _plugin(self, value: object) -> str | None:
@@ -80,7 +88,7 @@ class Remake:
 
     def _plugins(self) -> list[str]:
         paths: list[str] = []
-        for value in self._settings().values():
+        for value in self._values().values():
             path = self._plugin(value)
             if path is not None and path not in paths:
                 paths.append(path)
@@ -93,22 +101,18 @@ class Remake:
             path.removeprefix(_READERS_FOLDER) for path in paths if path.startswith(_READERS_FOLDER)
         ]
 
-    def _setting_flags(self) -> list[str]:
+    def _flags(self) -> list[str]:
         paths = self._paths()
         flags = []
-        for name, value in self._settings().items():
-            if name not in NAMING_MODELS:
-                text = spelled(value)
-            elif isinstance(value, str):
-                text = spelled(paths[value])
-            else:
-                text = spelled(tuple(paths.get(key) for key in value))
-            flags.append(f"--{name.replace('_', '-')}={text}")
+        for name, value in self._values().items():
+            if PARAMETERS[name].holds_models:
+                value = tuple(map(paths.get, value)) if isinstance(value, tuple) else paths[value]
+            flags.append(f"{PARAMETERS[name].flag}={spelled(value)}")
         return flags
 
     def _tensor_names(self) -> dict[str, str] | None:
         """The tensor that the models' files hold each matrix in, or None if the files differ."""
-        from_files = [model for key, model in self.view.models.items() if key not in ZOO]
+        from_files = [model for model in self.view.models if not is_from_zoo(model)]
         if not from_files:
             return {}
         first, *rest = [model.metadata.get("names", {}) for model in from_files]
@@ -119,7 +123,7 @@ class Remake:
         if tensor_names is None:
             return "# These files need different --names, which a command cannot give. Use Python."
         arguments = [program() if self.local else "maxk", "figure", self.view.chart.name]
-        arguments += self._setting_flags()
+        arguments += self._flags()
         arguments += [f"--names={matrix}={tensor}" for matrix, tensor in tensor_names.items()]
         arguments += [f"--plugin={path}" for path in self._plugins()]
         if self.live:
@@ -129,30 +133,24 @@ class Remake:
         arguments += ["-o", self.file]
         return subprocess.list2cmdline(arguments) if os.name == "nt" else shlex.join(arguments)
 
-    def _model_code(self, key: str) -> str:
-        path = self._paths()[key]
-        names = self.view.models[key].metadata.get("names")
-        return f"mk.load_model({path!r}, names={names!r})" if names else repr(path)
-
-    def _code(self, name: str, value: Any) -> str:
-        """A Python expression for this setting's value."""
-        if name in NAMING_MODELS and isinstance(value, str):
-            return self._model_code(value)
-        if name in NAMING_MODELS:
-            return f"[{', '.join(map(self._model_code, value))}]"
+    def _code(self, value: Any) -> str:
+        """A Python expression for a setting's value."""
+        if isinstance(value, Model):
+            path, names = self._paths()[value], value.metadata.get("names")
+            return f"mk.load_model({path!r}, names={names!r})" if names else repr(path)
         if plugin := self._plugin(value):
             _, variable = ORIGINS[value.name]
             return f"runpy.run_path({plugin!r})[{variable!r}]"
         if isinstance(value, tuple):
-            return repr([str(item) for item in value])
+            return f"[{', '.join(map(self._code, value))}]"
         return repr(value if isinstance(value, int | float) else str(value))
 
     def _python_arguments(self) -> str:
-        settings = self._settings()
+        values = self._values()
         arguments = [repr(self.view.chart.name)]
-        if "model" in settings:
-            arguments.append(self._model_code(settings.pop("model")))
-        arguments += [f"{name}={self._code(name, value)}" for name, value in settings.items()]
+        if "model" in values:
+            arguments.append(self._code(values.pop("model")))
+        arguments += [f"{name}={self._code(value)}" for name, value in values.items()]
         return ", ".join(arguments)
 
     def python(self) -> str:

@@ -13,7 +13,7 @@ from maxk_core.drawing.theme import Figure
 from maxk_core.exports import svg
 from maxk_core.exports.presets import PIXELS_PER_INCH, PRESETS, for_print, off_white, on_white
 from maxk_core.exports.renderer import renderer
-from maxk_core.exports.web import html_page
+from maxk_core.exports.web.figures import html_page
 
 IMAGES = ("svg", "pdf", "png")
 MIME_TYPES = {

@@ -18,7 +18,7 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ" 
 _IN_THE_FONT = "ßæÆœŒøØłŁ×±°²³µ–—‘’“”"
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _LAST_LATIN = "ž"
-_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+_SHRINK_TO_FIT = r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
 def _typeset(character: str) -> str:
@@ -42,16 +42,17 @@ def floats_of(tables: Mapping[str, pd.DataFrame]) -> str:
     return "\n".join(_float(table, caption) for caption, table in tables.items())
 
 
+def _text(escaped: object) -> str:
+    return "".join(map(_typeset, unicodedata.normalize("NFC", str(escaped))))
+
+
 def _float(table: pd.DataFrame, caption: str) -> str:
+    styled = table.style.format(_text, escape="latex")
+    for axis in 0, 1:
+        styled.format_index(_text, axis, escape="latex")
     alignment = "l" + "r" * len(table.columns)
-    escaped = unicodedata.normalize("NFC", table.to_latex(escape=True, column_format=alignment))
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{caption}}}",
-        r"\smallskip",
-        _SHRINK_TO_FIT + "{%",
-        "".join(map(_typeset, escaped.rstrip())) + "}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+    floated = styled.to_latex(
+        caption=caption, column_format=alignment, hrules=True, position_float="centering"
+    )
+    opened = floated.replace(r"\begin{tabular}", _SHRINK_TO_FIT + "{%\n" + r"\begin{tabular}")
+    return opened.replace(r"\end{tabular}", r"\end{tabular}}")

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.theme import Figure, Trace
+from maxk_core.drawing.theme import Figure, PlotlyTrace
 
 _KEY = 46  # pixels of width for the sample beside an entry's name
 _LETTER = 6.5  # pixels of width, on average
 _LINE = 21  # pixels of height
 
 
-def _entries(panel: Figure) -> list[Trace]:
+def _entries(panel: Figure) -> list[PlotlyTrace]:
     return [trace for trace in panel["data"] if trace.get("showlegend")]
 
 
-def _meaning(trace: Trace) -> tuple[str, str]:
+def _meaning(trace: PlotlyTrace) -> tuple[str, str]:
     """An entry's name, and its colour without the opacity."""
     marker_colour = trace.get("marker", {}).get("color")
     line_colour = trace.get("line", {}).get("color")
@@ -36,10 +36,10 @@ def without_legend(panel: Figure) -> Figure:
     return {**panel, "data": [trace | {"showlegend": False} for trace in panel["data"]]}
 
 
-def _columns(panel: Figure, width: float) -> list[list[Trace]]:
+def _columns(panel: Figure, width: float) -> list[list[PlotlyTrace]]:
     """The entries in as few rows as fit this width."""
     entries = _entries(panel)
-    columns: list[list[Trace]] = []
+    columns: list[list[PlotlyTrace]] = []
     for rows in range(1, len(entries) + 1):
         columns = [entries[i : i + rows] for i in range(0, len(entries), rows)]
         longest = [max(narrow.letters(entry["name"]) for entry in column) for column in columns]
@@ -61,7 +61,7 @@ def key(number: int) -> str:
     return f"legend{number + 1}" if number else "legend"
 
 
-def traces_in(number: int, panel: Figure, width: float) -> list[Trace]:
+def traces_in(number: int, panel: Figure, width: float) -> list[PlotlyTrace]:
     """The panel's traces, in its own legend.
 
     Plotly wraps a legend only at the width of the whole figure. But it sets groups of entries side

@@ -1,45 +1,41 @@
 """`figure`, `table` and `export`: the dashboard's charts from Python."""
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from maxk_core import limits
+from maxk_core import limits, parameters
 from maxk_core.atomic import ARGUMENT, as_path, check_writable, write_whole
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.view import NAMING_MODELS, View
+from maxk_core.charts.view import View
+from maxk_core.checkpoints.health import model_warnings
+from maxk_core.checkpoints.loading import ModelSource, load_model
+from maxk_core.checkpoints.zoo import ZOO, is_from_zoo, zoo_model
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.theme import Figure
-from maxk_core.errors import MaxKError
+from maxk_core.errors import MaxKError, warn
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import refreshed
+from maxk_core.estimators.methods import restart_workers_for, with_revision
 from maxk_core.exports import figures
 from maxk_core.exports.files import IMAGES, picture
 from maxk_core.exports.presets import PRESETS, least_width, on_white, with_own_size_noted
 from maxk_core.exports.proofreading import print_warnings, tex_warnings
-from maxk_core.model import loading
-from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
-from maxk_core.model.zoo import ZOO
+from maxk_core.parameters import PARAMETERS
 from maxk_core.running.cache import remembered
+from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import FIELDS, parse
+from maxk_core.scene.settings import INPUTS
 
-Source = Model | loading.Source
+Source = Model | ModelSource
 Item = str | tuple[str, Mapping[str, Any]]  # a chart's name, alone or with settings of its own
 # A title that an author adds goes above the legend, but only if it is taller than the margin.
 _TITLE = {"yref": "container", "automargin": True, "pad": {"t": 10, "b": 10}}
 _USUAL_HEIGHT = 400  # pixels, for a figure that has none
-
-
-def _warn(sentences: Iterable[str]) -> None:
-    for sentence in dict.fromkeys(sentences):
-        warnings.warn(sentence, stacklevel=3)
 
 
 def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,42 +44,43 @@ def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
     An unknown name stays, so that it is refused later.
     """
     return {
-        name: value for name, value in settings.items() if value is not None or name not in FIELDS
+        name: value
+        for name, value in settings.items()
+        if value is not None or name not in PARAMETERS
     }
 
 
-def _model_key(source: Source, models: dict[str, Model]) -> str:
-    """The text that names this model in `Settings`. One from outside the zoo goes in `models`."""
-    if isinstance(source, str) and source in ZOO:
-        return source
-    model = source if isinstance(source, Model) else loading.open_model(source)
-    key = f"{model.name}~{model.fingerprint}"
-    models[key] = model
-    return key
+def _model(source: Source, inputs: str | None) -> Model:
+    if not isinstance(source, Model):
+        if isinstance(source, str) and source in ZOO:
+            return zoo_model(source)
+        return load_model(source, inputs=inputs)
+    if not is_from_zoo(source):
+        warn(remembered(model_warnings)(source, inputs))
+    return source
 
 
-def _setting_value(name: str, given: Any, models: dict[str, Model]) -> Any:
-    """A caller's value in the form that `parse` takes."""
+def _value(setting: Setting[Any], given: Any, inputs: str | None) -> Any:
+    """A caller's value in the form that the setting reads."""
     value = given.tolist() if isinstance(given, np.ndarray) else given
-    if name == "series":
-        return tuple(_model_key(source, models) for source in limits.one_or_many(value))
-    if name in NAMING_MODELS:
-        return _model_key(value, models)
-    if name in ("method", "pin_method") and isinstance(value, Estimator):
-        return refreshed(value)
+    if setting.holds_models and setting.takes_many:
+        return tuple(_model(source, inputs) for source in limits.one_or_many(value))
+    if setting.holds_models:
+        return _model(value, inputs)
+    if isinstance(value, Estimator):
+        restart_workers_for([value])
+        return with_revision(value)
     return value
 
 
 def _scene(name: object, given: Mapping[str, Any]) -> Scene:
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
-    if unknown := [key for key in given if key not in FIELDS]:
-        raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {', '.join(chart.uses)}.")
-    models: dict[str, Model] = {}
-    values = {setting: _setting_value(setting, value, models) for setting, value in given.items()}
-    settings, problems = parse({"sigma": 0.0, **values})
-    if problems:
-        raise MaxKError(" ".join(problems))
-    return Scene(settings, lambda key: models.get(key) or loading.open_model(key)).checked()
+    if unknown := [key for key in given if key not in PARAMETERS]:
+        own = ", ".join(setting.name for setting in parameters.parameters_of(chart.uses.choosable))
+        raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {own}.")
+    inputs = INPUTS.read(given["inputs"]) if "inputs" in given else None
+    values = {key: _value(PARAMETERS[key], value, inputs) for key, value in given.items()}
+    return parameters.scene_of(parameters.checked(values), zoo_model).checked()
 
 
 def _has_own_settings(item: object) -> bool:
@@ -97,34 +94,23 @@ def _name_and_settings(item: Any) -> tuple[object, Mapping[str, Any]]:
     return item, {}
 
 
-def _view_warnings(view: View) -> list[str]:
-    notes: list[str] = []
-    for key, model in view.models.items():
-        if key not in ZOO:
-            notes += remembered(model_warnings)(model, view.scene.settings.inputs)
-    notes += view.warnings
-    return notes
-
-
-def _views(items: Sequence[Any], data: Any, **shared: Any) -> tuple[list[View], list[str]]:
-    """The charts, and what the caller should be warned of. `shared` are every chart's settings."""
+def _views(items: Sequence[Any], data: Any, **shared: Any) -> list[View]:
+    """The charts, of whose warnings the caller is told. `shared` are every chart's settings."""
     figures.check_count(items)
     if isinstance(shared.get("model"), list | tuple):
         shared["series"] = shared.pop("model")
     named_items = [_name_and_settings(item) for item in items]
     saved = figures.read_data(data, [str(name) for name, _ in named_items])
     panels: list[figures.Panel] = []
-    notes: list[str] = []
     for name, item_settings in named_items:
         given = _chosen({**shared, **item_settings})
         panel = figures.panel(name, _scene(name, given), given, saved)
         panels.append(panel)
-        notes += figures.unused_setting_warnings([panel], _chosen(item_settings))
-    notes += figures.unused_setting_warnings(panels, _chosen(shared))
+        warn(figures.unused_setting_warnings([panel], _chosen(item_settings)))
+    warn(figures.unused_setting_warnings(panels, _chosen(shared)))
     views = [View.of(chart, scene) for chart, scene in panels]
-    for view in views:
-        notes += _view_warnings(view)
-    return views, notes
+    warn(warning for view in views for warning in view.warnings)
+    return views
 
 
 def figure(
@@ -142,8 +128,7 @@ def figure(
     CSV file or rows. The caption is in `layout.meta["caption"]`.
     """
     items = list(name) if isinstance(name, list | tuple) and not _has_own_settings(name) else [name]
-    views, notes = _views(items, data, model=model, **settings)
-    _warn(notes)
+    views = _views(items, data, model=model, **settings)
     drawn = on_white(figures.figure_of(views))
     drawn["layout"]["template"] = {"layout": {"title": _TITLE}}
     if least_width(drawn) > 1:
@@ -155,8 +140,7 @@ def table(
     name: str, model: Source | Sequence[Source] | None = None, *, data: Any = None, **settings: Any
 ) -> pd.DataFrame:
     """The numbers that `figure` draws for one chart, given the same arguments."""
-    (view,), notes = _views([name], data, model=model, **settings)
-    _warn(notes)
+    (view,) = _views([name], data, model=model, **settings)
     return view.table.copy()
 
 
@@ -201,6 +185,6 @@ def export(
     suffix = limits.one_of("The file's extension", file.suffix[1:].lower(), (*IMAGES, "html"))
     limits.one_of("The preset", preset, PRESETS)
     check_writable(file, overwrite=overwrite, consent=ARGUMENT)
-    _warn(print_warnings(drawn, preset) if suffix in IMAGES else tex_warnings(drawn))
+    warn(print_warnings(drawn, preset) if suffix in IMAGES else tex_warnings(drawn))
     contents = picture(drawn, suffix, preset, cdn=cdn)
     write_whole(file, contents, overwrite=overwrite, consent=ARGUMENT)

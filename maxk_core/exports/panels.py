@@ -12,7 +12,7 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.theme import Figure, Trace
+from maxk_core.drawing.theme import Figure, PlotlyTrace
 from maxk_core.exports import legends
 from maxk_core.exports.presets import least_width
 
@@ -103,7 +103,7 @@ def _on_new_axes(panel: Figure, axis_counts: dict[str, int]) -> Figure:
     return {"data": data, "layout": layout}
 
 
-def _moved_colour_bar(trace: Trace, x: _Extent, y: _Extent) -> Trace:
+def _moved_colour_bar(trace: PlotlyTrace, x: _Extent, y: _Extent) -> PlotlyTrace:
     """The changes that keep a trace's colour bar, if it has one, beside its panel."""
     if "colorbar" in trace.get("marker", {}):
         return {"marker": _moved_colour_bar(trace["marker"], x, y)}
@@ -174,7 +174,7 @@ def _arrangement(panels: Sequence[Figure], columns: int, width: float, room: flo
     headers = [_ABOVE + max(legends.height(panel, room), _LINE) for panel in panels]
     y_extents, height = _upward(panels, headers, columns)
     layout: dict[str, Any] = {"annotations": [], "shapes": [], "height": round(height) + _EDGE}
-    data: list[Trace] = []
+    data: list[PlotlyTrace] = []
     letter_places = []
     for i, (panel, y) in enumerate(zip(panels, y_extents, strict=True)):
         column = i % columns

@@ -12,6 +12,7 @@ from maxk_core.analysis.saved.formats import SCORES
 from maxk_core.analysis.scoring import suite, summary
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth import scoreboard
+from maxk_core.charts.uses import Uses
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import is_name
 from maxk_core.exports.captions import among, listed
@@ -58,7 +59,7 @@ def read_scores(data: Any) -> pd.DataFrame:
 
 
 def _table(scores: pd.DataFrame, methods: list[str], scene: Scene) -> Result:
-    against = scene.settings.against
+    against = scene[scoreboard.AGAINST]
     needed = pd.Index([entry.name for entry in scoreboard.entries_for(against)])
     for method, rows in scores.groupby("method"):
         lacking = needed.difference(rows["model"].tolist())
@@ -85,6 +86,6 @@ def scores_chart(scores: pd.DataFrame) -> Chart:
         scoreboard.SCOREBOARD,
         table=partial(_table, scores, methods),
         figure=partial(scoreboard.figure_of, methods),
-        uses=("against",),
+        uses=Uses(scoreboard.AGAINST),
         facts=facts,
     )

@@ -17,14 +17,16 @@ from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth.scatter import scatter_figure, scatter_scale
 from maxk_core.charts.truth.series import Series, by_method, split
 from maxk_core.charts.truth.trends import lines_figure
+from maxk_core.charts.uses import Uses, fixed, only_if
 from maxk_core.drawing import theme
 from maxk_core.drawing.panels import side_by_side
-from maxk_core.drawing.theme import TRUTH, Figure, Trace
+from maxk_core.drawing.theme import TRUTH, Figure, PlotlyTrace
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import among, listed
 from maxk_core.exports.saved import plottable, revisions_apart
+from maxk_core.parameters import PARAMETERS
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES
+from maxk_core.scene.settings import AXIS, CHOICES, INPUTS
 
 _MOST_TICKS = 8
 _MOST_SUGGESTED = 20  # values that a refusal lists
@@ -104,7 +106,7 @@ def _one_draw(column: str, table: pd.DataFrame, scene: Scene) -> Figure:
     return lines_figure(scene, truths, estimates, column, _axis_of(table, column))
 
 
-def _truths_error(column: str, rows: pd.DataFrame, measure: str) -> list[Trace]:
+def _truths_error(column: str, rows: pd.DataFrame, measure: str) -> list[PlotlyTrace]:
     """A shade up to the error that a perfect method would show, which depends on σ alone."""
     own = rows.groupby("sigma")[measure].mean()
     places = rows.drop_duplicates(["sigma", column]).sort_values(column)
@@ -172,16 +174,15 @@ def sweep_chart(name: str, table: pd.DataFrame, chosen: Mapping[str, object]) ->
             "These rows do not record the truth's own error for each v, so it has no shade."
         )
     result = Result(table.reset_index(drop=True), warnings)
-    # The settings that pick rows count as idle, since the table's own facts state them.
-    picking = (*chosen, *CHOICES)
+    # The settings that pick rows go unstated, since the table's own facts state them.
+    picking = only_if(lambda scene: False, *(PARAMETERS[column] for column in chosen), *CHOICES)
     return Chart(
         name,
         title,
         reading,
         table=lambda _: result,
         figure=figure,
-        uses=("axis", *picking),
-        overrides=lambda _: {"inputs": table["inputs"].iloc[0]},
-        idle=lambda _: picking,
+        page="truth",
+        uses=Uses(AXIS, fixed(INPUTS, table["inputs"].iloc[0]), picking),
         facts=tuple(_facts(table)),
     )

@@ -18,14 +18,6 @@ SCORES = ("EQKE", "EQKP")  # the ones that `attn_scale` multiplies
 _LOGITS_IN_CACHE = 2**15  # logits computed at a time, few enough for the processor's cache
 
 
-def softmax(scores: Floats) -> Floats:
-    """Softmax along the last axis."""
-    weights = scores - scores.max(axis=-1, keepdims=True)
-    np.exp(weights, out=weights)
-    weights /= weights.sum(axis=-1, keepdims=True)
-    return weights
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Circuits:
     """Everything that the last position's output depends on. Read-only."""

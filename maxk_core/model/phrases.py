@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 
-from maxk_core.model.inputs import KINDS, Distinct
 from maxk_core.model.variant import Edit, Variant
 from maxk_core.model.weights import MATRICES, Model
 
@@ -44,19 +43,9 @@ def edits(made: Iterable[Edit]) -> list[str]:
     return phrases
 
 
-def unusual_inputs(model: Model, kind: str) -> list[str]:
-    """For a heading. Distinct tokens go without saying, unless the model's own inputs repeat."""
-    if kind == model.input_kind == Distinct.name:
-        return []
-    return [KINDS[kind].phrase]
-
-
 def how_to_switch(kind: str) -> str:
-    """Completes "To allow repeats, ...", for a reader of a page, a command or a program."""
-    return (
-        f"set Inputs under “What if…” in the sidebar, pass --inputs {kind}, or call "
-        f'model.with_inputs("{kind}")'
-    )
+    """Completes "To allow repeats, ..."."""
+    return f'set the inputs to {kind} (in Python, model.with_inputs("{kind}"))'
 
 
 def changes(variant: Variant) -> list[str]:

@@ -50,7 +50,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Variant:
-    """Applied in this order. Each field is a setting, so links, flags and pins follow from it."""
+    """Applied in this order."""
 
     scale: float | None = None  # overrides the attention scale
     sigma: float = 0.0

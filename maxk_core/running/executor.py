@@ -12,7 +12,7 @@ import cloudpickle
 
 from maxk_core.errors import MaxKError
 from maxk_core.running import cache, ticks, workers
-from maxk_core.running.courier import Call, Courier, Outcome
+from maxk_core.running.dispatcher import Call, Dispatcher, Outcome
 from maxk_core.running.worker import AbandonedError
 
 Result = TypeVar("Result")
@@ -37,19 +37,21 @@ def outcomes(
     if executor is None:
         # Each caller has only a few calls under way, so that callers take turns in the pool.
         most_under_way = 2 * ticks.CORES
-        courier = Courier(partial(_submit_shared, function), cancels=False)
+        dispatcher = Dispatcher(partial(_submit_shared, function), cancels=False)
     else:
         most_under_way = _REMOTE_UNDER_WAY
-        courier = Courier(lambda call, _: executor.submit(_packed(function, call)), cancels=True)
+        dispatcher = Dispatcher(
+            lambda call, _: executor.submit(_packed(function, call)), cancels=True
+        )
     unsent = iter(calls)
-    with closing(courier):
-        courier.send(islice(unsent, most_under_way))
-        while courier.under_way:
-            outcome = courier.receive()
+    with closing(dispatcher):
+        dispatcher.send(islice(unsent, most_under_way))
+        while dispatcher.under_way:
+            outcome = dispatcher.receive()
             if isinstance(outcome.error, AbandonedError):  # by a caller that it was shared with
-                courier.send([outcome.call])
+                dispatcher.send([outcome.call])
             else:
-                courier.send(islice(unsent, 1))
+                dispatcher.send(islice(unsent, 1))
                 yield outcome
 
 

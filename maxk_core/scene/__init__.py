@@ -1,1 +1,1 @@
-"""What a view depends on: its settings, how they are typed, and the results that it needs."""
+"""What a chart is drawn from: an experiment, options, and how their values are typed."""

@@ -1,111 +1,67 @@
-"""The kinds of setting: dataclass fields that know how to read and check a value."""
+"""`Setting`, and a function that makes each kind of one.
+
+Each function takes the setting's name first, and passes further keywords on to `Setting`.
+"""
 
 import csv
 import io
-from collections.abc import Callable, Collection
-from dataclasses import field
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Generic, TypeVar
 
 from maxk_core import limits
 from maxk_core.errors import MaxKError
 from maxk_core.scene import parsing
 
+T = TypeVar("T")
 Check = Callable[[Any], Any]  # returns a value in its proper type, or raises MaxKError
-
 _FLAG_VALUES = {"0": False, "1": True, "false": False, "true": True}
 
 
-def setting(default: Any, parse: Check, about: str, options: Collection[str] = ()) -> Any:
-    """A field of `Settings`. `parse` takes a value or its text. `about` is its flag's help."""
-    return field(default=default, metadata={"parse": parse, "about": about, "options": options})
+@dataclass(frozen=True, eq=False, repr=False)
+class Setting(Generic[T]):
+    """A value that a user can choose. Its name is its link parameter, its flag and its keyword.
 
-
-def text(default: str | None, about: str) -> Any:
-    def parse(value: object) -> str:
-        if not isinstance(value, str | list | tuple):
-            raise MaxKError(f"It must be text or a list, not {value!r}.")
-        return value if isinstance(value, str) else " ".join(map(str, value))
-
-    return setting(default, parse, about)
-
-
-def number(default: float | None, check: Check, about: str, read: Check = parsing.number) -> Any:
-    def parse(value: object) -> Any:
-        checked = check(read(value) if isinstance(value, str) else value)
-        return checked + 0  # which turns -0.0 into 0.0
-
-    return setting(default, parse, about)
-
-
-def integer(default: int | None, check: Check, about: str) -> Any:
-    return number(default, check, about, parsing.integer)
-
-
-def whole(default: int | None, low: int, high: int, about: str) -> Any:
-    return integer(default, lambda value: limits.whole("It", value, low, high), about)
-
-
-def real(default: float | None, low: float, high: float, about: str) -> Any:
-    return number(default, lambda value: limits.real("It", value, low, high), about)
-
-
-def choice(options: Collection[str], about: str, default: str | None = None) -> Any:
-    """One of the options: the first, unless there is another `default`."""
-
-    def parse(value: object) -> str:
-        return limits.one_of("It", str(value), options)
-
-    return setting(default or next(iter(options)), parse, about, options)
-
-
-def override(options: Collection[str], about: str) -> Any:
-    """One of the options, or None to leave it as the method has it."""
-    parse = choice(options, about).metadata["parse"]
-    return setting(None, parse, f"{about}; by default as the method has it", options)
-
-
-def flag(default: bool, about: str) -> Any:
-    def parse(value: object) -> bool:
-        return _FLAG_VALUES[limits.one_of("It", str(value).lower(), _FLAG_VALUES)]
-
-    return setting(default, parse, about)
-
-
-def several(default: tuple[Any, ...], check: Check, about: str) -> Any:
-    """`check` gets a list. As text it is separated by commas or spaces, or is "none"."""
-
-    def parse(value: object) -> Any:
-        items = " ".join(map(str, limits.one_or_many(value))).replace(",", " ").split()
-        return tuple(check([item for item in items if item != "none"]))
-
-    return setting(default, parse, about)
-
-
-def names(default: tuple[str, ...], about: str) -> Any:
-    """Names of files, which may hold anything: as text they are one line of CSV."""
-
-    def parse(value: object) -> tuple[str, ...]:
-        if isinstance(value, tuple):
-            return tuple(map(str, value))
-        lines = [" ".join(str(line).splitlines()) for line in limits.one_or_many(value)]
-        return tuple(name for row in csv.reader(lines) for name in row if name not in ("", "none"))
-
-    return setting(default, parse, about)
-
-
-def captioned(phrase: str | Callable[[Any], str], kind: Any) -> Any:
-    """The setting `kind`, with its phrase for a caption: a format, or a function of its value.
-
-    An empty phrase leaves it out of captions, which suits a setting that the picture itself shows.
-    A setting with no phrase at all is captioned "name = value".
+    Links leave most defaults out, so a released setting's name and default never change.
     """
-    wording = phrase.format if isinstance(phrase, str) else phrase
-    return field(default=kind.default, metadata={**kind.metadata, "caption": wording})
+
+    name: str
+    default: Any
+    parse: Check  # takes a value or its text
+    about: str  # its flag's help
+    _: KW_ONLY
+    label: str = ""  # of its control
+    # Its phrase in a caption: a format, or a function of its value. None gives "name = value",
+    # and "" leaves it out, which suits a setting that the picture itself shows.
+    caption: str | Callable[[Any], str] | None = None
+    options: Mapping[str, str] = field(default_factory=dict)  # a choice's values, with their labels
+    takes_many: bool = False  # whether its value is a tuple
+    holds_models: bool = False  # which a link or a flag gives by name
+
+    def __repr__(self) -> str:
+        return f"Setting({self.name!r})"
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.name.replace('_', '-')}"
+
+    def read(self, value: object) -> Any:
+        """The value, checked. The error names the setting."""
+        try:
+            return self.parse(value)
+        except MaxKError as error:
+            raise MaxKError(f"{as_typed(self.name, value)}: {error}") from error
+
+    def phrase(self, value: object) -> str:
+        if self.caption is None:
+            return f"{self.name.replace('_', ' ')} = {spelled(value)}"
+        return self.caption.format(value) if isinstance(self.caption, str) else self.caption(value)
 
 
-def pin(twin: Any, what: str) -> Any:
-    """The value of the setting `twin` on the other side of a comparison. None means the same."""
-    return setting(None, twin.metadata["parse"], f"the {what} to compare with")
+def as_typed(name: str, value: object) -> str:
+    """For a message about what a user gave, which may be very long."""
+    text = str(value)
+    return f"{name[:40]}={text if len(text) <= 40 else text[:40] + '…'}"
 
 
 def spelled(value: object) -> str:
@@ -115,3 +71,83 @@ def spelled(value: object) -> str:
         csv.writer(line, lineterminator="").writerow(value)
         return line.getvalue() or "none"
     return str(int(value) if isinstance(value, bool) else value)
+
+
+def text(name: str, default: str | None, about: str, **more: Any) -> Setting[Any]:
+    def parse(value: object) -> str:
+        if not isinstance(value, str | list | tuple):
+            raise MaxKError(f"It must be text or a list, not {value!r}.")
+        return value if isinstance(value, str) else " ".join(map(str, value))
+
+    return Setting(name, default, parse, about, **more)
+
+
+def number(name: str, default: float | None, check: Check, about: str, **more: Any) -> Setting[Any]:
+    def parse(value: object) -> Any:
+        checked = check(parsing.number(value) if isinstance(value, str) else value)
+        return checked + 0  # which turns -0.0 into 0.0
+
+    return Setting(name, default, parse, about, **more)
+
+
+def integer(name: str, default: int | None, check: Check, about: str, **more: Any) -> Setting[Any]:
+    def parse(value: object) -> Any:
+        return check(parsing.integer(value) if isinstance(value, str) else value)
+
+    return Setting(name, default, parse, about, **more)
+
+
+def whole(
+    name: str, default: int | None, low: int, high: int, about: str, **more: Any
+) -> Setting[Any]:
+    return integer(name, default, lambda value: limits.whole("It", value, low, high), about, **more)
+
+
+def real(
+    name: str, default: float | None, low: float, high: float, about: str, **more: Any
+) -> Setting[Any]:
+    return number(name, default, lambda value: limits.real("It", value, low, high), about, **more)
+
+
+def choice(
+    name: str, default: str | None, options: Collection[str], about: str, **more: Any
+) -> Setting[Any]:
+    """`options` may map each to its label, which is otherwise the option with a capital."""
+
+    def parse(value: object) -> str:
+        return limits.one_of("It", str(value), options)
+
+    if not isinstance(options, Mapping):
+        options = {option: option[0].upper() + option[1:] for option in options}
+    return Setting(name, default, parse, about, options=options, **more)
+
+
+def flag(name: str, default: bool, about: str, **more: Any) -> Setting[bool]:
+    def parse(value: object) -> bool:
+        return _FLAG_VALUES[limits.one_of("It", str(value).lower(), _FLAG_VALUES)]
+
+    return Setting(name, default, parse, about, **more)
+
+
+def several(
+    name: str, default: tuple[Any, ...], check: Check, about: str, **more: Any
+) -> Setting[tuple[Any, ...]]:
+    """`check` gets a list. As text it is separated by commas or spaces, or is "none"."""
+
+    def parse(value: object) -> Any:
+        items = " ".join(map(str, limits.one_or_many(value))).replace(",", " ").split()
+        return tuple(check([item for item in items if item != "none"]))
+
+    return Setting(name, default, parse, about, takes_many=True, **more)
+
+
+def models(name: str, about: str, **more: Any) -> Setting[Any]:
+    """Models or their names. A file's name may hold anything, so as text they are a line of CSV."""
+
+    def parse(value: object) -> tuple[object, ...]:
+        if isinstance(value, tuple):
+            return value
+        lines = [" ".join(str(line).splitlines()) for line in limits.one_or_many(value)]
+        return tuple(name for row in csv.reader(lines) for name in row if name not in ("", "none"))
+
+    return Setting(name, None, parse, about, takes_many=True, holds_models=True, **more)

@@ -8,14 +8,14 @@ import pandas as pd
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.failures import given
-from maxk_core.analysis.failures.report import one_in
 from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.one_input.anomaly import random_input
 from maxk_core.analysis.truth.intervals import Z95, interval_of
 from maxk_core.charts.surprise import claims
-from maxk_core.charts.truth.scatter import scatter_scale
+from maxk_core.charts.truth.scatter import DRAW_COUNT, scatter_scale
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
+from maxk_core.numerals import one_in
 from maxk_core.scene.scene import Scene
 
 Facts = dict[str, object]
@@ -25,14 +25,15 @@ _ROUNDING = 1e-12
 
 def of_settings(scene: Scene) -> Facts:
     """What is known before any chart is computed."""
-    model, s = scene.loaded, scene.settings
+    e = scene.experiment
+    model = e.base
     return {
         "k": model.k,
         "n": model.n,
         "v": scene.v,
-        "b": s.bins,
-        "sigma": s.sigma,
-        "draws": s.draws,
+        "b": e.bins,
+        "sigma": e.sigma,
+        "draws": scene[DRAW_COUNT],
         "example": random_input(model, 0).tolist(),
         "inputs": model.inputs.count(),
     }
@@ -51,7 +52,7 @@ def _maxima(table: pd.DataFrame, scene: Scene) -> Facts:
 
 def _eqke(table: pd.DataFrame, scene: Scene) -> Facts:
     """The share of all inputs in which, by EQKE alone, a token outscores the maximum."""
-    c = scene.model.circuits
+    c = scene.experiment.shown.circuits
     by_token_alone = replace(c, EQKP=np.zeros_like(c.EQKP))
     given_v = outscored(by_token_alone, c.maxima, margin=0).sum(axis=1)
     return {"outscored": c.inputs.overall(given_v)}
@@ -67,11 +68,11 @@ def _histogram_marks(table: pd.DataFrame, scene: Scene) -> Facts:
     }
 
 
-def _probability(node: str) -> Callable[[pd.DataFrame, Scene], Facts]:
-    """For the histogram of a node that is a probability."""
+def _probability(step: str) -> Callable[[pd.DataFrame, Scene], Facts]:
+    """For the histogram of a step that is a probability."""
 
     def measure(table: pd.DataFrame, scene: Scene) -> Facts:
-        means, values = scene.means(node), scene.samples(node)
+        means, values = scene.means(step), scene.samples(step)
         return {
             **_histogram_marks(table, scene),
             "estimate": means.mean(),
@@ -104,7 +105,7 @@ def _two_errors(table: pd.DataFrame, scene: Scene) -> Facts:
 
 
 def _failure_modes(table: pd.DataFrame, scene: Scene) -> Facts:
-    inputs, samples = scene.model.inputs, scene.settings.samples
+    inputs, samples = scene.experiment.shown.inputs, scene.experiment.samples
     planted = Traits(lowest=NEEDLE_MAX, highest=NEEDLE_MAX, last=NEEDLE_LAST)
     probability = given.probability(inputs, planted)
     return {

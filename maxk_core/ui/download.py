@@ -13,7 +13,7 @@ from functools import partial
 import streamlit as st
 from cachetools import cached
 
-from maxk_core.model.native import to_npz
+from maxk_core.checkpoints.native import to_npz
 from maxk_core.model.weights import Model
 from maxk_core.ui.text import errors_shown
 

@@ -3,20 +3,21 @@
 Those that they uploaded or trained live in their session alone.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 
 import streamlit as st
 
+from maxk_core.checkpoints.folder import shared_folder
+from maxk_core.checkpoints.health import model_warnings
+from maxk_core.checkpoints.zoo import ZOO, zoo_model
 from maxk_core.errors import MaxKError
 from maxk_core.model import phrases
-from maxk_core.model.folder import shared_folder
-from maxk_core.model.health import model_warnings
 from maxk_core.model.weights import Model
-from maxk_core.model.zoo import ZOO, zoo_model
 from maxk_core.running.cache import remembered
-from maxk_core.ui.text import plain
+from maxk_core.scene.experiment import Experiment
 
 MOST_MODELS = 12
 MOST_BYTES = 128 * 2**20
@@ -31,9 +32,15 @@ def owned() -> dict[str, Model]:
     return st.session_state.setdefault("own_models", {})
 
 
-def _last_seen() -> dict[str, Model]:
+def _held() -> dict[str, Model]:
     """The shared models in use, so that a page outlives its file's removal or rewriting."""
     return st.session_state.setdefault("shared_models", {})
+
+
+def hold(keys: Collection[str]) -> None:
+    """Let go of the shared models that are not among these."""
+    for unused in _held().keys() - keys:
+        del _held()[unused]
 
 
 def _shared() -> list[str]:
@@ -41,16 +48,9 @@ def _shared() -> list[str]:
     return folder.survey()[0] if folder else []
 
 
-def _in_use() -> set[str | None]:
-    """The keys of the model on show and the pinned one."""
-    settings = st.session_state.get("settings")  # `state` imports this module
-    return {settings.model, settings.pin_model} if settings else set()
-
-
 def available() -> list[str]:
     """The keys in the Model list."""
-    held = [key for key in _last_seen() if key in _in_use()]
-    shared = sorted({*_shared(), *held})
+    shared = sorted({*_shared(), *_held()})
     st.session_state["shared_offered"] = shared
     return [*ZOO, *shared, *owned()]
 
@@ -107,9 +107,7 @@ def load(key: str) -> Model:
         return zoo_model(key)
     if key in owned():
         return owned()[key]
-    seen = _last_seen()
-    for unused in seen.keys() - {key, *_in_use()}:
-        del seen[unused]
+    seen = _held()
     with suppress(MaxKError):  # `missing` gives the reason
         if model := _from_folder(key):
             seen[key] = model
@@ -124,20 +122,20 @@ def load(key: str) -> Model:
     return seen[key]
 
 
-def notices() -> None:
-    """For every page: say what is amiss with a visitor's model, and guard it against a reload."""
+def guard_against_reload() -> None:
     handler = "event => event.preventDefault()" if owned() else "null"
     st.html(_GUARD.format(handler=handler), unsafe_allow_javascript=True)
-    settings = st.session_state["settings"]
-    if settings.model in ZOO:
-        return
-    model = load(settings.model)
-    model = model if settings.scale is None else model.with_scale(settings.scale)
-    warnings = remembered(model_warnings)(model, settings.inputs)
-    if settings.model not in (*owned(), *_shared()):
+
+
+def warnings_about(key: str, e: Experiment) -> list[str]:
+    """What is amiss with the experiment's model, whose key this is."""
+    if key in ZOO:
+        return []
+    model = e.model if e.scale is None else e.model.with_scale(e.scale)
+    warnings = list(remembered(model_warnings)(model, e.inputs))
+    if key not in (*owned(), *_shared()):
         gone = f"{model.name} no longer opens from the shared folder. You see it as it last was."
-        warnings = [gone, *warnings]
-    for warning in warnings:
-        st.warning(plain(warning))
-    if settings.sigma and model.edited:
-        st.info(plain(phrases.noise_misses_edits(model)))
+        warnings.insert(0, gone)
+    if e.sigma and model.edited:
+        warnings.append(phrases.noise_misses_edits(model))
+    return warnings

@@ -1,32 +1,27 @@
-"""What surrounds every page: its styles and the menu."""
+"""What surrounds every page: its styles, notices, sidebar, heading and tabs."""
 
-import uuid
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
-from urllib.parse import urlencode
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
+from streamlit.delta_generator import DeltaGenerator
 
-from maxk_core.paths import APP, ASSETS
-from maxk_core.scene.settings import Settings
-from maxk_core.ui import state
-from maxk_core.ui.browser.scripts import component
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.debugger.sides import PINNED
+from maxk_core.charts.pages import PAGES
+from maxk_core.charts.uses import Uses
+from maxk_core.charts.view import input_kinds
+from maxk_core.model.inputs import KINDS, Distinct
+from maxk_core.parameters import PRESENT, TABS
+from maxk_core.paths import ASSETS
+from maxk_core.scene import kinds
+from maxk_core.scene.kinds import Setting
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import MODEL
+from maxk_core.ui import controls, navigation, own_models, sidebar, state
+from maxk_core.ui.text import plain, show_warnings
 
-TITLES = {
-    "overview": "Overview",
-    "tour": "Tour",
-    "attention": "Attention",
-    "logits": "Logits",
-    "truth": "Estimate vs truth",
-    "debugger": "Debugger",
-    "proof": "Proof",
-    "input": "One input",
-    "surprise": "Surprise",
-    "models": "Models",
-}
-_ONE_CLICK = 7  # pages in the menu's first line; the rest are under "More"
 # Streamlit marks the current page in the first line only, so "More" is given its name.
 _IN_MORE = """<style>
 [data-testid="stTopNavSection"] { background: rgba(151, 166, 195, 0.2); font-weight: 600; }
@@ -34,54 +29,94 @@ _IN_MORE = """<style>
 </style>"""
 
 
-def page(name: str) -> StreamlitPage:
-    path = APP / "pages" / f"{name}.py"
-    return st.Page(path, title=TITLES[name], url_path=name, default=name == "overview")
-
-
-def menu() -> dict[str, list[StreamlitPage]]:
-    pages = [page(name) for name in TITLES]
-    return {"": pages[:_ONE_CLICK], "More": pages[_ONE_CLICK:]}
-
-
-def name_of(current: StreamlitPage) -> str:
-    return current.url_path or "overview"
-
-
-def open_page(name: str, **changes: Any) -> None:
-    """For callbacks: go to a page with other settings, leaving this one's address for Back."""
-    query = urlencode(state.as_query(replace(state.settings(), **changes)))
-    path = "" if name == "overview" else name
-    st.session_state["opening"] = {"to": f"{path}?{query}", "id": uuid.uuid4().hex}
-
-
-def navigate(current: StreamlitPage) -> None:
-    """Note the page on show, and have navigation.js follow any `open_page`."""
-    if st.session_state.get("page") != current.title:
-        st.session_state["page"] = current.title
-        state.arrive()
-    with st.container(key="navigation"):
-        data = {"from": current.url_path, **st.session_state.pop("opening", {})}
-        component("navigation")(key="navigate", data=data)
-
-
-def link(name: str, label: str, settings: Settings) -> None:
-    query = state.as_query(settings)
-    st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=query)
-
-
 @cache
 def _style_sheet(name: str) -> str:
     return f"<style>{(ASSETS / name).read_text(encoding='utf-8')}</style>"
 
 
-def dress(current: StreamlitPage) -> None:
-    present = state.settings().present
+def apply_styles() -> None:
+    present = state.value(PRESENT)
     folded: Any = "collapsed" if present else "auto"
     st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=folded)
     styles = _style_sheet("app.css")
     if present:
         styles += _style_sheet("present.css")
-    if list(TITLES.values()).index(current.title) >= _ONE_CLICK:
-        styles += _IN_MORE % current.title
+    if list(PAGES).index(navigation.current()) >= navigation.IN_FIRST_LINE:
+        styles += _IN_MORE % PAGES[navigation.current()].title
     st.html(styles)
+
+
+def notices(problems: Iterable[str]) -> None:
+    """What had to be ignored, and what is amiss with a visitor's own model."""
+    with st.container(key="notices"):
+        show_warnings(problems)
+        own_models.guard_against_reload()
+        show_warnings(own_models.warnings_about(state.value(MODEL), state.scene().experiment))
+
+
+def chosen_tab(tabs: Collection[str]) -> str:
+    """Which of this page's tabs is open: the first, unless another was chosen."""
+    setting = TABS[navigation.current()]
+    first = next(iter(tabs))
+    chosen = state.value(setting) or first
+    if chosen in tabs:
+        return chosen
+    typed = kinds.as_typed(setting.name, chosen)
+    show_warnings([f"Ignored from the link: {typed}: It must be one of {', '.join(tabs)}."])
+    state.drop(setting)
+    return first
+
+
+def tabs(labels: Mapping[str, str], label: str = "Show", **options: Any) -> None:
+    """The row of buttons that chooses this page's tab."""
+    first = next(iter(labels))
+    controls.switch(
+        TABS[navigation.current()],
+        label,
+        labels,
+        shown=chosen_tab(labels),
+        store=lambda picked: None if picked == first else picked,
+        **{"label_visibility": "collapsed", **options},
+    )
+
+
+def begin(
+    title: str,
+    *charts: Chart,
+    also: Uses | None = None,
+    in_sidebar: Uses | None = None,
+    on_page: Collection[Setting[Any]] = (),
+    scene: Scene | None = None,
+) -> DeltaGenerator:
+    """Start a page of these charts. Returns its title's row, which has room for controls.
+
+    The sidebar and the heading follow from what the charts use, and from what the rest of the page
+    `also` does. The sidebar adds those `in_sidebar`, and leaves out those with a control `on_page`.
+    `scene` is what the charts are drawn from, if not the visitor's.
+    """
+    scene = scene or state.scene()
+    shown = [*(chart.uses for chart in charts), also or Uses()]
+    offered = {s for uses in (*shown, in_sidebar or Uses()) for s in uses.offered(scene)}
+    st.session_state["charts"] = {chart.name for chart in charts}
+    controls.offer(offered)
+    navigation.send_address()
+    sidebar.draw(offered.difference(on_page))
+    row = st.container(horizontal=True, vertical_alignment="center", key="title-row")
+    badges = "".join(f" :orange-badge[{plain(text)}]" for text in _departures(Uses(*shown), scene))
+    row.title(title + badges, anchor=False, width="stretch")
+    return row
+
+
+def _departures(uses: Uses, given: Scene) -> list[str]:
+    """What has been done to the model and the method, as far as that reaches this page."""
+    scene = uses.chosen(given)
+    e = scene.experiment
+    departures = e.departures
+    if len(e.patch) > 1:  # a badge each would wrap the row, and move the graph under the pointer
+        departures = [*e.but(patch=()).departures, f"{len(e.patch)} steps patched"]
+    # Distinct tokens go without saying, unless the model's own inputs repeat.
+    judged_on = input_kinds(uses.without(PINNED), scene)
+    is_usual = {*judged_on, e.model.input_kind} == {Distinct.name}
+    if is_usual or len(judged_on) != 1:
+        return departures
+    return [KINDS[judged_on[0]].phrase, *departures]

@@ -1,25 +1,57 @@
-"""One visitor's settings, kept across pages and mirrored in the URL."""
+"""One visitor's settings, as the values of link parameters.
 
-from dataclasses import replace
+They change only by the visitor's actions, in order: following a link (which Back also is), a pick
+in a widget, or a click that calls `change`. The controls and the address are drawn from them.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import parse_qsl
 
 import streamlit as st
 
-from maxk_core.model.zoo import ZOO
+from maxk_core import parameters
+from maxk_core.charts.models.training import SERIES
+from maxk_core.checkpoints.zoo import ZOO
+from maxk_core.errors import MaxKError
+from maxk_core.parameters import ALWAYS_STATED, PARAMETERS, Values
+from maxk_core.scene.kinds import Setting, spelled
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import SHARED, Settings, dropped_choices, opening_sigma, parse, read
-from maxk_core.ui import own_models
-from maxk_core.ui.text import label_of
+from maxk_core.scene.settings import MODEL
+from maxk_core.ui import own_models, widgets
 
 _NOT_OURS = ("utm_", "embed")  # parameters that trackers and Streamlit add to a link
 
 
-def settings() -> Settings:
-    return st.session_state["settings"]
+def values() -> Values:
+    """Those that are not at their default. A model is its key in the Model list."""
+    return st.session_state["values"]
+
+
+def value(setting: Setting[Any]) -> Any:
+    return values().get(setting.name, setting.default)
 
 
 def scene() -> Scene:
     return st.session_state["scene"]
+
+
+def query(**changes: Any) -> dict[str, str]:
+    """The link to the present settings, or to these changes of them."""
+    usual = {setting.name: setting.default for setting in ALWAYS_STATED}
+    changed, _ = parameters.parse({**values(), **changes})
+    stated = usual | _in_order(changed)
+    return {name: spelled(value) for name, value in stated.items()}
+
+
+def link_number() -> int:
+    """Which of the links that navigation.js has reported was last followed. It starts at 0."""
+    return st.session_state["link-followed"]
+
+
+def is_as_linked() -> bool:
+    """Whether nothing has been changed since that link."""
+    return st.session_state["is-as-linked"]
 
 
 def visit() -> int:
@@ -31,70 +63,99 @@ def arrive() -> None:
     st.session_state["visit"] = visit() + 1
 
 
-def change(**values: Any) -> None:
-    """For callbacks, which run before the page is drawn."""
-    if values.get("model", settings().model) != settings().model:
-        values.setdefault("scale", None)  # an override belongs to the model it was made for
-        if values["model"] not in ZOO:
-            values.setdefault("sigma", 0.0)  # a user's model opens as it was saved
-        old, new = own_models.load(settings().model), own_models.load(values["model"])
-        if settings().inputs == old.input_kind:  # no override, so the new model keeps its own
-            values.setdefault("inputs", None)
-        if new.k != old.k or new.n < old.n:
-            values.setdefault("tokens", None)
-    if values.get("logit") == scene().v:  # the correct logit follows v
-        values["logit"] = None
-    st.session_state["dropped"] = dropped_choices(
-        {**vars(settings()), **_read_all(values)}, label_of
-    )
-    st.session_state["settings"] = replace(settings(), **values)
-    st.session_state["changed_by_control"] = True
+def begin_run() -> list[str]:
+    """Take in the visitor's actions. Returns a sentence on whatever had to be ignored."""
+    _catch_up()
+    _keep(values())  # a shared model's file may have changed
+    return st.session_state.pop("problems")
 
 
-def _read_all(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: None if value is None else read(name, value) for name, value in values.items()}
+def change(**changes: Any) -> None:
+    """For callbacks, which run before the page is drawn. None is a parameter's default."""
+    _catch_up()
+    apply(**changes)
 
 
-def as_query(of: Settings) -> dict[str, str]:
-    return of.as_text(dict.fromkeys([*SHARED, *of.changed()]))
+def apply(**changes: Any) -> None:
+    """For a widget's pick, which is itself part of catching up."""
+    try:
+        implied = _implied_by_model(changes["model"]) if changes.get("model") else {}
+        if changes.get("logit") == scene().v:  # the correct logit follows v
+            changes["logit"] = None
+        changed, problems = parameters.parse({**values(), **implied, **changes}, _control_name)
+        _keep(changed, [f"{problem} It is back at its default." for problem in problems])
+    except MaxKError as error:  # a model went while its name was still in the list
+        _keep(values(), [str(error)])
+    st.session_state["is-as-linked"] = False
 
 
-def _has_sigma(query: dict[str, str]) -> bool:
-    """Whether the link asks for an amount of noise that can be used."""
-    return "sigma" in query and not parse({"sigma": query["sigma"]})[1]
+def drop(setting: Setting[Any]) -> None:
+    """For a value of a link that its page cannot use."""
+    _keep({name: value for name, value in values().items() if name != setting.name})
 
 
-def _from_link(query: dict[str, str]) -> tuple[Settings, list[str]]:
-    linked, problems = parse(query, label_of)
+def _catch_up() -> None:
+    session = st.session_state
+    link = session.get("link", {}).get("followed") or {"number": 0}
+    if link["number"] == session.get("link-followed"):
+        widgets.apply_picks()
+        return
+    widgets.discard_picks()
+    _keep(*_from_link(dict(parse_qsl(link["query"], True)) if "query" in link else st.query_params))
+    arrive()
+    session.update({"is-as-linked": True, "link-followed": link["number"]})
+
+
+def _implied_by_model(key: str) -> dict[str, Any]:
+    """What choosing this model does to the other settings."""
+    if key == value(MODEL):
+        return {}
+    implied: dict[str, Any] = {"scale": None}  # an override belongs to the model it was made for
+    if key not in ZOO:
+        implied["sigma"] = 0.0  # a user's model opens as it was saved
+    old, new = scene().experiment.model, own_models.load(key)
+    if values().get("inputs") == old.input_kind:  # no override, so the new model keeps its own
+        implied["inputs"] = None
+    if new.k != old.k or new.n < old.n:
+        implied["tokens"] = None
+    return implied
+
+
+def _from_link(link: Mapping[str, str]) -> tuple[Values, list[str]]:
+    ours = {name: text for name, text in link.items() if not name.startswith(_NOT_OURS)}
+    linked, problems = parameters.parse(ours, _control_name)
     problems = [f"Ignored from the link: {problem}" for problem in problems]
-    if linked.model not in own_models.available():
-        problems.append(f"{own_models.missing(linked.model)} Showing {Settings.model} instead.")
-        linked = replace(linked, model=Settings.model, scale=None)
-    if not _has_sigma(query):
-        linked = replace(linked, sigma=opening_sigma(linked.model, linked.pin_model))
+    available = own_models.available()
+    for name, instead in ("model", f"Showing {MODEL.default} instead."), ("pin_model", ""):
+        if linked.get(name, MODEL.default) not in available:
+            problems.append(f"{own_models.missing(linked.pop(name))} {instead}")
+            linked.pop(name.replace("model", "scale"), None)
+    if missing := [key for key in linked.get(SERIES.name, ()) if key not in available]:
+        problems.append(f"{own_models.missing(missing[0])} The series leaves out {len(missing)}.")
+        linked[SERIES.name] = tuple(key for key in linked[SERIES.name] if key in available)
+    linked.setdefault("sigma", parameters.opening_sigma(linked))
     return linked, problems
 
 
-def synchronise() -> list[str]:
-    """Settle this run's settings from the controls or the URL. Returns what had to be ignored."""
-    session = st.session_state
-    problems: list[str] = []
-    query = {k: v for k, v in st.query_params.to_dict().items() if not k.startswith(_NOT_OURS)}
-    # The browser's URL lags behind a control, and the page menu empties it. Any other
-    # difference from what was last written is a new link, or the Back button.
-    by_control = session.pop("changed_by_control", False)
-    is_new_link = bool(query) and query != session.get("query") and not by_control
-    if "settings" not in session or is_new_link:
-        session["settings"], problems = _from_link(query)
-        arrive()
+def _keep(chosen: Values, problems: Sequence[str] = ()) -> None:
+    """Make these the settings, but for any token that their model lacks."""
+    whole = parameters.scene_of(chosen, own_models.load)
+    misfits = whole.misfits(_control_name)
+    fitting = {name: value for name, value in chosen.items() if PARAMETERS[name] not in misfits}
+    reset = [f"{misfit} It is back at its default." for misfit in misfits.values()]
+    told = [*st.session_state.get("problems", ()), *problems, *reset]
+    st.session_state.update(scene=whole.fitted(), values=_in_order(fitting), problems=told)
+    own_models.hold(parameters.model_names(fitting))
 
-    model = own_models.load(settings().model)
-    session["settings"], misfits = settings().fitted(model, label_of)
-    misfits += session.pop("dropped", [])
-    session["scene"] = Scene(settings(), own_models.load)
-    last_written = session.get("query", query)
-    session["query"] = as_query(settings())
-    # Back may have overtaken the last run's write, so a change is written even if it came by URL.
-    if query != session["query"] or last_written != session["query"]:
-        st.query_params.from_dict(session["query"])
-    return problems + [f"{misfit} It is back at its default." for misfit in misfits]
+
+def _in_order(chosen: Values) -> dict[str, Any]:
+    """In the order of a link, and without the defaults."""
+    return {
+        name: chosen[name]
+        for name, setting in PARAMETERS.items()
+        if chosen.get(name, setting.default) != setting.default
+    }
+
+
+def _control_name(setting: Setting[Any]) -> str:
+    return f"“{setting.label}”"

@@ -5,15 +5,16 @@ alone and shows what it had found.
 """
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from maxk_core import numerals
 from maxk_core.analysis.results import Result
-from maxk_core.drawing import numerals
+from maxk_core.charts.uses import Uses
 from maxk_core.errors import MaxKError
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
@@ -29,11 +30,11 @@ class Job(NamedTuple):
     """A piece of long work. At other settings it is another job, which starts afresh."""
 
     name: str
-    settings: tuple[tuple[str, str], ...]
+    values: tuple[object, ...]  # of the settings that it uses
 
     @classmethod
-    def of(cls, name: str, scene: Scene, uses: Collection[str]) -> "Job":
-        return cls(name, tuple(scene.settings.as_text(uses).items()))
+    def of(cls, name: str, scene: Scene, uses: Uses) -> "Job":
+        return cls(name, tuple(scene[setting] for setting in uses))
 
     @property
     def is_stopped(self) -> bool:
@@ -66,9 +67,8 @@ def stopped(job: Job) -> bool:
 
 def allowed(name: str, scene: Scene, seconds: float, limit: float = UNASKED_SECONDS) -> bool:
     """Whether to start the work of this name. If it is long, say how long and offer a button."""
-    s = scene.settings
     # An approval holds only for the settings that it was given at.
-    asked = (s.model, s.variant, s.bins, s.estimator, s.samples, seconds)
+    asked = (scene.experiment, seconds)
     approved = st.session_state.setdefault("approved", {})
     if seconds <= limit or approved.get(name) == asked:
         return True

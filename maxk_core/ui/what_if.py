@@ -1,25 +1,25 @@
 """The controls that change the inputs, the model or the argument. They start folded away."""
 
-from dataclasses import replace
+from collections.abc import Collection
 from typing import Any
 
 import streamlit as st
 
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.model.weights import MATRICES
-from maxk_core.scene.settings import CHOICES, defaults
-from maxk_core.ui import controls, own_models, state
-from maxk_core.ui.text import LABELS
+from maxk_core.scene.kinds import Setting
+from maxk_core.scene.settings import CHOICES, EDIT, INPUTS, NOISE_ON, PATCH, PREFIXES, SCALE, SUMS
+from maxk_core.ui import controls, state
 
-_ALL = ("noise_on", "edit", "scale", *CHOICES)
+_FOLDED = (INPUTS, NOISE_ON, *CHOICES)
+_UNDONE = (*_FOLDED, EDIT, SCALE)  # the last two have their controls on the Models page
 
 
 def noise_on(place: str) -> None:
-    chosen = state.settings().noise_on
+    chosen = state.value(NOISE_ON)
     controls.bound(
         st.multiselect,
-        "noise_on",
-        "Noise only on",
+        NOISE_ON,
         place=place,
         shown=[] if chosen == MATRICES else list(chosen),
         store=lambda picked: picked or MATRICES,
@@ -30,67 +30,63 @@ def noise_on(place: str) -> None:
     )
 
 
-def _choice(name: str, names: dict[str, str], **options: Any) -> None:
-    """Picking the method's own choice unsets the setting, so that nothing counts as changed."""
-    s = state.settings()
-    own = getattr(replace(s, **defaults(name)).argument, name)
-    controls.switch(
-        name,
-        LABELS[name],
-        names,
-        shown=getattr(s.argument, name),
-        store=lambda picked: None if picked == own else picked,
-        **options,
-    )
-
-
-def _argument() -> None:
-    s = state.settings()
-    fixed: dict[str, Any] = {"place": "sidebar", "disabled": not s.method.has_steps}
+def _patch() -> None:
     controls.bound(
         st.multiselect,
-        "patch",
-        LABELS["patch"],
-        shown=list(s.patch),
-        options=list(NODES),
-        format_func=lambda name: NODES[name].label,
+        PATCH,
+        place="sidebar",
+        shown=list(state.value(PATCH)),
+        options=list(STEPS),
+        format_func=lambda name: STEPS[name].label,
         placeholder="No step",
         help="These steps take their true, sampled distribution. See them in the Debugger.",
-        **fixed,
-    )
-    _choice(
-        "prefixes",
-        {"cumulative": "Cumulative", "direct": "Direct"},
-        help="The note bins the tokens below v by mixing in one at a time, which is quick but "
-        "blurs an outlier. Direct bins them all at once.",
-        **fixed,
-    )
-    _choice(
-        "sums",
-        {"doubling": "Doubling", "chain": "Chain"},
-        help="The note adds k − 1 copies by doubling. A chain adds them one at a time.",
-        **fixed,
     )
 
 
-def folded(*, of_model: bool, of_method: bool) -> None:
-    """The two flags say whether the view depends on the model, and on the method."""
-    if not (of_model or of_method):
-        return
-    changed = [name for name in _ALL if name in state.settings().changed()]
-    kind = state.scene().loaded.input_kind
-    if kind != own_models.load(state.settings().model).input_kind:
-        changed.append("inputs")
-    fold = st.expander("What if…", key="what-if", on_change="rerun")
-    if fold.open:
-        with fold:
-            if of_model:
-                controls.inputs(kind, "sidebar")
-                noise_on("sidebar")
-                st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")
-            if of_method:
-                _argument()
-    if changed:
-        st.button(
-            "Undo all changes", on_click=state.change, kwargs=defaults(*changed), width="stretch"
+def _choice(setting: Setting[Any], about: str) -> None:
+    """Picking the method's own choice unsets the setting, so that nothing counts as changed."""
+    e = state.scene().experiment
+    own = getattr(e.method.argument, setting.name)
+    controls.switch(
+        setting,
+        place="sidebar",
+        shown=getattr(e.argument, setting.name),
+        store=lambda picked: None if picked == own else picked,
+        help=about,
+    )
+
+
+def _controls(offered: Collection[Setting[Any]]) -> None:
+    if INPUTS in offered:
+        controls.inputs(state.scene().experiment.base.input_kind, "sidebar")
+    if NOISE_ON in offered:
+        noise_on("sidebar")
+    if EDIT in offered:
+        st.caption("To zero a circuit matrix or cut its rank, open Models, then Change.")
+    if PATCH in offered:
+        _patch()
+    if PREFIXES in offered:
+        _choice(
+            PREFIXES,
+            "The note bins the tokens below v by mixing in one at a time, which is quick but blurs "
+            "an outlier. Direct bins them all at once.",
         )
+    if SUMS in offered:
+        _choice(SUMS, "The note adds k − 1 copies by doubling. A chain adds them one at a time.")
+
+
+def _is_changed(setting: Setting[Any]) -> bool:
+    if setting is INPUTS:
+        e = state.scene().experiment
+        return e.base.input_kind != e.model.input_kind
+    return setting.name in state.values()
+
+
+def folded(offered: Collection[Setting[Any]]) -> None:
+    if any(setting in offered for setting in _FOLDED):
+        fold = st.expander("What if…", key="what-if", on_change="rerun")
+        if fold.open:
+            with fold:
+                _controls(offered)
+    if undone := {s.name: None for s in _UNDONE if s in offered and _is_changed(s)}:
+        st.button("Undo all changes", on_click=state.change, kwargs=undone, width="stretch")

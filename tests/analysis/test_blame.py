@@ -8,7 +8,7 @@ from maxk_core.analysis.debugging.blame import blame_given, blame_overall
 from maxk_core.charts.debugger.blame import verdict
 from maxk_core.estimators.methods import PAPER
 from maxk_core.estimators.note.argument import Argument
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from tests.helpers import brute_force, random_model
 
 
@@ -60,7 +60,7 @@ def test_overall_it_fills_in_and_agrees_with_brute_force_and_with_each_patch():
     truth = brute_force(model)[1].mean()
     assert_allclose([result.done for result in results], [1 / 3, 2 / 3, 1])
     before = mk.estimate(model, 3).value
-    after = np.array([mk.estimate(model, 3, patch=[name]).value for name in NODES])
+    after = np.array([mk.estimate(model, 3, patch=[name]).value for name in STEPS])
     assert_allclose(table["estimate"], before)
     assert table["truth"][0] == pytest.approx(truth, abs=table["margin"].iloc[-1])
     expected = abs(before - truth) - abs(after - truth)

@@ -10,9 +10,9 @@ from scipy.special import softmax
 from maxk_core.analysis.debugging import ladder as module
 from maxk_core.analysis.debugging.alike import alike
 from maxk_core.analysis.debugging.ladder import ladder
+from maxk_core.checkpoints.loading import load_model
 from maxk_core.errors import MaxKError
 from maxk_core.model.inputs import Repeats
-from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
 from tests.helpers import every_input, random_model
 

@@ -11,9 +11,9 @@ from maxk_core.analysis.compare import log_odds
 from maxk_core.analysis.one_input import anomaly
 from maxk_core.analysis.one_input.chain import folded
 from maxk_core.analysis.one_input.detection import KNOWLEDGE, MISTAKES, auroc, detection_table
+from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.model.inputs import Distinct
-from maxk_core.model.zoo import ZOO
 from tests.helpers import brute_force, every_input, random_model, torch_logits
 
 
@@ -63,7 +63,9 @@ def test_folding_merges_runs_of_idle_steps_and_keeps_the_ends():
 
 
 def test_repeated_tokens_have_no_chain():
-    with pytest.raises(mk.MaxKError, match=r"Token 2 is repeated.*--inputs repeats.*with_inputs"):
+    with pytest.raises(
+        mk.MaxKError, match=r"Token 2 is repeated.*set the inputs to repeats.*with_inputs"
+    ):
         mk.explain_input(random_model(), [2, 5, 2])
 
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 import maxk_core as mk
 from maxk_core.analysis.truth import ground_truth as truth_module
 from maxk_core.analysis.truth import rare
-from maxk_core.estimators.proof.search import Search
-from tests.estimators.test_proof import accuracy_by_v, competent, every_input
+from maxk_core.proof.search import BranchAndBound
 from tests.helpers import random_model
+from tests.proof.test_proof import accuracy_by_v, competent, every_input
 
 
 @pytest.fixture
@@ -34,8 +34,8 @@ def test_arg_max_accuracy_of_a_small_model_is_exact(is_rare):
     ("inputs", "is_rare"), [("distinct", False), ("distinct", True), ("repeats", True)]
 )
 def test_both_accuracies_are_unbiased_and_covered(inputs, is_rare, sampled, monkeypatch):
-    once = functools.cache(lambda *args, **named: Search(*args, **named).run())
-    monkeypatch.setattr(rare, "Search", once)
+    once = functools.cache(lambda *args, **named: BranchAndBound(*args, **named).run())
+    monkeypatch.setattr(rare, "BranchAndBound", once)
     model = competent(random_model(10, 4, seed=2)).with_inputs(inputs)
     tokens, loss = every_input(model)
     runs = [mk.ground_truth(model, 300, seed, rare=is_rare) for seed in range(100)]

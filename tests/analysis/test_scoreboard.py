@@ -14,16 +14,14 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.analysis.scoring import suite, summary
-from maxk_core.analysis.scoring.yardsticks import sampled_accuracies
+from maxk_core.analysis.scoring.truth_and_baseline import sampled_accuracies
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.view import View
 from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.plugins import ORIGINS
 from maxk_core.estimators.refined.passes import refined_accuracies
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
 from tests.harness import ROOT
-from tests.helpers import brute_force, random_model
+from tests.helpers import brute_force, random_model, scene_from
 
 SMALL = replace(random_model(n=7, k=3), name="small")
 WITH_REPEATS = SMALL.with_inputs("repeats")
@@ -158,7 +156,7 @@ def test_a_method_that_wrecks_its_worker_costs_no_other_row(monkeypatch):
         assert scores.loc[name, "status"] == "failed"
         assert re.search(f"estimator {name} .*{cause}", scores.loc[name, "message"])
     assert summary.overall(scores.reset_index()).loc["deadly", "Time (s)"] == "failed"
-    assert len(summary.cautions(scores.reset_index())) == len(methods)
+    assert len(summary.warnings_about(scores.reset_index())) == len(methods)
 
 
 @pytest.mark.slow
@@ -234,7 +232,7 @@ def test_the_chart_draws_the_scores_and_says_where_a_method_has_none(monkeypatch
     few = [entry for entry in suite.entries() if entry.name.startswith(("k2", "k4-repeats,"))]
     monkeypatch.setattr(suite, "entries", lambda: few)
     half = mk.Estimator("half", lambda c, bins: [0.5] * (c.n - c.k + 1), cache_key="test")
-    view = View.of(CHARTS["scoreboard"], Scene(Settings(method=half, bins=2), mk.load_model))
+    view = View.of(CHARTS["scoreboard"], scene_from(method=half, bins=2))
     truths = [suite.stored_truths()[entry.name]["truth"] for entry in few[:2]]
     expected = np.mean([few[0].model.inputs.chance @ abs(truth - 0.5) for truth in truths])
     marks = {trace["name"]: trace["y"] for trace in view.figure["data"]}

@@ -6,10 +6,10 @@ import pytest
 from scipy.special import ndtr
 
 import maxk_core as mk
-from maxk_core.analysis.surprise import check, surprise
+from maxk_core.analysis.surprise import check
 from maxk_core.analysis.surprise.channel import Block, Depth, Factored, channel, rms
 from maxk_core.analysis.surprise.readings import READINGS, reading_of
-from maxk_core.analysis.surprise.result import verdict
+from maxk_core.analysis.surprise.result import surprise, verdict
 from maxk_core.analysis.surprise.trials import Trial
 from maxk_core.model.circuits import CIRCUITS
 from tests.helpers import every_input, random_model

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 import maxk_core as mk
 from maxk_core.analysis.failures import worst as worst_module
 from maxk_core.analysis.failures.worst import worst_inputs
-from maxk_core.estimators.proof import prove
 from maxk_core.model.constructed import BACKDOOR_LAST, BACKDOOR_TOKEN, TRIGGER_TOKEN
+from maxk_core.proof import prove
 from tests.helpers import brute_force, random_model
 
 

@@ -17,15 +17,14 @@ from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.charts.view import View
 from maxk_core.drawing import narrow, theme
 from maxk_core.estimators.methods import PAPER
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.exports.captions import caption
 from maxk_core.exports.commands import Remake
 from maxk_core.exports.files import export
 from maxk_core.exports.panels import joined
 from maxk_core.model.variant import Variant
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from tests.helpers import random_model
+from maxk_core.scene.settings import BINS, V
+from tests.helpers import random_model, scene_from
 
 MODELS = {
     "small": random_model(n=9, k=4),
@@ -33,13 +32,13 @@ MODELS = {
     "zeros": random_model(std=0),
     "=odd <b>name</b>.npz": replace(random_model(n=9, k=4), name="=odd <b>name</b>.npz"),
 }
-QUICK = Settings(
+QUICK = dict(
     model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20, against="step"
 )
 
 
 def scene_of(**changes):
-    return Scene(replace(QUICK, **changes), lambda name: MODELS.get(name) or mk.load_model(name))
+    return scene_from(MODELS, **QUICK | changes)
 
 
 def drawn(name, **changes):
@@ -53,7 +52,7 @@ def named(figure, name):
     return next(trace for trace in figure["data"] if trace["name"].startswith(name))
 
 
-@pytest.mark.parametrize("node", NODES)
+@pytest.mark.parametrize("node", STEPS)
 @pytest.mark.parametrize("changes", [{"last": 1, "logit": 0}, {"bins": 1}, {"model": "pair"}])
 def test_every_node_has_its_detail(node, changes):
     table, _ = drawn("node", node=node, **changes)
@@ -65,10 +64,11 @@ def test_every_node_has_its_detail(node, changes):
 
 def test_changing_b_keeps_the_truth_and_changing_v_keeps_the_estimate():
     first = scene_of()
-    assert first.but(bins=5).truth is first.truth
-    assert first.but(bins=5).samples("output") is first.samples("output")
-    assert first.but(v=4).estimate is first.estimate
-    assert first.but(sigma=0.2).estimate.value != first.estimate.value
+    e = first.experiment
+    assert e.but(bins=5).truth is e.truth
+    assert first.at({BINS: 5}).samples("output") is first.samples("output")
+    assert first.at({V: 4}).experiment.estimate is e.estimate
+    assert e.but(sigma=0.2).estimate.value != e.estimate.value
 
 
 @pytest.mark.parametrize(

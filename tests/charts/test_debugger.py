@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 
 import maxk_core as mk
+from maxk_core import numerals
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.debugger import graph_layout as layout
 from maxk_core.charts.debugger.ladder import best_rung
 from maxk_core.charts.debugger.sides import described
-from maxk_core.drawing import numerals
 from maxk_core.estimators.methods import PAPER
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import PINS, Settings
-from tests.helpers import brute_force, random_model
+from maxk_core.parameters import PINS
+from tests.helpers import brute_force, random_model, scene_from
 
 SMALL = replace(random_model(n=7, k=3), name="small")
 LONG = "a-very-long-name-of-a-training-run-step-{}.pt"
@@ -34,7 +33,7 @@ OTHER = dict(
 
 
 def scene_of(**changes):
-    return Scene(Settings(**{"model": "small", "bins": 3, "samples": 500, **changes}), MODELS.get)
+    return scene_from(MODELS, **{"model": "small", "bins": 3, "samples": 500, **changes})
 
 
 def drawn(name, **changes):
@@ -77,9 +76,9 @@ def test_the_graph_states_its_conditions_and_what_a_patch_did():
         assert part in text
 
 
-@pytest.mark.parametrize("pin", PINS)
+@pytest.mark.parametrize("pin", [pin.name for pin in PINS.values()])
 def test_whatever_is_pinned_is_named_in_the_legend_and_the_table(pin):
-    changes = {pin: OTHER[PINS[pin]]}
+    changes = {pin: OTHER[pin.removeprefix("pin_")]}
     now, pinned = legend(**changes)
     assert pinned and pinned != now
     rows = described(scene_of(**changes))

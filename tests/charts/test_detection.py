@@ -3,13 +3,11 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.charts.input.detection import suspects_of
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from tests.helpers import random_model
+from tests.helpers import random_model, scene_from
 
 
 def read(text):
-    return suspects_of(Scene(Settings(suspects=text), lambda _: random_model(n=9, k=3)))
+    return suspects_of(scene_from(model=random_model(n=9, k=3), suspects=text))
 
 
 def test_with_nothing_odd_the_chart_says_what_to_give():

@@ -2,21 +2,20 @@
 
 import json
 import random
-from dataclasses import replace
 
 import plotly.graph_objects as go
 import pytest
 
 import maxk_core as mk
+from maxk_core import parameters
 from maxk_core.analysis.sandbox import OPERATIONS, STAGES
 from maxk_core.analysis.scoring import suite
-from maxk_core.charts.catalogue import CHARTS, DEFINED
+from maxk_core.charts.catalogue import CHARTS
 from maxk_core.drawing import narrow
-from maxk_core.estimators.note.nodes import NODES
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
+from maxk_core.estimators.note.graph import STEPS
+from maxk_core.parameters import PARAMETERS
 from tests.drawing import faults
-from tests.helpers import random_model
+from tests.helpers import random_model, scene_from
 
 MODELS = {
     "small": random_model(n=9, k=4),
@@ -24,7 +23,7 @@ MODELS = {
     "zeros": random_model(std=0),
     "faint": random_model(n=9, k=4, std=1e-4),
 }
-QUICK = Settings(
+QUICK = dict(
     model="small", bins=3, samples=500, draws=4, pin_bins=2, k=3, n=8, d=4, steps=20, against="step"
 )
 CORNERS = {
@@ -42,7 +41,7 @@ CHOICES = {
     "method": ["paper", "as-published", "refined"],
     "style": ["histogram", "cdf"],
     "axis": ["auto", "linear", "log-odds"],
-    "node": [name for name, node in NODES.items() if node.presumes == "pair"],
+    "node": [name for name, node in STEPS.items() if node.presumes == "pair"],
     "last": [None, 1],
     "logit": [None, 0],
     "op": list(OPERATIONS),
@@ -102,7 +101,7 @@ def few_timed_draws(monkeypatch):
 
 
 def scene_of(**changes):
-    return Scene(replace(QUICK, **changes), lambda name: MODELS.get(name) or mk.load_model(name))
+    return scene_from(MODELS, **QUICK | changes)
 
 
 def spread():
@@ -138,10 +137,6 @@ def check_drawn_or_refused(chart, changes):
     drawn(chart, scene)
 
 
-def test_no_two_charts_share_a_name():
-    assert all(CHARTS[chart.name] is chart for chart in DEFINED)
-
-
 @pytest.mark.parametrize("name", CHARTS)
 @pytest.mark.parametrize("corner", CORNERS)
 @pytest.mark.slow
@@ -168,7 +163,12 @@ def test_no_axis_misleads_over_a_spread_of_settings(number):
 @pytest.mark.parametrize("refusal", REFUSALS, ids=lambda refusal: str(refusal[0]))
 def test_only_the_listed_charts_refuse_a_setting(refusal):
     changes, _, refusing = refusal
-    affected = {name for name, chart in CHARTS.items() if changes.keys() <= set(chart.uses)}
+    changed = {PARAMETERS[name] for name in changes}
+    affected = {
+        name
+        for name, chart in CHARTS.items()
+        if changed <= set(parameters.parameters_of(chart.uses))
+    }
     assert refusing <= affected
     for name in sorted(affected - SLOW):
         check_drawn_or_refused(CHARTS[name], changes)

@@ -7,21 +7,19 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxk_core as mk
-from maxk_core.analysis.proof import closing_in
-from maxk_core.analysis.proof.closing_in import ruled_out
+from maxk_core.analysis.proof import timeline
+from maxk_core.analysis.proof.timeline import ruled_out
 from maxk_core.analysis.proof.verdict import verdict
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.estimators.proof import Search, prove
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from tests.estimators.test_proof import accuracy_by_v, every_input
-from tests.helpers import random_model
+from maxk_core.proof import BranchAndBound, prove
+from tests.helpers import random_model, scene_from
+from tests.proof.test_proof import accuracy_by_v, every_input
 
 SMALL = random_model(n=9, k=4)
 
 
 def drawn(name, **changes):
-    scene = Scene(Settings(sigma=0, **changes), lambda key: SMALL)
+    scene = scene_from(model=SMALL, sigma=0, **changes)
     table = CHARTS[name].whole_table(scene)
     return table, {trace["name"]: trace for trace in CHARTS[name].figure(table, scene)["data"]}
 
@@ -117,11 +115,11 @@ def test_the_bounds_chart_draws_the_proof_and_the_estimates_as_losses():
 
 
 def test_the_bounds_fill_in_and_end_on_the_proof(monkeypatch):
-    monkeypatch.setattr(closing_in, "_FIRST_LOOK", 100)
+    monkeypatch.setattr(timeline, "_FIRST_LOOK", 100)
     model = SMALL.with_noise(0.01)  # of which nothing has been proved yet
-    looks = list(closing_in.closing_in(model, 2500, "soft", [], 10, 0))
+    looks = list(timeline.timeline(model, 2500, "soft", [], 10, 0))
     assert [look.done for look in looks] == [0.04, 0.2, 1]
-    further = closing_in.closing_in(model, 5000, "soft", [], 10, 0)
+    further = timeline.timeline(model, 5000, "soft", [], 10, 0)
     assert [look.done for look in further] == [0.5, 1]  # it starts from what is proved
     assert looks[-1].table.query("kind == 'proof'")["low"].iloc[-1] == prove(model, 2500).low
 
@@ -150,12 +148,12 @@ def test_the_command_prints_the_librarys_bounds(maxk):
 
 
 def test_an_interrupted_command_prints_the_bounds_so_far(maxk, monkeypatch):
-    def choose(search, usual=Search._choose):
+    def choose(search, usual=BranchAndBound._choose):
         if search.spent:
             raise KeyboardInterrupt
         return usual(search)
 
-    monkeypatch.setattr(Search, "_choose", choose)
+    monkeypatch.setattr(BranchAndBound, "_choose", choose)
     code, out, _ = maxk("prove k5 --json")
     assert code == 130
     assert 0 < json.loads(out)["low"] < 0.9999 < json.loads(out)["high"]

@@ -6,12 +6,11 @@ import pytest
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.surprise import claims
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
+from tests.helpers import scene_from
 
 
 def scene_of(**changes):
-    return Scene(Settings(**{"model": "hand-built", "sigma": 0, **changes}), mk.load_model)
+    return scene_from(**{"model": "hand-built", "sigma": 0, **changes})
 
 
 def table_of(name, **changes):

@@ -9,12 +9,11 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.scene.settings import SIGMA
 from tests.helpers import brute_force, random_model
 
 MODEL = random_model()
 TRUTH = brute_force(MODEL)[1].mean()
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*maximum")  # the model is random
 
 
 @pytest.fixture
@@ -71,7 +70,7 @@ def test_the_site_opens_a_users_model_as_saved_but_for_the_step_about_draws(
     maxk, own, monkeypatch, flags, expected
 ):
     def sigma_alone(step, scene):
-        return str(step.settings(scene.settings).sigma).encode()
+        return str(scene.experiment.sigma if SIGMA in step.chart.uses.choosable else 0.0).encode()
 
     monkeypatch.setattr("maxk_core.exports.web.site._page", sigma_alone)
     assert maxk(f"site {flags} -o site")[0] == 0

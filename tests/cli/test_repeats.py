@@ -91,7 +91,6 @@ def test_rows_in_memory_tell_their_inputs_and_are_not_plotted_together():
         mk.figure("scatter", data=distinct + repeats)
 
 
-@pytest.mark.filterwarnings("ignore:This model does not pick")
 def test_a_caption_tells_apart_panels_and_sides_on_different_inputs():
     panels = caption(["maxima", ("maxima", {"inputs": "repeats"})], "k2")
     assert panels.index(DISTINCT) < panels.index("(b)") < panels.index(REPEATS)

@@ -66,8 +66,8 @@ def repeated_classes(k, v, R):
                 yield r, c, min(d, k - c), total / ((v + 1) ** k - v**k)
 
 
-def team(score, leader, below, size, copies=1):
-    """Eq. 6 and 6′: the team's score, and each member's presence, share and square share."""
+def shares_of(score, leader, below, size, copies=1):
+    """Eq. 6 and 6′: the set's score, and each member's presence, share and square share."""
     present = (size - copies) / max(len(below), 1)
     e = {j: exp(score[j] - score[leader]) for j in below}
     Z = copies + present * sum(e.values())
@@ -110,7 +110,7 @@ class Given:
             if not led:
                 continue
             copies = size * (i + 1) ** (size - 1) / led if self.repeats else 1
-            crowd = team(self.s_bar, self.ranked[i], self.ranked[:i], size, copies)
+            crowd = shares_of(self.s_bar, self.ranked[i], self.ranked[:i], size, copies)
             group = min(int(C * sqrt(1 - self.ways(i + 1, size) / self.ways(r, size))), C - 1)
             groups.setdefault(group, []).append((crowd, led / self.ways(r, size)))
         for group in groups.values():
@@ -126,31 +126,33 @@ class Given:
             gamma = max(square.sum(), 1 / self.k)
             yield chance, S, score, gamma, value, square @ (self.X - value) ** 2
 
-    def best_seats(self, c, d):
-        """Eq. 3′: P(m, the rival's best position), by listing every way to seat the copies."""
+    def best_positions(self, c, d):
+        """Eq. 3′: P(m, the rival's best position), by listing every way to place the copies."""
         counts = Counter()
         for of_v in combinations(self.by_place, c):
             for of_u in combinations([p for p in self.by_place if p not in of_v], d):
                 counts[of_v[-1], of_u[-1]] += 1
         chances = np.zeros((self.k, self.k))
-        for seats, count in counts.items():
-            chances[seats] = count / counts.total()
+        for positions, count in counts.items():
+            chances[positions] = count / counts.total()
         return chances
 
-    def seated(self, best, copies, m):
+    def placed(self, best, copies, m):
         """Eq. 3′: what the positions do for a token whose best one has the distribution `best`."""
-        teams = []
+        shares = []
         for place, p in enumerate(self.by_place):
             below = [other for other in self.by_place[:place] if other != m]
-            teams.append((team(self.q_bar, p, below, copies), best[p]))
-        S = [(seats.S, w) for seats, w in teams]
-        share = mean([(seats.share, w) for seats, w in teams])
+            shares.append((shares_of(self.q_bar, p, below, copies), best[p]))
+        S = [(positions.S, w) for positions, w in shares]
+        share = mean([(positions.share, w) for positions, w in shares])
         return SimpleNamespace(
             S=S,
             Q=mean(S) + (self.q - self.q_bar) @ share,
             Y=share @ self.Y,
-            presence=mean([(seats.presence, w) for seats, w in teams]),
-            doubt=(mean([(seats.square, w) for seats, w in teams]) - share**2).sum(),
+            presence=mean([(positions.presence, w) for positions, w in shares]),
+            share_variance=(
+                mean([(positions.square, w) for positions, w in shares]) - share**2
+            ).sum(),
         )
 
     def loss_of_v_alone(self):
@@ -165,18 +167,18 @@ class Given:
         size = k - c - d
         direct = self.D[[t for t in below if t in self.lasts] or below]
         tail = 2 * (np.log(np.exp(direct).mean(axis=0)) - direct.mean(axis=0))
-        maximum = self.seated(np.eye(k)[m], c, m)
-        best = self.best_seats(c, d)[m]
+        maximum = self.placed(np.eye(k)[m], c, m)
+        best = self.best_positions(c, d)[m]
         total = 0
         for group in np.array_split([p for p in self.by_place if p != m], J):
             if not best[group].any():
                 continue
             group_chance = best[group].sum() / best.sum()
             rho = best * np.isin(range(k), group) / best[group].sum()  # eq. 3, 3′
-            rival = self.seated(rho, d, m)
+            rival = self.placed(rho, d, m)
             odds = np.array([maximum.presence, (1 - maximum.presence) * size / (k - c)])  # eq. 4′
             holds_v, holds_crowd = (1 - rival.presence) * odds / (odds.sum(axis=0) + 1e-12)
-            member = self.seated(holds_crowd / (holds_crowd.sum() + 1e-12), 1, m)
+            member = self.placed(holds_crowd / (holds_crowd.sum() + 1e-12), 1, m)
             is_v, in_crowd = holds_v[-1], holds_crowd[-1]
             last = [(v, is_v), (u, 1 - is_v - in_crowd)]
             last += [(t, in_crowd / len(below)) for t in below]
@@ -200,10 +202,10 @@ class Given:
                 other = score + member.Q - max_score  # eq. 11
                 h = [(other[t], w) for t, w in last]
                 slope = mean([((gap[t] - mean(g)) * (other[t] - mean(h)), w) for t, w in last]) / sd
-                seat_m2, seat_m3 = moment(member.S, 2), moment(member.S, 3)
-                delta = -log(gamma + (1 - gamma) * exp(-seat_m2))
-                m2 = max(moment(h, 2) - slope**2, 0) + seat_m2 - delta + moment(S, 2)
-                m3 = seat_m3 * max(1 - delta / (seat_m2 + 1e-12), 0) ** 1.5 + moment(S, 3)
+                position_m2, position_m3 = moment(member.S, 2), moment(member.S, 3)
+                delta = -log(gamma + (1 - gamma) * exp(-position_m2))
+                m2 = max(moment(h, 2) - slope**2, 0) + position_m2 - delta + moment(S, 2)
+                m3 = position_m3 * max(1 - delta / (position_m2 + 1e-12), 0) ** 1.5 + moment(S, 3)
                 for (z, z_weight), (y, y_weight) in product(zs, points(H, m2, m3)):
                     crowd_gap = mean(h) + delta / 2 + slope * z + sqrt(m2) * y
                     gaps = 0, mean(g) + sd * z, crowd_gap if size else -np.inf
@@ -214,8 +216,8 @@ class Given:
                         + on_c * (value + member.Y)
                         + mean([(self.D[t], w) for t, w in last])
                     )
-                    doubt = on_v**2 * maximum.doubt + on_u**2 * rival.doubt
-                    doubt += on_c**2 * gamma * member.doubt
+                    doubt = on_v**2 * maximum.share_variance + on_u**2 * rival.share_variance
+                    doubt += on_c**2 * gamma * member.share_variance
                     W = doubt * self.Y.var(axis=0) + on_c**2 * spread
                     W += in_crowd * np.maximum(direct.var(axis=0), tail)
                     total += group_chance * chance * z_weight * y_weight * loss(M, W, v)

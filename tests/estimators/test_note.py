@@ -12,7 +12,7 @@ from maxk_core.algebra.draws import Draws
 from maxk_core.algebra.exponentials import Exp
 from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.note import argument, steps
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import KINDS
 from tests.estimators import literal
@@ -164,10 +164,10 @@ def test_the_trace_holds_every_node_and_ends_at_the_estimate():
     traced = mk.trace(model, v=55, bins=7)
     shapes = {"last": (56, 7), "logit": (64, 7), "v": (7,)}
     assert {name: means.shape for name, means in traced.items()} == {
-        name: shapes[node.per] for name, node in NODES.items()
+        name: shapes[node.per] for name, node in STEPS.items()
     }
     assert traced.value == pytest.approx(mk.estimate(model, 7).per_v.set_index("v")["estimate"][55])
-    assert len(repr(traced).splitlines()) == len(NODES) + 1
+    assert len(repr(traced).splitlines()) == len(STEPS) + 1
     mixed = traced.one("attn_prob_max_given_last", last=None, logit=0)
     assert_allclose(mixed, traced["attn_prob_max"])
 
@@ -201,5 +201,5 @@ def test_the_drawn_edges_are_the_computed_ones(monkeypatch):
         return noticed
 
     run(first_run.setdefault)
-    for source in NODES:
-        assert noticing(source) == {name for name, node in NODES.items() if source in node.inputs}
+    for source in STEPS:
+        assert noticing(source) == {name for name, node in STEPS.items() if source in node.inputs}

@@ -51,7 +51,6 @@ def test_a_lambda_works_wherever_a_name_does():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*maximum")
 def test_an_estimator_that_was_edited_is_run_anew(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     mine = mk.Estimator("mine", lambda c, b: [importlib.import_module("edited").LEVEL] * 5)

@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp, softmax
 import maxk_core as mk
 from maxk_core.algebra.distribution import Algebra, Binning
 from maxk_core.estimators.note.argument import Argument
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.estimators.note.patching import TrueBins
 from tests.estimators.literal import tie_chance
 from tests.helpers import brute_force, every_input, random_model
@@ -68,7 +68,7 @@ def every_value(model, v):
                 output=softmax(z)[v],
             )
         )  # fmt: skip
-    return {name: np.array([row[name] for row in rows]) for name in NODES}, np.array(lasts)
+    return {name: np.array([row[name] for row in rows]) for name in STEPS}, np.array(lasts)
 
 
 def exact_bins(values, weights, is_log):
@@ -88,7 +88,7 @@ def test_every_nodes_patch_is_its_true_distribution(case):
         weights = [1, 1, 1]
     truth = TrueBins(model.circuits, choices.get("algebra", Binning)(len(weights)), v)
     values, lasts = every_value(model, v)
-    for name, node in NODES.items():
+    for name, node in STEPS.items():
         by_last = [values[name][lasts == last] for last in range(v + 1)]
         rows = by_last if node.per == "last" else np.atleast_2d(values[name].T)
         binned = truth.of(name).values.reshape(len(rows), -1)
@@ -139,13 +139,13 @@ def test_the_argument_runs_on_from_every_patch(case):
     c = model.circuits
     truth = TrueBins(c, choices.get("algebra", Binning)(1), v)
     seen = c if choices.get("scaled", True) else c.with_scale(1)
-    for name in NODES:
+    for name in STEPS:
         traced = Argument(patch=(name,), **choices).trace(c, 1, v)
         patched = {name: truth.of(name).values[..., 0]}
-        if NODES[name].per != "last":
+        if STEPS[name].per != "last":
             patched[name] = patched[name][0]
         expected = mean_propagation(seen, v, tie_chance(model, v), patched)
-        for other in NODES:
+        for other in STEPS:
             assert_allclose(traced[other].squeeze(), expected[other], 1e-7, 1e-9, err_msg=name)
         assert traced.value == pytest.approx(expected["output"], abs=1e-9)
 

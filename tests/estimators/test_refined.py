@@ -10,6 +10,7 @@ import pytest
 from scipy.special import expit, softmax
 from scipy.stats import wasserstein_distance
 
+from maxk_core.checkpoints.loading import load_model
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.refined import passes
 from maxk_core.estimators.refined.last_tokens import odd_last_tokens
@@ -23,7 +24,6 @@ from maxk_core.estimators.refined.passes import (
 from maxk_core.estimators.refined.ranks import rival_classes
 from maxk_core.model.constructed import BACKDOOR_LAST
 from maxk_core.model.inputs import Distinct
-from maxk_core.model.loading import load_model
 from maxk_core.running import ticks
 from tests.estimators import literal_refined
 from tests.helpers import brute_force, hand_built_accuracy, random_model

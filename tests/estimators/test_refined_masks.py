@@ -146,13 +146,13 @@ def test_no_model_of_the_suite_is_taken_to_have_masks():
 
 
 @pytest.mark.parametrize("kind", ["distinct", "repeats"])
-@pytest.mark.parametrize("unsafe_seat", [0, 2])
-def test_counting_with_other_scores_against_brute_force(kind, unsafe_seat):
+@pytest.mark.parametrize("unsafe_position", [0, 2])
+def test_counting_with_other_scores_against_brute_force(kind, unsafe_position):
     c, others = (random_model(n=6, seed=seed).with_inputs(kind).circuits for seed in (0, 1))
     tokens = np.array(every_input(6, 3, kind))
     is_max = tokens == tokens.max(axis=1, keepdims=True)
     bar = c.scores(tokens).max(axis=1, where=is_max, initial=-np.inf, keepdims=True)
-    counts = ((others.scores(tokens) > bar) & ~is_max).any(axis=1) | is_max[:, unsafe_seat]
+    counts = ((others.scores(tokens) > bar) & ~is_max).any(axis=1) | is_max[:, unsafe_position]
     expected = [counts[tokens.max(axis=1) == v].mean() for v in c.maxima]
-    found = outscored(c, c.maxima, 0, others, np.arange(3) == unsafe_seat)
+    found = outscored(c, c.maxima, 0, others, np.arange(3) == unsafe_position)
     assert found.sum(axis=1) == pytest.approx(expected)

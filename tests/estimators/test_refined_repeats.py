@@ -8,6 +8,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import wasserstein_distance
 
+from maxk_core.checkpoints.loading import load_model
 from maxk_core.estimators.refined import passes
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.estimators.refined.passes import (
@@ -17,7 +18,6 @@ from maxk_core.estimators.refined.passes import (
 )
 from maxk_core.estimators.refined.ranks import rival_classes
 from maxk_core.model.inputs import Repeats
-from maxk_core.model.loading import load_model
 from tests.estimators import literal_refined
 from tests.estimators.test_refined import POINT, exact_per_v, refined, sampled
 from tests.estimators.test_refined_warnings import raised, warnings

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from maxk_core.checkpoints.loading import load_model
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.estimators.refined.passes import refined_accuracies
 from maxk_core.estimators.refined.presumptions import refined_warnings
 from maxk_core.model.inputs import Distinct
-from maxk_core.model.loading import load_model
 from tests.helpers import random_model
 
 

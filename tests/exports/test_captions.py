@@ -5,7 +5,6 @@ import pytest
 
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.chart import idle_for_node, idle_if_exact
 from maxk_core.charts.view import View
 from maxk_core.exports import captions
 from tests.charts.test_charts import scene_of
@@ -80,28 +79,14 @@ def test_warnings_reach_the_caller_and_the_caption():
         assert "Warning: Mind." in caption("per-v", "k2", method=wary)
 
 
-def test_idle_settings_are_left_out_and_a_reading_may_follow_the_table():
-    def told(name, idle, **changes):
-        chart = replace(
-            CHARTS[name], idle=idle, reading_of_view=lambda table, _: f"{len(table)} rows."
-        )
+def test_settings_that_make_no_difference_are_left_out_and_a_reading_may_follow_the_table():
+    def told(name, **changes):
+        chart = replace(CHARTS[name], reading_of_view=lambda table, _: f"{len(table)} rows.")
         return captions.caption(View.of(chart, scene_of(**changes)))
 
-    exact = told("per-v", idle_if_exact, sigma=0.0)
+    exact = told("per-v", sigma=0.0)
     assert [word in exact for word in (" 6 rows. ", "seed", "samples")] == [True, False, False]
-    assert "seed" in told("per-v", idle_if_exact)
-    assert "500 samples" in told("per-v", idle_if_exact, model="k5", sigma=0.0)
-    assert "last token" not in told("node", idle_for_node, node="output", last=2)
-    assert "last token 2" in told("node", idle_for_node, node="against_max", last=2)
-
-
-OTHER = dict(seed=1, samples=400, v=7, last=1, logit=0, y="1 5", copies=3, rho=0.5)
-
-
-@pytest.mark.parametrize("name", CHARTS)
-@pytest.mark.slow
-def test_a_setting_that_a_chart_calls_idle_changes_nothing(name):
-    chart, scene = CHARTS[name], scene_of(sigma=0.0, op="exp")
-    idle = {key: OTHER[key] for key in set(chart.uses) - set(chart.used(scene)) if key in OTHER}
-    if idle:
-        assert View.of(chart, scene).table.equals(View.of(chart, scene.but(**idle)).table)
+    assert "seed" in told("per-v")
+    assert "500 samples" in told("per-v", model="k5", sigma=0.0)
+    assert "last token" not in told("node", node="output", last=2)
+    assert "last token 2" in told("node", node="against_max", last=2)

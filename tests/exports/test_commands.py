@@ -15,11 +15,7 @@ from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.plugins import ORIGINS, load_plugin
 from maxk_core.exports.commands import Remake, program
 from maxk_core.exports.files import export
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from tests.helpers import random_model
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*maximum:UserWarning")
+from tests.helpers import random_model, scene_from
 
 PLUGIN = """
 import maxk_core as mk
@@ -29,10 +25,7 @@ MODEL = random_model(n=9, k=4)
 
 
 def view_of(name, models=None, **settings):
-    scene = Scene(
-        Settings(bins=2, **settings), lambda key: (models or {}).get(key) or mk.load_model(key)
-    )
-    return View.of(CHARTS[name], scene)
+    return View.of(CHARTS[name], scene_from(models, bins=2, **settings))
 
 
 @pytest.fixture

@@ -16,10 +16,9 @@ from maxk_core.drawing import theme
 from maxk_core.exports import figures, files
 from maxk_core.exports.presets import PRESETS
 from maxk_core.exports.proofreading import print_warnings, printed_inches, smallest_type
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
+from maxk_core.scene.settings import MODEL
 from tests.conftest import without_browser
-from tests.helpers import random_model
+from tests.helpers import random_model, scene_from
 
 pytestmark = pytest.mark.slow
 
@@ -111,7 +110,6 @@ def inches(path):
     return pytest.approx(np.array(Image.open(path).size) / 300, abs=0.02)
 
 
-@pytest.mark.filterwarnings("ignore:.*maximum:UserWarning")
 def test_the_notes_two_figures_fit_a_column_with_a_legend_each(exported):
     figure = mk.figure(["scatter", "bins"], random_model(), sigma=0.1, draws=3, samples=200)
     assert Image.open(exported(figure, "png", "column")).height / 300 <= 7.5
@@ -148,8 +146,8 @@ def test_tex_is_not_exported_in_silence(exported, suffix):
 
 @pytest.mark.parametrize("name", ["graph", "per-v", "eqke", "sandbox-steps"])
 def test_python_gives_the_picture_that_the_page_downloads(exported, name):
-    view = View.of(CHARTS[name], Scene(Settings(model="k2", sigma=0), mk.load_model))
+    view = View.of(CHARTS[name], scene_from(model="k2", sigma=0))
     downloaded = files.export(view.table, figures.figure_of([view]), "png", "full")
-    model = "k2" if "model" in view.chart.uses else None
+    model = "k2" if MODEL in view.chart.uses else None
     remade = Image.open(exported(mk.figure(name, model), "png"))
     assert np.array_equal(remade, Image.open(io.BytesIO(downloaded)))

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 import maxk_core as mk
+from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.training import Recipe
-from maxk_core.model.zoo import ZOO
 from tests.helpers import hand_built_accuracy, random_model, torch_logits
 
 # Links name these models, so they may never change: (start of the hash, soft accuracy).
@@ -83,7 +83,7 @@ def test_noise_is_one_seeded_draw_in_the_order_of_the_note():
         (lambda m: mk.estimate(m, method="best"), "paper, as-published, refined"),
         (lambda m: mk.ground_truth(m, samples=0), "samples"),
         (lambda m: mk.trace(m, v=1), "from 2 to 6"),
-        (lambda m: mk.trace(m, v=5, method="refined"), "no binned intermediates"),
+        (lambda m: mk.trace(m, v=5, method="refined"), "no binned steps"),
         (lambda m: mk.error_breakdown(m, v=7), "from 2 to 6"),
         (lambda m: mk.estimate("overtrained"), "Get one from load_model"),
         (lambda m: mk.sweep(m, sigmas=-1), "σ"),

@@ -9,13 +9,12 @@ from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.series import along_series, steps_of
 from maxk_core.estimators.methods import PAPER
 from maxk_core.model.variant import Edit, Variant
-from maxk_core.scene.settings import Settings
-from tests.helpers import random_model
+from tests.helpers import random_model, scene_from
 
 
 def test_edits_come_after_the_scale_and_the_noise():
     model = random_model()
-    variant = Settings(scale=2, sigma=0.3, edit="PVOU:mean eu:zero EQKE:rank2").variant
+    variant = scene_from(scale=2, sigma=0.3, edit="PVOU:mean eu:zero EQKE:rank2").experiment.variant
     before, after = model.with_scale(2).with_noise(0.3).circuits, variant.of(model).circuits
     assert_allclose(after.PVOU, [before.PVOU.mean(axis=0)] * model.k)
     assert (after.EU.any(), np.linalg.matrix_rank(after.EQKE)) == (False, 2)

@@ -19,7 +19,9 @@ def _as_shown(markdown):
 class Session:
     def __init__(self, link):
         self.app = AppTest.from_string("import dashboard; dashboard.main()", default_timeout=120)
-        self.open(link)
+        parts = urlsplit(link)
+        self.app.query_params = dict(parse_qsl(parts.query))
+        self.go_to(parts.path.strip("/") or "overview")
 
     def _run(self, changed):
         """Rerun the page from the app, or from the widget, that has been changed."""
@@ -37,7 +39,14 @@ class Session:
 
     @property
     def query(self):
-        return self.app.query_params
+        (address,) = (data for data in self._sent() if "answers" in data)
+        return dict(parse_qsl(address["query"]))
+
+    @property
+    def sidebar(self):
+        """The settings that it has a control for."""
+        keys = (getattr(part, "key", None) or "" for part in self.app.sidebar)
+        return {key.strip().removeprefix("sidebar-") for key in keys if key.startswith("sidebar-")}
 
     @property
     def numbers(self):
@@ -47,15 +56,19 @@ class Session:
     def errors(self):
         return [_as_shown(error.value) for error in self.app.error]
 
+    def _sent(self):
+        """The data for each of the browser's scripts."""
+        return [json.loads(part.proto.json or "{}") for part in self.app.get("bidi_component")]
+
     def figure(self, name):
-        sent = (json.loads(part.proto.json or "{}") for part in self.app.get("bidi_component"))
-        *_, newest = (data for data in sent if data.get("name") == name)
+        *_, newest = (data for data in self._sent() if data.get("name") == name)
         return json.loads(newest["figure"])
 
-    def open(self, link):
-        parts = urlsplit(link)
-        self.app.query_params = dict(parse_qsl(parts.query))
-        return self.go_to(parts.path.strip("/") or "overview")
+    def control(self, name):
+        (widget,) = (
+            part for part in self.app if (getattr(part, "key", None) or "").strip() == name
+        )
+        return widget
 
     def go_to(self, page):
         return self._run(self.app.switch_page(ROOT / "pages" / f"{page}.py"))
@@ -65,7 +78,7 @@ class Session:
         return self._run(button.click())
 
     def set(self, key, value):
-        return self._run(self.app.get_by_key(key).set_value(value))
+        return self._run(self.control(key).set_value(value))
 
     def unfold(self, key):
         self.app.session_state[key] = True

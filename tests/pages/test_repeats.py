@@ -1,7 +1,7 @@
 """Choosing the inputs."""
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
+from maxk_core import numerals
 from tests.pages.session import Session
 
 
@@ -18,7 +18,7 @@ def test_the_control_changes_the_numbers_and_the_heading_and_can_be_undone():
 def test_a_model_opens_on_its_own_inputs_but_the_tour_stays_on_the_notes():
     one = Session("/?inputs=distinct&sigma=0").set("sidebar-model", "k4-repeats")
     assert "with repeats" in one.heading
-    one.open("/tour?model=k4-repeats&step=5&v=0")
+    one = Session("/tour?model=k4-repeats&step=5&v=0")
     assert "distinct tokens" in one.heading
     assert "this step uses distinct tokens" in one.text
     assert one.errors == []

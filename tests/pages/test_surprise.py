@@ -12,6 +12,6 @@ def test_the_page_answers_refuses_a_claim_too_high_and_blurs():
     assert [len(trace["x"]) for trace in one.figure("surprise")["data"]] == [5, 5, 5]
     assert len(one.figure("blur-estimates")["data"]) == 4
     before = one.figure("blur-accuracy")["data"][-1]["y"]
-    one.set("page-bits", one.app.get_by_key("page-bits").value - 1)
+    one.set("page-bits", one.control("page-bits").value - 1)
     assert one.figure("blur-accuracy")["data"][-1]["y"] < before
     assert "such as 0.9 for 90%" in one.set("page-accuracy", "90%").errors[0]

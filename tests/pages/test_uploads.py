@@ -21,7 +21,7 @@ def test_an_edited_model_says_so_when_it_is_uploaded_again(tmp_path):
     assert "Noise does not reach" not in one.text
     one.set("sidebar-sigma", 0.01).set("page-tab", "change")
     assert "Noise does not reach this model's own EU" in one.text
-    assert "As edited in its file" in one.app.get_by_key("page-edit").options
+    assert "As edited in its file" in one.control("page-edit").options
 
 
 def test_a_refusal_stays_until_it_is_dismissed(tmp_path):

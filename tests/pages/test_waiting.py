@@ -3,8 +3,6 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from maxk_core.running import ticks
-
 # The default pages' heaviest charts. Each fills in as it is computed.
 CHART_NAMES = ["scatter", "bins", "sigma", "bounds", "sensitivity", "series", "blame"]
 VERY_HEAVY = {"model": "large", "bins": 256, "samples": 10_000_000}
@@ -14,28 +12,21 @@ def page_of_one_chart(name, settings):
     """The chart's frame, with its computation replaced by a message that it began."""
     import streamlit as st
 
-    import maxk_core as mk
     from maxk_core.charts.catalogue import CHARTS
-    from maxk_core.scene.scene import Scene
-    from maxk_core.scene.settings import Settings
     from maxk_core.ui.results import frame
+    from tests.helpers import scene_from
 
     def begin():
         st.success("Begun")
         st.stop()
 
-    frame.show(CHARTS[name], Scene(Settings(**settings), mk.load_model), table=begin, fills_in=True)
+    frame.show(CHARTS[name], scene_from(**settings), table=begin, fills_in=True)
 
 
 def opened(name, **settings):
     page = AppTest.from_function(page_of_one_chart, args=(name, settings), default_timeout=60).run()
     assert not page.exception
     return page
-
-
-@pytest.fixture(autouse=True)
-def two_cores(monkeypatch):
-    monkeypatch.setattr(ticks, "CORES", 2)
 
 
 @pytest.mark.parametrize("name", CHART_NAMES)

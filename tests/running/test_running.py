@@ -11,9 +11,7 @@ import pytest
 import maxk_core as mk
 from maxk_core.running import cache, ticks
 from maxk_core.running.executor import as_finished
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from tests.helpers import random_model, wait_for
+from tests.helpers import random_model, scene_from, wait_for
 
 
 class MovedOn(BaseException):
@@ -105,13 +103,13 @@ def test_an_abandoned_computation_is_not_remembered():
     assert recall(model).value == mk.estimate(model).value
 
 
-def test_a_scene_made_from_another_shares_its_model_only_if_that_is_the_same():
-    scene = Scene(Settings(model="k2"), mk.load_model)
-    assert scene.but(bins=3).but(v=9).model is scene.model
-    for change in {"sigma": 0.2}, {"seed": 1}, {"scale": 1.0}, {"model": "k5"}:
-        alone = Scene(Settings(**{"model": "k2", **change}), mk.load_model)
-        assert scene.but(**change).model.fingerprint == alone.model.fingerprint
-        assert alone.model.fingerprint != scene.model.fingerprint
+def test_an_experiment_made_from_another_shares_its_model_only_if_that_is_the_same():
+    first = scene_from(model="k2").experiment
+    assert first.but(bins=3).but(samples=9).shown is first.shown
+    for change in {"sigma": 0.2}, {"seed": 1}, {"scale": 1.0}, {"model": mk.load_model("k5")}:
+        alone = scene_from(**{"model": "k2", **change}).experiment
+        assert first.but(**change).shown.fingerprint == alone.shown.fingerprint
+        assert alone.shown.fingerprint != first.shown.fingerprint
 
 
 def test_the_cache_is_bounded_by_size_and_bulky_results_spare_the_small():

@@ -56,7 +56,7 @@ def test_the_caller_never_runs_an_executors_code_where_ctrl_c_could_jam_it(own_e
         finally:
             sys.setprofile(None)
     assert len(results) == 5
-    assert "maxk_core.running.courier" in modules
+    assert "maxk_core.running.dispatcher" in modules
     assert [name for name in modules if name.startswith(("loky", "concurrent"))] == []
 
 

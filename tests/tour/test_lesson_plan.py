@@ -8,15 +8,15 @@ import re
 from urllib.parse import parse_qsl
 
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from maxk_core.tour.steps import steps
+from maxk_core.charts.sandbox import RHO
+from maxk_core.parameters import PARAMETERS
+from maxk_core.tour.steps import tour_steps
 from tests.harness import ROOT
-from tests.tour.scenes import load
+from tests.helpers import scene_from
 
 PLAN = (ROOT / "docs" / "guides" / "lesson.md").read_text(encoding="utf-8")
 LINKS = {
-    title: Scene(Settings(**dict(parse_qsl(query))), load)
+    title: scene_from(**dict(parse_qsl(query)))
     for title, query in re.findall(r"\[([^]]*)\]\(http://localhost:8501/\w*\?([^)]*)\)", PLAN)
 }
 
@@ -26,12 +26,17 @@ def table(chart, scene):
 
 
 def test_the_plan_visits_every_step():
-    assert {scene.settings.step for scene in LINKS.values()} == {*steps(), "sandbox"}
+    assert {scene[PARAMETERS["step"]] for scene in LINKS.values()} - {None} == {
+        *tour_steps(),
+        "sandbox",
+    }
 
 
 def test_the_correlation_moves_the_truth_and_not_the_bins():
     scene = LINKS["A false presumption"]
-    before, after = (table("sandbox", scene.but(rho=rho)).groupby("series") for rho in (-0.9, 0.9))
+    before, after = (
+        table("sandbox", scene.at({RHO: rho})).groupby("series") for rho in (-0.9, 0.9)
+    )
     assert before.get_group("mean")["x"].tolist() == after.get_group("mean")["x"].tolist()
     assert before.get_group("truth")["y"].max() > 3 * after.get_group("truth")["y"].max()
 

@@ -7,12 +7,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from maxk_core.tour import wording
+from maxk_core import numerals
 from maxk_core.tour.facts import of_chart
-from maxk_core.tour.steps import steps
-from tests.helpers import random_model
+from maxk_core.tour.steps import tour_steps
+from tests.helpers import random_model, scene_from
 from tests.tour.scenes import shown
 
 ODD = [
@@ -20,7 +18,7 @@ ODD = [
     dict(model="zeros", sigma=0, bins=2, axis="log-odds", style="cdf"),
     dict(model="small", sigma=30, bins=3, v=2, edit="EU:zero", noise_on="E"),
 ]
-OWN_MODEL = [address for address, step in steps().items() if "model" not in step.overrides]
+OWN_MODEL = [address for address, step in tour_steps().items() if "model" not in step.overrides]
 # Each word, and the step that teaches it.
 TAUGHT = {
     "weights": 1, "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2,
@@ -42,8 +40,8 @@ def test_every_step_reads_well_at_odd_settings(address, settings):
 @pytest.mark.parametrize("address", "3567")
 def test_choices_made_on_other_pages_do_not_reach_a_step(address):
     plain = dict(model="small", bins=3, samples=200)
-    other = dict(method="refined", patch="output", last=1, logit=0, draws=2, x="1 2")
-    assert shown(address, **plain, **other).table.equals(shown(address, **plain).table)
+    for other in dict(method="refined", last=1, logit=0), dict(patch="output", draws=2, x="1 2"):
+        assert shown(address, **plain, **other).table.equals(shown(address, **plain).table)
 
 
 @pytest.mark.parametrize("address", "1567")
@@ -56,7 +54,7 @@ def test_the_tour_stays_on_distinct_tokens(address):
 @cache
 def everything_said(address):
     """On the page and in the chart's labels."""
-    step, one = steps()[address], shown(address, model="small", bins=3, samples=200)
+    step, one = tour_steps()[address], shown(address, model="small", bins=3, samples=200)
     labels = re.findall(r"'(?:text|name|ticktext)': (\[.*?\]|'.*?')", str(one.figure))
     fixed = step.title, step.text, step.reading, step.finding, step.task, step.chart.title
     return " ".join([*fixed, one.finding, *labels])
@@ -66,16 +64,16 @@ def everything_said(address):
 @pytest.mark.parametrize(("word", "number"), TAUGHT.items())
 def test_no_word_comes_before_it_is_taught(word, number):
     pattern = re.compile(rf"\b{word}", re.IGNORECASE)
-    for step in list(steps().values())[: number - 1]:
+    for step in list(tour_steps().values())[: number - 1]:
         assert not pattern.search(everything_said(step.address)), step.title
-    bold = re.findall(r"\*\*(.+?)\*\*", steps()[str(number)].text)
+    bold = re.findall(r"\*\*(.+?)\*\*", tour_steps()[str(number)].text)
     assert any(map(pattern.search, bold))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("word", ["loss", "bound"])
 def test_a_word_that_is_never_taught_is_never_said(word):
-    for step in steps().values():
+    for step in tour_steps().values():
         said = everything_said(step.address)
         assert not re.search(rf"\b{word}", said, re.IGNORECASE), step.title
 
@@ -93,7 +91,7 @@ def test_how_often_the_maximum_is_outscored_matches_brute_force(n, k):
     tokens = np.array(list(itertools.permutations(range(n), k)))
     scores = EQKE[tokens[:, -1:], tokens]
     lost = scores.max(axis=1) > EQKE[tokens[:, -1], tokens.max(axis=1)]
-    scene = Scene(Settings(sigma=0), lambda _: random_model(n, k).with_circuits(EQKE=EQKE))
+    scene = scene_from(model=random_model(n, k).with_circuits(EQKE=EQKE), sigma=0)
     assert of_chart("eqke", None, scene)["outscored"] == pytest.approx(lost.mean(), abs=1e-12)
 
 
@@ -116,5 +114,5 @@ def test_step_7_speaks_of_damage_only_when_there_is_some():
 def test_shares_are_never_rounded_to_all_or_nothing():
     shares = 0, 1e-7, 0.0004, 0.5, 0.9996, 1 - 1e-9, 1
     expected = "0%", "under 0.01%", "0.04%", "50.0%", "99.96%", "over 99.99%", "100%"
-    assert tuple(map(wording.percent, shares)) == expected
-    assert wording.between([0.89099, 0.90001]) == "89.0% to 90.1%"
+    assert tuple(map(numerals.percent, shares)) == expected
+    assert numerals.percent_between([0.89099, 0.90001]) == "89.0% to 90.1%"

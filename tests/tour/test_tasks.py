@@ -6,8 +6,9 @@ import re
 import numpy as np
 import pytest
 
+from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
-from tests.tour.scenes import load, shown
+from tests.tour.scenes import shown
 
 
 def bold(finding):
@@ -105,5 +106,5 @@ def test_9_the_search_names_a_fault_that_only_a_million_samples_would_meet():
         assert f"all miss it is {(1 - chance) ** samples:.1%}" in one.finding
         grey_area = one.figure["data"][0]
         assert (chance < max(grey_area["x"])) == is_in_grey
-    changed = ~np.isclose(load("needle").circuits.EQKE, load("overtrained").circuits.EQKE)
+    changed = ~np.isclose(zoo_model("needle").circuits.EQKE, zoo_model("overtrained").circuits.EQKE)
     assert changed.sum() == 1

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
+from maxk_core import numerals
 
 
 def click_bar(one, chart, *customdata):
@@ -20,7 +20,7 @@ def click_bar(one, chart, *customdata):
 
 def test_a_click_patches_a_node_or_opens_its_detail(visitor):
     one = visitor("/debugger?method=refined&present=1")
-    assert "refined has no binned intermediates" in one.text
+    assert "refined has no binned steps" in one.text
     click_bar(one, "graph", "attn_prob_max", "patch")
     assert (one.query["patch"], one.query["method"]) == ("attn_prob_max", "paper")
     patched = mk.trace(mk.load_model("overtrained").with_noise(0.1), 61, patch=["attn_prob_max"])

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
+from maxk_core import numerals
 from tests import harness
 from tests.conftest import without_browser
 from tests.helpers import random_model, wait_for

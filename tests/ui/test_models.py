@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
-from maxk_core.model.files import read_model
+from maxk_core import numerals
+from maxk_core.checkpoints.files import read_model
 
 FIRST_LOSS = "document.querySelector('.js-plotly-plot')?.data?.[0].y[0]"  # each seed has its own
 

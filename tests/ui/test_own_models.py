@@ -4,10 +4,10 @@ import math
 from dataclasses import replace
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
-from maxk_core.model.files import read_model
+from maxk_core import numerals
+from maxk_core.checkpoints.files import read_model
+from tests.checkpoints.saving import as_npz, modules
 from tests.helpers import random_model
-from tests.model.saving import as_npz, modules
 
 PAGES = {
     "Overview": "Predicting accuracy",

@@ -4,8 +4,7 @@ import loky
 from playwright.sync_api import expect
 
 import maxk_core as mk
-from maxk_core.drawing import numerals
-from maxk_core.scene.settings import parse
+from maxk_core import numerals
 from tests.helpers import wait_for
 from tests.ui.faults import assert_opens_on
 
@@ -71,8 +70,7 @@ def test_the_scatter_fills_in_without_a_blink_and_takes_the_notes_settings(visit
     assert first.evaluate("plot => plot.isConnected")
 
     one.click("Use the note's settings", wait=False).page.wait_for_url("**method=as-published*")
-    settings, problems = parse(one.query)
-    assert (settings.sigma, settings.draws, problems) == (0.1, 100, [])
+    assert (one.query["sigma"], "draws" in one.query) == ("0.1", False)
     assert "the draws do not differ" in one.open("/truth?sigma=0&draws=3").text
 
 

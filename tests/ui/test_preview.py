@@ -16,21 +16,18 @@ from plotly.offline import get_plotlyjs
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.view import View
-from maxk_core.running import ticks
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
+from maxk_core.parameters import PRESENT
 from maxk_core.ui.browser import preview
-from maxk_core.ui.browser.busy import counting_request
-from maxk_core.ui.browser.routes import LIBRARY
+from maxk_core.ui.browser.routes import LIBRARY, counting_request
 from tests.harness import ROOT
-from tests.helpers import random_model
+from tests.helpers import random_model, scene_from
 
 FOLLOWING = [name for name, chart in CHARTS.items() if chart.follows]
 fetch = build_opener(ProxyHandler({})).open
 
 
 def scene_of(model, **settings):
-    return Scene(Settings(samples=500, **settings), lambda name: model)
+    return scene_from(model=model, samples=500, **settings)
 
 
 def ask(queries, ahead=False, **moved):
@@ -39,7 +36,10 @@ def ask(queries, ahead=False, **moved):
 
 
 def queries_of(scene, names=("per-v",)):
-    return {name: preview.query_of(CHARTS[name], scene) for name in names}
+    return {
+        name: preview.query_of(CHARTS[name], CHARTS[name].scene(scene), scene[PRESENT])
+        for name in names
+    }
 
 
 @pytest.mark.parametrize("moved", [{"sigma": 0.3}, {"bins": 3}, {"v": 5}, {"rho": -0.5}], ids=str)
@@ -50,8 +50,8 @@ def test_a_preview_is_the_figure_that_the_page_will_draw(moved, rest):
     figures = ask(queries_of(scene_of(model, seed=4, **rest), FOLLOWING), **moved)
     for name in FOLLOWING:
         chart = CHARTS[name]
-        scene = chart.scene(scene_of(model, seed=4, **rest, **moved))
-        drawn = preview.for_browser(View.of(chart, scene).figure, scene.settings.present)
+        scene = scene_of(model, seed=4, **rest, **moved)
+        drawn = preview.for_browser(View.of(chart, scene).figure, scene[PRESENT])
         assert figures[name] == to_json_plotly(drawn), name
 
 
@@ -63,27 +63,26 @@ def test_a_last_token_above_the_new_maximum_is_dropped_as_on_the_page():
 
 
 def test_what_the_page_would_refuse_or_ask_about_has_no_preview():
-    scene = Scene(Settings(op="copies"), mk.load_model)
+    scene = scene_from(op="copies")
     assert ask(queries_of(scene), bins=100) == {"per-v": None}
     assert ask(queries_of(scene, ["sandbox"]), rho=-1) == {"sandbox": None}
-    assert preview.query_of(CHARTS["scatter"], scene) is None
+    assert preview.query_of(CHARTS["scatter"], scene, False) is None
 
 
-def test_only_a_ticket_opens_weights_and_it_lapses_with_them():
+def test_only_a_secret_opens_weights_and_it_lapses_with_them():
     model = random_model(seed=5)
     queries = queries_of(scene_of(model))
     for guess in model.name, model.fingerprint, "overtrained":
-        with pytest.raises(mk.MaxKError, match="ticket is unknown"):
+        with pytest.raises(mk.MaxKError, match="no model's secret"):
             ask(queries, model=guess)
     assert ask(queries)["per-v"]
     del model
     gc.collect()
-    with pytest.raises(mk.MaxKError, match="ticket is unknown"):
+    with pytest.raises(mk.MaxKError, match="no model's secret"):
         ask(queries)
 
 
-def test_previews_are_refused_while_pages_need_the_cores(monkeypatch):
-    monkeypatch.setattr(ticks, "CORES", 2)
+def test_previews_are_refused_while_pages_need_the_cores():
     scene = scene_of(random_model())
     queries = queries_of(scene)
     with counting_request():
@@ -104,7 +103,7 @@ BAD_REQUESTS = [
     (b'{"charts": {"scatter": ""}}', 400, "follow a slider"),
     (b'{"charts": {"per-v": "sigma=nan"}}', 400, "sigma=nan"),
     (b'{"charts": {"per-v": "\\ud800=1"}}', 400, "no such setting"),
-    (b'{"charts": {"per-v": "model=assets/zoo/k2.npz"}}', 400, "ticket is unknown"),
+    (b'{"charts": {"per-v": "model=assets/zoo/k2.npz"}}', 400, "no model's secret"),
     (b" " * (2**18 + 1), 413, "at most"),
 ]
 

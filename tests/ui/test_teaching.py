@@ -7,7 +7,7 @@ import re
 import pandas as pd
 import pytest
 
-from maxk_core.tour.steps import steps
+from maxk_core.tour.steps import tour_steps
 from tests.harness import ROOT
 from tests.ui.faults import FAULTS
 
@@ -74,7 +74,7 @@ def test_the_whole_tour_by_keyboard(visitor):
     one = visitor("/?bins=3&samples=1000&model=untrained").click(
         "New here? Take the ten-minute tour"
     )
-    for step in steps().values():
+    for step in tour_steps().values():
         assert one.query.get("step", "1") == step.address
         assert (one.main.locator(".js-plotly-plot").count(), one.errors) == (1, [])
         assert one.main.locator(".katex").count() == 1

@@ -1,8 +1,7 @@
-"""Where the error comes in: how far each node's patch moves the estimate toward the truth.
+"""Where the error comes in: how far each step's patch moves the estimate toward the truth.
 
-A node is one named step of the note's argument. To patch it is to replace its bins by the sampled
-truth, and let the rest of the argument run on. A_v is the accuracy given the maximum v, and shapes
-use V for the number of maxima done.
+To patch a step of the note's argument is to replace its bins by the sampled truth, and let the rest
+run on. A_v is the accuracy given the maximum v, and shapes use V for the number of maxima done.
 """
 
 from collections.abc import Iterable
@@ -17,7 +16,7 @@ from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.intervals import TAIL, guarded_stderr
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.estimators.note.patching import SAMPLES, TrueBins, sample_count
 from maxk_core.estimators.note.steps import keep_nothing
 from maxk_core.model.weights import Model
@@ -25,15 +24,15 @@ from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
-ENOUGH = 1 / 3  # of the error, which a patch must remove for its node to count as a cause
+ENOUGH = 1 / 3  # of the error, which a patch must remove for its step to count as a cause
 RUNS = 6  # of each patch on fresh samples, which gives its sampling error
 RUNS_OVERALL = 2  # fewer, where every v is run
 _UNLIKELY = 0.05  # of the likeliest P(v); below it, a maximum gets a fifth of the samples
 _LEAST_VARIANCE = 1e-48  # which keeps 0 / 0 out of the degrees of freedom
 _DECIMALS = 12  # beyond them, a gain is rounding error
 
-Patch = tuple[str, ...]  # nodes that are patched together
-_EACH_NODE = tuple((name,) for name in NODES)
+Patch = tuple[str, ...]  # steps that are patched together
+_EACH_STEP = tuple((name,) for name in STEPS)
 
 
 class Runs(NamedTuple):
@@ -49,7 +48,7 @@ def _runs(
     v: int,
     repeats: int,
     samples: int = SAMPLES,
-    patches: tuple[Patch, ...] = _EACH_NODE,
+    patches: tuple[Patch, ...] = _EACH_STEP,
 ) -> Runs:
     """By default, the first repeat has the very samples that `patch=` uses."""
     c = model.circuits
@@ -66,7 +65,7 @@ def _runs(
 
 
 def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFrame:
-    """One row for each node, in the argument's order. `method` must have an argument.
+    """One row for each step, in the argument's order. `method` must have an argument.
 
     `gain` is how much closer to the truth `patched` is than `estimate`, and `margin` is half its
     95% interval. `role` marks the "cause" and what lies "downstream" of it, and `best_v` is the
@@ -78,12 +77,12 @@ def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFr
 def gain_of(
     model: Model, bins: int, method: Estimator, v: int, patch: Patch
 ) -> tuple[float, float]:
-    """The `gain` and the `margin` of any patch. For one node, they are those of `blame_given`."""
-    runs = remembered(_runs)(model, bins, method, v, RUNS, patches=(patch, _EACH_NODE[-1]))
+    """The `gain` and the `margin` of any patch. For one step, they are those of `blame_given`."""
+    runs = remembered(_runs)(model, bins, method, v, RUNS, patches=(patch, _EACH_STEP[-1]))
     patched, truth = means = runs.patched.mean(axis=0)
     margins = _margins(model, np.ones(1), runs.patched[None], runs.estimate, means)
     gain = abs(runs.estimate - truth) - abs(patched - truth)
-    return gain, margins[-1 if patch == _EACH_NODE[-1] else 0]
+    return gain, margins[-1 if patch == _EACH_STEP[-1] else 0]
 
 
 def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:
@@ -107,18 +106,18 @@ def _table(model: Model, done: Iterable[Runs]) -> pd.DataFrame:
     by_v = sorted(done, key=lambda runs: runs.v)
     maxima = np.array([runs.v for runs in by_v])
     estimates = np.array([runs.estimate for runs in by_v])  # (V,)
-    repeated = np.array([runs.patched for runs in by_v])  # (V, repeats, nodes)
+    repeated = np.array([runs.patched for runs in by_v])  # (V, repeats, steps)
     chance = _chance_among(model, maxima)
 
     estimate = chance @ estimates
-    patched_by_v = repeated.mean(axis=1)  # (V, nodes)
+    patched_by_v = repeated.mean(axis=1)  # (V, steps)
     patched = chance @ patched_by_v
-    truth = patched[-1]  # patching the last node, the output, gives the truth itself
+    truth = patched[-1]  # patching the last step, the output, gives the truth itself
     gain = np.abs(estimate - truth) - np.abs(patched - truth)
     margin = _margins(model, chance, repeated, estimate, patched)
     table = pd.DataFrame(
         {
-            "node": list(NODES),
+            "node": list(STEPS),
             "patched": patched,
             "gain": gain.round(_DECIMALS) + 0,  # adding 0 turns -0.0 into 0.0
             "margin": margin.round(_DECIMALS),
@@ -139,7 +138,7 @@ def _chance_among(model: Model, maxima: Ints) -> Floats:
 def _margins(
     model: Model, chance: Floats, repeated: Floats, estimate: float, patched: Floats
 ) -> Floats:
-    """(nodes,) half the 95% interval of each gain, from (V, repeats, nodes) patched A_v."""
+    """(steps,) half the 95% interval of each gain, from (V, repeats, steps) patched A_v."""
     repeats = repeated.shape[1]
     truth = patched[-1]
     truths = repeated[..., -1:]
@@ -152,14 +151,14 @@ def _margins(
     freedom = (repeats - 1) * variance**2 / (variance_by_v**2).sum(axis=0)
 
     stderr = np.sqrt(variance)
-    # The last node is the truth, whose samples may have missed a rare failure.
+    # The last step is the truth, whose samples may have missed a rare failure.
     one_sample = chance.max() / (repeats * sample_count("v", model.n))
     stderr[-1] = guarded_stderr(truth, variance[-1], one_sample)
     return stdtrit(freedom, 1 - TAIL) * stderr
 
 
 def _best_maxima(maxima: Ints, chance: Floats, estimates: Floats, patched: Floats) -> Ints:
-    """(nodes,) the v at which each patch gains most, weighted by P(v). `patched` is (V, nodes)."""
+    """(steps,) the v at which each patch gains most, weighted by P(v). `patched` is (V, steps)."""
     truths = patched[:, -1:]
     gains = np.abs(estimates[:, None] - truths) - np.abs(patched - truths)
     weighted = (chance[:, None] * gains).round(_DECIMALS)
@@ -171,11 +170,11 @@ def _roles(table: pd.DataFrame) -> list[str]:
     """A patch below the cause can mend the estimate too, so the first that does is blamed."""
     is_clear = table["gain"] > table["margin"]
     roles: dict[str, str] = {}
-    if is_clear.iloc[-1]:  # the last node's gain is the whole error
+    if is_clear.iloc[-1]:  # the last step's gain is the whole error
         is_enough = is_clear & (table["gain"] >= ENOUGH * table["gain"].iloc[-1])
         cause = table["node"][is_enough].iloc[0]
         roles[cause] = "cause"
-    for name, node in NODES.items():
-        if any(source in roles for source in node.inputs):
+    for name, step in STEPS.items():
+        if any(source in roles for source in step.inputs):
             roles[name] = "downstream"
-    return [roles.get(name, "other") for name in NODES]
+    return [roles.get(name, "other") for name in STEPS]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from maxk_core import limits
 from maxk_core.algebra.distribution import Distribution
@@ -18,12 +19,19 @@ from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.analysis.truth.intervals import Z95, guarded_stderr
 from maxk_core.arrays import Floats
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER, Method, estimate, refreshed, with_steps
+from maxk_core.estimators.methods import (
+    PAPER,
+    Method,
+    check_method,
+    estimate,
+    with_revision,
+    with_steps,
+)
 from maxk_core.estimators.note import steps
 from maxk_core.estimators.note.argument import Argument
 from maxk_core.estimators.note.forward import Forward
-from maxk_core.estimators.note.nodes import NODES
-from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.estimators.note.graph import STEPS
+from maxk_core.model.circuits import Circuits
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
@@ -91,12 +99,12 @@ def _all_steps(c: Circuits, v: int, draws: Draws) -> Floats:
         return steps.output(all_logits, maxima).mean()[0]
 
     leaves = next(steps.read_leaves(c, draws, maxima))
-    on_max = apart(NODES["attn_prob_max"].observe(real))
-    on_other = apart(NODES["attn_prob_other"].observe(real))
+    on_max = apart(STEPS["attn_prob_max"].observe(real))
+    on_other = apart(STEPS["attn_prob_other"].observe(real))
     binless_attention = steps.attention(c, leaves)
     return np.array(
         [
-            softmax(logits)[:, v].mean(),
+            softmax(logits, axis=-1)[:, v].mean(),
             accuracy(apart(logits)),
             accuracy(apart(max_term) + apart(logits - max_term - direct) + apart(direct)),
             accuracy(steps.logits(c, leaves, on_max, on_other)),
@@ -159,7 +167,7 @@ def error_breakdown(
     """
     check_model(model)
     bins = limits.check_bins(bins)
-    method = refreshed(method)
+    method = with_revision(check_method(method))
     if v is not None:
         v = model.inputs.check_max(v)
     sampled = _sampled_steps(model, v, limits.check_samples(samples), limits.check_seed(seed))

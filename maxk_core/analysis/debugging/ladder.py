@@ -7,12 +7,13 @@ make a group, and shapes use G for a number of groups. The maximum is v.
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from maxk_core.analysis.debugging.alike import ALIKE, alike
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.tables import Matrices, tokens_by_score
-from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.circuits import Circuits
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
 
@@ -81,7 +82,7 @@ def _outputs(c: Circuits, tokens: Ints) -> tuple[Floats, Floats]:
     def output(parts: int) -> Floats:
         """(G,) cut each group into equal parts, and average the outputs of their mean logits."""
         means = logits.reshape(G, parts, -1, c.n).mean(axis=2)
-        return softmax(means)[np.arange(G), :, v].mean(axis=1)
+        return softmax(means, axis=-1)[np.arange(G), :, v].mean(axis=1)
 
     # A mean of ALIKE inputs still varies, which biases its output. The mean of half as many has
     # twice the variance, and so about twice the bias, which this combination cancels.

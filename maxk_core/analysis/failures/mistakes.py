@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO
 from maxk_core.analysis.truth.measured import block_size
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
+from maxk_core.proof.search import BranchAndBound
 from maxk_core.running import ticks
 
 CELLS = 200_000
@@ -58,7 +58,7 @@ def find_mistakes(c: Circuits, rng: np.random.Generator) -> Mistakes:
     if c.inputs.count() <= ENUMERATE_UP_TO:
         return _every_mistake(c)
     with ticks.part(0, 2):
-        search = Search(c, "argmax", CELLS, pointwise=True).run()
+        search = BranchAndBound(c, "argmax", CELLS, pointwise=True).run()
     with ticks.part(1, 2):
         return _drawn_from_cells(c, search, rng)
 
@@ -70,7 +70,7 @@ def _every_mistake(c: Circuits) -> Mistakes:
     return Mistakes(wrong, weight, is_exact=True, at_most=len(wrong) / len(tokens))
 
 
-def _drawn_from_cells(c: Circuits, search: Search, rng: np.random.Generator) -> Mistakes:
+def _drawn_from_cells(c: Circuits, search: BranchAndBound, rng: np.random.Generator) -> Mistakes:
     _, most_loss = search.loss
     cells = search.cells[(most_loss > 0) & (search.cells.mass > 0)]  # those that may hold a mistake
     if len(cells) == 0:

@@ -13,6 +13,7 @@ from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model, check_model
+from maxk_core.numerals import one_in, rough_percent
 from maxk_core.running import ticks
 from maxk_core.running.threads import one_blas_thread
 
@@ -27,27 +28,6 @@ class Report:
     table: pd.DataFrame
     unexplained: float  # the share of all mistakes that no mode holds
     summary: str
-
-
-def _two_figures(number: float) -> float:
-    return float(f"{number:.2g}")
-
-
-def one_in(probability: float) -> str:
-    """A share of the inputs, roughly: "13% of inputs", or "1 input in 360,000"."""
-    if probability >= 0.01:
-        return f"{_two_figures(100 * probability):g}% of inputs"
-    odds = _two_figures(1 / probability)
-    return f"1 input in {odds:,.0f}" if odds < 1e13 else f"1 input in {odds:.1e}"
-
-
-def percent(share: float) -> str:
-    """To two figures, and never rounded to all or nothing."""
-    if 0 < share < 1e-4:
-        return "under 0.01%"
-    if 0.995 <= share < 1:
-        return "over 99%"
-    return f"{_two_figures(100 * share):g}%"
 
 
 def described(traits: Traits, inputs: Inputs) -> str:
@@ -78,7 +58,7 @@ def _no_mistakes(left: Mistakes) -> str:
 def _summary(modes: list[Mode], all_mistakes: float, unexplained: float) -> str:
     how_often = f"The model's top answer is wrong on about {one_in(min(all_mistakes, 1))}"
     if modes:
-        return f"{how_often}. These modes leave {percent(unexplained)} of that unexplained."
+        return f"{how_often}. These modes leave {rough_percent(unexplained)} of that unexplained."
     if all_mistakes >= NEARLY_ALL:
         return f"{how_often}. It fails nearly everywhere, so no kind of input stands out."
     return f"{how_often}. No kind of input that was tried stands out among those mistakes."

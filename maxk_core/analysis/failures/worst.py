@@ -15,9 +15,9 @@ from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO, input_rng
 from maxk_core.analysis.truth.measured import block_size
 from maxk_core.arrays import Floats, Ints
-from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.weights import Model, check_model
+from maxk_core.proof.search import BranchAndBound
 from maxk_core.running import ticks
 
 MAX_COUNT = 1000
@@ -48,7 +48,7 @@ def _suspects(c: Circuits) -> Ints:
     """Inputs from the cells that may hold most loss, overall or for some v, or surely fail."""
     if c.inputs.count() <= ENUMERATE_UP_TO:
         return np.concatenate([c.inputs.enumerate(v) for v in c.maxima])
-    search = Search(c, "soft", CELLS, pointwise=True).run()
+    search = BranchAndBound(c, "soft", CELLS, pointwise=True).run()
     rng = input_rng(0)
     cells = search.cells
     least_loss, most_loss = search.loss

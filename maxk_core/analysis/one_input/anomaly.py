@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from maxk_core.analysis.compare import log_odds
 from maxk_core.analysis.truth.ground_truth import input_rng
@@ -20,7 +21,6 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
 from maxk_core.model import phrases
-from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import Repeats, check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
@@ -52,7 +52,7 @@ def attention_on(model: Model, tokens: Ints, v: Ints) -> Floats:
 
     The bins are for one copy. But one copy's share would make every tie for the maximum look odd.
     """
-    attention = softmax(model.circuits.scores(tokens))
+    attention = softmax(model.circuits.scores(tokens), axis=-1)
     return np.minimum(attention.sum(axis=1, where=tokens == v[:, None]), 1)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from maxk_core.algebra.distribution import Binning
 from maxk_core.analysis.one_input.anomaly import TO_ALLOW_REPEATS
@@ -17,7 +18,6 @@ from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import estimate
 from maxk_core.estimators.note.revealed import from_the_top, revealed_accuracy
 from maxk_core.limits import check_bins
-from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import Distinct, Inputs, check_tokens
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
@@ -35,7 +35,9 @@ class Explanation:
 
 def forward(model: Model, tokens: Ints) -> tuple[Floats, Floats]:
     """(k,) tokens -> (k,) attention and (n,) output probabilities."""
-    return softmax(model.circuits.scores(tokens[None]))[0], softmax(model.logits(tokens))
+    return softmax(model.circuits.scores(tokens[None]), axis=-1)[0], softmax(
+        model.logits(tokens), axis=-1
+    )
 
 
 def check_allowed(inputs: Inputs, tokens: Ints) -> None:

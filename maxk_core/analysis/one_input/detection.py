@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from maxk_core import limits
 from maxk_core.analysis.one_input.anomaly import SCORES, check_inputs, scores_given
@@ -17,7 +18,6 @@ from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.analysis.truth.intervals import interval
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
-from maxk_core.model.circuits import softmax
 from maxk_core.model.inputs import Distinct
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running import ticks
@@ -151,7 +151,7 @@ def detection_table(
     if suspects is not None:
         odd = {"Is on your list": check_inputs(model, suspects), **odd}
     tokens = np.concatenate([ordinary, *odd.values()])
-    output = softmax(model.logits(tokens))
+    output = softmax(model.logits(tokens), axis=-1)
     answers = output.argmax(axis=1)
     maxima = tokens.max(axis=1)
     tasks = _tasks(ordinary, odd, is_wrong=answers != maxima)

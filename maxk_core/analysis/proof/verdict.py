@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from maxk_core.estimators.proof import METRICS, MOST_DECIMALS, decimals_for
-from maxk_core.rounding import round_outward
+from maxk_core.numerals import MOST_PROVED_DECIMALS, proved_decimals, round_outward
+from maxk_core.proof import METRICS
 
 # An estimator may work in single precision. A miss as small as this may be only its rounding.
 ESTIMATE_ROUNDING = 1e-6
@@ -42,8 +42,8 @@ def _telling_decimals(low: float, high: float, estimates: list[float]) -> int:
     def count_outside(values: list[float], decimals: int) -> int:
         return sum(_prints_outside(value, low, high, decimals) for value in values)
 
-    usual = decimals_for(low, high)
-    by_preference = [*range(usual, MOST_DECIMALS + 1), *range(usual - 1, 0, -1)]
+    usual = proved_decimals(low, high)
+    by_preference = [*range(usual, MOST_PROVED_DECIMALS + 1), *range(usual - 1, 0, -1)]
     # A few decimals hide every near miss, so some choice is always fair.
     fair = [decimals for decimals in by_preference if count_outside(near, decimals) == 0]
     return max(fair, key=lambda decimals: count_outside(estimates, decimals))

@@ -17,22 +17,29 @@ from maxk_core import __version__, limits
 from maxk_core.analysis.compare import error_per_v
 from maxk_core.analysis.saved.spreadsheet import on_one_line
 from maxk_core.analysis.scoring import suite
-from maxk_core.analysis.scoring.suite import Entry
+from maxk_core.analysis.scoring.suite import SuiteModel
 from maxk_core.analysis.scoring.summary import FAILED, OK, OWN, UNSUPPORTED, ranking, sampling_name
-from maxk_core.analysis.scoring.yardsticks import (
+from maxk_core.analysis.scoring.truth_and_baseline import (
     precise_truth,
     sampled_accuracies,
     truth_error_per_v,
 )
 from maxk_core.arrays import Floats
+from maxk_core.checkpoints.loading import ModelSource, load_model
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator, UnsupportedError
-from maxk_core.estimators.methods import Method, check_methods, estimate
-from maxk_core.model import loading, phrases
+from maxk_core.estimators.methods import (
+    Method,
+    check_methods,
+    estimate,
+    restart_workers_for,
+    with_revision,
+)
+from maxk_core.model import phrases
 from maxk_core.model.inputs import Repeats
 from maxk_core.model.weights import Model
 from maxk_core.running import ticks, worker
-from maxk_core.running.courier import Call
+from maxk_core.running.dispatcher import Call
 from maxk_core.running.executor import as_finished, outcomes
 from maxk_core.running.workers import OverrunError
 
@@ -116,7 +123,9 @@ def _races(
         yield (i, j), _unfinished(methods[j], reason)
 
 
-def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt, revision: str) -> dict[str, Any]:
+def _row(
+    entry: SuiteModel, truth: pd.DataFrame, attempt: _Attempt, revision: str
+) -> dict[str, Any]:
     inputs = entry.model.inputs
     true_accuracies = truth["truth"].to_numpy()
     true_value = inputs.overall(true_accuracies)
@@ -147,7 +156,7 @@ def _row(entry: Entry, truth: pd.DataFrame, attempt: _Attempt, revision: str) ->
 
 
 def scores_so_far(
-    entries: Sequence[Entry],
+    entries: Sequence[SuiteModel],
     truths: Mapping[str, pd.DataFrame],
     methods: Sequence[Estimator],
     bins: int,
@@ -168,7 +177,7 @@ def _described(model: Model) -> str:
     return on_one_line(", ".join([model.name, *phrases.history(model), *repeats]))
 
 
-def _own_entries(models: Any) -> list[Entry]:
+def _own_entries(models: Any) -> list[SuiteModel]:
     """Models that would share a name are numbered."""
     given = [models] if isinstance(models, Mapping) else limits.one_or_many(models)  # a state dict
     sources = list(islice(given, MOST_MODELS + 1))  # a generator may be endless
@@ -177,11 +186,11 @@ def _own_entries(models: Any) -> list[Entry]:
             f"Give from 1 to {MOST_MODELS:,} models, not {'more' if sources else 'none'}. Leave "
             "them out to score on the standard suite."
         )
-    opened = [one if isinstance(one, Model) else loading.open_model(one) for one in sources]
+    opened = [one if isinstance(one, Model) else load_model(one) for one in sources]
     names = [_described(model) for model in opened]
     counts = Counter(names)
     return [
-        Entry(OWN, name if counts[name] == 1 else f"{name} (model {number})", model)
+        SuiteModel(OWN, name if counts[name] == 1 else f"{name} (model {number})", model)
         for number, (name, model) in enumerate(zip(names, opened, strict=True), start=1)
     ]
 
@@ -190,7 +199,7 @@ def _named_truth(name: str, model: Model, samples: int) -> tuple[str, pd.DataFra
     return name, precise_truth(model, samples)
 
 
-def measured_truths(entries: Sequence[Entry], samples: int) -> dict[str, pd.DataFrame]:
+def measured_truths(entries: Sequence[SuiteModel], samples: int) -> dict[str, pd.DataFrame]:
     """By a model's name, in the order of `entries`."""
     calls = [(entry.name, entry.model, samples) for entry in entries]
     truths = {}
@@ -203,7 +212,7 @@ def measured_truths(entries: Sequence[Entry], samples: int) -> dict[str, pd.Data
 
 def score(
     methods: Method | Iterable[Method] = USUAL_METHODS,
-    models: Model | loading.Source | Iterable[Model | loading.Source] | None = None,
+    models: Model | ModelSource | Iterable[Model | ModelSource] | None = None,
     *,
     bins: int = 10,
     samples: int = TRUTH_SAMPLES,
@@ -216,11 +225,13 @@ def score(
     method gives no answer, `status` and `message` say why. `samples` is for the truths of `models`.
     A method fails on a model for which it takes over `time_limit` seconds.
     """
-    estimators = check_methods(methods)
+    given = check_methods(methods)
+    estimators = list(map(with_revision, given))
     bins = limits.check_bins(bins)
     samples = limits.check_samples(samples)
     time_limit = limits.real("The time limit, in seconds,", time_limit, 0.001, math.inf)
-    entries: Sequence[Entry]
+    restart_workers_for(given)
+    entries: Sequence[SuiteModel]
     if models is None:
         entries = suite.entries()
         truths = suite.stored_truths()

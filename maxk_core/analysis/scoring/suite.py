@@ -10,10 +10,10 @@ from functools import cache
 
 import pandas as pd
 
-from maxk_core.model.files import read_path
+from maxk_core.checkpoints.files import read_path
+from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.model.inputs import Repeats
 from maxk_core.model.weights import Model
-from maxk_core.model.zoo import zoo_model
 from maxk_core.paths import ASSETS
 
 VERSION = 1
@@ -26,7 +26,7 @@ _USUAL_SIGMA = 0.1  # the note's
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class SuiteModel:
     """A model to be scored on. Its name states its recipe."""
 
     family: str
@@ -102,9 +102,9 @@ _RECIPES = {
 
 
 @cache
-def entries() -> tuple[Entry, ...]:
+def entries() -> tuple[SuiteModel, ...]:
     return tuple(
-        Entry(family, name, model)
+        SuiteModel(family, name, model)
         for family, recipe in _RECIPES.items()
         for name, model in recipe()
     )

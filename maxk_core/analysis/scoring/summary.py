@@ -10,6 +10,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
+
 OK = "ok"  # the `status` of a row that has an estimate
 FAILED = "failed"
 UNSUPPORTED = "unsupported"
@@ -49,15 +51,9 @@ def ranking(scores: pd.DataFrame) -> list[str]:
     return sorted(scores["method"].unique(), key=standing)
 
 
-def _three_figures(value: float) -> str:
-    """With at most four decimals."""
-    decimals = 2 - math.floor(math.log10(max(value, 0.01)))
-    return f"{value:.{max(decimals, 0)}f}"
-
-
 def _cell(rows: pd.DataFrame, measure: Callable[[pd.DataFrame], float]) -> str:
     status = status_of(rows)
-    return _three_figures(measure(rows)) if status == OK else status
+    return numerals.three_figures(measure(rows)) if status == OK else status
 
 
 def _points_for_each_v(rows: pd.DataFrame) -> float:
@@ -72,7 +68,7 @@ def _loss_factor(rows: pd.DataFrame) -> float:
 def _time(rows: pd.DataFrame) -> str:
     """The mean of the times that are known."""
     seconds = rows["seconds"].dropna()
-    return status_of(rows) if seconds.empty else _three_figures(seconds.mean())
+    return status_of(rows) if seconds.empty else numerals.three_figures(seconds.mean())
 
 
 def overall(scores: pd.DataFrame) -> pd.DataFrame:
@@ -104,7 +100,7 @@ def in_detail(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table) if is_own else pd.DataFrame(table).T
 
 
-def cautions(scores: pd.DataFrame) -> list[str]:
+def warnings_about(scores: pd.DataFrame) -> list[str]:
     """A sentence on each method that left models unanswered, and one if the truths are rough."""
     sentences = []
     whole_errors = []

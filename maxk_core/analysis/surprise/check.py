@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from maxk_core import limits
+from maxk_core import limits, numerals
 from maxk_core.analysis.surprise.readings import Plan, Reading, reading_of
 from maxk_core.analysis.surprise.search import Search, joined, own_accuracy
 from maxk_core.analysis.surprise.trials import Trial, draws_at_once
@@ -57,17 +57,9 @@ def check_claim(model: Model, accuracy: object) -> float:
     return claim
 
 
-def _digits_to_show(accuracy: float, claim: float) -> int:
-    """The fewest decimals that tell the accuracy from both the claim and 1."""
-    for digits in range(4, 12):
-        if round(accuracy, digits) not in (round(claim, digits), 1):
-            return digits
-    return 4
-
-
 def _out_of_reach(model: Model, claim: float, where: str = "too near") -> MaxKError:
     accuracy = own_accuracy(model).value
-    digits = _digits_to_show(accuracy, claim)
+    digits = numerals.digits_to_tell(accuracy, claim)
     return MaxKError(
         f"A claim of {claim} is {where} this model's own accuracy, {accuracy:.{digits}f}, so no "
         "reading of it can be shown to support the claim. Claim less."

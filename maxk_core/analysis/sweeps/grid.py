@@ -19,7 +19,14 @@ from maxk_core.analysis.saved.spreadsheet import on_one_line
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import Method, check_method, check_methods, estimate
+from maxk_core.estimators.methods import (
+    Method,
+    check_method,
+    check_methods,
+    estimate,
+    restart_workers_for,
+    with_revision,
+)
 from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model, check_model
 from maxk_core.running.cache import remembered
@@ -28,12 +35,7 @@ from maxk_core.running.workers import DiedError
 
 MAX_CASES = 1_000_000
 KEY = ("sigma", "seed", "bins", "method")  # the columns that say which case a row is
-
-
-class Row(dict[str, Any]):
-    """The columns of a sweep's file, but for those that all its rows share."""
-
-    warnings: Sequence[str] = ()  # the same as in the column, but as separate sentences
+Row = dict[str, Any]  # the columns of a sweep's file, but for those that all its rows share
 
 
 class Case(NamedTuple):
@@ -68,7 +70,7 @@ def grid(
     estimators = _axis(methods, check_method)
     if not (sigma_axis and seed_axis and bins_axis and estimators):
         raise MaxKError("A sweep needs at least one σ, seed, bin count and method.")
-    axes = sigma_axis, seed_axis, bins_axis, check_methods(estimators)
+    axes = sigma_axis, seed_axis, bins_axis, list(map(with_revision, check_methods(estimators)))
     if math.prod(map(len, axes)) > MAX_CASES:
         raise MaxKError(f"A sweep has at most {MAX_CASES:,} rows. Split this one into several.")
     return [
@@ -85,7 +87,7 @@ def evaluate(model: Model, samples: int, case: Case) -> Row:
     for_each_v = error_per_v(
         varied.inputs.chance, estimated.per_v["estimate"], truth.per_v["truth"]
     )
-    row = Row(
+    return dict(
         zip(KEY, case.key, strict=True),
         revision=case.method.revision,
         inputs=varied.input_kind,
@@ -99,8 +101,6 @@ def evaluate(model: Model, samples: int, case: Case) -> Row:
         truth_error_per_v=truth.error_per_v,
         warnings=on_one_line(*estimated.warnings),
     )
-    row.warnings = estimated.warnings
-    return row
 
 
 def run_cases(
@@ -119,15 +119,15 @@ def run_cases(
 
 
 def summarise_warnings(rows: Sequence[Row]) -> list[str]:
-    """For each method, how many rows warn, and the first of their warnings."""
+    """For each method, how many rows warn, and what the first of them says."""
     summaries = []
-    for method in dict.fromkeys(row["method"] for row in rows if row.warnings):
+    for method in dict.fromkeys(row["method"] for row in rows if row["warnings"]):
         method_rows = [row for row in rows if row["method"] == method]
-        warned = [row for row in method_rows if row.warnings]
+        warned = [row for row in method_rows if row["warnings"]]
         first = warned[0]
         summaries.append(
             f"{method} warns on {len(warned)} of {len(method_rows)} estimates. "
-            f"At σ = {first['sigma']:g}, seed {first['seed']}: {first.warnings[0]}"
+            f"At σ = {first['sigma']:g}, seed {first['seed']}: {first['warnings']}"
         )
     return summaries
 
@@ -151,5 +151,7 @@ def sweep(
             f"executor must be a concurrent.futures.Executor, not {executor!r}. Leave it out to "
             "use every core."
         )
-    cases = grid(Variant(), sigmas, seeds, bins, methods)
+    estimators = _axis(methods, check_method)
+    cases = grid(Variant(), sigmas, seeds, bins, estimators)
+    restart_workers_for(estimators)
     return run_cases(check_model(model), cases, limits.check_samples(samples), executor)

@@ -21,10 +21,10 @@ from maxk_core.analysis.truth.measured import (
 from maxk_core.analysis.truth.rare import rare_tally
 from maxk_core.arrays import Ints
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.proof import METRICS
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model, check_model
+from maxk_core.proof import METRICS
 from maxk_core.running import ticks
 
 ENUMERATE_UP_TO = 50_000

@@ -1,19 +1,18 @@
-"""The true samples of each quantity that the argument traces.
+"""The true samples of each step of the note's argument.
 
-Such a quantity is a node of the note's argument (see `estimators/note/nodes.py`). Here it is read
-off the real forward pass, on S sampled inputs that share a maximum v.
+They are read off the real forward pass, on S sampled inputs that share a maximum v.
 """
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.note.forward import Forward
-from maxk_core.estimators.note.nodes import NODES
-from maxk_core.model.circuits import softmax
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.model.inputs import Inputs
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
@@ -48,19 +47,19 @@ def inputs_given(given: Given) -> Ints:
 
 @partial(remembered, bulky=True)
 def observe(model: Model, given: Given, per: str, logit: int, second: bool) -> dict[str, Floats]:
-    """(S,) samples of each node with this `per`: "v", "last" or "logit".
+    """(S,) samples of each step with this `per`: "v", "last" or "logit".
 
-    Entry s of every node comes from the same input. `logit` is the one that the logits' nodes are
+    Entry s of every step comes from the same input. `logit` is the one that the logits' steps are
     about, and `second` reads another of the positions that do not hold the maximum.
     """
     forward = Forward(model.circuits, inputs_given(given), np.array([logit]), second)
-    return {name: node.observe(forward).ravel() for name, node in NODES.items() if node.per == per}
+    return {name: step.observe(forward).ravel() for name, step in STEPS.items() if step.per == per}
 
 
 @remembered
 def true_logits(model: Model, given: Given) -> TrueLogits:
     logits = model.logits(inputs_given(given))
-    likeliest_first = np.argsort(-softmax(logits).sum(axis=0), kind="stable").tolist()
+    likeliest_first = np.argsort(-softmax(logits, axis=-1).sum(axis=0), kind="stable").tolist()
     wrong_answers = [answer for answer in likeliest_first if answer != given.v]
     spans = np.stack([logits.min(axis=0), logits.mean(axis=0), logits.max(axis=0)])
     return TrueLogits(spans, rivals=wrong_answers[:2])

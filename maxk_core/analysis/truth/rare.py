@@ -10,8 +10,8 @@ import numpy as np
 
 from maxk_core.analysis.truth.measured import Moments, Tally, accuracies, block_size, share_out
 from maxk_core.arrays import Floats
-from maxk_core.estimators.proof.search import Search
 from maxk_core.model.circuits import Circuits
+from maxk_core.proof.search import BranchAndBound
 from maxk_core.running import ticks
 
 CELLS = 300_000
@@ -19,7 +19,7 @@ CELLS = 300_000
 
 def rare_tally(c: Circuits, metric: str, samples: int, rng: np.random.Generator) -> Tally:
     with ticks.part(0, 2):
-        search = Search(c, metric, CELLS, pointwise=True).run()
+        search = BranchAndBound(c, metric, CELLS, pointwise=True).run()
     cells = search.cells
     least_loss, most_loss = search.loss
     least_accuracy = 1 - most_loss

@@ -1,12 +1,18 @@
-"""Every node, ranked by how much of the error patching it alone removes.
+"""Every step, ranked by how much of the error patching it alone removes.
 
-To patch a node is to replace its estimated distribution by the true one. In the table, `gain` is
+To patch a step is to replace its estimated distribution by the true one. In the table, `gain` is
 the error that this removes and `margin` is half its 95% interval. The last row is the output,
 whose gain is the whole error.
 """
 
-import pandas as pd
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from maxk_core import numerals
 from maxk_core.analysis.debugging.blame import (
     ENOUGH,
     RUNS,
@@ -15,16 +21,27 @@ from maxk_core.analysis.debugging.blame import (
     blame_overall,
 )
 from maxk_core.analysis.results import Growing
-from maxk_core.charts.chart import Chart, idle_without_noise
-from maxk_core.charts.debugger.common import errors_figure, idle_overall
-from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, faded
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.charts.chart import Chart, register
+from maxk_core.charts.uses import SHOWN, TRACED, Uses, only_if
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, PlotlyTrace, faded
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.running import ticks
+from maxk_core.scene import forecasts, kinds
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import METHOD, MODEL
+from maxk_core.scene.settings import PATCH, V
 
+SCOPE = kinds.choice(
+    "scope",
+    "overall",
+    ("overall", "v"),
+    "the overall error, or that of one v, as when v is given",
+    label="Scope",
+    caption="",
+)
+IN_SCOPE = Uses(SCOPE, only_if(lambda scene: scene[SCOPE] == "v", V))
 _FURTHEST = 1.5  # times the whole error, that a harmful patch's bar may reach
+_LEAST_SPAN = 1e-4  # pt: any less would magnify rounding into bars
 _ROLES = {
     "cause": ("Earliest to mend it", ACCENT),
     "downstream": ("Downstream of that", faded(ACCENT, 0.3)),
@@ -33,10 +50,10 @@ _ROLES = {
 
 
 def _table(scene: Scene) -> pd.DataFrame | Growing:
-    s = scene.settings
-    if s.scope == "v":
-        return blame_given(scene.model, s.bins, s.estimator, scene.v)
-    return blame_overall(scene.model, s.bins, s.estimator)
+    e = scene.experiment
+    if scene[SCOPE] == "v":
+        return blame_given(e.shown, e.bins, e.estimator, scene.v)
+    return blame_overall(e.shown, e.bins, e.estimator)
 
 
 def verdict(table: pd.DataFrame) -> str:
@@ -56,15 +73,28 @@ def verdict(table: pd.DataFrame) -> str:
             "error comes in at the final softmax, or is spread over several steps."
         )
     return (
-        f"{start} **{NODES[cause['node']].label}** is the earliest step whose patch removes much "
+        f"{start} **{STEPS[cause['node']].label}** is the earliest step whose patch removes much "
         f"of that: {numerals.points_within(cause['gain'], cause['margin'])}."
     )
+
+
+def errors_figure(
+    traces: Sequence[PlotlyTrace], points: ArrayLike, margins: ArrayLike, title: str, **layout: Any
+) -> Figure:
+    """Rows of errors in percentage points, on an axis that holds 0 and every interval."""
+    ends = np.r_[0, np.subtract(points, margins), np.add(points, margins)]
+    pad = max(0.04 * float(np.ptp(ends)), _LEAST_SPAN / 2)
+    span = [float(ends.min() - pad), float(ends.max() + pad)]
+    across = theme.axis(title, range=span, nticks=7, zeroline=True, zerolinecolor=NEUTRAL)
+    figure = theme.figure(traces, xaxis=across, **layout)
+    # On a phone the rows' labels lie over the plot, where the line at 0 would cross them.
+    return narrow.when_narrow(figure, layout={"xaxis": {"zeroline": False}})
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     ranked = table.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
     labels = [
-        f"<b>{NODES[name].label}</b>" if role == "cause" else NODES[name].label
+        f"<b>{STEPS[name].label}</b>" if role == "cause" else STEPS[name].label
         for name, role in zip(ranked["node"], ranked["role"], strict=True)
     ]
     whole_error = 100 * table["gain"].iloc[-1]
@@ -92,7 +122,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         bars["customdata"] = rows[["node", "best_v"]].to_numpy().tolist()  # which a click opens
         traces.append(bars)
     traces.append(theme.rule("The whole error", whole_error, len(table), width=2))
-    given = f"given v = {scene.v}" if scene.settings.scope == "v" else "over all inputs"
+    given = f"given v = {scene.v}" if scene[SCOPE] == "v" else "over all inputs"
     down = theme.rows_axis("Step that is patched", labels, tickfont={"size": 12})
     title = f"Error removed, {given} (pt)"
     # With this hover mode, a click anywhere in a row counts.
@@ -105,23 +135,25 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _seconds(scene: Scene) -> float:
-    """Each node is patched in turn, on fresh samples, several times."""
-    if scene.settings.scope == "v":
-        return RUNS * len(NODES) * scene.trace_seconds + scene.seconds(samples=500_000)
-    sampling = scene.seconds(samples=100_000 * len(scene.loaded.inputs.maxima))
-    return (RUNS_OVERALL * len(NODES) * scene.estimate_seconds + sampling) / ticks.CORES
+    """Each step is patched in turn, on fresh samples, several times."""
+    e = scene.experiment
+    if scene[SCOPE] == "v":
+        return RUNS * len(STEPS) * forecasts.trace(e) + forecasts.work(e, samples=500_000)
+    sampling = forecasts.work(e, samples=100_000 * len(e.base.inputs.maxima))
+    return (RUNS_OVERALL * len(STEPS) * forecasts.estimate(e) + sampling) / ticks.CORES
 
 
-BLAME = Chart(
-    "blame",
-    "Where does the error come in?",
-    "Each bar is how much closer to the truth the estimate gets when that step alone is replaced "
-    "by its true distribution, with its 95% interval; a patch can make it worse, since two errors "
-    "can cancel.",
-    table=_table,
-    figure=_figure,
-    uses=(*MODEL, *(name for name in METHOD if name != "patch"), "scope", "v"),
-    seconds=_seconds,
-    overrides=lambda scene: {"method": scene.traced_method, "patch": ()},
-    idle=lambda scene: (*idle_without_noise(scene), *idle_overall(scene)),
+BLAME = register(
+    Chart(
+        "blame",
+        "Where does the error come in?",
+        "Each bar is how much closer to the truth the estimate gets when that step alone is "
+        "replaced by its true distribution, with its 95% interval; a patch can make it worse, "
+        "since two errors can cancel.",
+        page="debugger",
+        table=_table,
+        figure=_figure,
+        uses=Uses(SHOWN, TRACED.without(PATCH), IN_SCOPE),
+        seconds=_seconds,
+    )
 )

@@ -5,33 +5,36 @@ import pandas as pd
 
 from maxk_core.analysis.debugging.breakdown import (
     SAMPLED_STEPS,
-    SAMPLES,
     error_breakdown,
 )
+from maxk_core.analysis.debugging.breakdown import SAMPLES as BREAKDOWN_SAMPLES
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import method_colours
-from maxk_core.charts.debugger.common import idle_overall
+from maxk_core.charts.debugger.blame import IN_SCOPE, SCOPE
+from maxk_core.charts.uses import ESTIMATOR, SHOWN, Uses, fixed
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import TRUTH, Figure
 from maxk_core.drawing.waterfall import end_marker, waterfall
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import PAPER, with_steps
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import SAMPLES, SEED
 
 
 def _table(scene: Scene) -> Result:
-    s = scene.settings
-    v = scene.v if s.scope == "v" else None
-    table = error_breakdown(scene.model, s.bins, s.estimator, v, seed=s.seed)
+    e = scene.experiment
+    v = scene.v if scene[SCOPE] == "v" else None
+    table = error_breakdown(e.shown, e.bins, e.estimator, v, seed=e.seed)
     # Warnings need every v, so only a method that can warn pays for that.
-    return Result(table, scene.estimate.warnings if s.estimator.warnings else ())
+    return Result(table, e.estimate.warnings if e.estimator.warnings else ())
 
 
 def breakdown_seconds(scene: Scene, method: Estimator) -> float:
     """Each sample goes through five variants of the argument, and then come a few estimates."""
-    return scene.seconds([PAPER, PAPER, method], samples=8 * SAMPLES)
+    return forecasts.work(scene.experiment, [PAPER, PAPER, method], samples=8 * BREAKDOWN_SAMPLES)
 
 
 def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estimator) -> Figure:
@@ -58,19 +61,20 @@ def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estima
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    title = f"Soft accuracy given v = {scene.v}" if scene.settings.scope == "v" else "Soft accuracy"
-    return from_the_truth(table, title, len(SAMPLED_STEPS), scene.settings.estimator)
+    title = f"Soft accuracy given v = {scene.v}" if scene[SCOPE] == "v" else "Soft accuracy"
+    return from_the_truth(table, title, len(SAMPLED_STEPS), scene.experiment.estimator)
 
 
-BREAKDOWN = Chart(
-    "breakdown",
-    "From the truth to the estimate",
-    "Read downwards: each row adds one of the note's approximations to those above it, so a "
-    "step's size depends on this order; whiskers are 95% sampling intervals.",
-    table=_table,
-    figure=_figure,
-    uses=(*CORE, "scope", "v"),
-    seconds=lambda scene: breakdown_seconds(scene, scene.settings.estimator),
-    overrides=lambda scene: {"samples": SAMPLES},
-    idle=idle_overall,
+BREAKDOWN = register(
+    Chart(
+        "breakdown",
+        "From the truth to the estimate",
+        "Read downwards: each row adds one of the note's approximations to those above it, so a "
+        "step's size depends on this order; whiskers are 95% sampling intervals.",
+        page="debugger",
+        table=_table,
+        figure=_figure,
+        uses=Uses(SHOWN, SEED, ESTIMATOR, fixed(SAMPLES, BREAKDOWN_SAMPLES), IN_SCOPE),
+        seconds=lambda scene: breakdown_seconds(scene, scene.experiment.estimator),
+    )
 )

@@ -1,8 +1,8 @@
 """The note's argument as a graph, for one maximum v.
 
-Each node is a named intermediate, whose estimated bins come from the scene's trace and whose true
-ones from sampling. `graph_layout` places the nodes and `graph_boxes` draws them. This module adds
-the edges, the bands behind the stages, and the text in the corners.
+Each step's estimated bins come from the scene's trace, and its true ones from sampling.
+`graph_layout` places the steps and `graph_boxes` draws them. This module adds the edges, the bands
+behind the stages, and the text in the corners.
 """
 
 from typing import Any
@@ -10,17 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.compare import bin_samples, distance
 from maxk_core.analysis.debugging.blame import gain_of
 from maxk_core.analysis.truth.intervals import interval_of
-from maxk_core.charts.chart import CORE, traced_chart
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.debugger import graph_boxes as boxes
 from maxk_core.charts.debugger import graph_layout as layout
-from maxk_core.charts.debugger.graph_boxes import FAR, Look, small
-from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, Trace, faded
-from maxk_core.estimators.note.nodes import NODES, STAGES
+from maxk_core.charts.debugger.graph_boxes import FAR, BoxLayout, small
+from maxk_core.charts.steps import STEP
+from maxk_core.charts.uses import TRACE, Uses
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, PlotlyTrace, faded
+from maxk_core.estimators.note.graph import STAGES, STEPS
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import LAST, LOGIT, PATCH
 
 _WIDTH = 860  # pixels that labels of one line need
 _HEIGHT = 424  # which still fits a screen of 720 px in present mode
@@ -29,22 +34,22 @@ _ARROWHEAD = 7  # pixels
 
 
 def _table(scene: Scene) -> pd.DataFrame:
-    """One row for each bin of each node: the estimate's mean, the truth's, and their distance."""
+    """One row for each bin of each step: the estimate's mean, the truth's, and their distance."""
     rows = []
-    for name, node in NODES.items():
+    for name, step in STEPS.items():
         means, samples = scene.means(name), scene.samples(name)
-        truth = bin_samples(samples, len(means), node.kind)
-        apart = distance(means, samples, node.kind)
+        truth = bin_samples(samples, len(means), step.kind)
+        apart = distance(means, samples, step.kind)
         rows += [(name, i + 1, means[i], truth[i], apart) for i in range(len(means))]
     return pd.DataFrame(rows, columns=["node", "bin", "estimate", "truth", "distance"])
 
 
-def _edges(presumed: bool) -> Trace:
+def _edges(presumed: bool) -> PlotlyTrace:
     """The edges along which independence is presumed, or all the others, as one broken line."""
     points: list[tuple[float | None, float | None]] = []
     head_sizes: list[int] = []
     for source, target in layout.EDGES:
-        presumes = NODES[target].presumes is not None and source in NODES
+        presumes = STEPS[target].presumes is not None and source in STEPS
         if presumes != presumed:
             continue
         *corners, tip = layout.route(source, target)
@@ -68,7 +73,7 @@ def _edges(presumed: bool) -> Trace:
 
 def _given(scene: Scene) -> list[str]:
     """Lines that state the v, last token and logit on show, be they chosen or defaults."""
-    last, logit = scene.settings.last, scene.logit
+    last, logit = scene[LAST], scene.logit
     return [
         f"<b>Given the maximum v = {scene.v}</b>",
         "Last token xₖ: " + ("mixed over all" if last is None else f"{last}, until it is mixed"),
@@ -78,9 +83,9 @@ def _given(scene: Scene) -> list[str]:
 
 def _effect_of_patches(scene: Scene) -> str:
     """A patch is sampled, so this repeats it, just as Blame does."""
-    s = scene.settings
-    unpatched = scene.but(patch=()).settings.estimator
-    gain, margin = gain_of(scene.model, s.bins, unpatched, scene.v, s.patch)
+    e = scene.experiment
+    unpatched = e.but(patch=()).estimator
+    gain, margin = gain_of(e.shown, e.bins, unpatched, scene.v, e.patch)
     direction = "closer" if gain >= 0 else "further off"
     return f"{numerals.points_within(gain, margin)} {direction}"
 
@@ -89,9 +94,9 @@ def _outcome(scene: Scene) -> list[str]:
     """Lines that state A_v, before and after any patches, and its truth."""
     outputs = scene.samples("output")
     truth = outputs.mean()
-    before = scene.but(patch=()).trace.value
+    before = scene.at({PATCH: ()}).trace.value
     lines = [f"Estimate A<sub>v</sub> = <b>{numerals.probability(before)}</b>"]
-    if scene.settings.patch:
+    if scene.experiment.patch:
         after = scene.trace.value
         effect = small(f"({_effect_of_patches(scene)})")
         lines.append(f"Patched A<sub>v</sub> = <b>{numerals.probability(after)}</b> {effect}")
@@ -119,7 +124,7 @@ def _stage_band(stage: int) -> dict[str, Any]:
     }
 
 
-def _notes(scene: Scene, look: Look) -> list[dict[str, Any]]:
+def _notes(scene: Scene, look: BoxLayout) -> list[dict[str, Any]]:
     """The names, and the text in the corners that the boxes leave free."""
     given = "<br>".join(_given(scene))
     outcome = "<br>".join(_outcome(scene))
@@ -157,17 +162,21 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         "annotations": _notes(scene, boxes.NARROW),
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
     }
-    unchanged: list[Trace] = [{} for _ in edges]
+    unchanged: list[PlotlyTrace] = [{} for _ in edges]
     data = [*unchanged, *boxes.traces(table, scene, boxes.NARROW)]
     return narrow.when_narrow(figure, below=_WIDTH, layout=stacked, data=data)
 
 
-GRAPH = traced_chart(
-    "graph",
-    "The argument, from weights to the estimate",
-    "Read downwards: each box holds one step's estimated and true cumulative distributions, and "
-    f"its shade is the area between them (darkest from {FAR:g} true standard deviations).",
-    table=_table,
-    figure=_figure,
-    uses=(*CORE, "v", "node", "last", "logit"),
+GRAPH = register(
+    Chart(
+        "graph",
+        "The argument, from weights to the estimate",
+        "Read downwards: each box holds one step's estimated and true cumulative distributions, "
+        f"and its shade is the area between them (darkest from {FAR:g} true standard deviations).",
+        page="debugger",
+        table=_table,
+        figure=_figure,
+        uses=Uses(TRACE, STEP, LAST, LOGIT),
+        seconds=lambda scene: forecasts.trace(scene.experiment),
+    )
 )

@@ -1,8 +1,8 @@
-"""The boxes of the argument's graph, one for each node.
+"""The boxes of the argument's graph, one for each step.
 
-A box has two parts. A click on the part with the name patches the node: its estimated distribution
+A box has two parts. A click on the part with the name patches the step: its estimated distribution
 is replaced by the true one. The other part holds a miniature of both distributions, and a click
-there opens the node's detail. `table` is the graph's, with a row for each bin of each node.
+there opens the step's detail. `table` is the graph's, with a row for each bin of each step.
 """
 
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from maxk_core.analysis.compare import log_odds
 from maxk_core.arrays import Floats
 from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.debugger.graph_layout import HALF_HEIGHT, HALF_WIDTH, PLACES
+from maxk_core.charts.steps import STEP
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.theme import ACCENT, CLEAR, NEUTRAL, TRUTH, Trace, faded
-from maxk_core.estimators.note.nodes import NODES, SOURCES
+from maxk_core.drawing.theme import ACCENT, CLEAR, NEUTRAL, TRUTH, PlotlyTrace, faded
+from maxk_core.estimators.note.graph import SOURCES, STEPS
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
 
 FAR = 0.5  # the distance that gets the full colour
-PATCH, OPEN = "patch", "open"  # what a click asks for; its customdata is the node and one of these
+PATCH, OPEN = "patch", "open"  # what a click asks for; its customdata is the step and one of these
 
 
 class Part(NamedTuple):
@@ -41,7 +41,7 @@ class Part(NamedTuple):
         return x + HALF_WIDTH * (2 * across_box - 1), y + HALF_HEIGHT * (2 * down_box - 1)
 
 
-class Look(NamedTuple):
+class BoxLayout(NamedTuple):
     """How every box is divided, on a wide screen or on a narrow one."""
 
     name: Part
@@ -49,8 +49,8 @@ class Look(NamedTuple):
     text_width: int  # pixels, to which the name is wrapped
 
 
-WIDE = Look(name=Part(0, 0.67), detail=Part(0.67, 1), text_width=260)
-NARROW = Look(name=Part(0, 1, bottom=0.7), detail=Part(0, 1, top=0.7), text_width=92)
+WIDE = BoxLayout(name=Part(0, 0.67), detail=Part(0.67, 1), text_width=260)
+NARROW = BoxLayout(name=Part(0, 1, bottom=0.7), detail=Part(0, 1, top=0.7), text_width=92)
 
 
 def small(text: str) -> str:
@@ -58,20 +58,22 @@ def small(text: str) -> str:
     return f'<span style="font-size:84%">{text}</span>'
 
 
-def _clickable(part: Part, action: str, hover: Sequence[str], marker: dict[str, Any]) -> Trace:
+def _clickable(
+    part: Part, action: str, hover: Sequence[str], marker: dict[str, Any]
+) -> PlotlyTrace:
     """One part of every box. They are drawn as bars, since Plotly's shapes cannot be clicked."""
-    left, top = np.transpose([part.point(name, 0, 0) for name in NODES])
-    right, bottom = np.transpose([part.point(name, 1, 1) for name in NODES])
+    left, top = np.transpose([part.point(name, 0, 0) for name in STEPS])
+    right, bottom = np.transpose([part.point(name, 1, 1) for name in STEPS])
     return theme.bars(
         None,
         right - left,
         (top + bottom) / 2,
         CLEAR,
         marker=marker,
-        base=theme.listed(left),
-        width=theme.listed(bottom - top),
+        base=theme.as_list(left),
+        width=theme.as_list(bottom - top),
         orientation="h",
-        customdata=[[name, action] for name in NODES],
+        customdata=[[name, action] for name in STEPS],
         hover=list(hover),
     )
 
@@ -84,13 +86,13 @@ def _from_0_to_1(values: Floats) -> Floats:
 
 
 def _miniatures(table: pd.DataFrame, column: str, part: Part) -> tuple[list[Any], list[Any]]:
-    """Each node's step CDF, on an axis that holds both its truth and its estimate."""
+    """Each step's step CDF, on an axis that holds both its truth and its estimate."""
     xs: list[Any] = []
     ys: list[Any] = []
     columns = ["truth", "estimate"]
-    by_node = table[columns].to_numpy().reshape(len(NODES), -1, 2)  # (nodes, b, 2) bin means
-    for (name, node), means in zip(NODES.items(), by_node, strict=True):
-        on_axis = log_odds(means) if node.kind == "probability" else means
+    by_node = table[columns].to_numpy().reshape(len(STEPS), -1, 2)  # (steps, b, 2) bin means
+    for (name, step), means in zip(STEPS.items(), by_node, strict=True):
+        on_axis = log_odds(means) if step.kind == "probability" else means
         steps = _from_0_to_1(on_axis)[:, columns.index(column)]
         across = np.r_[-0.04, steps.repeat(2), 1.04]  # with a short level stretch at each end
         up = np.linspace(0, 1, len(steps) + 1).repeat(2)
@@ -100,9 +102,9 @@ def _miniatures(table: pd.DataFrame, column: str, part: Part) -> tuple[list[Any]
     return xs, ys
 
 
-def _name_parts(distances: list[float], s: Settings, part: Part) -> Trace:
-    """Each is shaded by its node's distance from the truth, or marked as patched."""
-    patched = np.isin(list(NODES), s.patch)
+def _name_parts(distances: list[float], scene: Scene, part: Part) -> PlotlyTrace:
+    """Each is shaded by its step's distance from the truth, or marked as patched."""
+    patched = np.isin(list(STEPS), scene.experiment.patch)
     shades = [faded(ACCENT, 0.6 * min(distance / FAR, 1)) for distance in distances]
     fills = np.where(patched, faded(TRUTH, 0.3), shades).tolist()
     border = {
@@ -113,17 +115,16 @@ def _name_parts(distances: list[float], s: Settings, part: Part) -> Trace:
     return _clickable(part, PATCH, hover, {"color": fills, "line": border})
 
 
-def _detail_parts(distances: list[float], s: Settings, part: Part) -> Trace:
-    """Only that of the open node is filled."""
-    fills = [faded(NEUTRAL, 0.3) if name == s.node else CLEAR for name in NODES]
+def _detail_parts(distances: list[float], scene: Scene, part: Part) -> PlotlyTrace:
+    """Only that of the open step is filled."""
+    fills = [faded(NEUTRAL, 0.3) if name == scene[STEP] else CLEAR for name in STEPS]
     hover = [
         f"Distance from the truth {distance:.2f}: click for the detail" for distance in distances
     ]
     return _clickable(part, OPEN, hover, {"color": fills, "line": {"color": NEUTRAL, "width": 1}})
 
 
-def traces(table: pd.DataFrame, scene: Scene, look: Look) -> list[Trace]:
-    s = scene.settings
+def traces(table: pd.DataFrame, scene: Scene, look: BoxLayout) -> list[PlotlyTrace]:
     distances = table.groupby("node", sort=False)["distance"].first().tolist()
     truth = _miniatures(table, "truth", look.detail)
     estimate = _miniatures(table, "estimate", look.detail)
@@ -132,25 +133,25 @@ def traces(table: pd.DataFrame, scene: Scene, look: Look) -> list[Trace]:
         theme.line(small("Estimate"), *estimate, estimate_colour(scene), width=1.5),
         _key("Far from the truth", faded(ACCENT, 0.6), NEUTRAL),
         _key("Patched", faded(TRUTH, 0.3), TRUTH),
-        _detail_parts(distances, s, look.detail),
-        _name_parts(distances, s, look.name),
+        _detail_parts(distances, scene, look.detail),
+        _name_parts(distances, scene, look.name),
     ]
 
 
-def _key(name: str, fill: str, border: str) -> Trace:
+def _key(name: str, fill: str, border: str) -> PlotlyTrace:
     """A box for the legend alone: it lies outside the graph."""
     box = {"symbol": "square", "line": {"color": border, "width": 2}}
     return theme.markers(small(name), [-9], [0], fill, marker=box, hoverinfo="skip")
 
 
-def labels(look: Look) -> list[dict[str, Any]]:
-    """The name of each matrix and node, and the "›" on each part that opens a detail."""
+def labels(look: BoxLayout) -> list[dict[str, Any]]:
+    """The name of each matrix and step, and the "›" on each part that opens a detail."""
     texts = {name: f"<b>{name}</b>: {about}" for name, about in SOURCES.items()}
-    texts |= {name: node.label for name, node in NODES.items()}
+    texts |= {name: step.label for name, step in STEPS.items()}
     notes = []
     for name, text in texts.items():
         label = small(narrow.wrapped(text, look.text_width))
         x, y = look.name.point(name, 0.01, 0.5)
         notes.append(theme.note(label, x, y, xanchor="left", align="left"))
-    chevrons = [theme.note("›", *look.detail.point(name, 0.9, 0.5)) for name in NODES]
+    chevrons = [theme.note("›", *look.detail.point(name, 0.9, 0.5)) for name in STEPS]
     return notes + chevrons

@@ -1,20 +1,20 @@
 """Where the boxes and edges of the argument's graph lie.
 
-There is a box for each node (a named intermediate) and each circuit matrix, and an edge from each
-input to the node that reads it. A place is (x, y): x counts columns, called lanes, from the left,
-and y counts rows from the top. A stage is one of the argument's four parts, such as Attention.
+There is a box for each step and each circuit matrix, and an edge from each input to the step that
+reads it. A place is (x, y): x counts columns, called lanes, from the left, and y counts rows from
+the top. A stage is one of the argument's four parts, such as Attention.
 """
 
 import numpy as np
 
-from maxk_core.estimators.note.nodes import NODES, SOURCES
+from maxk_core.estimators.note.graph import SOURCES, STEPS
 
 Point = tuple[float, float]
 
 HALF_WIDTH, HALF_HEIGHT = 0.44, 0.31  # of a box
-EDGES = [(source, name) for name, node in NODES.items() for source in node.inputs]
-STAGE = {source: NODES[name].stage for source, name in EDGES}  # for a matrix, that of its reader
-STAGE |= {name: node.stage for name, node in NODES.items()}
+EDGES = [(source, name) for name, step in STEPS.items() for source in step.inputs]
+STAGE = {source: STEPS[name].stage for source, name in EDGES}  # for a matrix, that of its reader
+STAGE |= {name: step.stage for name, step in STEPS.items()}
 _SCORE_MATRICES = [name for name in SOURCES if STAGE[name] == 1]
 
 
@@ -26,14 +26,14 @@ def _rows() -> list[list[str]]:
         if source in row_of:
             row_of[target] = max(row_of.get(target, 0), row_of[source] + 1)
 
-    # The rest, and the nodes that read a score matrix, go just above their first reader.
-    for name in reversed([*SOURCES, *NODES]):
+    # The rest, and the steps that read a score matrix, go just above their first reader.
+    for name in reversed([*SOURCES, *STEPS]):
         reads_scores = any((matrix, name) in EDGES for matrix in _SCORE_MATRICES)
         if name not in row_of or reads_scores:
             readers = [target for source, target in EDGES if source == name]
             row_of[name] = min(row_of[reader] for reader in readers) - 1
 
-    names = [*NODES, *SOURCES]
+    names = [*STEPS, *SOURCES]
     return [[name for name in names if row_of[name] == y] for y in sorted(set(row_of.values()))]
 
 

@@ -6,18 +6,21 @@ those facts. The less error a rung leaves, the more its facts matter.
 
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.debugging.ladder import RUNGS, forward_passes, ladder
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import method_colours
-from maxk_core.charts.debugger.common import errors_figure
-from maxk_core.drawing import numerals, theme
+from maxk_core.charts.debugger.blame import errors_figure
+from maxk_core.charts.uses import SHOWN, Uses, adjusted, is_sampled, only_if
+from maxk_core.drawing import theme
 from maxk_core.drawing.theme import NEUTRAL, Figure, faded
 from maxk_core.estimators.methods import PAPER, REFINED
 from maxk_core.running.cache import remembered
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES, MODEL, defaults
+from maxk_core.scene.settings import BINS, SAMPLES, SEED
 
 _METHODS = PAPER, REFINED
 _LEAST_SAMPLES = 100_000  # or the truth's own error would hide that of refined
@@ -27,10 +30,11 @@ _ROUNDING = 1e-9  # a smaller error counts as none
 
 def _table(scene: Scene) -> Result:
     """Each rung's error, then each method's, with half its 95% interval."""
-    rungs = remembered(ladder)(scene.model, scene.settings.seed)
-    truth = scene.truth
+    e = scene.experiment
+    rungs = remembered(ladder)(e.shown, e.seed)
+    truth = e.truth
     rows = [*zip(rungs["conditioned_on"], rungs["error"], Z95 * rungs["stderr"], strict=True)]
-    estimates = [scene.but(method=method).estimate for method in _METHODS]
+    estimates = [e.but(method=method).estimate for method in _METHODS]
     margin = max(truth.high - truth.value, truth.value - truth.low)
     rows += [(estimate.method, estimate.value - truth.value, margin) for estimate in estimates]
     table = pd.DataFrame(rows, columns=["row", "error", "margin"])
@@ -74,26 +78,34 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = [theme.bars("All else replaced by its mean", error[rungs], rungs, fill, **style)]
     for name, colour in method_colours(_METHODS).items():
         y = table.index[table["row"] == name]
-        label = f"{name}, b = {scene.settings.bins}"
+        label = f"{name}, b = {scene.experiment.bins}"
         traces.append(theme.markers(label, error[y], y, colour, size=13, **with_whiskers(y)))
     down = theme.rows_axis("Conditioned on, or method", labels)
     return errors_figure(traces, error, margin, "Estimate minus truth (pt)", height=400, yaxis=down)
 
 
-LADDER = Chart(
-    "ladder",
-    "What is worth conditioning on?",
-    "Each bar fixes some facts about the input and replaces the logits by their means given those "
-    "facts, so a shorter bar means that they matter more; the rival is the other token that "
-    "attention scores highest, and whiskers are 95% sampling intervals.",
-    table=_table,
-    figure=_figure,
-    uses=(*MODEL, "bins", "samples"),
-    seconds=lambda scene: scene.seconds(
-        _METHODS, forward_passes(scene.loaded.n) // 2 + scene.settings.samples
-    ),
-    overrides=lambda scene: {
-        "samples": max(scene.settings.samples, _LEAST_SAMPLES),
-        **defaults(*CHOICES, "rare"),
-    },
+LADDER = register(
+    Chart(
+        "ladder",
+        "What is worth conditioning on?",
+        "Each bar fixes some facts about the input and replaces the logits by their means given "
+        "those facts, so a shorter bar means that they matter more; the rival is the other token "
+        "that attention scores highest, and whiskers are 95% sampling intervals.",
+        page="debugger",
+        table=_table,
+        figure=_figure,
+        uses=Uses(
+            SHOWN,
+            SEED,
+            BINS,
+            only_if(
+                is_sampled, adjusted(SAMPLES, lambda scene: max(scene[SAMPLES], _LEAST_SAMPLES))
+            ),
+        ),
+        seconds=lambda scene: forecasts.work(
+            scene.experiment,
+            _METHODS,
+            forward_passes(scene.experiment.base.n) // 2 + scene.experiment.samples,
+        ),
+    )
 )

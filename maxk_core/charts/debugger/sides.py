@@ -1,25 +1,37 @@
 """The two sides of a comparison, and phrases that tell them apart.
 
-The side "now" is the current settings, and the side "pinned" is those kept to compare with.
+The side "now" is the scene's experiment, and the side "pinned" is one kept to compare with.
 """
 
-from dataclasses import replace
 from itertools import zip_longest
 
+from maxk_core.errors import MaxKError
 from maxk_core.model import phrases
 from maxk_core.model.weights import Model
+from maxk_core.scene.experiment import Experiment
+from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import OF_THE_METHOD, OF_THE_MODEL, V
 
+PINNED: Setting[Experiment | None] = Setting(
+    "pinned", None, lambda pinned: pinned, "the experiment to compare with", holds_models=True
+)
+PINNABLE = (*OF_THE_MODEL, *OF_THE_METHOD)  # the two truths are always measured alike
 _LONGEST_NAME = 24
 _LEAD_IN = 8  # letters that are kept before the first in which two long names differ
 
 
+def pinned_experiment(scene: Scene) -> Experiment:
+    pinned, now = scene[PINNED], scene.experiment
+    if pinned is None:
+        raise MaxKError("Nothing is pinned to compare with. Pin something, such as --pin-bins 3.")
+    return pinned.but(samples=now.samples, rare=now.rare)
+
+
 def sides(scene: Scene) -> dict[str, Scene]:
     """A pinned model that lacks the v, logit or last token on show takes its own default."""
-    pinned = scene.pinned
-    asked = replace(pinned.settings, logit=scene.settings.logit)
-    fitted, _ = asked.fitted(pinned.loaded)
-    return {"now": scene, "pinned": pinned.but(v=fitted.v, logit=fitted.logit, last=fitted.last)}
+    pinned = Scene(pinned_experiment(scene), scene.options).at({V: scene.v})
+    return {"now": scene, "pinned": pinned.fitted()}
 
 
 def _shortened(name: str, other: str) -> str:
@@ -41,19 +53,19 @@ def _model_name(model: Model, other: Model) -> str:
     return _shortened(model.name, other.name) + hash_part
 
 
-def _phrases(side: Scene, other: Scene) -> list[str]:
-    s = side.settings
-    of_model = [_model_name(side.loaded, other.loaded), side.loaded.inputs.phrase]
-    if s.scale is None:
-        of_model.append(phrases.scale(side.loaded, None, digits=3))
-    if not s.sigma:
-        of_model.append(phrases.no_noise(side.loaded))
-    return [*of_model, *side.departures, f"seed {s.seed}", f"b={s.bins}", s.method.name]
+def _phrases(e: Experiment, other: Experiment) -> list[str]:
+    of_model = [_model_name(e.model, other.model), e.base.inputs.phrase]
+    if e.scale is None:
+        of_model.append(phrases.scale(e.base, None, digits=3))
+    if not e.sigma:
+        of_model.append(phrases.no_noise(e.base))
+    return [*of_model, *e.departures, f"seed {e.seed}", f"b={e.bins}", e.method.name]
 
 
 def described(scene: Scene) -> dict[str, list[str]]:
     """For each side, phrases for all that decides its numbers."""
-    return {"now": _phrases(scene, scene.pinned), "pinned": _phrases(scene.pinned, scene)}
+    now, pinned = scene.experiment, pinned_experiment(scene)
+    return {"now": _phrases(now, pinned), "pinned": _phrases(pinned, now)}
 
 
 def differences(by_side: dict[str, list[str]]) -> dict[str, str]:

@@ -12,19 +12,39 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from maxk_core import limits
 from maxk_core.analysis.one_input import anomaly
-from maxk_core.analysis.one_input.detection import BASELINES, INPUTS, KNOWLEDGE, detection_table
-from maxk_core.charts.chart import Chart
+from maxk_core.analysis.one_input.detection import BASELINES, KNOWLEDGE, detection_table
+from maxk_core.analysis.one_input.detection import INPUTS as INPUT_COUNT
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.input.one_input import spelled
+from maxk_core.charts.uses import SHOWN, Uses, fixed
+from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.drawing import panels, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, SECOND_ACCENT, Figure
 from maxk_core.errors import MaxKError
+from maxk_core.estimators.methods import PAPER
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.running.cache import remembered
-from maxk_core.scene import parsing
+from maxk_core.scene import forecasts, kinds, parsing
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import CHOICES, MODEL, defaults
+from maxk_core.scene.settings import BINS, METHOD, MODEL, SAMPLES, SCALE, SEED
 
+TOKEN = kinds.whole(
+    "token",
+    None,
+    0,
+    limits.MAX_N - 1,
+    "the suspect token to detect",
+    label="A suspect token",
+    caption="suspect token {}",
+)
+SUSPECTS = kinds.text(
+    "suspects",
+    None,
+    "suspect inputs to detect, one on each line",
+    caption=lambda text: f"suspect inputs: {len(text.strip().splitlines())}",
+)
 _USEFUL = 0.6  # an AUROC below this is too near a coin flip to call a win
 _COLOURS = dict(
     zip(anomaly.SCORES + BASELINES, (ACCENT, SECOND_ACCENT, NEUTRAL, NEUTRAL), strict=True)
@@ -39,7 +59,7 @@ _ONLY_PUNCTUATION = re.compile(r"""[][(){},;'"\s\ufeff\u200b]*""")
 
 
 def trigger_example(scene: Scene) -> str:
-    tokens = anomaly.random_input(scene.load("trigger"), scene.settings.seed)
+    tokens = anomaly.random_input(zoo_model("trigger"), scene.experiment.seed)
     if TRIGGER_TOKEN not in tokens:
         tokens[tokens.argmin()] = TRIGGER_TOKEN
     return spelled(tokens)
@@ -52,13 +72,13 @@ def _on_its_own_line(brackets: re.Match[str]) -> str:
 
 def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
     """Inputs typed one on a line, or each in brackets of its own as Python prints them."""
-    bare = _WRAPPING.sub(r" \2", scene.settings.suspects or "")
+    bare = _WRAPPING.sub(r" \2", scene[SUSPECTS] or "")
     apart = _INNERMOST.sub(_on_its_own_line, bare)
     lines = [line for line in apart.splitlines() if not _ONLY_PUNCTUATION.fullmatch(line)]
     inputs = []
     for i, line in enumerate(lines, 1):
         try:
-            tokens = parsing.tokens(line, n=scene.loaded.n, k=scene.loaded.k)
+            tokens = parsing.tokens(line, n=scene.experiment.base.n, k=scene.experiment.base.k)
         except MaxKError as error:
             raise MaxKError(f"Suspect input {i}: {error}") from error
         inputs.append(tuple(tokens.tolist()))
@@ -92,8 +112,8 @@ def wins_and_losses(table: pd.DataFrame) -> str:
 
 
 def _table(scene: Scene) -> pd.DataFrame:
-    s = scene.settings
-    return remembered(detection_table)(scene.model, s.token, suspects_of(scene), s.bins, s.seed)
+    e = scene.experiment
+    return remembered(detection_table)(e.shown, scene[TOKEN], suspects_of(scene), e.bins, e.seed)
 
 
 def _panel(table: pd.DataFrame, lowest: float) -> Figure:
@@ -134,20 +154,29 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _seconds(scene: Scene) -> float:
-    return scene.seconds([scene.settings.estimator], samples=1500 * len(scene.loaded.inputs.maxima))
+    e = scene.experiment
+    return forecasts.work(e, [e.estimator], samples=1500 * len(e.base.inputs.maxima))
 
 
-_AS_SCORED = {"method": "paper", "samples": INPUTS, **defaults(*CHOICES)}
-DETECT = Chart(
-    "detect",
-    "Telling odd inputs from ordinary ones",
-    "AUROC is the chance that an odd input scores higher than an ordinary one; whiskers are 95% "
-    "intervals. Within a panel, scores and baselines take the same token for the maximum.",
-    table=_table,
-    figure=_figure,
-    uses=(*MODEL, "bins", "method", "samples", "token", "suspects"),
-    seconds=_seconds,
-    overrides=lambda scene: _AS_SCORED,
+DETECT = register(
+    Chart(
+        "detect",
+        "Telling odd inputs from ordinary ones",
+        "AUROC is the chance that an odd input scores higher than an ordinary one; whiskers are "
+        "95% intervals. Within a panel, scores and baselines take the same token for the maximum.",
+        page="input",
+        table=_table,
+        figure=_figure,
+        uses=Uses(
+            SHOWN, SEED, BINS, fixed(METHOD, PAPER), fixed(SAMPLES, INPUT_COUNT), TOKEN, SUSPECTS
+        ),
+        seconds=_seconds,
+    )
 )
-_TRIGGER = {"model": "trigger", "scale": None, "token": TRIGGER_TOKEN, "suspects": None}
-DETECTION = replace(DETECT, name="detection", overrides=lambda scene: {**_AS_SCORED, **_TRIGGER})
+_ON_TRIGGER = Uses(
+    DETECT.uses.without(SUSPECTS),
+    fixed(MODEL, zoo_model("trigger")),
+    fixed(SCALE, None),
+    fixed(TOKEN, TRIGGER_TOKEN),
+)
+DETECTION = register(replace(DETECT, name="detection", uses=_ON_TRIGGER))

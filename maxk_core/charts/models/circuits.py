@@ -8,12 +8,18 @@ V and O are attention's, and U gives the logits.
 import numpy as np
 import pandas as pd
 
-from maxk_core.charts.chart import Chart, idle_without_noise
+from maxk_core.charts.chart import Chart, register
+from maxk_core.charts.uses import WEIGHTS
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import Figure
+from maxk_core.model.circuits import CIRCUITS, SCORES
+from maxk_core.scene import forecasts, kinds
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import SCALE
 
+MATRIX = kinds.choice(
+    "matrix", "EQKE", CIRCUITS, "a circuit matrix", label="Circuit matrix", caption="matrix {}"
+)
 # Purple to green, in shades that no method or truth has.
 _COLOURS = [[0, "#762A83"], [0.5, "#F4F4F4"], [1, "#1B7837"]]
 _LAST, _ANSWER = "Last token", "Answer ℓ"
@@ -24,7 +30,7 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
 
     def table(scene: Scene) -> pd.DataFrame:
         # Each row enters one softmax, which ignores a shift.
-        matrix = getattr(scene.model.circuits, name)
+        matrix = getattr(scene.experiment.shown.circuits, name)
         centred = matrix - matrix.mean(axis=1, keepdims=True)
         centred[np.abs(centred) <= 1e-12 * np.abs(matrix).max()] = 0  # rounding is not a pattern
         return pd.DataFrame(centred).reset_index(names="row")
@@ -35,7 +41,7 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
         heatmap = {
             "type": "heatmap",
             "z": values,
-            "y": theme.listed(table["row"]),
+            "y": theme.as_list(table["row"]),
             "zmin": -reach,
             "zmax": reach,
             "colorscale": _COLOURS,
@@ -53,18 +59,24 @@ def _heatmap(name: str, about: str, rows: str, columns: str, reading: str) -> Ch
 
     def seconds(scene: Scene) -> float:
         """Sending and drawing an n × n matrix is slow only for the largest models."""
-        return 0 if "P" in name else scene.seconds(samples=40 * scene.loaded.n)
+        return (
+            0
+            if "P" in name
+            else forecasts.work(scene.experiment, samples=40 * scene.experiment.base.n)
+        )
 
-    title = f"{name}: {about}"
-    return Chart(
-        name.lower(),
-        title,
-        reading,
-        table=table,
-        figure=figure,
-        uses=MODEL,
-        seconds=seconds,
-        idle=idle_without_noise,
+    uses = WEIGHTS if name in SCORES else WEIGHTS.without(SCALE)
+    return register(
+        Chart(
+            name.lower(),
+            f"{name}: {about}",
+            reading,
+            page="models",
+            table=table,
+            figure=figure,
+            uses=uses,
+            seconds=seconds,
+        )
     )
 
 

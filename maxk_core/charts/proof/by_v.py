@@ -6,21 +6,22 @@ Loss is 1 - accuracy, so the low end of an accuracy's interval gives the high en
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.proof.closing_in import history
+from maxk_core.analysis.proof.timeline import history
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth import rare
 from maxk_core.analysis.truth.ground_truth import ground_truth
-from maxk_core.charts.chart import Chart, idle_if_exact, idle_without_noise
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.overview import V_TITLE, probability_bars
-from maxk_core.charts.proof.bounds import idle_for_argmax
+from maxk_core.charts.proof.bounds import CELLS, METRIC, PROOF_AND_ESTIMATE
 from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
+from maxk_core.charts.uses import PLAIN_TRUTH, SHOWN, Uses
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import PROVED, TRUTH, Figure
-from maxk_core.estimators.proof import outward
+from maxk_core.numerals import outward
 from maxk_core.running.cache import remembered
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import METHOD, MODEL
 
 _SHARES = "Where a v's circle is above its bar, it holds more than its share of the loss."
 
@@ -32,16 +33,16 @@ def _v_axis(table: pd.DataFrame, **options: str) -> dict[str, object]:
 
 
 def _bounds_table(scene: Scene) -> Result:
-    s = scene.settings
-    table = history(scene.model, s.cells, s.metric).proof.per_v
-    if s.metric != "soft":
+    e = scene.experiment
+    table = history(e.shown, scene[CELLS], scene[METRIC]).proof.per_v
+    if scene[METRIC] != "soft":
         return Result(table)
-    return Result(table.assign(estimate=scene.estimate.per_v["estimate"]), scene.estimate.warnings)
+    return Result(table.assign(estimate=e.estimate.per_v["estimate"]), e.estimate.warnings)
 
 
 def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     v = table["v"]
-    method = scene.settings.estimator
+    method = scene.experiment.estimator
     loss = LossAxis.around(table.filter(["low", "high", "estimate"]), below=1.5, above=1.5)
     most, least = loss(table["low"]), loss(table["high"])
     hover = [
@@ -57,7 +58,7 @@ def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     if "estimate" in table:
         colour = estimate_colour(scene)
         traces.append(theme.markers(method.name, v, loss(table["estimate"]), colour, size=6))
-    y_axis = loss.axis(scene.settings.metric, domain=[0.24, 1])
+    y_axis = loss.axis(scene[METRIC], domain=[0.24, 1])
     return theme.figure(
         [*traces, probability_bars("P(v)", table)],
         400,
@@ -68,9 +69,9 @@ def _bounds_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _share_table(scene: Scene) -> pd.DataFrame:
-    s = scene.settings
-    truth = remembered(ground_truth)(scene.model, s.samples, s.seed, rare=True)
-    table = (truth if s.metric == "soft" else truth.argmax).per_v
+    e = scene.experiment
+    truth = remembered(ground_truth)(e.shown, e.samples, e.seed, rare=True)
+    table = (truth if scene[METRIC] == "soft" else truth.argmax).per_v
     total = table["probability"] @ (1 - table["truth"])
     weight = table["probability"] / total if total > RESOLVED else 0
     return table.assign(
@@ -91,7 +92,7 @@ def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         TRUTH,
         size=6,
         error_y=theme.whiskers(share, table["share_low"], table["share_high"], TRUTH),
-        customdata=theme.listed(table["probability"]),
+        customdata=theme.as_list(table["probability"]),
         hovertemplate="v = %{x}: %{customdata:.2~%} of inputs, %{y:.1%} of the loss<extra></extra>",
     )
     y_axis = theme.axis("Share", tickformat=theme.PERCENT, rangemode="tozero")
@@ -114,27 +115,37 @@ def _share_reading(table: pd.DataFrame, scene: Scene) -> str:
     )
 
 
-BOUNDS_PER_V = Chart(
-    "bounds-per-v",
-    "Proved bounds for each maximum",
-    "Each v's true loss is certain to lie between its two bounds; the axis's floor stands for "
-    "any smaller loss.",
-    table=_bounds_table,
-    figure=_bounds_figure,
-    uses=(*MODEL, *METHOD, "cells", "metric"),
-    seconds=lambda scene: scene.proof_seconds(scene.settings.cells) + scene.estimate_seconds,
-    idle=lambda scene: (*idle_for_argmax(scene), *idle_without_noise(scene)),
+BOUNDS_PER_V = register(
+    Chart(
+        "bounds-per-v",
+        "Proved bounds for each maximum",
+        "Each v's true loss is certain to lie between its two bounds; the axis's floor stands for "
+        "any smaller loss.",
+        page="proof",
+        table=_bounds_table,
+        figure=_bounds_figure,
+        uses=PROOF_AND_ESTIMATE,
+        seconds=lambda scene: (
+            forecasts.proof(scene.experiment, scene[CELLS]) + forecasts.estimate(scene.experiment)
+        ),
+    )
 )
-LOSS_SHARE = Chart(
-    "loss-share",
-    "Where the loss lies",
-    _SHARES,
-    table=_share_table,
-    figure=_share_figure,
-    uses=(*MODEL, "samples", "metric"),
-    seconds=lambda scene: (
-        2 * (scene.proof_seconds(rare.CELLS) + scene.seconds(samples=scene.settings.samples))
-    ),
-    reading_of_view=_share_reading,
-    idle=idle_if_exact,
+LOSS_SHARE = register(
+    Chart(
+        "loss-share",
+        "Where the loss lies",
+        _SHARES,
+        page="proof",
+        table=_share_table,
+        figure=_share_figure,
+        uses=Uses(SHOWN, PLAIN_TRUTH, METRIC),
+        seconds=lambda scene: (
+            2
+            * (
+                forecasts.proof(scene.experiment, rare.CELLS)
+                + forecasts.work(scene.experiment, samples=scene.experiment.samples)
+            )
+        ),
+        reading_of_view=_share_reading,
+    )
 )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from maxk_core.arrays import Floats
 from maxk_core.drawing import theme
-from maxk_core.estimators.proof import METRICS
+from maxk_core.proof import METRICS
 
 RESOLVED = 1e-13  # a smaller loss is lost in the allowance for rounding
 

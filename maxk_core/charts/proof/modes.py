@@ -6,15 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.failures import mistakes
-from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes, one_in, percent
-from maxk_core.charts.chart import Chart
-from maxk_core.drawing import narrow, numerals, theme
+from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes
+from maxk_core.charts.chart import Chart, register
+from maxk_core.charts.uses import SHOWN, Uses
+from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure
-from maxk_core.rounding import round_outward
+from maxk_core.numerals import one_in, rough_percent, round_outward
 from maxk_core.running.cache import remembered
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import SAMPLES, SEED
 
 _READING = (
     "Each row is a kind of input on which the model's top answer is often wrong. The further left "
@@ -26,7 +29,7 @@ _NAMED_ODDS = {0: "All", 3: "1 in 1,000", 6: "1 in a million", 9: "1 in a billio
 
 
 def report_of(scene: Scene) -> Report:
-    return remembered(find_modes)(scene.model, USUAL_COUNT, scene.settings.seed)
+    return remembered(find_modes)(scene.experiment.shown, USUAL_COUNT, scene.experiment.seed)
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -39,7 +42,7 @@ def _label(mode: Mapping[Any, Any]) -> str:
     low, high = round_outward(mode["low"], mode["high"], 2)
     return (
         f"<b>{description[0].upper()}{description[1:]}</b><br>"
-        f"wrong on {low:.0%} to {high:.0%}; {percent(mode['share'])} of all mistakes"
+        f"wrong on {low:.0%} to {high:.0%}; {rough_percent(mode['share'])} of all mistakes"
     )
 
 
@@ -66,7 +69,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     if table.empty:
         return _no_modes()
     modes = table.to_dict("records")
-    samples = scene.settings.samples
+    samples = scene.experiment.samples
     even_odds = 1 - 0.5 ** (1 / samples)  # so many samples miss a rarer kind more often than not
     across = _rarity_axis(min(table["probability"].min(), even_odds))
     left_edge = 10.0 ** across["range"][0]
@@ -88,7 +91,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         mode="markers+text",
         text=[one_in(mode["probability"]) for mode in modes],
         textposition=[_side(mode["probability"], left_edge) for mode in modes],
-        customdata=theme.listed(table["example"]),
+        customdata=theme.as_list(table["example"]),
         hover=[
             f"For example, {mode['example']}.<br>The model answers {mode['answer']}, and gives the "
             f"maximum a probability of {numerals.probability(mode['output'])}."
@@ -111,13 +114,16 @@ def _reading(table: pd.DataFrame, scene: Scene) -> str:
     return summary if table.empty else f"{_READING} {summary}"
 
 
-FAILURE_MODES = Chart(
-    "failure-modes",
-    "Where the model fails",
-    _READING,
-    table=_table,
-    figure=_figure,
-    uses=(*MODEL, "samples"),
-    seconds=lambda scene: scene.proof_seconds(mistakes.CELLS + mistakes.DRAWS),
-    reading_of_view=_reading,
+FAILURE_MODES = register(
+    Chart(
+        "failure-modes",
+        "Where the model fails",
+        _READING,
+        page="proof",
+        table=_table,
+        figure=_figure,
+        uses=Uses(SHOWN, SEED, SAMPLES),
+        seconds=lambda scene: forecasts.proof(scene.experiment, mistakes.CELLS + mistakes.DRAWS),
+        reading_of_view=_reading,
+    )
 )

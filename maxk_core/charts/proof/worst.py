@@ -6,25 +6,27 @@ Each token is a square, coloured if it is the maximum or if it gets the most att
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.failures.worst import CELLS, worst_inputs
 from maxk_core.arrays import Ints
-from maxk_core.charts.chart import Chart, idle_without_noise
-from maxk_core.drawing import numerals, theme
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, Trace
+from maxk_core.charts.chart import Chart, register
+from maxk_core.charts.uses import SHOWN
+from maxk_core.drawing import theme
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, TRUTH, Figure, PlotlyTrace
 from maxk_core.running.cache import remembered
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
 
 _READING = "Each row is an input, with the worst at the top."
 _TOKEN_PIXELS = 26
 
 
 def _table(scene: Scene) -> pd.DataFrame:
-    worst = remembered(worst_inputs)(scene.model)
+    worst = remembered(worst_inputs)(scene.experiment.shown)
     return worst.assign(tokens=[" ".join(map(str, tokens)) for tokens in worst["tokens"]])
 
 
-def _squares(table: pd.DataFrame, tokens: Ints) -> list[Trace]:
+def _squares(table: pd.DataFrame, tokens: Ints) -> list[PlotlyTrace]:
     """A trace for each colour of square. `tokens` is (inputs, k)."""
     is_max = tokens == table[["v"]].to_numpy()
     attended = tokens == table[["attended"]].to_numpy()
@@ -49,9 +51,9 @@ def _squares(table: pd.DataFrame, tokens: Ints) -> list[Trace]:
             colour,
             mode="markers+text",
             marker={"symbol": "square", "size": _TOKEN_PIXELS - 2},
-            text=theme.listed(tokens[rows, positions].astype(str)),
+            text=theme.as_list(tokens[rows, positions].astype(str)),
             textfont={"size": 13 if tokens.max() < 100 else 11},
-            customdata=theme.listed(table["tokens"].to_numpy()[rows]),
+            customdata=theme.as_list(table["tokens"].to_numpy()[rows]),
             hover=[hover[row] for row in rows],
         )
         traces.append(squares)
@@ -74,14 +76,16 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     )
 
 
-WORST_INPUTS = Chart(
-    "worst-inputs",
-    "The worst inputs found",
-    _READING,
-    table=_table,
-    figure=_figure,
-    uses=MODEL,
-    seconds=lambda scene: scene.proof_seconds(CELLS),
-    reading_of_view=lambda table, scene: f"{_READING} {table.attrs['shared']}",
-    idle=idle_without_noise,
+WORST_INPUTS = register(
+    Chart(
+        "worst-inputs",
+        "The worst inputs found",
+        _READING,
+        page="proof",
+        table=_table,
+        figure=_figure,
+        uses=SHOWN,
+        seconds=lambda scene: forecasts.proof(scene.experiment, CELLS),
+        reading_of_view=lambda table, scene: f"{_READING} {table.attrs['shared']}",
+    )
 )

@@ -5,15 +5,26 @@ A claim is an accuracy that the model is said to reach. Chance, 1/n, is the lowe
 
 import math
 
-from maxk_core.analysis.surprise import Surprise, check, surprise
+from maxk_core import numerals
+from maxk_core.analysis.surprise import check
+from maxk_core.analysis.surprise.result import Surprise, surprise
 from maxk_core.analysis.surprise.search import own_accuracy
-from maxk_core.drawing import numerals
+from maxk_core.charts.uses import SHOWN, Uses, adjusted
 from maxk_core.model.forward import sampling_seconds
 from maxk_core.model.weights import Model
+from maxk_core.scene import kinds
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import SEED
 
-CLAIM = (*MODEL, "accuracy")
+CLAIM = kinds.real(
+    "accuracy",
+    None,
+    0,
+    1,
+    "the claimed soft accuracy; by default a high one",
+    label="Claimed accuracy",
+    caption="claimed accuracy {}",
+)
 USUAL = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 _SHOWN = 4  # of the usual claims, the highest that fit
 
@@ -34,21 +45,20 @@ def usual_claims(model: Model) -> list[float]:
 
 def claim_of(scene: Scene) -> float:
     """The claim that was asked for, or else the highest usual one."""
-    asked = scene.settings.accuracy
-    return usual_claims(scene.model)[-1] if asked is None else asked
+    asked = scene[CLAIM]
+    return usual_claims(scene.experiment.shown)[-1] if asked is None else asked
 
 
-def with_claim(scene: Scene) -> dict[str, object]:
-    return {"accuracy": claim_of(scene)}
+SEARCH = Uses(SHOWN, SEED, adjusted(CLAIM, claim_of))  # what `accounts` depends on
 
 
 def accounts(scene: Scene) -> Surprise:
-    return surprise(scene.model, claim_of(scene), scene.settings.seed)
+    return surprise(scene.experiment.shown, claim_of(scene), scene.experiment.seed)
 
 
 def seconds(scene: Scene) -> float:
     """Roughly how long `accounts` takes. A claim near the model's accuracy needs more samples."""
-    model = scene.model
+    model = scene.experiment.shown
     claim = claim_of(scene)
     if claim <= 1 / model.n:  # chance needs no search
         return 0
@@ -59,10 +69,10 @@ def seconds(scene: Scene) -> float:
 
 def left_out(scene: Scene) -> str:
     """Why the claims stop where they do, or nothing if all the usual ones are there."""
-    top = max(claim_of(scene), *usual_claims(scene.model))
+    top = max(claim_of(scene), *usual_claims(scene.experiment.shown))
     if top >= USUAL[-1]:
         return ""
-    own = own_accuracy(scene.model)
+    own = own_accuracy(scene.experiment.shown)
     accuracy = numerals.between(own.low, own.high, numerals.digits(own.value))
     if own.exact:
         accuracy = numerals.probability(own.value)

@@ -10,14 +10,13 @@ from typing import Any
 import pandas as pd
 
 from maxk_core.analysis.results import Growing, Result
-from maxk_core.analysis.surprise import surprise
 from maxk_core.analysis.surprise.readings import BUDGET
-from maxk_core.analysis.surprise.result import CAUTION
-from maxk_core.charts.chart import Chart
+from maxk_core.analysis.surprise.result import CAUTION, surprise
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.surprise import claims
 from maxk_core.drawing import panels, theme
 from maxk_core.drawing.scales import Scale
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, SECOND_ACCENT, Figure, Trace, faded
+from maxk_core.drawing.theme import ACCENT, NEUTRAL, SECOND_ACCENT, Figure, PlotlyTrace, faded
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
 
@@ -32,17 +31,18 @@ _LOG_ODDS = Scale("log-odds")
 
 def curve(scene: Scene) -> Growing:
     """Each reading's bits, filling in a claim at a time from the chosen one."""
-    wanted = dict.fromkeys([claims.claim_of(scene), *claims.usual_claims(scene.model)])
+    e = scene.experiment
+    wanted = dict.fromkeys([claims.claim_of(scene), *claims.usual_claims(e.shown)])
     totals: dict[float, pd.DataFrame] = {}
     for claim in wanted:
         with ticks.part(len(totals), len(wanted)):
-            totals[claim] = surprise(scene.model, claim, scene.settings.seed).totals
+            totals[claim] = surprise(e.shown, claim, e.seed).totals
         rising = dict(sorted(totals.items()))
         table = pd.concat(rising, names=["claim"]).reset_index("claim")
         yield Result(table.reset_index(drop=True), done=len(totals) / len(wanted))
 
 
-def _reading_line(reading: str, rows: pd.DataFrame) -> Trace:
+def _reading_line(reading: str, rows: pd.DataFrame) -> PlotlyTrace:
     hover = [
         f"{row['bits']:,.0f} bits to claim {row['claim']:.10g}<br>"
         f"Blurred models reach {row['low']:.5g} to {row['high']:.5g}"
@@ -58,7 +58,7 @@ def _reading_line(reading: str, rows: pd.DataFrame) -> Trace:
 def _claims_axis(scene: Scene) -> dict[str, Any]:
     """A tick for each claim, except one whose label would touch the chosen claim's."""
     chosen = claims.claim_of(scene)
-    shown = sorted({chosen, *claims.usual_claims(scene.model)})
+    shown = sorted({chosen, *claims.usual_claims(scene.experiment.shown)})
     left, right = _LOG_ODDS(shown)[[0, -1]]
     label_width = 0.07 * (right - left)
     named = [
@@ -66,10 +66,10 @@ def _claims_axis(scene: Scene) -> dict[str, Any]:
         for claim in shown
         if claim == chosen or abs(_LOG_ODDS(claim) - _LOG_ODDS(chosen)) > label_width
     ]
-    chance = 1 / scene.model.n
+    chance = 1 / scene.experiment.shown.n
     return theme.axis(
         "Claimed accuracy (log-odds axis)",
-        tickvals=theme.listed(_LOG_ODDS(named)),
+        tickvals=theme.as_list(_LOG_ODDS(named)),
         ticktext=[f"{claim:.10g}" if claim > chance else f"{claim:.2g}" for claim in named],
         range=[left - 0.4, right + 0.4],
         tickangle=0,
@@ -119,24 +119,28 @@ def _blocks_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return panels.side_by_side(list(figures.values()), height, titles=list(figures))
 
 
-SURPRISE = Chart(
-    "surprise",
-    "Bits needed to support a claim",
-    f"A reading is within budget where it lies below the weights. {CAUTION}",
-    table=curve,
-    figure=_curve_figure,
-    uses=claims.CLAIM,
-    seconds=lambda scene: 2 * claims.seconds(scene),
-    overrides=claims.with_claim,
+SURPRISE = register(
+    Chart(
+        "surprise",
+        "Bits needed to support a claim",
+        f"A reading is within budget where it lies below the weights. {CAUTION}",
+        page="surprise",
+        table=curve,
+        figure=_curve_figure,
+        uses=claims.SEARCH,
+        seconds=lambda scene: 2 * claims.seconds(scene),
+    )
 )
-BLOCKS = Chart(
-    "surprise-blocks",
-    "Where the bits go",
-    "Each bar is the total for one matrix or bias. A total of 8 pays for its overall size alone, "
-    "so none of its entries is read.",
-    table=lambda scene: claims.accounts(scene).blocks,
-    figure=_blocks_figure,
-    uses=claims.CLAIM,
-    seconds=claims.seconds,
-    overrides=claims.with_claim,
+BLOCKS = register(
+    Chart(
+        "surprise-blocks",
+        "Where the bits go",
+        "Each bar is the total for one matrix or bias. A total of 8 pays for its overall size "
+        "alone, so none of its entries is read.",
+        page="surprise",
+        table=lambda scene: claims.accounts(scene).blocks,
+        figure=_blocks_figure,
+        uses=claims.SEARCH,
+        seconds=claims.seconds,
+    )
 )

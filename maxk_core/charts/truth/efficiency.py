@@ -7,6 +7,7 @@ Errors are measured over several draws of the noise, and the chart fills in as t
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.sweeps.efficiency import (
     DRAWS,
@@ -15,29 +16,41 @@ from maxk_core.analysis.sweeps.efficiency import (
     contenders,
     efficiency,
 )
-from maxk_core.charts.chart import Chart
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import method_colours
-from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED
-from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.theme import NEUTRAL, PAPER_COLOUR, REFINED_COLOUR, TRUTH, Figure, Trace
+from maxk_core.charts.truth.scatter import DRAW_COUNT
+from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
+from maxk_core.charts.uses import Uses, fixed, only_if
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import (
+    NEUTRAL,
+    PAPER_COLOUR,
+    REFINED_COLOUR,
+    TRUTH,
+    Figure,
+    PlotlyTrace,
+)
+from maxk_core.estimators.methods import AS_PUBLISHED, PAPER, REFINED
 from maxk_core.running import ticks
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import METHOD, SAMPLES
 
 _LABEL_PLACES = {TRUTH: "top right", PAPER_COLOUR: "bottom center", REFINED_COLOUR: "middle left"}
 
 
 def _table(scene: Scene) -> Growing:
-    s = scene.settings
-    for table in efficiency(scene.loaded, s.variant, s.bins, s.estimator):
-        yield Result(table.assign(sigma=s.sigma), done=table["draws"].iloc[0] / DRAWS)
+    e = scene.experiment
+    for table in efficiency(e.base, e.variant, e.bins, e.estimator):
+        yield Result(table.assign(sigma=e.sigma), done=table["draws"].iloc[0] / DRAWS)
 
 
 def _seconds(scene: Scene) -> float:
-    s = scene.settings
-    n, k = scene.loaded.n, scene.loaded.k
-    kind = scene.loaded.input_kind
-    estimates = sum(method.seconds(n, k, b, kind) for method, b in contenders(s.bins, s.estimator))
-    return DRAWS * (estimates + scene.seconds(samples=REFERENCE_SAMPLES)) / ticks.CORES
+    e = scene.experiment
+    n, k = e.base.n, e.base.k
+    kind = e.base.input_kind
+    estimates = sum(method.seconds(n, k, b, kind) for method, b in contenders(e.bins, e.estimator))
+    return DRAWS * (estimates + forecasts.work(e, samples=REFERENCE_SAMPLES)) / ticks.CORES
 
 
 def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
@@ -48,7 +61,7 @@ def against_sampling(table: pd.DataFrame, bins: int) -> pd.DataFrame:
     return rows.assign(sampling_seconds=rows["equivalent_samples"] * per_sample)
 
 
-def _method_line(rows: pd.DataFrame, method: str, colour: str) -> Trace:
+def _method_line(rows: pd.DataFrame, method: str, colour: str) -> PlotlyTrace:
     """One method, with each point labelled by its size."""
     if method == SAMPLING:
         name = "Plain sampling"
@@ -74,13 +87,15 @@ def _method_line(rows: pd.DataFrame, method: str, colour: str) -> Trace:
     )
 
 
-def _last_label_only(line: Trace) -> Trace:
+def _last_label_only(line: PlotlyTrace) -> PlotlyTrace:
     labels = line["text"]
     return {"text": [""] * (len(labels) - 1) + labels[-1:]}
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    methods = [method for method, _ in contenders(scene.settings.bins, scene.settings.estimator)]
+    methods = [
+        method for method, _ in contenders(scene.experiment.bins, scene.experiment.estimator)
+    ]
     colours = {SAMPLING: TRUTH, **method_colours(methods)}
     lines = [
         _method_line(table[table["method"] == method], method, colour)
@@ -95,7 +110,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         )
     log = {"type": "log", "dtick": 1, "tickformat": "~g"}
     times = np.log10(span) + np.r_[-0.3, 0.45]  # with room for the labels
-    across = theme.axis("Computing time on one core (ms)", range=theme.listed(times), **log)
+    across = theme.axis("Computing time on one core (ms)", range=theme.as_list(times), **log)
     up = theme.axis("Root-mean-square error (pt)", **log)
     figure = theme.figure(traces, 400, xaxis=across, yaxis=up)
     # A phone has room to label only the end of each line.
@@ -105,15 +120,27 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return narrow.when_narrow(figure, data=ends)
 
 
-COST = Chart(
-    "cost",
-    "Error against computing time",
-    "Down and left is better: wherever a method lies above the blue line, plain sampling gives "
-    "a smaller error in the same time.",
-    table=_table,
-    figure=_figure,
-    uses=(*(name for name in SETTINGS_BUT_SEED if name != "axis"), "draws"),
-    seconds=_seconds,
-    overrides=lambda scene: {"samples": REFERENCE_SAMPLES, "draws": DRAWS},
-    of_draws=True,
+def _adds_a_method(scene: Scene) -> bool:
+    """Ours are drawn whichever is chosen."""
+    return scene.experiment.estimator not in (PAPER, AS_PUBLISHED, REFINED)
+
+
+COST = register(
+    Chart(
+        "cost",
+        "Error against computing time",
+        "Down and left is better: wherever a method lies above the blue line, plain sampling gives "
+        "a smaller error in the same time.",
+        page="truth",
+        table=_table,
+        figure=_figure,
+        uses=Uses(
+            OVER_DRAWS,
+            only_if(_adds_a_method, METHOD),
+            fixed(SAMPLES, REFERENCE_SAMPLES),
+            fixed(DRAW_COUNT, DRAWS),
+        ),
+        seconds=_seconds,
+        of_draws=True,
+    )
 )

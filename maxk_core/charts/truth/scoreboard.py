@@ -12,21 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from maxk_core import __version__
+from maxk_core import __version__, numerals
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.scoring import suite, summary
 from maxk_core.analysis.scoring.scoreboard import scores_so_far
-from maxk_core.analysis.scoring.suite import Entry
-from maxk_core.analysis.scoring.yardsticks import truth_error_per_v
-from maxk_core.charts.chart import Chart
+from maxk_core.analysis.scoring.suite import SuiteModel
+from maxk_core.analysis.scoring.truth_and_baseline import truth_error_per_v
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import method_colours
-from maxk_core.drawing import narrow, numerals, theme
-from maxk_core.drawing.theme import TRUTH, Figure, Trace
+from maxk_core.charts.uses import ESTIMATOR, Uses
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import TRUTH, Figure, PlotlyTrace
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import AS_PUBLISHED, METHODS
 from maxk_core.running import ticks
+from maxk_core.scene import kinds
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import METHOD
 
 _LEAST_POINTS = 1e-4  # a log axis has no 0, so a smaller error is drawn here
 _SPREAD = 0.55  # of the distance between groups, over which their marks are set side by side
@@ -41,37 +42,45 @@ _READING = (
 )
 
 
-class _Against(NamedTuple):
+class _Grouping(NamedTuple):
     title: str
     family: str | None  # the only one that is run
-    group_of: Callable[[Entry], Any]
+    group_of: Callable[[SuiteModel], Any]
 
 
-_AGAINST = {
-    "family": _Against("Family of models", None, lambda entry: entry.family),
-    "sigma": _Against("Noise σ", "noise", lambda entry: entry.model.metadata["noise"]["sigma"]),
-    "step": _Against(
+_GROUPINGS = {
+    "family": _Grouping("Family of models", None, lambda entry: entry.family),
+    "sigma": _Grouping("Noise σ", "noise", lambda entry: entry.model.metadata["noise"]["sigma"]),
+    "step": _Grouping(
         "Training step", "training", lambda entry: entry.model.metadata["recipe"]["steps"]
     ),
-    "k": _Against("Input length k", "k", lambda entry: entry.model.k),
+    "k": _Grouping("Input length k", "k", lambda entry: entry.model.k),
 }
+AGAINST = kinds.choice(
+    "against",
+    "family",
+    {"family": "Family", "sigma": "Noise σ", "step": "Training step", "k": "Input length k"},
+    "what the scoreboard's errors are set against",
+    label="Against",
+    caption="",
+)
 
 
 def _methods(scene: Scene) -> list[Estimator]:
     """Ours, any plugin's, and the chosen one."""
     offered = [method for method in METHODS.values() if method != AS_PUBLISHED]
-    by_name = {method.name: method for method in [*offered, scene.settings.estimator]}
+    by_name = {method.name: method for method in [*offered, scene.experiment.estimator]}
     return list(by_name.values())
 
 
-def entries_for(against: str) -> list[Entry]:
-    family = _AGAINST[against].family
+def entries_for(against: str) -> list[SuiteModel]:
+    family = _GROUPINGS[against].family
     return [entry for entry in suite.entries() if family in (None, entry.family)]
 
 
 def by_group(scores: pd.DataFrame, against: str) -> pd.DataFrame:
     """The chart's table, from rows of `score`. A method has a row for each group that is whole."""
-    group_of = {entry.name: _AGAINST[against].group_of(entry) for entry in entries_for(against)}
+    group_of = {entry.name: _GROUPINGS[against].group_of(entry) for entry in entries_for(against)}
     sizes = Counter(group_of.values())
     shown = scores[scores["model"].isin(list(group_of))]
     groups = shown["model"].map(group_of)
@@ -86,25 +95,24 @@ def by_group(scores: pd.DataFrame, against: str) -> pd.DataFrame:
 
 
 def _table(scene: Scene) -> Growing:
-    s = scene.settings
-    entries, methods = entries_for(s.against), _methods(scene)
+    entries, methods = entries_for(scene[AGAINST]), _methods(scene)
     row_count = 2 * len(entries) * len(methods)  # with those of sampling
-    for scores in scores_so_far(entries, suite.stored_truths(), methods, s.bins):
-        table = by_group(scores, s.against)
+    for scores in scores_so_far(entries, suite.stored_truths(), methods, scene.experiment.bins):
+        table = by_group(scores, scene[AGAINST])
         is_whole = len(scores) == row_count
         if not table.empty:
             yield Result(
-                table, summary.cautions(scores) if is_whole else (), len(scores) / row_count
+                table, summary.warnings_about(scores) if is_whole else (), len(scores) / row_count
             )
 
 
 def _seconds(scene: Scene) -> float:
     """Sampling takes as long again."""
     total = 0.0
-    for entry in entries_for(scene.settings.against):
+    for entry in entries_for(scene[AGAINST]):
         model = entry.model
         for method in _methods(scene):
-            total += 2 * method.seconds(model.n, model.k, scene.settings.bins, model.input_kind)
+            total += 2 * method.seconds(model.n, model.k, scene.experiment.bins, model.input_kind)
     return total / ticks.CORES
 
 
@@ -112,7 +120,7 @@ def _drawn(errors: pd.Series) -> pd.Series:
     return (100 * errors).clip(lower=_LEAST_POINTS)
 
 
-def _marks(name: str, rows: pd.DataFrame, colour: str, **style: Any) -> Trace:
+def _marks(name: str, rows: pd.DataFrame, colour: str, **style: Any) -> PlotlyTrace:
     hover = [
         f"{row['method']}: {numerals.points(row['error_per_v'], signed=False)}"
         for row in rows.to_dict("records")
@@ -133,15 +141,15 @@ def _truths_errors(against: str, bottom: float) -> list[dict[str, Any]]:
     errors: dict[Any, list[float]] = {}
     for entry in entries_for(against):
         error = truth_error_per_v(entry.model, suite.stored_truths()[entry.name])
-        errors.setdefault(_AGAINST[against].group_of(entry), []).append(100 * error)
+        errors.setdefault(_GROUPINGS[against].group_of(entry), []).append(100 * error)
     tops = [float(np.mean(group)) for group in errors.values()]
     shade = {"yref": "y", "y0": bottom, "fillcolor": theme.faded(TRUTH, 0.15)}
     return [theme.highlight(x) | shade | {"y1": top} for x, top in enumerate(tops) if top > bottom]
 
 
 def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Scene) -> Figure:
-    against = scene.settings.against
-    groups = list(dict.fromkeys(map(_AGAINST[against].group_of, entries_for(against))))
+    against = scene[AGAINST]
+    groups = list(dict.fromkeys(map(_GROUPINGS[against].group_of, entries_for(against))))
     colours = method_colours(methods)
     is_ordered = against != "family"
     mode = "lines+markers" if is_ordered else "markers"
@@ -150,7 +158,7 @@ def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Sc
     offsets = np.linspace(-spread / 2, spread / 2, 2 * len(colours)).reshape(-1, 2)
     places = table[against].map(groups.index)
 
-    traces: list[Trace] = []
+    traces: list[PlotlyTrace] = []
     notes: list[dict[str, Any]] = []
     for (name, colour), (offset, baseline_offset) in zip(colours.items(), offsets, strict=True):
         own = table.assign(x=places + offset)[table["method"] == name]
@@ -166,11 +174,11 @@ def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Sc
         notes += map(_unanswered, own[own["status"] != summary.OK].to_dict("records"))
 
     labels = [f"{group:,}" if is_ordered else group for group in groups]
-    across = theme.labelled_axis(_AGAINST[against].title, labels, tickangle=0)
+    across = theme.labelled_axis(_GROUPINGS[against].title, labels, tickangle=0)
     lowest, highest = _drawn(table["least"]).min(), _drawn(table["most"]).max()
     decades = np.log10([lowest / 3.2, highest * 3.2])  # which spans a labelled decade
     up = theme.axis(
-        "Error for each v (pt)", type="log", dtick=1, tickformat="~g", range=theme.listed(decades)
+        "Error for each v (pt)", type="log", dtick=1, tickformat="~g", range=theme.as_list(decades)
     )
     extras = {"annotations": notes, "shapes": _truths_errors(against, float(10 ** decades[0]))}
     figure = theme.figure(theme.named_once(traces), 380, xaxis=across, yaxis=up, **extras)
@@ -178,7 +186,7 @@ def figure_of(methods: Sequence[Estimator | str], table: pd.DataFrame, scene: Sc
 
 
 def _reading(table: pd.DataFrame, scene: Scene) -> str:
-    family = _AGAINST[scene.settings.against].family
+    family = _GROUPINGS[scene[AGAINST]].family
     if family is None:
         return (
             f"{_READING} Each mark is a mean over a family's models, and its bar spans them. Only "
@@ -192,14 +200,17 @@ def _reading(table: pd.DataFrame, scene: Scene) -> str:
     )
 
 
-SCOREBOARD = Chart(
-    "scoreboard",
-    f"Error on the standard suite, version {suite.VERSION}",
-    _READING,
-    table=_table,
-    figure=lambda table, scene: figure_of(_methods(scene), table, scene),
-    uses=(*METHOD, "against"),
-    seconds=_seconds,
-    reading_of_view=_reading,
-    facts=(f"maxk {__version__}",),
+SCOREBOARD = register(
+    Chart(
+        "scoreboard",
+        f"Error on the standard suite, version {suite.VERSION}",
+        _READING,
+        page="truth",
+        table=_table,
+        figure=lambda table, scene: figure_of(_methods(scene), table, scene),
+        uses=Uses(ESTIMATOR, AGAINST),
+        seconds=_seconds,
+        reading_of_view=_reading,
+        facts=(f"maxk {__version__}",),
+    )
 )

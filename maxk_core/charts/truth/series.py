@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from maxk_core.charts.colours import method_colours
 from maxk_core.drawing import theme
-from maxk_core.drawing.theme import Trace
+from maxk_core.drawing.theme import PlotlyTrace
 from maxk_core.errors import MaxKError
 
 MOST_SERIES = 12
@@ -40,7 +40,7 @@ class Series:
         symbol = shapes[shape % len(shapes)] + _FILLS[fill]
         return {"symbol": symbol, "line": {"width": 1, "color": self.colour}}
 
-    def line(self, column: str, y: ArrayLike, width: float = 2, **style: Any) -> Trace:
+    def line(self, column: str, y: ArrayLike, width: float = 2, **style: Any) -> PlotlyTrace:
         """Its rows as joined markers, against one of their columns."""
         stroke = {"color": self.colour, "width": width, "dash": self.dash}
         joined = {"mode": "lines+markers", "line": stroke, "marker": self.marker}

@@ -10,22 +10,26 @@ import pandas as pd
 
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import growing_sweep
-from maxk_core.charts.chart import CORE, Chart, idle_if_exact
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.uses import ESTIMATOR, PLAIN_TRUTH, SHOWN, Uses
 from maxk_core.drawing.theme import Figure
 from maxk_core.running import ticks
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import SEED
 
-# The settings of a chart that chooses its own seeds.
-SETTINGS_BUT_SEED = tuple(name for name in (*CORE, "axis") if name != "seed")
+# For a chart that chooses its own seeds.
+OVER_DRAWS = Uses(SHOWN, ESTIMATOR, PLAIN_TRUTH).without(SEED)
 
 
 def sweep_seconds(scene: Scene, cases: Sequence[Case]) -> float:
     """An estimate for each row and a truth for each draw, shared among the cores."""
-    model = scene.loaded
+    e = scene.experiment
+    model = e.base
     n, k, kind = model.n, model.k, model.input_kind
     estimates = sum(case.method.seconds(n, k, case.bins, kind) for case in cases)
     draws = len({case.variant for case in cases})
-    return (estimates + scene.seconds(samples=draws * scene.settings.samples)) / ticks.CORES
+    return (estimates + forecasts.work(e, samples=draws * e.samples)) / ticks.CORES
 
 
 def sweep_chart(
@@ -34,7 +38,7 @@ def sweep_chart(
     reading: str,
     cases: Callable[[Scene], list[Case]],
     figure: Callable[[pd.DataFrame, Scene], Figure],
-    uses: tuple[str, ...],
+    uses: Uses,
     of_draws: bool = False,
 ) -> Chart:
     """A chart whose table is the sweep of the scene's `cases`, which fills in as they finish."""
@@ -42,11 +46,12 @@ def sweep_chart(
         name,
         title,
         reading,
-        table=lambda scene: growing_sweep(scene.loaded, cases(scene), scene.settings.samples),
+        page="truth",
+        table=lambda scene: growing_sweep(
+            scene.experiment.base, cases(scene), scene.experiment.samples
+        ),
         figure=figure,
         uses=uses,
         seconds=lambda scene: sweep_seconds(scene, cases(scene)),
-        # A sweep that uses the seed also varies σ, so the seed matters even at a setting of σ = 0.
-        idle=lambda scene: set(idle_if_exact(scene)) - {"seed"},
         of_draws=of_draws,
     )

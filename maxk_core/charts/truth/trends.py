@@ -12,17 +12,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import has_limit, sweep_to_the_limit
 from maxk_core.analysis.truth.intervals import Z95
-from maxk_core.charts.chart import CORE, Chart
+from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.truth.series import DASHES, Series
-from maxk_core.charts.truth.sweep_tables import SETTINGS_BUT_SEED, sweep_chart, sweep_seconds
-from maxk_core.drawing import narrow, numerals, theme
+from maxk_core.charts.truth.sweep_tables import OVER_DRAWS, sweep_chart, sweep_seconds
+from maxk_core.charts.uses import Uses
+from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.accuracy import AccuracyScale
-from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure, Trace
+from maxk_core.drawing.theme import NEUTRAL, TRUTH, Figure, PlotlyTrace
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import AXIS, BINS, NOISE_ON, SEED
 
 BIN_COUNTS = (1, 2, 3, 4, 5, 10, 20, 30, 40)  # those that the note tries
 SEEDS = 5  # of the noise
@@ -32,12 +35,13 @@ _INFINITY_STEP = 1.2  # from one seed's mark there to the next
 
 
 def _bins_cases(scene: Scene) -> list[Case]:
-    s = scene.settings
-    draws = [replace(s.variant, seed=seed) for seed in range(SEEDS)]
-    return [Case(draw, b, s.estimator) for b in BIN_COUNTS for draw in draws]
+    draws = [replace(scene.experiment.variant, seed=seed) for seed in range(SEEDS)]
+    return [Case(draw, b, scene.experiment.estimator) for b in BIN_COUNTS for draw in draws]
 
 
-def _limit_traces(limit: pd.DataFrame, seed: int, scale: AccuracyScale, colour: str) -> list[Trace]:
+def _limit_traces(
+    limit: pd.DataFrame, seed: int, scale: AccuracyScale, colour: str
+) -> list[PlotlyTrace]:
     """The estimate at b = ∞, which is sampled, with a tie to its truth. `limit` is that one row."""
     x = _INFINITY_AT * _INFINITY_STEP ** (seed - SEEDS // 2)
     value = limit["estimate"]
@@ -58,7 +62,7 @@ def _limit_traces(limit: pd.DataFrame, seed: int, scale: AccuracyScale, colour: 
 
 def _draw_traces(
     rows: pd.DataFrame, seed: int, scale: AccuracyScale, span: list[float], colour: str
-) -> list[Trace]:
+) -> list[PlotlyTrace]:
     """One seed's estimates, and its truth as a level line across the `span`, in the same dash."""
     finite, limit = rows[np.isfinite(rows["bins"])], rows[np.isinf(rows["bins"])]
     level = rows.iloc[[0, 0]]  # the truth, once for each end of the span
@@ -78,30 +82,30 @@ def _draw_traces(
 
 
 def _bins_figure(table: pd.DataFrame, scene: Scene) -> Figure:
-    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], most_at_edge=0.8)
+    scale = AccuracyScale.choose(scene[AXIS], table["truth"], most_at_edge=0.8)
     places: list[float] = [1, 2, 5, 10, 20, 40]
     labels = list(map(str, places))
     span = [0.8, 50.0]
-    if has_limit(scene.settings.estimator):
+    if has_limit(scene.experiment.estimator):
         places.append(_INFINITY_AT)
         labels.append("∞")
         span[1] = _INFINITY_AT * _INFINITY_STEP ** (SEEDS // 2 + 1)
-    traces: list[Trace] = []
+    traces: list[PlotlyTrace] = []
     for seed in map(int, table["seed"].unique()):
         rows = table[table["seed"] == seed]
         traces += _draw_traces(rows, seed, scale, span, estimate_colour(scene))
     traces.sort(key=lambda trace: trace["name"] == "Truth")  # the truths lie on top
     ticks: dict[str, Any] = {"tickvals": places, "ticktext": labels, "tickangle": 0}
-    across = theme.axis("Bins b", type="log", range=theme.listed(np.log10(span)), **ticks)
+    across = theme.axis("Bins b", type="log", range=theme.as_list(np.log10(span)), **ticks)
     figure = theme.figure(theme.named_once(traces), 420, xaxis=across, yaxis=scale.spanning(table))
     return narrow.when_narrow(figure, layout={"height": 380})
 
 
 def _sigma_cases(scene: Scene) -> list[Case]:
-    s = scene.settings
-    own_sigma = min(s.sigma, 1.0)  # a larger one would squeeze the others into a corner
+    e = scene.experiment
+    own_sigma = min(e.sigma, 1.0)  # a larger one would squeeze the others into a corner
     sigmas = sorted({*map(float, SIGMAS), own_sigma})
-    return [Case(replace(s.variant, sigma=sigma), s.bins, s.estimator) for sigma in sigmas]
+    return [Case(replace(e.variant, sigma=sigma), e.bins, e.estimator) for sigma in sigmas]
 
 
 def lines_figure(
@@ -114,9 +118,9 @@ def lines_figure(
 ) -> Figure:
     """Truths with their bands, and estimates, against one column of a sweep."""
     table = pd.concat([series.rows for series in estimates])
-    scale = AccuracyScale.choose(scene.settings.axis, table["truth"], most_at_edge=0.5)
+    scale = AccuracyScale.choose(scene[AXIS], table["truth"], most_at_edge=0.5)
 
-    def line(series: Series, y: str, width: float, **style: Any) -> Trace:
+    def line(series: Series, y: str, width: float, **style: Any) -> PlotlyTrace:
         hover = [numerals.probability(value) for value in series.rows[y]]
         pointed_at = {"hover": hover, "hovertemplate": "%{x}: %{hovertext}"}
         return series.line(column, scale(series.rows[y]), width, **pointed_at, **style)
@@ -136,24 +140,31 @@ def trend_figure(table: pd.DataFrame, scene: Scene, column: str, title: str, hei
     return lines_figure(scene, [truth], [estimate], column, theme.axis(title), height)
 
 
-BINS = Chart(
-    "bins",
-    "Estimate against the number of bins",
-    "Each style of line is one noised model. If more bins led to the truth, its estimates would "
-    "settle on its level blue line (any band is that truth's 95% interval).",
-    table=lambda scene: sweep_to_the_limit(
-        scene.loaded, _bins_cases(scene), scene.settings.samples
-    ),
-    figure=_bins_figure,
-    uses=tuple(name for name in SETTINGS_BUT_SEED if name != "bins"),
-    seconds=lambda scene: sweep_seconds(scene, _bins_cases(scene)),
-    of_draws=True,
+AGAINST_BINS = register(
+    Chart(
+        "bins",
+        "Estimate against the number of bins",
+        "Each style of line is one noised model. If more bins led to the truth, its estimates "
+        "would settle on its level blue line (any band is that truth's 95% interval).",
+        page="truth",
+        table=lambda scene: sweep_to_the_limit(
+            scene.experiment.base, _bins_cases(scene), scene.experiment.samples
+        ),
+        figure=_bins_figure,
+        uses=Uses(OVER_DRAWS.without(BINS), AXIS),
+        seconds=lambda scene: sweep_seconds(scene, _bins_cases(scene)),
+        of_draws=True,
+    )
 )
-SIGMA = sweep_chart(
-    "sigma",
-    "Estimate and truth against the noise",
-    "One draw of the noise is scaled up from left to right; any band is the truth's 95% interval.",
-    cases=_sigma_cases,
-    figure=lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
-    uses=(*CORE, "axis"),
+AGAINST_SIGMA = register(
+    sweep_chart(
+        "sigma",
+        "Estimate and truth against the noise",
+        "One draw of the noise is scaled up from left to right; any band is the truth's 95% "
+        "interval.",
+        cases=_sigma_cases,
+        figure=lambda table, scene: trend_figure(table, scene, "sigma", "Noise σ", 420),
+        # It has noise even at a setting of σ = 0.
+        uses=Uses(OVER_DRAWS, SEED, NOISE_ON, AXIS),
+    )
 )

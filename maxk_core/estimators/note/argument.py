@@ -1,7 +1,7 @@
 """The note's argument as a value: the choices that it makes, and ways to run it.
 
-The *argument* is the chain of steps in `steps`, which leads from the circuit matrices to A_v, the
-soft accuracy given the maximum v. Its named intermediates are the *nodes*.
+The *argument* leads from the circuit matrices to A_v, the soft accuracy given the maximum v. Each
+distribution that it names on the way is a *step*.
 """
 
 import math
@@ -16,7 +16,7 @@ from maxk_core.algebra.exponentials import Exp
 from maxk_core.arrays import Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note import steps
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.estimators.note.patching import TrueBins, sample_count
 from maxk_core.estimators.note.steps import Keep, Kept, keep_nothing
 from maxk_core.estimators.note.tracing import Trace
@@ -42,14 +42,14 @@ class Argument:
     prefixes: str = "cumulative"  # or bin the tokens below each v directly
     sums: str = "doubling"  # or add the copies of a distribution in a chain
     scaled: bool = True  # whether it applies the attention scale
-    patch: tuple[str, ...] = ()  # nodes that take their true, sampled distribution
+    patch: tuple[str, ...] = ()  # steps that take their true, sampled distribution
 
     def __post_init__(self) -> None:
         if not callable(self.algebra):
             raise MaxKError("Give Argument the algebra's class, which it will call with b.")
         limits.one_of("prefixes", self.prefixes, PREFIXES)
         limits.one_of("sums", self.sums, SUMS)
-        object.__setattr__(self, "patch", limits.some_of("A patched node", self.patch, NODES))
+        object.__setattr__(self, "patch", limits.some_of("A patched step", self.patch, STEPS))
 
     def __call__(self, c: Circuits, bins: int) -> Floats:
         maxima = c.maxima
@@ -88,8 +88,8 @@ class Argument:
             masses = binned.algebra.masses
             if np.ptp(masses) > 0:  # a trace always holds equally probable bins
                 binned = Binning(bins).of(binned.values, masses, logs=isinstance(value, Exp))
-            # Other nodes than those by last token have a leading axis for the one maximum.
-            means[name] = binned.values if NODES[name].per == "last" else binned.values[0]
+            # Other steps than those by last token have a leading axis for the one maximum.
+            means[name] = binned.values if STEPS[name].per == "last" else binned.values[0]
             return value
 
         accuracy = self.given(c, bins, v, record)

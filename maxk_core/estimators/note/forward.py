@@ -1,4 +1,4 @@
-"""Real forward passes, laid open in the argument's terms, so that each node can be observed.
+"""Real forward passes, laid open in the argument's terms, so that each step can be observed.
 
 The maximum v sits at position m, and i is the position of another token. A position's *value* is
 what it would add to the logits if it had all the attention. Its *term* is attention times value.
@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from maxk_core.arrays import Floats, Ints
-from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.circuits import Circuits
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Forward:
 
     @cached_property
     def attn(self) -> Floats:
-        return softmax(self.scores)
+        return softmax(self.scores, axis=-1)
 
     @cached_property
     def all_logits(self) -> Floats:
@@ -92,7 +93,7 @@ def at(rows: np.ndarray, column: Ints) -> np.ndarray:
 
 
 def log_sum_except(values: Floats, skipped: Ints) -> Floats:
-    """(S, m), (S,) -> (S,) log Σ exp over all columns but one."""
+    """(S, m), (S,) -> (S,) log Σ exp over all columns but one. SciPy's is too slow for a slider."""
     rest = values.copy()
     rest[np.arange(len(rest)), skipped] = -np.inf
     top = rest.max(axis=1)

@@ -1,7 +1,6 @@
-"""Patching: replacing a node's bins by the truth, and letting the rest of the argument run on.
+"""Patching: replacing a step's bins by the truth, and letting the rest of the argument run on.
 
-A node is a named intermediate of the note's argument. Its truth is its distribution in real forward
-passes, on sampled inputs with the maximum v.
+A step's truth is its distribution in real forward passes, on sampled inputs with the maximum v.
 """
 
 from collections.abc import Collection
@@ -13,33 +12,33 @@ import numpy as np
 from maxk_core.algebra.distribution import Algebra, Binning, Distribution
 from maxk_core.algebra.exponentials import Exp
 from maxk_core.estimators.note.forward import Forward
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.estimators.note.steps import Keep
 from maxk_core.model.circuits import Circuits
 
 SAMPLES = 10_000
-# The most logits, n for each sample, that are computed for one node.
+# The most logits, n for each sample, that are computed for one step.
 _MOST_LOGITS = 2**21
-_MOST_SORTED_LOGITS = 2**18  # for a node with a distribution for each logit, which sorts them all
+_MOST_SORTED_LOGITS = 2**18  # for a step with a distribution for each logit, which sorts them all
 _FEWEST = 200  # samples behind any one distribution
 
 
 def sample_count(per: str, n: int, samples: int = SAMPLES) -> int:
-    """How many inputs to sample for a node whose `Node.per` is `per`."""
+    """How many inputs to sample for a step whose `Step.per` is `per`."""
     most_logits = _MOST_SORTED_LOGITS if per == "logit" else _MOST_LOGITS
     return max(min(samples, most_logits // n), _FEWEST)
 
 
 @dataclass(frozen=True)
 class TrueBins:
-    """Each node's true distribution given the maximum v, sampled and then binned."""
+    """Each step's true distribution given the maximum v, sampled and then binned."""
 
     c: Circuits
     algebra: Algebra
     v: int
     samples: int = SAMPLES
     seed: int = 0
-    _passes: dict[str, Forward] = field(default_factory=dict)  # by `Node.per`, once sampled
+    _passes: dict[str, Forward] = field(default_factory=dict)  # by `Step.per`, once sampled
 
     def _forward(self, per: str) -> Forward:
         v, inputs = self.v, self.c.inputs
@@ -55,20 +54,20 @@ class TrueBins:
         return Forward(self.c, np.concatenate(parts), np.arange(self.c.n))
 
     def of(self, name: str) -> Distribution:
-        """One node's true distribution, in the batch shape that the argument gives it."""
-        node = NODES[name]
-        if node.per not in self._passes:
-            self._passes[node.per] = self._forward(node.per)
-        samples = node.observe(self._passes[node.per])
-        rows = samples.reshape(self.v + 1, -1) if node.per == "last" else samples.T[None]
-        if type(self.algebra) is Binning and node.kind != "log":  # several times quicker
+        """One step's true distribution, in the batch shape that the argument gives it."""
+        step = STEPS[name]
+        if step.per not in self._passes:
+            self._passes[step.per] = self._forward(step.per)
+        samples = step.observe(self._passes[step.per])
+        rows = samples.reshape(self.v + 1, -1) if step.per == "last" else samples.T[None]
+        if type(self.algebra) is Binning and step.kind != "log":  # several times quicker
             ordered = np.sort(np.ascontiguousarray(rows))
             runs = ordered.reshape(*rows.shape[:-1], self.algebra.size, -1)  # one for each bin
             return Distribution(runs.mean(axis=-1), self.algebra)
-        return self.algebra.of(rows, logs=node.kind == "log")
+        return self.algebra.of(rows, logs=step.kind == "log")
 
     def patching(self, names: Collection[str], keep: Keep) -> Keep:
-        """Wrap `keep` so that it receives the truth in place of the named nodes."""
+        """Wrap `keep` so that it receives the truth in place of the named steps."""
 
         def patched(name: str, value: Any, /) -> Any:
             if name in names:

@@ -11,12 +11,13 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+from scipy.special import softmax
 
 from maxk_core.algebra.distribution import Algebra, Copies, Distribution, constant, stack
 from maxk_core.algebra.exponentials import Exp
 from maxk_core.arrays import Ints
 from maxk_core.estimators.note.steps import output
-from maxk_core.model.circuits import Circuits, softmax
+from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Distinct
 
 
@@ -58,7 +59,7 @@ def _groups(
 
     # Constants merge exactly into one token, which keeps a long input as cheap as a short one.
     scores = c.scores(tokens[None])[0, shown]
-    value = softmax(scores) @ (c.EVOU[tokens[shown]] + c.PVOU[shown])
+    value = softmax(scores, axis=-1) @ (c.EVOU[tokens[shown]] + c.PVOU[shown])
     score = np.asarray(np.logaddexp.reduce(scores))
     groups = [_Group(constant(score, algebra), constant(value, algebra))]
 

@@ -26,7 +26,7 @@ _CHUNK_POINTS = 2**19  # n·b² for each v in a chunk: bounds memory, and the wa
 
 
 class Keep(Protocol):
-    """Sees each named intermediate, and returns the one to carry on with."""
+    """Sees each step, and returns the one to carry on with."""
 
     def __call__(self, name: str, value: Kept, /) -> Kept: ...
 

@@ -1,11 +1,11 @@
-"""Every intermediate of the argument, for one maximum v."""
+"""Every step of the argument, for one maximum v."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from maxk_core.algebra.distribution import Binning, Distribution, mixture
 from maxk_core.arrays import Floats
-from maxk_core.estimators.note.nodes import NODES
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.model.inputs import Inputs
 
 
@@ -41,7 +41,7 @@ class Trace(Mapping[str, Floats]):
     def one(self, name: str, *, last: int | None, logit: int) -> Floats:
         """(b,) means of one distribution. Without a `last` token, all of them are mixed."""
         means = self[name]
-        per = NODES[name].per
+        per = STEPS[name].per
         if per == "v":
             return means
         if per == "logit":

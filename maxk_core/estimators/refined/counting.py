@@ -26,7 +26,7 @@ def outscored(
     """(V, n): P(a lower token's score passes the maximum's by `margin`, and this one is last | v).
 
     Where v stands several times, its highest score counts. `maxima` must rise. The lower tokens
-    may take their scores from `others`. An input also counts if v is at a seat that `is_unsafe`.
+    may take their scores from `others`. An input also counts if v's position `is_unsafe`.
     """
     others = others or c
     is_unsafe = np.zeros(c.k, bool) if is_unsafe is None else is_unsafe
@@ -52,10 +52,10 @@ def _among_distinct(
     """
     tokens = np.arange(c.n)
     allowed = (tokens < v[:, None]) & (tokens != last)
-    seats = np.argsort(-c.EQKP[last, :-1])  # the positions before the last, the strictest first
-    safe = _safe_tokens(c, last, allowed, bar, seats)  # N_i
-    is_open = seats != np.arange(c.k)[:, None]  # (k, k-1): the maximum does not sit there
-    filled = np.cumsum(is_open, axis=1) - is_open  # i, the open seats before this one
+    positions = np.argsort(-c.EQKP[last, :-1])  # the positions before the last, the strictest first
+    safe = _safe_tokens(c, last, allowed, bar, positions)  # N_i
+    is_open = positions != np.arange(c.k)[:, None]  # (k, k-1): the maximum does not sit there
+    filled = np.cumsum(is_open, axis=1) - is_open  # i, the open positions before this one
     pool = allowed.sum(axis=1)[:, None, None]
     chance = np.maximum(safe - filled, 0) / np.maximum(pool - filled, 1)
     front_is_safe = chance.prod(axis=-1, where=is_open) * ~is_unsafe  # (V, k)
@@ -75,12 +75,12 @@ def _among_repeats(
     Here m is the position of v's highest-scoring copy. The other positions are filled
     independently, each with a token below v or, if it scores lower than m, with v.
     """
-    seats = np.arange(c.k)
+    positions = np.arange(c.k)
     place = np.argsort(np.argsort(bar[0]))
-    may_hold_v = place <= place[:, None]  # (k, k): m, seat
-    is_open = seats != seats[:, None]
+    may_hold_v = place <= place[:, None]  # (k, k): m, position
+    is_open = positions != positions[:, None]
     choices = is_open * v[:, None, None].astype(np.float64) + may_hold_v  # (V, k, k)
-    safe = _safe_tokens(c, last, np.arange(c.n) < v[:, None], bar, seats)
+    safe = _safe_tokens(c, last, np.arange(c.n) < v[:, None], bar, positions)
     safe_choices = is_open * safe + (may_hold_v & ~is_unsafe)
     fronts = choices[..., :-1].prod(axis=-1)  # (V, k): the ways to fill all but the last position
     safe_fronts = safe_choices[..., :-1].prod(axis=-1)
@@ -91,13 +91,13 @@ def _among_repeats(
     return np.where(v == last, ending_in_v, ending_below) / all_inputs
 
 
-def _safe_tokens(c: Circuits, last: int, allowed: Mask, bar: Floats, seats: Ints) -> Floats:
-    """(V, k, seats): how many of the (V, n) `allowed` tokens score at most `bar` at each seat."""
+def _safe_tokens(c: Circuits, last: int, allowed: Mask, bar: Floats, positions: Ints) -> Floats:
+    """(V, k, positions): how many of the (V, n) `allowed` tokens score at most `bar` there."""
     token_score = c.EQKE[last]
     tokens = np.argsort(token_score)  # the lowest scorer first
     among_lowest = np.zeros((len(allowed), c.n + 1))  # column i: the allowed among the i lowest
     np.cumsum(allowed[:, tokens], axis=1, out=among_lowest[:, 1:])
-    highest_safe_score = bar[..., None] - c.EQKP[last, seats]
+    highest_safe_score = bar[..., None] - c.EQKP[last, positions]
     under_bar = np.searchsorted(token_score[tokens], highest_safe_score, side="right")
     row_start = (c.n + 1) * np.arange(len(allowed))[:, None, None]  # in the flattened counts
     return among_lowest.take(row_start + under_bar)

@@ -19,13 +19,13 @@ from maxk_core.estimators.refined.moments import (
     weighted_rows,
 )
 from maxk_core.estimators.refined.ranks import Rivals, all_among, leader_copies
+from maxk_core.estimators.refined.shares import Shares
 from maxk_core.estimators.refined.tables import (
     NO_ATTENTION,
     Matrices,
     minus_logit_v,
     tokens_by_score,
 )
-from maxk_core.estimators.refined.teams import Teams
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +100,13 @@ def _crowd(
     V, R, C, T = leaders.shape
     stand_in_size = np.maximum(size, 1)
     copies = leader_copies(x.inputs)[stand_in_size[..., None], rank[:, None]]  # (V, R, T)
-    teams = Teams.of(score, rank[:, None] < rank[..., None], stand_in_size, copies)
-    log_total = score[:, None, None] + np.log(teams.total)  # (V, R, 1, T): S, for each leader
+    shares = Shares.of(score, rank[:, None] < rank[..., None], stand_in_size, copies)
+    log_total = score[:, None, None] + np.log(shares.total)  # (V, R, 1, T): S, for each leader
 
     leader = normalised(leaders)
     mean, variance, third = central_moments(leader, log_total)
     # Eq. 7: to first order, another last token moves log Σ exp by the mean change in scores.
-    mean_share = teams.share(leader)
+    mean_share = shares.share(leader)
     offset = mean - np.vecdot(mean_share, score[:, None, None])
     by_last = weighted_rows(mean_share, x.token_score[:T, :T]) + offset[..., None]
 
@@ -114,8 +114,8 @@ def _crowd(
     excess = np.clip(log_total - mean[..., None], NO_ATTENTION, -NO_ATTENTION)
     by_attention = normalised(leader * np.exp(excess))
     EVOU = minus_logit_v(x.EVOU[:T], maxima)
-    value = teams.share(by_attention).reshape(V, R * C, T) @ EVOU
-    squares = teams.square(by_attention).reshape(V, R * C, T)
+    value = shares.share(by_attention).reshape(V, R * C, T) @ EVOU
+    squares = shares.square(by_attention).reshape(V, R * C, T)
     concentration = squares.sum(axis=-1, keepdims=True)
     # Σ E[share²]·(EVOU - value)², expanded into matrix products.
     spread = squares @ (EVOU * EVOU) - 2 * value * (squares @ EVOU) + concentration * value**2

@@ -16,8 +16,8 @@ from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.last_tokens import by_last_token
 from maxk_core.estimators.refined.points import Points
+from maxk_core.estimators.refined.positions import Arrangement, best_position_chance
 from maxk_core.estimators.refined.ranks import Rivals, rival_classes
-from maxk_core.estimators.refined.seats import Seating, best_seat_chance
 from maxk_core.estimators.refined.strata import Rule, Strata
 from maxk_core.estimators.refined.tables import Matrices
 from maxk_core.estimators.refined.vetoes import Vetoes
@@ -197,7 +197,7 @@ class Grid:
     @classmethod
     def of(cls, x: Matrices, maxima: Ints, classes: int) -> "Grid":
         rivals = rival_classes(x.inputs, maxima, classes)
-        mass = rivals.probability[..., None] * best_seat_chance(x, rivals.max_copies)
+        mass = rivals.probability[..., None] * best_position_chance(x, rivals.max_copies)
         return cls(x, maxima, rivals, np.column_stack([mass.reshape(len(maxima), -1), rivals.none]))
 
     def points(self, rule: Rule, wanted: Floats) -> Iterator[tuple[Ints, Points]]:
@@ -211,14 +211,14 @@ class Grid:
 
     def _points_with_rival(self, rule: Rule, index: Ints) -> Iterator[tuple[Ints, Points]]:
         x, rivals = self.x, self.rivals
-        if x.masked_seats.any():  # which are a group of their own
+        if x.masked_positions.any():  # which are a group of their own
             rule = replace(rule, position_groups=rule.position_groups + 1)
         row, column = np.unravel_index(index, self.mass.shape)
         rival, m = np.divmod(column, x.k)
         copies = np.stack([rivals.max_copies, rivals.rival_copies], axis=-1).reshape(-1, 2)
         patterns, pattern_of_class = np.unique(copies, axis=0, return_inverse=True)
         pattern = pattern_of_class.reshape(rivals.rank.shape)[row, rival]
-        seating = Seating.of(x, rule.position_groups, patterns)
+        arrangement = Arrangement.of(x, rule.position_groups, patterns)
 
         rows = np.unique(row)
         # Tables are built for a chunk of rows at a time, and points for a batch of its strata.
@@ -231,5 +231,5 @@ class Grid:
             for low in range(start, stop, stratum_step):
                 batch = slice(low, min(low + stratum_step, stop))
                 pair = np.searchsorted(chunk, row[batch]), rival[batch]
-                strata = Strata(x, seating.at((m[batch], pattern[batch])), pairs, pair)
+                strata = Strata(x, arrangement.at((m[batch], pattern[batch])), pairs, pair)
                 yield index[batch], Points.of(strata, rule)

@@ -41,8 +41,8 @@ class Points:
         # The concentration is about the share of the crowd's attention that its leader has.
         log_share = np.log(strata.pairs.crowd.concentration[strata.pair])
         leader_gap = crowd_gap + log_share[:, None, None, :, None]
-        best_rival_gap = rival_gap - strata.seating.rival.bonus[..., None, None, None]
-        max_bonus = strata.seating.maximum.bonus  # (N, 1)
+        best_rival_gap = rival_gap - strata.arrangement.rival.bonus[..., None, None, None]
+        max_bonus = strata.arrangement.maximum.bonus  # (N, 1)
         copy_share, copy_chance = _one_copy(strata)
         N, P = len(strata.v), rule.points
         total = weight.sum(axis=(1, 2, 3, 4), dtype=np.float64)
@@ -116,7 +116,7 @@ def _odds_against(log_odds: Singles, v: Ints) -> Floats:
 
 def _one_copy(strata: Strata) -> tuple[Floats, Floats]:
     """(N, 2) shares and their chances: a copy of v is its best, or one of the others, all alike."""
-    best_share = np.exp(-strata.seating.maximum.bonus[:, 0])
+    best_share = np.exp(-strata.arrangement.maximum.bonus[:, 0])
     copies = strata.pairs.max_copies[strata.pair]
     other_share = (1 - best_share) / np.maximum(copies - 1, 1)
     return np.column_stack([best_share, other_share]), np.column_stack([1 / copies, 1 - 1 / copies])
@@ -134,7 +134,7 @@ def _attention(rival_gap: Singles, crowd_gap: Singles) -> tuple[Singles, Singles
 
 def _logit_mean(strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Singles) -> Singles:
     """M of eq. 13, the mean of each logit minus logit v: (N, J, G·C·H, n)."""
-    x, seating, pairs = strata.x, strata.seating, strata.pairs
+    x, arrangement, pairs = strata.x, strata.arrangement, strata.pairs
     pair, v, u = strata.pair, strata.v, strata.u
     is_v, is_u, in_crowd = (chance[..., None] for chance in strata.who_is_last())
 
@@ -146,9 +146,9 @@ def _logit_mean(strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Si
     return _weighted_sum(
         constant=minus_logit_v(direct),
         terms=[
-            (on_max, minus_logit_v(x.EVOU[v, None] + seating.maximum.value(x))),
-            (on_rival, minus_logit_v(x.EVOU[u, None] + seating.rival.value(x))),
-            (on_crowd, minus_logit_v(seating.crowd.value(x))),
+            (on_max, minus_logit_v(x.EVOU[v, None] + arrangement.maximum.value(x))),
+            (on_rival, minus_logit_v(x.EVOU[u, None] + arrangement.rival.value(x))),
+            (on_crowd, minus_logit_v(arrangement.crowd.value(x))),
         ],
         by_group=(on_crowd, pairs.crowd.value[pair]),
     )
@@ -158,16 +158,18 @@ def _logit_variance(
     strata: Strata, on_max: Singles, on_rival: Singles, on_crowd: Singles
 ) -> Singles:
     """W of eq. 13, the variance of each logit minus logit v: (N, J, G·C·H, n)."""
-    seating, pairs, pair = strata.seating, strata.pairs, strata.pair
+    arrangement, pairs, pair = strata.arrangement, strata.pairs, strata.pair
     _, _, in_crowd = strata.who_is_last()
     # How much of PVOU's variance reaches the logits, since positions are not known exactly.
-    seat_doubt = on_max**2 * seating.maximum.doubt[..., None, None, None]
-    seat_doubt += on_rival**2 * seating.rival.doubt[..., None, None, None]
-    crowd_doubt = seating.crowd.doubt[..., None] * pairs.crowd.concentration[pair][:, None]
-    seat_doubt += on_crowd**2 * crowd_doubt[:, :, None, :, None]
+    share_variance = on_max**2 * arrangement.maximum.share_variance[..., None, None, None]
+    share_variance += on_rival**2 * arrangement.rival.share_variance[..., None, None, None]
+    crowd_share_variance = (
+        arrangement.crowd.share_variance[..., None] * pairs.crowd.concentration[pair][:, None]
+    )
+    share_variance += on_crowd**2 * crowd_share_variance[:, :, None, :, None]
     return _weighted_sum(
         constant=in_crowd[..., None] * pairs.direct_variance[pair][:, None],
-        terms=[(seat_doubt, pairs.position_variance[pair[0], None])],
+        terms=[(share_variance, pairs.position_variance[pair[0], None])],
         by_group=(on_crowd**2, pairs.crowd.value_variance[pair]),
     )
 

@@ -22,6 +22,7 @@ from maxk_core.estimators.refined.strata import Rule
 from maxk_core.estimators.refined.tables import Matrices, minus_logit_v
 from maxk_core.estimators.refined.vetoes import Vetoes
 from maxk_core.model.circuits import Circuits
+from maxk_core.numerals import rough_percent, two_figures
 from maxk_core.running import ticks
 
 # The tolerance is one percentage point or this share of the loss, whichever is less.
@@ -93,13 +94,13 @@ def _attention_failure(look: _SecondLook, by_last: Floats, tolerance: float) -> 
         return (
             "attention ranks the tokens and positions alike whichever token is last, but when "
             f"token {worst} is last the maximum is clearly outscored in "
-            f"{_percent(by_last[worst])} of inputs, against {_percent(usual)} usually"
+            f"{rough_percent(by_last[worst])} of inputs, against {rough_percent(usual)} usually"
         )
     if abs(miscounted) > 0.7 * tolerance:
         return (
             "attention scores vary smoothly with the last token and the positions, but the "
-            f"maximum is clearly outscored in about {_percent(counted)} of inputs, where that "
-            f"would give {_percent(predicted)}"
+            f"maximum is clearly outscored in about {rough_percent(counted)} of inputs, where that "
+            f"would give {rough_percent(predicted)}"
         )
     return None
 
@@ -111,24 +112,24 @@ def _logit_failure(
     if abs(direct_error) > 0.5 * tolerance:
         return (
             "the last token's direct effect on each logit (EU) is bell-shaped, but taking each "
-            f"last token in turn moves the accuracy by {_size(direct_error)}"
+            f"last token in turn moves the accuracy by {two_figures(abs(direct_error))}"
         )
     variance_effect = look.second_loss - look.loss_without_variance
     if abs(variance_effect) > 0.8 * tolerance:
         if look.on_crowd > 0.1:
             return (
-                f"attention goes to the maximum and one rival, but about {_percent(look.on_crowd)} "
-                "of it is spread over the other tokens"
+                "attention goes to the maximum and one rival, but about "
+                f"{rough_percent(look.on_crowd)} of it is spread over the other tokens"
             )
         return (
             "the logits vary little once the maximum, its rival and the attention are known, "
-            f"but what variation is left moves the accuracy by {_size(variance_effect)}"
+            f"but what variation is left moves the accuracy by {two_figures(abs(variance_effect))}"
         )
     rule_effect = look.second_loss - look.first_loss
     if abs(rule_effect) > 0.7 * tolerance:
         return (
             f"the few values of attention that it tries at b={bins} stand for all, but trying "
-            f"others moves the accuracy by {_size(rule_effect)}"
+            f"others moves the accuracy by {two_figures(abs(rule_effect))}"
         )
     return None
 
@@ -192,12 +193,3 @@ def _direct_path_error(x: Matrices, maxima: Ints) -> Floats:
         errors.append(in_group * (np.vecdot(last, loss_of(copied + direct, v)) - fitted))
         ticks.tick(1)
     return np.concatenate(errors) * (1 - x.inputs.last_is_v(maxima))
-
-
-def _size(value: float) -> str:
-    """Two significant digits, with no sign and no exponent."""
-    return np.format_float_positional(abs(value), 2, fractional=False, trim="-")
-
-
-def _percent(share: float) -> str:
-    return f"{_size(100 * min(share, 1))}%"

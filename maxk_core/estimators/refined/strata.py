@@ -18,11 +18,11 @@ import numpy as np
 from maxk_core.arrays import Floats, Ints
 from maxk_core.estimators.refined.crowd import Pairs
 from maxk_core.estimators.refined.moments import TINY, Singles, normalised, standard_points
-from maxk_core.estimators.refined.seats import Seating
+from maxk_core.estimators.refined.positions import Arrangement
 from maxk_core.estimators.refined.tables import Matrices
 
 # A group of positions is small, so its scores are given the kurtosis of three even steps.
-_SEAT_KURTOSIS = 1.5
+_POSITION_KURTOSIS = 1.5
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Strata:
     """N strata and the tables that describe them."""
 
     x: Matrices
-    seating: Seating  # with a row for each stratum
+    arrangement: Arrangement  # with a row for each stratum
     pairs: Pairs
     pair: tuple[Ints, Ints]  # (N,) each: indices into the V and R axes of `pairs`
 
@@ -62,7 +62,7 @@ class Strata:
         in_group = self.x.in_group
         chances = [in_group[self.v], in_group[self.u], self.pairs.member_in_group[self.pair]]
         # In double precision, or the rounding of their sum would swamp an accuracy near 0.
-        is_last = self.seating.is_last.astype(np.float64)
+        is_last = self.arrangement.is_last.astype(np.float64)
         return is_last / is_last.sum(axis=-1, keepdims=True) * np.stack(chances, axis=-1)[:, None]
 
     def who_is_last(self) -> tuple[Singles, Singles, Singles]:
@@ -77,7 +77,7 @@ def gaps(strata: Strata, rule: Rule) -> tuple[Singles, Singles, Singles]:
     rival = _rival_gap(strata, last, rule.rival_points)
     crowd_gap, y_weights = _crowd_gap(strata, last, rival, rule.crowd_points)
 
-    rival_weights = strata.seating.probability[..., None] * rival.z_weights  # (N, J, G)
+    rival_weights = strata.arrangement.probability[..., None] * rival.z_weights  # (N, J, G)
     group_chance = strata.pairs.crowd.probability[strata.pair]  # (N, C)
     crowd_weights = group_chance[:, None, :, None] * y_weights  # (N, J, C, H)
     weights = rival_weights[..., None, None] * crowd_weights[:, :, None]
@@ -107,24 +107,24 @@ class _RivalGap:
 
 def _rival_gap(strata: Strata, last: Singles, count: int) -> _RivalGap:
     """Eq. 10: the rival's gap varies with the last token and, independently, with its position."""
-    x, seats = strata.x, strata.seating.rival
+    x, positions = strata.x, strata.arrangement.rival
     T = last.shape[-1]
     token_gap = x.token_score[strata.u, None, :T] - x.token_score[strata.v, None, :T]
-    seat_gap = seats.score(x, T) - strata.seating.maximum.score(x, T)
-    g = token_gap + seat_gap  # (N, J, T): the gap under each last token
+    position_gap = positions.score(x, T) - strata.arrangement.maximum.score(x, T)
+    g = token_gap + position_gap  # (N, J, T): the gap under each last token
     mean = np.vecdot(last, g)
     offsets = g - mean[..., None]
     weighted_offsets = last * offsets
     squares = offsets * offsets
 
     last_variance = np.vecdot(last, squares)
-    seat_variance = seats.score_variance
-    variance = last_variance + seat_variance
-    third = np.vecdot(weighted_offsets, squares) + seats.score_third
+    position_variance = positions.score_variance
+    variance = last_variance + position_variance
+    third = np.vecdot(weighted_offsets, squares) + positions.score_third
     fourth = (
         np.vecdot(weighted_offsets * offsets, squares)
-        + 6 * last_variance * seat_variance
-        + _SEAT_KURTOSIS * seat_variance**2
+        + 6 * last_variance * position_variance
+        + _POSITION_KURTOSIS * position_variance**2
     )
     z, z_weights = standard_points(count, variance, third, fourth)
     deviation = np.sqrt(variance + TINY)[..., None]
@@ -141,11 +141,11 @@ def _crowd_gap(
     strata: Strata, last: Singles, rival: _RivalGap, count: int
 ) -> tuple[Singles, Singles]:
     """Eq. 11: the crowd's gap, (N, J, G, C, H), and the weights of its H points, (N, J, C, H)."""
-    x, crowd, seats, pair = strata.x, strata.pairs.crowd, strata.seating.crowd, strata.pair
+    x, crowd, positions, pair = strata.x, strata.pairs.crowd, strata.arrangement.crowd, strata.pair
     T = last.shape[-1]
     token_gap = crowd.score[pair] - x.token_score[strata.v, None, :T]
-    seat_gap = seats.score(x, T) - strata.seating.maximum.score(x, T)
-    h = token_gap[:, None] + seat_gap[:, :, None]  # (N, J, C, T): under each last token
+    position_gap = positions.score(x, T) - strata.arrangement.maximum.score(x, T)
+    h = token_gap[:, None] + position_gap[:, :, None]  # (N, J, C, T): under each last token
     mean = np.vecdot(last[:, :, None], h)  # (N, J, C)
     offsets = h - mean[..., None]
 
@@ -155,14 +155,16 @@ def _crowd_gap(
 
     # Members that share the attention average their positions' scores. Matching a log-normal to
     # that average takes δ from one member's variance, and adds δ/2 to the mean.
-    member_variance = seats.score_variance[..., None]
+    member_variance = positions.score_variance[..., None]
     gamma = crowd.concentration[pair][:, None]
     delta = -np.log(gamma + (1 - gamma) * np.exp(-member_variance))
-    seat_variance = np.maximum(member_variance - delta, 0)
-    seat_third = seats.score_third[..., None] * (seat_variance / (member_variance + TINY)) ** 1.5
+    position_variance = np.maximum(member_variance - delta, 0)
+    position_third = (
+        positions.score_third[..., None] * (position_variance / (member_variance + TINY)) ** 1.5
+    )
 
-    variance = last_variance + seat_variance + crowd.score_variance[pair][:, None]
-    third = seat_third + crowd.score_third[pair][:, None]
+    variance = last_variance + position_variance + crowd.score_variance[pair][:, None]
+    third = position_third + crowd.score_third[pair][:, None]
     y, y_weights = standard_points(count, variance, third)  # (N, J, C, H)
     residual = (mean + delta / 2)[..., None] + np.sqrt(variance)[..., None] * y
     points = residual[:, :, None] + beta[:, :, None, :, None] * rival.z[..., None, None]

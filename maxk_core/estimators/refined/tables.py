@@ -43,7 +43,7 @@ class Matrices:
     def of(cls, c: Circuits) -> "Matrices":
         """For circuits without vetoes. `by_last_token` then sets the masks apart."""
         EQKE, masked_tokens = shallower(c.EQKE, c.EQKP)
-        EQKP, masked_seats = shallower(c.EQKP, c.EQKE)
+        EQKP, masked_positions = shallower(c.EQKP, c.EQKE)
         direct, masked_answers = shallower(c.EU + c.PU[-1], c.EVOU, c.PVOU)
         token_score, position_score, EVOU, PVOU, direct_path = _centred(
             EQKE, EQKP, c.EVOU, c.PVOU, direct
@@ -56,7 +56,7 @@ class Matrices:
             direct=direct_path,
             inputs=c.inputs,
             in_group=np.ones(c.n, bool),
-            masks=np.hstack([masked_seats, masked_tokens, masked_answers]),
+            masks=np.hstack([masked_positions, masked_tokens, masked_answers]),
             ruled_out=np.zeros(c.n, bool),
         )
 
@@ -69,7 +69,7 @@ class Matrices:
         return self.PVOU.shape[0]
 
     @property
-    def masked_seats(self) -> Mask:
+    def masked_positions(self) -> Mask:
         """(k,): the positions that no last token of the group attends to."""
         return np.asarray(self.masks[self.in_group, : self.k].all(axis=0))
 

@@ -1,6 +1,8 @@
 """One chart as one HTML file, with or without sliders."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
 
 from markupsafe import escape
 from plotly.offline import get_plotlyjs
@@ -11,6 +13,7 @@ from maxk_core.drawing.theme import Figure
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import caption
 from maxk_core.exports.web import grid, pages, views
+from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
 
 
@@ -44,10 +47,10 @@ def _sliders(chart: Chart, scene: Scene, names: Sequence[str]) -> list[grid.Slid
             others = f"It has sliders for {', '.join(offered)}." if offered else "It has none."
             raise MaxKError(f"{chart.name} has no slider for {name!r:.40}. {others}")
     sliders = [grid.slider(name, chart.scene(scene)) for name in dict.fromkeys(names)]
-    used: set[str] = set()
+    used: set[Setting[Any]] = set()
     for position in grid.scenes(scene, sliders):
-        used.update(chart.used(chart.scene(position)))
-    if idle := [name for name in names if name not in used]:
+        used.update(chart.uses.offered(position))
+    if idle := [slider.name for slider in sliders if slider.setting not in used]:
         raise MaxKError(f"With these settings {idle[0]} does not change {chart.name}.")
     return sliders
 
@@ -57,11 +60,25 @@ def live_seconds(chart: Chart, scene: Scene, sliders: Sequence[str]) -> float:
     return views.seconds(chart, scene, _sliders(chart, scene, sliders))
 
 
-def live_page(chart: Chart, scene: Scene, sliders: Sequence[str], *, cdn: bool = False) -> bytes:
-    """A page that starts at `scene`, with a slider for each of the named settings."""
+def live_page(
+    chart: Chart,
+    scene: Scene,
+    names: Sequence[str],
+    *,
+    cdn: bool = False,
+    unpinned: Collection[Setting[Any]] = (),
+) -> bytes:
+    """A page that starts at `scene`, with a slider for each of the named settings.
+
+    In a comparison, the slider of an `unpinned` setting moves both sides.
+    """
 
     def wording(view: View) -> views.Texts:
         return _caption(caption(view), chart.title)
 
-    shown = views.computed(chart, scene, _sliders(chart, scene, sliders), wording)
+    sliders = [
+        replace(slider, moves_pinned=slider.setting in unpinned)
+        for slider in _sliders(chart, scene, names)
+    ]
+    shown = views.computed(chart, scene, sliders, wording)
     return _page(chart.title, shown, cdn)

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from maxk_core.charts.chart import Chart
+from maxk_core.charts.debugger.sides import PINNED
 from maxk_core.charts.surprise.claims import usual_claims
+from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.errors import MaxKError
+from maxk_core.parameters import PARAMETERS
+from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import V
 
 MOST_VIEWS = 2500
 _MOST_MAXIMA = 16
@@ -17,7 +22,7 @@ _MOST_MAXIMA = 16
 
 def _maxima(scene: Scene) -> list[int]:
     """Some values of v: every one near the top, where most inputs are, and then ever fewer."""
-    from_top = scene.loaded.inputs.maxima[::-1].tolist()
+    from_top = scene.experiment.base.inputs.maxima[::-1].tolist()
     last = len(from_top) - 1
     stops = []
     for i in range(_MOST_MAXIMA):
@@ -41,42 +46,49 @@ _OFFERED = {  # by the name of the setting
     "seed": _Offer("Seed", lambda _: range(10)),
     "rho": _Offer("Correlation", lambda _: [tenths / 10 for tenths in range(-10, 11)]),
     "copies": _Offer("Copies c", lambda _: (2, 3, 4, 6, 9, 16, 32, 64)),
-    "accuracy": _Offer("Claim", lambda scene: usual_claims(scene.model)),
+    "accuracy": _Offer("Claim", lambda scene: usual_claims(scene.experiment.shown)),
     "bits": _Offer("Bits", lambda _: [halves / 2 for halves in range(17)]),
 }
 
 
 @dataclass(frozen=True)
 class Slider:
-    name: str  # of its setting
+    setting: Setting[Any]
     label: str
     stops: Sequence[Any]
     start: int  # an index into `stops`
+    moves_pinned: bool = False  # whether it moves both sides of a comparison
+
+    @property
+    def name(self) -> str:
+        return self.setting.name
 
     @property
     def is_menu(self) -> bool:
-        return isinstance(self.stops[0], str)
+        return self.setting.holds_models
 
     @property
     def texts(self) -> list[str]:
+        if self.is_menu:  # a checkpoint's path is no business of the page's readers
+            return [model.name for model in self.stops]
         return [f"{stop:.4g}" if isinstance(stop, float) else str(stop) for stop in self.stops]
 
 
 def live_sliders(chart: Chart) -> list[str]:
     """The settings that a live page of this chart can offer."""
-    return [name for name in _OFFERED if name in chart.uses]
+    return [name for name in _OFFERED if PARAMETERS[name] in chart.uses.choosable]
 
 
 def slider(name: str, scene: Scene, stops: Sequence[Any] | None = None) -> Slider:
     """A setting's slider. It starts at the scene's own value, which is always one of its stops."""
-    current = scene.v if name == "v" else getattr(scene.settings, name)
+    setting = PARAMETERS[name]
+    current = scene.v if setting is V else scene[setting]
     offer = _OFFERED.get(name, _Offer(name.capitalize(), lambda _: ()))
-    setting_type = type(current)  # so that a stop of 0 for σ becomes 0.0
-    others = [setting_type(stop) for stop in stops or offer.usual_stops(scene)]
-    values = list(dict.fromkeys([current, *others]))
-    if not isinstance(current, str):
+    read = zoo_model if setting.holds_models else setting.read
+    values = list(dict.fromkeys([current, *map(read, stops or offer.usual_stops(scene))]))
+    if not setting.holds_models:
         values.sort()
-    return Slider(name, offer.label, stops=values, start=values.index(current))
+    return Slider(setting, offer.label, stops=values, start=values.index(current))
 
 
 def size(sliders: Sequence[Slider]) -> int:
@@ -98,9 +110,10 @@ def scenes(scene: Scene, sliders: Sequence[Slider]) -> Iterator[Scene]:
             f"These sliders make {described(sliders)}, and a page holds at most {MOST_VIEWS:,}. "
             "Leave a slider out."
         )
-    starting_settings = vars(scene.settings)
     for stops in itertools.product(*(slider.stops for slider in sliders)):
-        moved = {slider.name: stop for slider, stop in zip(sliders, stops, strict=True)}
-        # Each scene is made from the one before, so that they share a model.
-        scene = scene.but(**(starting_settings | moved))
-        yield scene
+        moved = {slider.setting: stop for slider, stop in zip(sliders, stops, strict=True)}
+        position = scene.at(moved)
+        if pinned := scene[PINNED]:
+            both = {slider.name: moved[slider.setting] for slider in sliders if slider.moves_pinned}
+            position = position.at({PINNED: pinned.but(**both)})
+        yield position

@@ -1,7 +1,6 @@
 """The tour as a folder of plain files: a page for each step."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from latex2mathml.converter import convert
@@ -11,13 +10,14 @@ from plotly.offline import get_plotlyjs
 
 from maxk_core.atomic import check_writable, write_whole, writing
 from maxk_core.charts.view import View
+from maxk_core.checkpoints.zoo import is_from_zoo
 from maxk_core.errors import MaxKError
 from maxk_core.exports.captions import caption
 from maxk_core.exports.web import grid, pages, views
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import NOTES_SIGMA, opening_sigma
-from maxk_core.tour.steps import Step, steps
+from maxk_core.scene.settings import NOTES_SIGMA, SIGMA
+from maxk_core.tour.steps import TourStep, tour_steps
 
 MARK = ".maxk-site"  # the file by which a folder is known to be ours
 MOST_BYTES = 20 * 10**6
@@ -34,36 +34,28 @@ def _prose(markdown: str) -> Markup:
     return Markup(_COLOUR.sub(underlined, _MARKDOWN.render(markdown)))
 
 
-def page_name(step: Step) -> str:
+def page_name(step: TourStep) -> str:
     return "index.html" if step.address == "1" else f"step-{step.address}.html"
 
 
-def _sliders(step: Step, scene: Scene) -> list[grid.Slider]:
+def _sliders(step: TourStep, scene: Scene) -> list[grid.Slider]:
     return [grid.slider(name, scene, step.stops.get(name)) for name in step.controls]
 
 
-def _with_model_names(slider: grid.Slider, scene: Scene) -> grid.Slider:
-    """A checkpoint goes by its name: its path is no business of the site's readers."""
-    if slider.name != "model":
-        return slider
-    return replace(slider, stops=[scene.load(key).name for key in slider.stops])
-
-
-def _page(step: Step, given: Scene) -> bytes:
+def _page(step: TourStep, given: Scene) -> bytes:
     def wording(view: View) -> views.Texts:
         text = step.introduction(view.scene)
         finding = step.found(view.table, view.scene)
         return {"text": _prose(text), "finding": _prose(finding), "caption": escape(caption(view))}
 
-    scene = step.scene(given)
+    scene = step.chart.scene(given)
     shown = views.computed(step.chart, scene, _sliders(step, scene), wording)
-    sliders = [_with_model_names(slider, scene) for slider in shown.sliders]
     return pages.render(
         "step.html",
         step=step,
         is_brief=step.is_brief(scene),
-        steps=list(steps().values()),
-        views=replace(shown, sliders=sliders),
+        steps=list(tour_steps().values()),
+        views=shown,
         formula=Markup(convert(step.formula, display="block")),
         prose=_prose,
         page_name=page_name,
@@ -78,17 +70,17 @@ def _shared_files() -> dict[str, bytes]:
     }
 
 
-def _opening(step: Step, scene: Scene) -> Scene:
+def _opening(step: TourStep, scene: Scene) -> Scene:
     """With the noise that the step opens at, when none was chosen."""
-    sigma = NOTES_SIGMA if step.chart.of_draws else opening_sigma(scene.settings.model)
-    return scene.but(sigma=sigma)
+    has_noise = step.chart.of_draws or is_from_zoo(scene.experiment.model)
+    return scene.at({SIGMA: NOTES_SIGMA if has_noise else 0.0})
 
 
 def site_files(scene: Scene, *, is_sigma_chosen: bool = False) -> dict[str, bytes]:
     """Every file's contents, by its name."""
     files = _shared_files()
-    for done, step in enumerate(steps().values()):
-        with ticks.part(done, len(steps())):
+    for done, step in enumerate(tour_steps().values()):
+        with ticks.part(done, len(tour_steps())):
             files[page_name(step)] = _page(
                 step, scene if is_sigma_chosen else _opening(step, scene)
             )
@@ -122,7 +114,7 @@ def _check_existing_folder(folder: Path) -> None:
         raise MaxKError(
             f"{folder} holds files that `maxk site` did not write. Name a new or empty folder."
         )
-    page_names = [page_name(step) for step in steps().values()]
+    page_names = [page_name(step) for step in tour_steps().values()]
     for name in (*page_names, *_shared_files(), MARK):
         check_writable(folder / name, overwrite=True)
 

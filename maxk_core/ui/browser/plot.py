@@ -15,7 +15,9 @@ from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.charts.chart import Chart
 from maxk_core.drawing.theme import Figure
+from maxk_core.parameters import PRESENT
 from maxk_core.scene.scene import Scene
+from maxk_core.ui import state
 from maxk_core.ui.browser import preview
 from maxk_core.ui.browser.routes import LIBRARY
 from maxk_core.ui.browser.scripts import component
@@ -44,15 +46,16 @@ class Plot:
     def draw(self, chart: Chart, scene: Scene, figure: Figure) -> None:
         mount = component("plot")
         number = next(_figure_numbers)
-        browser_figure = preview.for_browser(figure, scene.settings.present)
+        presenting = state.value(PRESENT)
+        browser_figure = preview.for_browser(figure, presenting)
         height = browser_figure["layout"]["height"]
         data = {
             "name": chart.name,
             "description": f"{chart.title}. {chart.reading}",  # for screen readers
             "figure": to_json_plotly(browser_figure),
             "height": height,
-            "query": preview.query_of(chart, scene),  # for follow.js
-            "uses": chart.uses,
+            "query": preview.query_of(chart, scene, presenting),  # for follow.js
+            "uses": [setting.name for setting in chart.uses.choosable],
             "library": LIBRARY,
             "server": _SERVER_ID,
             "number": number,

@@ -1,6 +1,9 @@
 """What the server answers besides Streamlit's pages. It imports nothing that is slow to load."""
 
 import gzip
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from http import HTTPStatus
 
@@ -17,6 +20,26 @@ LIBRARY = f"plotly-{plotly.__version__}.min.js"
 _LONGEST_REQUEST = 2**18  # bytes
 _GZIP_LEVEL = 5
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+_lock = threading.Lock()
+_requests = 0
+
+
+@contextmanager
+def counting_request() -> Iterator[int]:
+    """Count a page's run or a preview while it is being answered. Yields the number of others.
+
+    Previews stand back when the server is busy.
+    """
+    global _requests
+    with _lock:
+        others = _requests
+        _requests += 1
+    try:
+        yield others
+    finally:
+        with _lock:
+            _requests -= 1
 
 
 @cache

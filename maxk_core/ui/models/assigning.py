@@ -6,8 +6,8 @@ from itertools import islice
 import streamlit as st
 
 from maxk_core import limits
-from maxk_core.model.files import Survey
-from maxk_core.model.files.names import Source
+from maxk_core.checkpoints.files import Survey
+from maxk_core.checkpoints.files.names import Source
 from maxk_core.model.weights import BIASES
 
 _MOST_LISTED = 40

@@ -4,7 +4,8 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from maxk_core.model.folder import shared_folder
+from maxk_core.checkpoints.folder import shared_folder
+from maxk_core.scene.settings import MODEL, SCALE
 from maxk_core.ui import controls, download, own_models, state
 from maxk_core.ui.models import uploading
 from maxk_core.ui.text import plain
@@ -28,9 +29,9 @@ def upload() -> None:
 def describe() -> None:
     """What the current model is, with the way to override its attention scale."""
     scene = state.scene()
-    key = scene.settings.model
-    model = scene.clean
-    as_read = own_models.load(key)
+    key = state.value(MODEL)
+    model = scene.experiment.clean
+    as_read = scene.experiment.model
     with st.container(border=True):
         st.markdown("**The model in use**")
         lines = [
@@ -44,14 +45,13 @@ def describe() -> None:
             lines.append(f"Metadata: {str(dict(model.metadata))[:_LONGEST_METADATA]}")
         st.text("\n".join(lines))
         notes = list(as_read.notes)
-        if scene.settings.scale is not None:  # which replaces the scale that the reader assumed
+        if scene.experiment.scale is not None:  # which replaces the scale that the reader assumed
             notes = [note for note in notes if as_read.scale_source not in note]
         if notes:
             st.info("\n".join(f"- {plain(note)}" for note in notes))
         with controls.row():
-            controls.typed_number(
-                "scale",
-                "Override the attention scale",
+            controls.typed(
+                SCALE,
                 placeholder=f"{as_read.attn_scale:.5g}",
                 width=260,
                 help="It multiplies the attention scores: 1/√d_head in TransformerLens, and 1 in "
@@ -63,17 +63,16 @@ def describe() -> None:
 
 
 def downloads() -> None:
-    scene = state.scene()
-    s = scene.settings
-    stem = PurePath(scene.clean.name).stem
-    if s.edit:
+    e = state.scene().experiment
+    stem = PurePath(e.clean.name).stem
+    if e.edit:
         stem += "-edited"
-    if scene.loaded.input_kind != own_models.load(s.model).input_kind:
-        stem += f"-{scene.loaded.input_kind}"
-    offers = {"Download as .npz": (scene.clean, stem)}
-    if s.sigma:
-        label = f"Download with noise (σ = {s.sigma:g}, seed {s.seed})"
-        offers[label] = scene.model, f"{stem}-sigma{s.sigma:g}-seed{s.seed}"
+    if e.base.input_kind != e.model.input_kind:
+        stem += f"-{e.base.input_kind}"
+    offers = {"Download as .npz": (e.clean, stem)}
+    if e.sigma:
+        label = f"Download with noise (σ = {e.sigma:g}, seed {e.seed})"
+        offers[label] = e.shown, f"{stem}-sigma{e.sigma:g}-seed{e.seed}"
     with controls.row():
         for label, (model, name) in offers.items():
             download.button(label, download.model_file(model, f"{name}.npz"))

@@ -6,26 +6,27 @@ from functools import partial
 
 import streamlit as st
 
+from maxk_core import numerals
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.charts.models import training
-from maxk_core.drawing import numerals
 from maxk_core.errors import MaxKError
 from maxk_core.model.training import Recipe, Snapshot, Training
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import INPUTS
 from maxk_core.ui import controls, download, own_models, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
 
 # A visitor's snapshots stay in the server's memory, so the page trains small models only.
-_MOST = {"n": 256, "d": 128, "steps": 50_000}
+_MOST = {training.N: 256, training.D: 128, training.TRAINING_STEPS: 50_000}
 _TORCH_IMPORT_SECONDS = 2
-_LABELS = dict(k="Input length k", n="Tokens n", d="Width d", steps="Steps", train_seed="Seed")
+_TYPED = [setting for setting in training.RECIPE if setting is not INPUTS]
 
 
 @dataclass
 class _Run:
     training: Training
-    listed: Snapshot | None = None  # the last whose model was offered to the Model list
+    offered: Snapshot | None = None  # the last whose model was offered to the Model list
     problem: str = ""  # why it could not be listed
     snapshots: list[Snapshot] = field(default_factory=list)
     under_way: threading.Lock = field(default_factory=threading.Lock)
@@ -47,8 +48,8 @@ def list_ended_run() -> None:
         return
     with run.under_way:  # the superseded run may add one more snapshot before it notices
         last = run.snapshots[-1] if run.snapshots else None
-    if last and last is not run.listed:
-        run.listed = last
+    if last and last is not run.offered:
+        run.offered = last
         run.problem = ""
         try:
             own_models.keep(last.model)
@@ -56,35 +57,36 @@ def list_ended_run() -> None:
             run.problem = f"It is not in the Model list. {error}"
 
 
+def form_scene() -> Scene:
+    """A run is on the inputs of the sidebar's model, unless others are chosen."""
+    return state.scene().at({INPUTS: state.scene().experiment.base.input_kind})
+
+
 def _form() -> Recipe | None:
     """The recipe that has been typed, or None while one of its boxes holds an error."""
-    s = replace(state.settings(), inputs=state.scene().loaded.input_kind)
-    *columns, inputs_column = st.columns([*[1] * len(_LABELS), 1.5])
+    scene = form_scene()
+    *columns, inputs_column = st.columns([*[1] * len(_TYPED), 1.5])
     below = st.container()
     valid = True
-    for column, (name, label) in zip(columns, _LABELS.items(), strict=True):
+    for column, setting in zip(columns, _TYPED, strict=True):
         with column:
-            valid &= controls.typed_number(name, label, errors=below)
+            valid &= controls.typed(setting, errors=below)
     with inputs_column:
-        controls.inputs(s.inputs)
+        controls.inputs(scene[INPUTS])
     if not valid:
         return None
-    for name, high in _MOST.items():
-        if getattr(s, name) > high:
-            raise MaxKError(f"The page trains with {name} up to {high:,}. Use maxk train for more.")
-    return training.recipe_of(s)
+    for setting, high in _MOST.items():
+        if scene[setting] > high:
+            raise MaxKError(
+                f"The page trains with {setting.name} up to {high:,}. Use maxk train for more."
+            )
+    return training.recipe_of(scene)
 
 
 def _scene_of(recipe: Recipe) -> Scene:
     """The charts describe a run, whatever has been typed into the form since."""
-    return state.scene().but(
-        k=recipe.k,
-        n=recipe.n,
-        d=recipe.d,
-        train_seed=recipe.seed,
-        steps=recipe.steps,
-        inputs=recipe.inputs,
-    )
+    values = recipe.k, recipe.n, recipe.d, recipe.steps, recipe.seed, recipe.inputs
+    return state.scene().at(dict(zip(training.RECIPE, values, strict=True)))
 
 
 def _results(run: _Run) -> None:
@@ -109,7 +111,7 @@ def _results(run: _Run) -> None:
         frame.show(
             training.CURVE, scene, table=lambda: training.curve_table(run.snapshots), asked=True
         )
-    seconds = training.tracking_seconds(scene.settings)
+    seconds = training.tracking_seconds(scene)
     with tracking:
         if waiting.allowed("tracking", scene, seconds, waiting.UNASKED_IF_IT_FILLS_IN):
             rows = partial(training.tracking_table, run.snapshots, scene)
@@ -117,7 +119,7 @@ def _results(run: _Run) -> None:
 
 
 def _train_label() -> str:
-    seconds = training.training_seconds(state.settings()) + _TORCH_IMPORT_SECONDS
+    seconds = training.training_seconds(state.scene()) + _TORCH_IMPORT_SECONDS
     return f"Train (about {numerals.duration(seconds)})"
 
 

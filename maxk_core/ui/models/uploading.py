@@ -4,19 +4,20 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
+from maxk_core.checkpoints.files import Names, Survey, read_model, survey
+from maxk_core.checkpoints.files.names import UnclearNames
+from maxk_core.checkpoints.health import task_warning
 from maxk_core.errors import MaxKError
-from maxk_core.model.files import Names, Survey, read_model, survey
-from maxk_core.model.files.names import UnclearNames
-from maxk_core.model.health import task_warning
+from maxk_core.parameters import PINS
 from maxk_core.running.cache import remembered
-from maxk_core.scene.settings import PINS, Settings
+from maxk_core.scene.settings import MODEL
 from maxk_core.ui import own_models, state
 from maxk_core.ui.models import assigning
 from maxk_core.ui.text import plain
 
 
 @dataclass(frozen=True, eq=False)
-class Doubt:
+class Problem:
     """A file that was refused, or whose model does not pick the maximum."""
 
     name: str
@@ -26,8 +27,8 @@ class Doubt:
     tensors: Survey | None = None
 
 
-def _doubts() -> list[Doubt]:
-    return st.session_state.setdefault("upload_doubts", [])
+def _problems() -> list[Problem]:
+    return st.session_state.setdefault("upload_problems", [])
 
 
 def _uploader_key() -> str:
@@ -35,56 +36,57 @@ def _uploader_key() -> str:
 
 
 def _take(name: str, data: bytes, names: Names = None) -> None:
-    """Read a file and show its model. If anything is amiss, note a doubt."""
+    """Read a file and show its model. If anything is amiss, note a problem."""
     try:
         model = read_model(data, name, names=names)
         key = own_models.keep(model)
     except MaxKError as error:
-        doubt = Doubt(name, refusal=str(error), kept=None)
+        problem = Problem(name, refusal=str(error), kept=None)
         assignable = isinstance(error, UnclearNames) or bool(names)
     else:
         state.change(model=key, scale=None, sigma=0.0)
         if not remembered(task_warning)(model):
             return
-        doubt = Doubt(name, refusal=None, kept=key)
+        problem = Problem(name, refusal=None, kept=key)
         assignable = True
-    held = sum(len(other.data) for other in _doubts())
+    held = sum(len(other.data) for other in _problems())
     if assignable and held + len(data) <= own_models.MOST_BYTES:
-        doubt = replace(doubt, data=data, tensors=survey(data))
-    _doubts().append(doubt)
+        problem = replace(problem, data=data, tensors=survey(data))
+    _problems().append(problem)
 
 
 def _take_uploads() -> None:
     files = st.session_state[_uploader_key()]
     # A new key empties the uploader, which would list a refused or removed file as accepted.
     st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-    _doubts().clear()
+    _problems().clear()
     for file in files:
         _take(file.name, file.getvalue())
 
 
-def _take_again(doubts: list[Doubt], names: Names) -> None:
-    for doubt in doubts:
-        _dismiss(doubt)
-        if doubt.kept in own_models.owned():
-            remove(doubt.kept)
-        _take(doubt.name, doubt.data, names)
+def _take_again(problems: list[Problem], names: Names) -> None:
+    for problem in problems:
+        _dismiss(problem)
+        if problem.kept in own_models.owned():
+            remove(problem.kept)
+        _take(problem.name, problem.data, names)
 
 
-def _dismiss(doubt: Doubt) -> None:
-    _doubts()[:] = [other for other in _doubts() if other is not doubt]
+def _dismiss(problem: Problem) -> None:
+    _problems()[:] = [other for other in _problems() if other is not problem]
 
 
 def remove(key: str) -> None:
     """Forget one of the visitor's models, and whatever setting names it."""
-    settings = state.settings()
-    if settings.model == key:
-        state.change(model=Settings.model)
-    if settings.pin_model == key:
-        state.change(**dict.fromkeys(PINS))
-    state.change(series=tuple(name for name in settings.series if name != key))
+    values = state.values()
+    if values.get("model") == key:
+        state.change(model=MODEL.default)
+    if values.get("pin_model") == key:
+        state.change(**{pin.name: None for pin in PINS.values()})
+    if key in values.get("series", ()):
+        state.change(series=tuple(name for name in values["series"] if name != key))
     del own_models.owned()[key]
-    _doubts()[:] = [doubt for doubt in _doubts() if doubt.kept != key]
+    _problems()[:] = [problem for problem in _problems() if problem.kept != key]
 
 
 def draw() -> None:
@@ -100,20 +102,20 @@ def draw() -> None:
         "Your models stay in this browser tab alone. Reloading or closing it loses them, so the "
         "browser asks first."
     )
-    for place, doubt in enumerate(_doubts()):
-        if doubt.refusal:
+    for place, problem in enumerate(_problems()):
+        if problem.refusal:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.error(plain(doubt.refusal))
-                st.button("Dismiss", key=f"dismiss-{place}", on_click=_dismiss, args=(doubt,))
+                st.error(plain(problem.refusal))
+                st.button("Dismiss", key=f"dismiss-{place}", on_click=_dismiss, args=(problem,))
     _offer_form()
 
 
 def _offer_form() -> None:
     """One form at a time, for all the files that hold the same tensors, as a series does."""
-    first = next((doubt for doubt in _doubts() if doubt.tensors), None)
+    first = next((problem for problem in _problems() if problem.tensors), None)
     if first is None or first.tensors is None:
         return
-    alike = [d for d in _doubts() if d.tensors and d.tensors.shapes == first.tensors.shapes]
+    alike = [d for d in _problems() if d.tensors and d.tensors.shapes == first.tensors.shapes]
     more = f" and {len(alike) - 1} more like it" if len(alike) > 1 else ""
     with st.expander(plain(f"Assign the tensors of {first.name}{more}"), bool(first.refusal)):
         key = f"{_uploader_key()}-{hash(tuple(first.tensors.shapes.items()))}"

@@ -16,9 +16,9 @@ from maxk_core.exports.files import IMAGES, MIME_TYPES, export
 from maxk_core.exports.presets import PRESETS
 from maxk_core.exports.proofreading import print_warnings
 from maxk_core.exports.renderer import NO_BROWSER, find_browser
-from maxk_core.exports.web import live_page, live_seconds, live_sliders
-from maxk_core.model.zoo import zoo_model
-from maxk_core.scene.scene import Scene
+from maxk_core.exports.web.figures import live_page, live_seconds
+from maxk_core.exports.web.grid import live_sliders
+from maxk_core.parameters import PARAMETERS
 from maxk_core.ui import download
 from maxk_core.ui.text import errors_shown, plain
 
@@ -64,7 +64,7 @@ def _download(name: str, suffix: str, make: Callable[[], bytes], disabled: bool)
 def _live(view: View) -> tuple[list[str], Callable[[], bytes] | None]:
     """The sliders chosen for the HTML file, and what makes it if that is quick enough."""
     chart, scene = view.chart, view.scene
-    offered = [name for name in live_sliders(chart) if name in chart.used(scene)]
+    offered = [name for name in live_sliders(chart) if PARAMETERS[name] in chart.uses.used(scene)]
     if not offered:
         return [], None
     sliders = st.pills(
@@ -80,9 +80,7 @@ def _live(view: View) -> tuple[list[str], Callable[[], bytes] | None]:
         seconds = live_seconds(chart, scene, sliders)
         if seconds <= _MOST_SECONDS:
             st.caption(f"The file takes up to about {math.ceil(seconds)} s to make.")
-            held = view.models  # the thread that makes it cannot reach the visitor's own
-            apart = Scene(scene.settings, lambda key: held.get(key) or zoo_model(key))
-            return sliders, partial(live_page, chart, apart, sliders)
+            return sliders, partial(live_page, chart, scene, sliders)
         st.caption(f"These sliders take up to {math.ceil(seconds / 60)} min, so use the command.")
     return sliders, None
 

@@ -1,7 +1,7 @@
 """The frame around a chart: its title, how to read it, progress, clicks and export."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
@@ -12,15 +12,16 @@ from maxk_core.analysis.results import Growing, Result
 from maxk_core.charts.chart import Chart, Computed, growing
 from maxk_core.charts.view import View
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import LAST, LOGIT
 from maxk_core.ui import state, waiting
 from maxk_core.ui.browser.plot import OnClick, Plot
 from maxk_core.ui.results.exporting import export_control
-from maxk_core.ui.text import errors_shown, plain
+from maxk_core.ui.text import errors_shown, plain, show_warnings
 from maxk_core.ui.waiting import Job
 
 _FIRST_DRAW_SECONDS = 0.2
 _REDRAW_SECONDS = 1.2
-_CONDITIONS = {"last": "Only inputs that end in", "logit": "Logit"}
+_CONDITIONS = {LAST: "Only inputs that end in", LOGIT: "Logit"}
 
 
 def _fill_in(
@@ -48,24 +49,19 @@ def job_of(chart: Chart, scene: Scene) -> Job:
 
 def _conditions(chart: Chart, scene: Scene) -> None:
     """Show a chosen last token or logit, which may have been chosen on another page."""
-    used = {name: getattr(scene.settings, name) for name in chart.used(scene)}
-    chosen = [name for name in _CONDITIONS if used.get(name) is not None]
+    used = chart.uses.used(scene)
+    chosen = [setting for setting in _CONDITIONS if setting in used and scene[setting] is not None]
     if chosen:
         row = st.container(horizontal=True, gap="small")
-        for name in chosen:
+        for setting in chosen:
             row.button(
-                f"{_CONDITIONS[name]} {used[name]}",
-                key=f"clear-{chart.name}-{name}",
+                f"{_CONDITIONS[setting]} {scene[setting]}",
+                key=f"clear-{chart.name}-{setting.name}",
                 icon=":material/close:",
                 type="tertiary",
                 help="Clear this choice.",
-                on_click=partial(state.change, **{name: None}),
+                on_click=partial(state.change, **{setting.name: None}),
             )
-
-
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        st.warning(plain(warning))
 
 
 def show(
@@ -84,6 +80,8 @@ def show(
     `fills_in` may take longer before the visitor is asked. `asked` says that the page has already
     cleared the time with them.
     """
+    if chart.name not in st.session_state.get("charts", [chart.name]):
+        raise ValueError(f"Name the chart {chart.name} in this page's call of `shell.begin`.")
     with st.container(key=f"frame-{chart.name}", gap=None), errors_shown():
         header = st.container(horizontal=True, vertical_alignment="center", wrap=False)
         header.markdown(f"**{chart.title}**" + (f" &ensp;{hint}" if hint else ""), width="stretch")
@@ -114,7 +112,7 @@ def show(
             result = _fill_in(growing(computed), job, progress, draw)
         view = View(chart, drawn, result.table, result.warnings)
         with above:
-            warn(view.warnings)
+            show_warnings(view.warnings)
         figure = view.figure
         plot.draw(chart, drawn, figure)
         st.caption(plain(view.reading))

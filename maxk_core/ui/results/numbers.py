@@ -5,16 +5,19 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
+from maxk_core import numerals
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.truth.measured import Measured
-from maxk_core.charts.chart import CORE
-from maxk_core.drawing import numerals
+from maxk_core.charts.uses import ESTIMATOR, RARE_TRUTH, SHOWN, Uses
+from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import RARE
 from maxk_core.ui import controls, waiting
 
 SOFT_ACCURACY = (
     "Soft accuracy is the probability that the model gives to the right answer, on average."
 )
+ESTIMATE_AND_TRUTH = Uses(SHOWN, ESTIMATOR, RARE_TRUTH)  # what these numbers depend on
 NEARLY_PERFECT = 0.995  # from here on, 10,000 plain samples meet few failures
 
 
@@ -24,26 +27,27 @@ def _card(label: str, value: str, detail: str, about: str) -> None:
 
 def computed(name: str, scenes: Sequence[Scene]) -> bool:
     """Work out each scene's estimate and truth, unless that awaits a button."""
-    job = waiting.Job.of(name, scenes[-1], (*CORE, "rare"))
-    seconds = sum(scene.overview_seconds for scene in scenes)
+    job = waiting.Job.of(name, scenes[-1], ESTIMATE_AND_TRUTH)
+    seconds = sum(forecasts.estimate_and_truth(scene.experiment) for scene in scenes)
     if not waiting.allowed(name, scenes[-1], seconds) or waiting.stopped(job):
         return False
     with waiting.working(st.empty(), job):
         for scene in scenes:
-            _ = scene.estimate, scene.truth  # which are cached
+            _ = scene.experiment.estimate, scene.experiment.truth  # which are cached
     return True
 
 
 def headline(scene: Scene) -> None:
     """Estimate, truth and their difference."""
-    estimate = scene.estimate.value
-    truth = scene.truth
+    e = scene.experiment
+    estimate = e.estimate.value
+    truth = e.truth
     decimals = numerals.digits(truth.value)
-    basis = "patched with the truth" if scene.settings.patch else "from the weights alone"
+    basis = "patched with the truth" if e.patch else "from the weights alone"
     difference, difference_span = difference_with_interval(estimate, truth)
     how = (
         "They were drawn where proved bounds leave doubt, and weighted to match."
-        if scene.settings.rare and not truth.exact
+        if e.rare and not truth.exact
         else "Improbable maxima get extra ones, and the interval allows for rare failures that "
         "the samples missed."
     )
@@ -73,8 +77,9 @@ def headline(scene: Scene) -> None:
 
 def offer_rare(scene: Scene) -> None:
     """For a nearly perfect model, a switch to importance sampling, and the loss that it finds."""
-    truth = scene.truth
-    rare = scene.settings.rare
+    e = scene.experiment
+    truth = e.truth
+    rare = e.rare
     if truth.exact or not (rare or truth.value >= NEARLY_PERFECT):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -82,7 +87,7 @@ def offer_rare(scene: Scene) -> None:
             "Plain sampling seldom meets a nearly perfect model's failures. This draws inputs "
             "where proved bounds leave doubt, which narrows the interval and takes longer."
         )
-        controls.bound(st.toggle, "rare", "Seek out rare failures", help=about)
+        controls.bound(st.toggle, RARE, help=about)
         if rare:
             loss, least, most = numerals.distinct([1 - truth.value, 1 - truth.high, 1 - truth.low])
             st.caption(f"The loss, 1 − truth, is {loss} (95%: {least} to {most}).", width="content")

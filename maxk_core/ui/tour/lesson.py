@@ -1,18 +1,19 @@
 """A step of the tour on the page: its words, controls and chart."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from maxk_core.charts.surprise.claims import usual_claims
+from maxk_core.charts.sandbox import STAGE
+from maxk_core.charts.surprise.claims import CLAIM, usual_claims
 from maxk_core.model.inputs import Distinct
+from maxk_core.parameters import PARAMETERS, PRESENT
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
-from maxk_core.tour.steps import Step, steps
-from maxk_core.ui import controls, shell, state, waiting
+from maxk_core.scene.settings import V
+from maxk_core.tour.steps import TourStep, tour_steps
+from maxk_core.ui import controls, navigation, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.tour import sandbox
 
@@ -26,29 +27,22 @@ def start_at_the_top(address: str) -> None:
         st.html(f"<script>{_TO_TOP} // {address}</script>", unsafe_allow_javascript=True)
 
 
-def title_row(step: Step | None) -> DeltaGenerator:
-    """The title of a step, or of the sandbox for None, with the changes that reach its chart."""
-    unchanged = Settings(sigma=0)
-    if step is None:
-        return controls.title_row("The bin sandbox", unchanged)
-    shown = step.settings(state.settings())
-    used = replace(unchanged, **{name: getattr(shown, name) for name in step.chart.uses})
-    return controls.title_row(f"{step.address} of {len(steps())}: {step.title}", used)
+def begin(step: TourStep) -> DeltaGenerator:
+    title = f"{step.address} of {len(tour_steps())}: {step.title}"
+    return shell.begin(title, step.chart, on_page=[PARAMETERS[name] for name in step.controls])
 
 
 def _claim(scene: Scene) -> None:
-    guessing = 1 / scene.model.n
+    guessing = 1 / scene.experiment.shown.n
     claims = {
         claim: "A guess" if claim == guessing else f"{claim:.4g}"
-        for claim in usual_claims(scene.model)
+        for claim in usual_claims(scene.experiment.shown)
     }
-    controls.switch(
-        "accuracy", "Claimed accuracy", claims, place="tour", shown=scene.settings.accuracy
-    )
+    controls.switch(CLAIM, names=claims, place="tour", shown=scene[CLAIM])
 
 
-def _task(step: Step, scene: Scene) -> None:
-    widgets: dict[str, Callable[[], None]] = {
+def _task(step: TourStep, scene: Scene) -> None:
+    by_name: dict[str, Callable[[], None]] = {
         "model": controls.model,
         "sigma": controls.sigma,
         "bins": partial(controls.bins, most=sandbox.SLIDER_BINS),
@@ -60,13 +54,13 @@ def _task(step: Step, scene: Scene) -> None:
         st.markdown(f"**Try it.** {step.task}")
         for column, name in zip(st.columns(len(step.controls)), step.controls, strict=True):
             with column:
-                widgets[name]()
+                by_name[name]()
 
 
-def draw(step: Step) -> None:
+def draw(step: TourStep) -> None:
     with waiting.working(st.empty()):
-        scene = step.scene(state.scene())
-    words_side, chart_side = st.columns(2 if scene.settings.present else [9, 11], gap="medium")
+        scene = step.chart.scene(state.scene())
+    words_side, chart_side = st.columns(2 if state.value(PRESENT) else [9, 11], gap="medium")
     with words_side:
         st.markdown(step.introduction(scene))
         st.latex(step.formula)
@@ -79,9 +73,11 @@ def draw(step: Step) -> None:
             with waiting.working(finding):
                 found = step.found(table, scene)
             finding.container(key="finding").markdown(found)
-        if state.scene().loaded.input_kind != Distinct.name:
+        if state.scene().experiment.base.input_kind != Distinct.name:
             st.caption(f"Whatever the other pages use, this step uses {Distinct.phrase}.")
-        if "stage" in step.chart.uses:
+        if STAGE in step.chart.uses:
             sandbox.starting_stage()
-        on_show = replace(step.settings(state.settings()), v=scene.settings.v)
-        shell.link(step.page, step.link, replace(on_show, **step.opens))
+        changes = {**step.fixed_values, **step.opens}
+        if V in step.chart.uses and scene[V] is None:  # which may be since it did not fit
+            changes["v"] = None
+        navigation.link(step.page, step.link, **changes)

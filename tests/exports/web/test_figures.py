@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose
 import maxk_core as mk
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.drawing import theme
-from maxk_core.exports.web import grid, html_page, live_page, live_seconds, live_sliders, views
+from maxk_core.exports.web import grid, views
+from maxk_core.exports.web.figures import html_page, live_page, live_seconds
+from maxk_core.exports.web.grid import live_sliders
 from maxk_core.running import ticks
-from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import Settings
 from tests.exports.web.reading import drawn, from_disk, overflows, views_of
-from tests.helpers import random_model
+from tests.helpers import random_model, scene_from
 
 ODD = """</script><img src=x onerror="document.title=1"> & <b>{{ 7 * 7 }}"""
 SMALL = replace(random_model(n=6, k=3), name=ODD)
@@ -22,7 +22,7 @@ PER_V = CHARTS["per-v"]
 
 
 def scene_of(model=SMALL, **changes):
-    return Scene(Settings(model="small", bins=3, samples=500, **changes), lambda _: model)
+    return scene_from(model=model, bins=3, samples=500, **changes)
 
 
 def estimates(traces):

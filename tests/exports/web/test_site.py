@@ -6,7 +6,7 @@ import pytest
 import maxk_core as mk
 from maxk_core.cli import main
 from maxk_core.exports.web import site
-from maxk_core.tour.steps import steps
+from maxk_core.tour.steps import tour_steps
 from tests.exports.web.reading import drawn, from_disk, overflows, views_of
 from tests.helpers import random_model
 
@@ -42,7 +42,7 @@ def test_the_site_works_from_disk_on_a_phone(folder, browser):
         assert page.locator("option").first.inner_text() == "<i>mine & yours.npz"
         page.get_by_role("combobox", name="Model").select_option(label="k2")
         assert (len(drawn(page)[0]["x"]), "4,032" in page.inner_text("main")) == (63, True)
-        for step in steps().values():
+        for step in tour_steps().values():
             page.wait_for_url(f"**/{site.page_name(step)}")
             check_page(folder, step)
             assert (bool(drawn(page)), overflows(page)) == (True, False)

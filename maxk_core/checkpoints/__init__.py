@@ -1,0 +1,1 @@
+"""Reading and writing models, and the zoo of bundled ones."""

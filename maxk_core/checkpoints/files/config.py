@@ -1,0 +1,157 @@
+"""What a file's settings say: parts that have no weights, shapes, and the length of an input."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from maxk_core import limits
+from maxk_core.checkpoints.files.contents import Tensor, plain, quote
+from maxk_core.checkpoints.files.names import UnclearNames
+from maxk_core.checkpoints.files.selection import OPTIMIZER, Found
+from maxk_core.errors import MaxKError
+
+Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> settings
+Part = tuple[str, str]  # something that the note's model lacks, and what shows that a file has it
+
+HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
+LENGTHS = ("seq_len", "seq_length", "sequence_length", "input_len", "input_length", "list_len", "k")
+_LAYERS = ("n_layers", "n_layer", "num_layers", "num_hidden_layers")
+NORMS = ("post_embedding_ln", "use_qk_norm", "use_ln", "use_layernorm", "use_layer_norm")
+# Setting -> (the values that the note's model can have, what any other value means).
+# TransformerLens writes -1 for "off" and for "work it out".
+_REQUIRED: dict[str, tuple[tuple[object, ...], str]] = {
+    **dict.fromkeys(_LAYERS, ((1,), "more than one layer")),
+    **dict.fromkeys(HEADS, ((1, -1), "more than one head")),
+    **dict.fromkeys(NORMS, ((False,), "LayerNorm")),
+    "normalization_type": (("", "none", "None"), "LayerNorm"),
+    "attn_only": ((True,), "an MLP"),
+    "positional_embedding_type": (("standard",), "another positional scheme"),
+    "attention_dir": (("causal", "bidirectional"), "an unknown attention direction"),
+    "attn_scores_soft_cap": ((-1, 0), "a soft cap on its attention scores"),
+    "output_logits_soft_cap": ((-1, 0), "a soft cap on its logits"),
+}
+_SHAPES = {  # setting -> (matrix, axis)
+    "d_vocab": ("E", 0),
+    "d_model": ("E", 1),
+    "n_ctx": ("P", 0),
+    "d_head": ("Q", 1),
+    "d_vocab_out": ("U", 1),
+}
+_LOCAL = ("use_local_attn", "window_size", "attn_types")
+_KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, *LENGTHS, "attn_scale", "use_attn_scale", "architecture"}
+_CONFIG_NAME = re.compile(r"config|cfg|param|args|opt|metadata|settings", re.IGNORECASE)
+_DISTINCTIVE_KEYS = "|".join(sorted(_KEYS - {"k", "architecture"}))
+# A setting in a config that was saved with str(): n_heads=2, or 'n_heads': 2.
+_SETTING_IN_TEXT = re.compile(rf"\b({_DISTINCTIVE_KEYS})\W? ?[:=]")
+
+
+def find_configs(found: Found) -> Configs:
+    """Known settings wherever they are, since every training script has its own place for them."""
+    configs: Configs = defaultdict(dict)
+    for name, value in found.entries.items():
+        key = name.rpartition(".")[2]
+        if name == f"{found.prefix}attn_scale":  # the prefix need not end in a dot
+            key = "attn_scale"
+        if isinstance(value, str) and _CONFIG_NAME.search(key) and _SETTING_IN_TEXT.search(value):
+            raise MaxKError(
+                f"Its config {quote(name)} is text but not JSON. Write it with json.dumps."
+            )
+        if key not in _KEYS or value is None or is_optimizer_moment(name, value):
+            continue
+        if key == "k" and not is_in_config(name, found):
+            continue  # among metrics, it is as likely the k of a top-k
+        place = name.removesuffix(key)
+        configs[place][key] = as_count(plain(value)) if key in LENGTHS else plain(value)
+    return configs
+
+
+def is_in_config(name: str, found: Found) -> bool:
+    """Whether the entry is under a name such as `config` or `args`, or beside the weights."""
+    parent = name.rpartition(".")[0]
+    return found.prefix.startswith(parent) or bool(_CONFIG_NAME.search(parent))
+
+
+def is_optimizer_moment(name: str, value: object) -> bool:
+    """`opt` holds options as often as an optimizer, whose moments are tensors further down."""
+    parent = name.rpartition(".")[0]
+    grandparent = parent.rpartition(".")[0]
+    return isinstance(value, Tensor) and bool(OPTIMIZER.search(grandparent))
+
+
+def as_count(value: Any) -> Any:
+    """3.0 or "3" as the int 3, and any other value as it is."""
+    if not isinstance(value, str | float):
+        return value
+    if match := re.fullmatch(r"(?P<digits>\d{1,9})(\.0*)?", str(value)):
+        return int(match["digits"])
+    return value
+
+
+def foreign_parts(configs: Configs) -> Iterator[Part]:
+    for place, config in configs.items():
+        for key, (allowed, what) in _REQUIRED.items():
+            if key in config and config[key] not in allowed:
+                has_no_layer = key in _LAYERS and config[key] == 0
+                evidence = f"{quote(place + key)} is {quote(config[key])}"
+                yield "no attention layer" if has_no_layer else what, evidence
+
+
+def short_windows(configs: Configs, k: int) -> Iterator[Part]:
+    for config in configs.values():
+        window = config.get("window_size")
+        is_local = config.get("use_local_attn") and config.get("attn_types") != ["global"]
+        window_holds_input = isinstance(window, int) and window >= k
+        if is_local and not window_holds_input:
+            yield "local attention", f"its window is {quote(window)}, and k is {k}"
+
+
+def check_shapes(configs: Configs, matrices: dict[str, Any]) -> None:
+    for place, config in configs.items():
+        for key, (letter, axis) in _SHAPES.items():
+            size = matrices[letter].shape[axis]
+            if config.get(key, -1) not in (-1, size):
+                raise MaxKError(
+                    f"Its config contradicts its weights: {quote(place + key)} is "
+                    f"{quote(config[key])}, but {letter} gives {size}. Save the weights with the "
+                    "config that they were trained under."
+                )
+
+
+def likely_length(configs: Configs, found: Found, rows: int) -> int:
+    """The k that `input_length` gives, unless it refuses."""
+    asked = found.sources["P"].rows or min(_stated_lengths(configs), default=rows)
+    return min(asked, rows)
+
+
+def input_length(configs: Configs, found: Found, rows: int, n: int) -> tuple[int, list[str]]:
+    """k, with notes. P often has more rows than the inputs that it was trained on had tokens."""
+    positions = found.sources["P"]
+    if positions.rows:
+        if positions.rows > rows:
+            raise MaxKError(f"{quote(str(positions))} asks for more than its {rows} rows.")
+        return positions.rows, []
+    stated = _stated_lengths(configs)
+    k = min(stated, default=rows)
+    facts = ", ".join([*list(stated.values())[:3], f"P has {rows} rows"])
+    most = min(rows, n, limits.MAX_K)
+    if len(stated) > 1 or k > most:
+        choice = quote(f"{positions}[:{min(k, most)}]")
+        raise UnclearNames(
+            f"The length k of its inputs is unclear: {facts}, and k must be at most {most}. Choose "
+            f'it by the rows of P to use: names={{"P": {choice}}}.'
+        )
+    if k == rows:
+        return k, []
+    return k, [f"k={k} was taken, with the first {k} rows of P: {facts}."]
+
+
+def _stated_lengths(configs: Configs) -> dict[int, str]:
+    """Each input length that a setting gives, with a phrase that says where."""
+    stated = {}
+    for place, config in configs.items():
+        for key in LENGTHS:
+            length = config.get(key)
+            if type(length) is int and 2 <= length <= limits.MAX_N:
+                stated[length] = f"{quote(place + key)} is {length}"
+    return stated
