@@ -10,7 +10,7 @@ from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.uses import Uses
 from maxk_core.charts.view import View
-from maxk_core.parameters import PARAMETERS, PRESENT, TABS, parameters_of
+from maxk_core.parameters import PARAMETERS, PINS, PRESENT, TABS, parameters_of
 from tests.charts.test_every_chart import few_timed_draws, short_suite  # noqa: F401 (fixtures)
 from tests.helpers import scene_from
 
@@ -45,20 +45,15 @@ OTHERS = dict(
     patch=["attn_presoft_max,attn_presoft_other,value_max"],
     prefixes=["direct"],
     sums=["chain"],
-    rare=[True],
     samples=[400, 150_000],
     v=[7],
     last=[1],
     logit=[0],
     axis=["log-odds", "linear"],
-    style=["cdf"],
     node=["max_term"],
-    scope=["overall", "v"],
     against=["family"],
     draws=[3],
-    beside=[False],
     cells=[100],
-    metric=["soft", "argmax"],
     accuracy=[0.3],
     bits=[1],
     matrix=["EVOU"],
@@ -79,6 +74,24 @@ OTHERS = dict(
     train_seed=[1],
     pin_bins=[5],
 )
+
+
+def likely_values(setting):
+    """For an option that is not listed above."""
+    if isinstance(setting.default, bool):
+        return [not setting.default]
+    if setting.options:
+        return list(setting.options)
+    assert setting.default is not None, f"List some values of {setting.name} in OTHERS."
+    return [setting.default / 2, setting.default + 1, 1, 2]
+
+
+UNTRIED = {*TABS.values(), PRESENT, *PINS.values()}
+OTHERS = {
+    name: OTHERS.get(name) or likely_values(setting)
+    for name, setting in PARAMETERS.items()
+    if name in OTHERS or setting not in UNTRIED
+}
 TIMED = {"cost", "scoreboard", "bounds"}  # whose figures differ from run to run
 
 
@@ -113,11 +126,6 @@ def changes_it(chart, base, name, *, is_offered):
         if not is_offered:  # one value is enough to show that, and some take long
             return False
     return False
-
-
-def test_every_setting_is_tried():
-    untried = {PARAMETERS[name] for name in PARAMETERS.keys() - OTHERS.keys() if "pin_" not in name}
-    assert untried == {*TABS.values(), PRESENT}
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ def test_estimate_prints_what_the_library_gives(maxk):
         ("--models nowhere", "takes a folder"),
         ("--plugin nowhere.py", "not a file"),
         ("figure per-v", "-o FILE"),
-        ("figure pie -o a.csv", "scatter, scoreboard"),
+        ("figure pie -o a.csv", "cost, scoreboard"),
         ("figure per-v -o a.docx", "svg, pdf, png"),
         ("figure per-v -o missing/a.csv", "does not exist"),
         ("figure logits --v 64 -o a.csv", "9 to 63"),

@@ -15,6 +15,7 @@ from maxk_core.estimators.methods import METHODS
 from maxk_core.estimators.plugins import ORIGINS, load_plugin
 from maxk_core.exports.commands import Remake, program
 from maxk_core.exports.files import export
+from tests.exports.web.reading import views_of
 from tests.helpers import random_model, scene_from
 
 PLUGIN = """
@@ -150,3 +151,10 @@ def test_the_command_writes_a_small_page_with_sliders(maxk):
 def test_what_cannot_be_made_is_refused(maxk, tmp_path, line, message):
     code, _, error = maxk(f"figure {line}")
     assert (code, message in error, list(tmp_path.iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize(("pins", "moved"), [("", 2), ("--pin-sigma 0", 1)])
+def test_a_slider_moves_the_pinned_side_unless_its_setting_is_pinned(maxk, pins, moved):
+    line = f"figure compare --model k2 --bins 2 --pin-bins 3 {pins} --live sigma --cdn -o c.html"
+    assert maxk(line)[0] == 0
+    assert views_of(Path("c.html").read_bytes())[-1]["texts"]["caption"].count("σ = 0.5") == moved

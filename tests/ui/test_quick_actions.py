@@ -38,7 +38,7 @@ def history_of(one):
 
 @pytest.fixture
 def delayed(gated_visitor):
-    """Runs actions one after another. The server answers each, but no reply arrives till the end."""
+    """Runs actions in turn. The server answers each, but no reply arrives till the end."""
     one, gate = gated_visitor
 
     def run(*actions):
