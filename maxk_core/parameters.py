@@ -36,7 +36,9 @@ Values = Mapping[str, Any]  # by parameter; one that is missing is at its defaul
 Load = Callable[[str], Model]
 
 ALWAYS_STATED = (MODEL, SIGMA, SEED, BINS, METHOD, SAMPLES)  # in links and commands
-PRESENT = kinds.flag("present", False, "large type, with the sidebar folded away", label="Present")
+PRESENT = kinds.boolean(
+    "present", False, "large type, with the sidebar folded away", label="Present"
+)
 TABS = {
     name: kinds.text(page.tab_parameter, None, f"the tab of /{name}")
     for name, page in PAGES.items()
@@ -55,6 +57,11 @@ PINS = {
 }
 
 
+# What `maxk figure` and `mk.figure` call their own arguments.
+_RESERVED = {"cdn", "charts", "data", "force", "help", "list", "live", "name", "names", "output"}
+_RESERVED |= {"models", "plugin", "port", "preset", "run", "version"}
+
+
 def parameters_of(settings: Iterable[Setting[Any]]) -> list[Setting[Any]]:
     """The pinned experiment is one setting, and takes many parameters."""
     return [p for s in settings for p in (PINS.values() if s is PINNED else [s])]
@@ -63,8 +70,8 @@ def parameters_of(settings: Iterable[Setting[Any]]) -> list[Setting[Any]]:
 def _by_name(settings: Iterable[Setting[Any]]) -> dict[str, Setting[Any]]:
     named: dict[str, Setting[Any]] = {}
     for setting in parameters_of(settings):
-        if named.setdefault(setting.name, setting) is not setting:
-            raise ValueError(f"Two settings are named {setting.name}. Share one, or rename one.")
+        if named.setdefault(setting.name, setting) is not setting or setting.name in _RESERVED:
+            raise ValueError(f"The name {setting.name} is taken. Give the setting another.")
     return named
 
 

@@ -65,11 +65,11 @@ class Uses:
         return Uses(self, *map(now_fixed, values))
 
     @property
-    def choosable(self) -> list[Setting[Any]]:
+    def unfixed(self) -> list[Setting[Any]]:
         """Those that are not fixed, and so have a flag."""
         return [setting for setting, use in self._uses.items() if not use.is_fixed]
 
-    def chosen(self, given: Scene) -> Scene:
+    def restricted(self, given: Scene) -> Scene:
         """Only what these take from the given scene, with what they fix. It is quick to make."""
         unused = {s: s.default for s in OF_THE_EXPERIMENT if s not in self}
         if MODEL in unused:
@@ -79,7 +79,7 @@ class Uses:
 
     def scene(self, given: Scene) -> Scene:
         """The scene as it is drawn, which captions and commands state."""
-        chosen = self.chosen(given)
+        chosen = self.restricted(given)
         return chosen.at(self._values(chosen, is_fixed=False))
 
     def _values(self, scene: Scene, *, is_fixed: bool) -> dict[Setting[Any], Any]:
@@ -92,7 +92,7 @@ class Uses:
 
     def offered(self, given: Scene) -> list[Setting[Any]]:
         """Those by which a visitor can change the view."""
-        return [s for s in self.used(self.chosen(given)) if not self._uses[s].is_fixed]
+        return [s for s in self.used(self.restricted(given)) if not self._uses[s].is_fixed]
 
 
 def only_if(matters: Callable[[Scene], object], *parts: Setting[Any] | Use | Uses) -> Uses:

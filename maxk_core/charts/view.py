@@ -22,8 +22,8 @@ class View:
     warnings: Sequence[str] = ()
 
     @classmethod
-    def of(cls, chart: Chart, asked: Scene) -> "View":
-        scene = chart.scene(asked)
+    def of(cls, chart: Chart, given: Scene) -> "View":
+        scene = chart.scene(given)
         result = chart.whole_result(scene)
         return cls(chart, scene, result.table, result.warnings)
 

@@ -51,7 +51,7 @@ def _print_help(names: Sequence[str]) -> None:
     charts = [CHARTS[limits.one_of("The chart", name, CHARTS)] for name in names]
     about = " ".join(f"{chart.name}: {chart.title}." for chart in charts) or __doc__
     parser = argparse.ArgumentParser("maxk figure", _USAGE, about, add_help=False)
-    _add_flags(parser, [s for chart in charts for s in chart.uses.choosable] or _COMMON)
+    _add_flags(parser, [s for chart in charts for s in chart.uses.unfixed] or _COMMON)
     parser.print_help()
 
 

@@ -53,7 +53,7 @@ class Remake:
         """By parameter: what is in use, but for defaults that go without saying."""
         uses, scene = self.view.chart.uses, self.view.scene
         # A slider may make another setting matter.
-        stated = uses.choosable if self.live else uses.offered(scene)
+        stated = uses.unfixed if self.live else uses.offered(scene)
         if V in stated:
             scene = scene.at({V: scene.v})  # this writes out the default, which the model decides
         values = parameters.values_of(scene, stated)

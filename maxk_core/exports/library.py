@@ -76,7 +76,7 @@ def _value(setting: Setting[Any], given: Any, inputs: str | None) -> Any:
 def _scene(name: object, given: Mapping[str, Any]) -> Scene:
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
     if unknown := [key for key in given if key not in PARAMETERS]:
-        own = ", ".join(setting.name for setting in parameters.parameters_of(chart.uses.choosable))
+        own = ", ".join(setting.name for setting in parameters.parameters_of(chart.uses.unfixed))
         raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {own}.")
     inputs = INPUTS.read(given["inputs"]) if "inputs" in given else None
     values = {key: _value(PARAMETERS[key], value, inputs) for key, value in given.items()}

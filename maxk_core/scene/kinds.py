@@ -122,7 +122,7 @@ def choice(
     return Setting(name, default, parse, about, options=options, **more)
 
 
-def flag(name: str, default: bool, about: str, **more: Any) -> Setting[bool]:
+def boolean(name: str, default: bool, about: str, **more: Any) -> Setting[bool]:
     def parse(value: object) -> bool:
         return _FLAG_VALUES[limits.one_of("It", str(value).lower(), _FLAG_VALUES)]
 

@@ -98,7 +98,7 @@ SUMS = kinds.choice(
     "how copies of a distribution are added; by default as the method has it",
     label="Sums of copies",
 )
-RARE = kinds.flag(
+RARE = kinds.boolean(
     "rare",
     False,
     "1 measures the truth by importance sampling, for a tiny loss",

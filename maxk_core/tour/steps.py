@@ -92,7 +92,7 @@ class TourStep:
         """By parameter: what the step sets for itself, where None is the default."""
         followed = _FOLLOWED if "model" in self.overrides else (*_FOLLOWED, *_WITH_THE_MODEL)
         uses = CHARTS[self.chart_name].uses
-        values: dict[str, Any] = {s.name: None for s in uses.choosable if s not in followed}
+        values: dict[str, Any] = {s.name: None for s in uses.unfixed if s not in followed}
         if MODEL in uses:  # the tour is about the note's task
             values["inputs"] = Distinct.name
         return values | parameters.checked(self.overrides)

@@ -11,6 +11,7 @@ from maxk_core import limits
 from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
+from maxk_core.parameters import PARAMETERS
 from maxk_core.scene.kinds import Setting, spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import (
@@ -70,6 +71,8 @@ def bound(
 
 def option(setting: Setting[Any], label: str = "", **options: Any) -> None:
     """The usual control for a choice, a flag or a typed value, if it can change this page."""
+    if setting.name not in PARAMETERS:
+        raise ValueError(f"Name the setting {setting.name} in its chart's `Uses`.")
     if not is_offered(setting):
         return
     if setting.options:

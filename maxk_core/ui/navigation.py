@@ -42,7 +42,7 @@ def menu() -> Any:
         st.switch_page(_page(wanted))
     if st.session_state.get("page") != name:
         st.session_state["page"] = name
-        state.arrive()
+        state.count_visit()
     return page
 
 

@@ -109,7 +109,7 @@ def begin(
 
 def _departures(uses: Uses, given: Scene) -> list[str]:
     """What has been done to the model and the method, as far as that reaches this page."""
-    scene = uses.chosen(given)
+    scene = uses.restricted(given)
     e = scene.experiment
     departures = e.departures
     if len(e.patch) > 1:  # a badge each would wrap the row, and move the graph under the pointer

@@ -37,7 +37,7 @@ def scene() -> Scene:
 
 
 def query(**changes: Any) -> dict[str, str]:
-    """The link to the present settings, or to these changes of them."""
+    """The link to the current settings, or to these changes of them."""
     usual = {setting.name: setting.default for setting in ALWAYS_STATED}
     changed, _ = parameters.parse({**values(), **changes})
     stated = usual | _in_order(changed)
@@ -59,50 +59,52 @@ def visit() -> int:
     return st.session_state.get("visit", 0)
 
 
-def arrive() -> None:
+def count_visit() -> None:
     st.session_state["visit"] = visit() + 1
 
 
 def begin_run() -> list[str]:
     """Take in the visitor's actions. Returns a sentence on whatever had to be ignored."""
-    _catch_up()
-    _keep(values())  # a shared model's file may have changed
+    _take_in_actions()
+    _store(values())  # a shared model's file may have changed
     return st.session_state.pop("problems")
 
 
 def change(**changes: Any) -> None:
     """For callbacks, which run before the page is drawn. None is a parameter's default."""
-    _catch_up()
+    _take_in_actions()
     apply(**changes)
 
 
 def apply(**changes: Any) -> None:
-    """For a widget's pick, which is itself part of catching up."""
+    """For a widget's pick, which `_take_in_actions` itself passes on."""
     try:
         implied = _implied_by_model(changes["model"]) if changes.get("model") else {}
         if changes.get("logit") == scene().v:  # the correct logit follows v
             changes["logit"] = None
         changed, problems = parameters.parse({**values(), **implied, **changes}, _control_name)
-        _keep(changed, [f"{problem} It is back at its default." for problem in problems])
+        _store(changed, [f"{problem} It is back at its default." for problem in problems])
     except MaxKError as error:  # a model went while its name was still in the list
-        _keep(values(), [str(error)])
+        _store(values(), [str(error)])
     st.session_state["is-as-linked"] = False
 
 
 def drop(setting: Setting[Any]) -> None:
     """For a value of a link that its page cannot use."""
-    _keep({name: value for name, value in values().items() if name != setting.name})
+    _store({name: value for name, value in values().items() if name != setting.name})
 
 
-def _catch_up() -> None:
+def _take_in_actions() -> None:
     session = st.session_state
     link = session.get("link", {}).get("followed") or {"number": 0}
     if link["number"] == session.get("link-followed"):
         widgets.apply_picks()
         return
     widgets.discard_picks()
-    _keep(*_from_link(dict(parse_qsl(link["query"], True)) if "query" in link else st.query_params))
-    arrive()
+    _store(
+        *_from_link(dict(parse_qsl(link["query"], True)) if "query" in link else st.query_params)
+    )
+    count_visit()
     session.update({"is-as-linked": True, "link-followed": link["number"]})
 
 
@@ -137,14 +139,14 @@ def _from_link(link: Mapping[str, str]) -> tuple[Values, list[str]]:
     return linked, problems
 
 
-def _keep(chosen: Values, problems: Sequence[str] = ()) -> None:
+def _store(chosen: Values, problems: Sequence[str] = ()) -> None:
     """Make these the settings, but for any token that their model lacks."""
-    whole = parameters.scene_of(chosen, own_models.load)
-    misfits = whole.misfits(_control_name)
+    unfitted = parameters.scene_of(chosen, own_models.load)
+    misfits = unfitted.misfits(_control_name)
     fitting = {name: value for name, value in chosen.items() if PARAMETERS[name] not in misfits}
     reset = [f"{misfit} It is back at its default." for misfit in misfits.values()]
     told = [*st.session_state.get("problems", ()), *problems, *reset]
-    st.session_state.update(scene=whole.fitted(), values=_in_order(fitting), problems=told)
+    st.session_state.update(scene=unfitted.fitted(), values=_in_order(fitting), problems=told)
     own_models.hold(parameters.model_names(fitting))
 
 

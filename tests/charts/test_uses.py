@@ -11,6 +11,8 @@ from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.uses import Uses
 from maxk_core.charts.view import View
 from maxk_core.parameters import PARAMETERS, PINS, PRESENT, TABS, parameters_of
+from maxk_core.scene.scene import Scene
+from maxk_core.scene.settings import AXIS, LAST, LOGIT, OF_THE_EXPERIMENT, STYLE, V
 from tests.charts.test_every_chart import few_timed_draws, short_suite  # noqa: F401 (fixtures)
 from tests.helpers import scene_from
 
@@ -80,10 +82,9 @@ def likely_values(setting):
     """For an option that is not listed above."""
     if isinstance(setting.default, bool):
         return [not setting.default]
-    if setting.options:
-        return list(setting.options)
-    assert setting.default is not None, f"List some values of {setting.name} in OTHERS."
-    return [setting.default / 2, setting.default + 1, 1, 2]
+    if isinstance(setting.default, int | float):
+        return [setting.default / 2, setting.default + 1, 1, 2]
+    return list(setting.options) or ["1", "2", "0.5"]
 
 
 UNTRIED = {*TABS.values(), PRESENT, *PINS.values()}
@@ -137,8 +138,18 @@ def test_a_chart_offers_exactly_the_settings_that_change_it(name, situation):
     settings = parameters_of(chart.uses.offered(scene_from(models(), **base)))
     offered = {setting.name for setting in settings} & OTHERS.keys()
     changing = {one for one in OTHERS if changes_it(chart, base, one, is_offered=one in offered)}
-    assert not offered - changing, f"{name} ignores {offered - changing}"
+    assert not offered - changing, f"{name} ignores {offered - changing} at the OTHERS values"
     assert not changing - offered, f"{name} does not offer {changing - offered}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CHARTS)
+def test_a_chart_reads_no_option_of_its_own_that_it_has_not_declared(name, monkeypatch):
+    read, get = set(), Scene.__getitem__
+    monkeypatch.setattr(Scene, "__getitem__", lambda scene, s: read.add(s) or get(scene, s))
+    outcome(CHARTS[name], scene_from(models(), **QUICK | SITUATIONS["noised"]))
+    shared = {*OF_THE_EXPERIMENT, V, LAST, LOGIT, AXIS, STYLE}  # whose defaults a chart may want
+    assert read - shared <= set(CHARTS[name].uses)
 
 
 @pytest.mark.parametrize(

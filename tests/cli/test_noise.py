@@ -70,7 +70,7 @@ def test_the_site_opens_a_users_model_as_saved_but_for_the_step_about_draws(
     maxk, own, monkeypatch, flags, expected
 ):
     def sigma_alone(step, scene):
-        return str(scene.experiment.sigma if SIGMA in step.chart.uses.choosable else 0.0).encode()
+        return str(scene.experiment.sigma if SIGMA in step.chart.uses.unfixed else 0.0).encode()
 
     monkeypatch.setattr("maxk_core.exports.web.site._page", sigma_alone)
     assert maxk(f"site {flags} -o site")[0] == 0

@@ -32,7 +32,9 @@ DRAW_COUNT = kinds.whole(
     label="Noise draws",
     caption="{:,} draws of the noise",
 )
-BESIDE = kinds.flag("beside", True, "1 puts a second method on the scatter, 0 does not", caption="")
+BESIDE = kinds.boolean(
+    "beside", True, "1 puts a second method on the scatter, 0 does not", caption=""
+)
 _HOVER = "seed {seed}<br>estimate {estimate:.5f}<br>truth {truth:.5f}"
 
 

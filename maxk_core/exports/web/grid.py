@@ -76,7 +76,7 @@ class Slider:
 
 def live_sliders(chart: Chart) -> list[str]:
     """The settings that a live page of this chart can offer."""
-    return [name for name in _OFFERED if PARAMETERS[name] in chart.uses.choosable]
+    return [name for name in _OFFERED if PARAMETERS[name] in chart.uses.unfixed]
 
 
 def slider(name: str, scene: Scene, stops: Sequence[Any] | None = None) -> Slider:

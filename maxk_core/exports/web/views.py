@@ -94,7 +94,7 @@ def computed(chart: Chart, scene: Scene, sliders: Sequence[Slider], wording: Wor
     """Every position's view. A refused one shows the reason, but the start must work."""
 
     def drawn(given: Scene) -> tuple[Figure, Texts]:
-        view = View.of(chart, chart.uses.chosen(given).checked())
+        view = View.of(chart, chart.uses.restricted(given).checked())
         figure = view.figure
         return {**figure, "data": _shortened(figure["data"])}, wording(view)
 

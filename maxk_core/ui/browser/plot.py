@@ -55,7 +55,7 @@ class Plot:
             "figure": to_json_plotly(browser_figure),
             "height": height,
             "query": preview.query_of(chart, scene, presenting),  # for follow.js
-            "uses": [setting.name for setting in chart.uses.choosable],
+            "uses": [setting.name for setting in chart.uses.unfixed],
             "library": LIBRARY,
             "server": _SERVER_ID,
             "number": number,
