@@ -91,10 +91,9 @@ def _values(name: str, text: str) -> Floats:
         raise MaxKError(f"{name}: {error}") from error
 
 
-def worked(scene: Scene) -> Worked:
+def _worked(scene: Scene, rho: float = 0) -> Worked:
     xs = _values("X", scene[X])
     ys = xs if scene[OP] in _WITHOUT_Y else _values("Y", scene[Y])
-    rho = scene[RHO] if scene[OP] in CORRELATED else 0
     return work_through(
         xs, ys, operation=scene[OP], bins=scene.experiment.bins, rho=rho, copies=scene[COPIES]
     )
@@ -102,7 +101,7 @@ def worked(scene: Scene) -> Worked:
 
 def _steps_table(scene: Scene) -> pd.DataFrame:
     """One row a point: where it starts in the grid, its value, its rank and its new bin."""
-    work = worked(scene)
+    work = _worked(scene)
     b, rows = work.points.shape
     value = work.points.ravel()
     column, row = np.divmod(np.arange(value.size), rows)
@@ -286,7 +285,7 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 
 def _result_table(scene: Scene) -> pd.DataFrame:
-    work = worked(scene)
+    work = _worked(scene, scene[RHO] if scene[OP] in CORRELATED else 0)
     return distribution_table(work.result, work.samples, Look(style=scene[STYLE]))
 
 

@@ -174,7 +174,8 @@ DETECT = register(
     )
 )
 _ON_TRIGGER = Uses(
-    DETECT.uses.without(SUSPECTS),
+    DETECT.uses,
+    fixed(SUSPECTS, None),
     fixed(MODEL, zoo_model("trigger")),
     fixed(SCALE, None),
     fixed(TOKEN, TRIGGER_TOKEN),
