@@ -18,7 +18,7 @@ from maxk_core.ui.results import frame, numbers
 TABS = dict(scatter="Many draws", bins="Bins", sigma="Noise", cost="Time", scoreboard="Scoreboard")
 NO_CHOICES = {setting.name: None for setting in CHOICES}
 NOTES_SETTINGS = dict(
-    NO_CHOICES | dict.fromkeys(["scale", "noise_on", "edit", "bins"]),
+    NO_CHOICES | dict.fromkeys(["scale", "inputs", "noise_on", "edit", "bins"]),
     model=MODEL.default,
     sigma=NOTES_SIGMA,
     method="as-published",

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from maxk_core.checkpoints.files import read_path
-from maxk_core.checkpoints.files.contents import quote
+from maxk_core.checkpoints.files import CONFIG, read_path
+from maxk_core.checkpoints.files.contents import quote, quote_some
 from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model
 
 # No zoo model's name ends in one of these, so no file can take its place.
-SUFFIXES = (".pth", ".pt", ".ckpt", ".bin", ".safetensors", ".npz")
+SUFFIXES = (".pth", ".pt", ".ckpt", ".bin", ".safetensors", ".npz", ".tar")
 MOST_FILES = 200
 MOST_BYTES = 256 * 2**20  # of models in memory; the rest are read again when they are wanted
 
@@ -31,7 +31,7 @@ class Folder:
     """Shared by all visitors. Each call looks at the disk, so changes are noticed at once."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._lock = threading.Lock()  # so that visitors who come together read a file once
         self._models: LRUCache[Hashable, Model] = LRUCache(MOST_BYTES, getsizeof=_bytes_held)
         # For each version of a file: why it was refused, or "" if it opened.
@@ -59,6 +59,12 @@ class Folder:
             problems.append(
                 f"Only the first {MOST_FILES} of its {len(listed):,} files are offered."
             )
+        unlisted = (name for name in self._all_names() if name not in (*listed, CONFIG))
+        if others := [name for name in unlisted if (self.path / name).is_file()]:
+            problems.append(
+                f"A model's file ends in {', '.join(SUFFIXES)}, and these do not: "
+                f"{quote_some(others)}."
+            )
         return names, problems
 
     def load(self, name: str) -> Model | None:
@@ -74,29 +80,31 @@ class Folder:
             versions = [model for model in self._models.values() if model.name == name]
         return versions[-1] if versions else None
 
-    def _file_names(self) -> list[str]:
+    def _all_names(self) -> list[str]:
         try:
-            names = [path.name for path in self._path.iterdir()]
+            paths = [path for path in self.path.iterdir() if not path.name.startswith(".")]
         except OSError as error:
             raise MaxKError(f"The shared folder cannot be listed: {error.strerror}.") from error
-        return sorted(
-            name for name in names if name.lower().endswith(SUFFIXES) and not name.startswith(".")
-        )
+        return sorted(path.name for path in paths)
+
+    def _file_names(self) -> list[str]:
+        return [name for name in self._all_names() if name.lower().endswith(SUFFIXES)]
 
     def _locate(self, name: str) -> tuple[Path, Hashable]:
         """The real file, and something that changes when it does."""
         cannot = f"Cannot read {quote(name)}."
         if not name.isprintable():
             raise MaxKError(f"{cannot} Its name cannot be put in a link. Rename it.")
-        path = Path(os.path.realpath(self._path / name))
-        if not path.is_relative_to(os.path.realpath(self._path)):
+        path = Path(os.path.realpath(self.path / name))
+        if not path.is_relative_to(os.path.realpath(self.path)):
             raise MaxKError(f"{cannot} It links to outside the folder. Copy the file in instead.")
         try:
             status = path.stat()
         except OSError as error:
             raise MaxKError(f"{cannot} {error.strerror}.") from error
         version = name, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return path, version
+        config = path.with_name(CONFIG)
+        return path, (version, config.is_file() and config.stat().st_mtime_ns)
 
     def _read(self, name: str, path: Path, version: Hashable) -> Model:
         with self._lock:

@@ -1,7 +1,7 @@
 """What to tell someone who loads a model of their own.
 
-One that does not do the task has often been misread. One that does may still do worse on inputs
-with repeats, which no number about distinct tokens shows.
+One that does not do the task has often been misread. One that does may still do otherwise on
+inputs with repeats, which no number about distinct tokens shows.
 """
 
 import math
@@ -12,44 +12,48 @@ import numpy as np
 
 from maxk_core.arrays import Ints
 from maxk_core.model import phrases
-from maxk_core.model.inputs import Distinct, Inputs, Repeats
+from maxk_core.model.inputs import KINDS, Distinct, Inputs, Repeats
 from maxk_core.model.weights import Model
+from maxk_core.running.cache import remembered
 
 SAMPLES = 1000
 _MOSTLY = 0.5
 _NEARLY_ALWAYS = 0.9
 # One matrix, or those that are kept in the same kind of module and so go wrong together.
 _TRANSPOSED_TOGETHER = (*"EPQKVOU", "QK", "VO", "EU", "QKV", "QKVO", "QKVOU", "EQKVOU")
+_IN_DOUBT = (
+    "Unless it is little trained, its reading is in doubt. Likely causes: a normalisation without "
+    "weights, a wrong attention scale, a misnamed matrix, or shorter inputs in training."
+)
 _MOST_SAMPLES = 20_000  # of each kind of inputs
-# Repeats are clearly worse if they add half to the loss, and at least the first of these to it.
-# To add the second is clearly worse whatever the loss.
-_SMALLEST_GAP, _LARGE_GAP = 0.002, 0.03
+_SMALLEST_GAP = 0.002  # between the two kinds of inputs, that is worth a word
 _STDERRS = 4  # that the gap must also exceed
 
 
-def model_warnings(model: Model, chosen_inputs: str | None = None) -> list[str]:
-    """A model always gets the same sentences. One who chose the inputs needs no word on repeats."""
-    warnings = [task_warning(model)]
-    if chosen_inputs is None:
-        warnings.append(repeats_warning(model))
-    return [warning for warning in warnings if warning]
+def model_warnings(model: Model) -> list[str]:
+    """What trying the model shows. With its `notes`, that is all there is to tell of it."""
+    return [warning for warning in (task_warning(model), inputs_warning(model)) if warning]
 
 
-def repeats_warning(model: Model) -> str | None:
-    """A sentence if the model is judged on distinct tokens, and does clearly worse with repeats."""
-    if model.input_kind != Distinct.name:
+def inputs_warning(model: Model) -> str | None:
+    """A sentence if nobody has said which inputs the model is for, and its accuracy differs."""
+    if model.inputs_stated or model.input_kind != Distinct.name:
         return None
-    without, variance_without = _soft_accuracy(model, model.inputs)
-    with_repeats, variance_with = _soft_accuracy(model, Repeats(model.n, model.k))
-    clear_gap = np.clip((1 - without) / 2, _SMALLEST_GAP, _LARGE_GAP)
+    (without, variance_without), (with_repeats, variance_with) = accuracy_by_kind(model).values()
     sampling_noise = _STDERRS * math.sqrt(variance_without + variance_with)
-    if without - with_repeats < max(clear_gap, sampling_noise):
+    if abs(without - with_repeats) < max(_SMALLEST_GAP, sampling_noise):
         return None
     return (
-        f"This model does worse when tokens may repeat: its soft accuracy is about "
-        f"{with_repeats:.4f} with repeats, against {without:.4f} on the distinct tokens that it is "
-        f"judged on here. To judge it with repeats, {phrases.how_to_switch(Repeats.name)}."
+        f"This model's soft accuracy is about {without:.4f} on the distinct tokens that it is "
+        f"judged on here, and {with_repeats:.4f} when tokens may repeat. If it was trained on "
+        f"those, as from torch.randint, {phrases.how_to_switch(Repeats.name)}."
     )
+
+
+@remembered
+def accuracy_by_kind(model: Model) -> dict[str, tuple[float, float]]:
+    """For each kind of inputs, the soft accuracy and its sampling variance."""
+    return {name: _soft_accuracy(model, kind(model.n, model.k)) for name, kind in KINDS.items()}
 
 
 def _soft_accuracy(model: Model, inputs: Inputs) -> tuple[float, float]:
@@ -64,20 +68,28 @@ def _soft_accuracy(model: Model, inputs: Inputs) -> tuple[float, float]:
 
 
 def task_warning(model: Model) -> str | None:
-    """A sentence with likely causes if the model does not pick the maximum."""
+    """A sentence with likely causes if the model does not pick the maximum, or is unsure of it."""
+    return _task_warning(model, is_checked=bool(model.checked))
+
+
+@remembered
+def _task_warning(model: Model, is_checked: bool) -> str | None:
     tokens = model.inputs.sample(np.random.default_rng(0), SAMPLES)
     answers = model.logits(tokens).argmax(axis=1)
     right = np.mean(answers == tokens.max(axis=1))
-    if right >= _NEARLY_ALWAYS:
-        return None
-    cause = _transposition(model, tokens, right)
-    if cause is None:
-        if right >= _MOSTLY:
-            return None
+    soft = model.circuits.correct_probability(tokens).mean()
+    cause = None if is_checked or right >= _NEARLY_ALWAYS else _transposition(model, tokens, right)
+    if cause is None and right < _MOSTLY:
         cause = _other_task(model, tokens, answers)
+    if cause is None and (is_checked or min(right, soft) >= _MOSTLY):
+        return None if right >= _MOSTLY else f"{_unreliable(right, soft)} Its reading was checked."
+    return f"{_unreliable(right, soft)} {cause or _IN_DOUBT}"
+
+
+def _unreliable(right: float, soft: float) -> str:
     return (
         f"This model does not pick the maximum reliably: that is its top answer on {right:.0%} of "
-        f"{SAMPLES:,} random inputs. {cause}"
+        f"{SAMPLES:,} random inputs, and its soft accuracy is about {soft:.2g}."
     )
 
 
@@ -107,8 +119,8 @@ def _transposition(model: Model, tokens: Ints, right: float) -> str | None:
     )
 
 
-def _other_task(model: Model, tokens: Ints, answers: Ints) -> str:
-    """A sentence naming the task that the answers fit, or else listing the likely causes."""
+def _other_task(model: Model, tokens: Ints, answers: Ints) -> str | None:
+    """A sentence naming the task that the answers fit, if there is one."""
     ranked = np.sort(tokens, axis=1)
     tasks = {
         "the minimum": ranked[:, 0],
@@ -123,10 +135,7 @@ def _other_task(model: Model, tokens: Ints, answers: Ints) -> str:
     if shares[task] >= _MOSTLY + 0.5 / tokens.shape[1] ** 2:
         finding = f"It picks {task} on {shares[task]:.0%}, so it was likely trained for that."
         return f"{finding} {_minimum_recipe(model)}" if task == "the minimum" else finding
-    return (
-        "Likely causes: it is untrained, or trained for another task or for shorter inputs; a "
-        "matrix is transposed or under the wrong name; or the attention scale is wrong."
-    )
+    return None
 
 
 def _minimum_recipe(model: Model) -> str:

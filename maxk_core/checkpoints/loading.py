@@ -1,4 +1,4 @@
-"""From a zoo name, a path or a state dict to a model."""
+"""From a zoo name, a path, a state dict or a live module to a model."""
 
 import os
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from maxk_core.checkpoints.zoo import ZOO, zoo_model
 from maxk_core.errors import MaxKError, warn
 from maxk_core.model.weights import Model
 
-ModelSource = str | os.PathLike[str] | Mapping[str, Any]
+ModelSource = str | os.PathLike[str] | Mapping[str, Any] | Any  # the last is an nn.Module
 
 
 def load_model(
@@ -21,7 +21,10 @@ def load_model(
     *,
     inputs: str | None = None,
 ) -> Model:
-    """Load a zoo model by name, a checkpoint by path, or a state dict.
+    """Load a live nn.Module, a checkpoint by path, a state dict, or a zoo model by name.
+
+    A module is run on some inputs, and refused unless the model gives the same logits. That settles
+    its attention scale and which way round its matrices go, and `model.checked` is then True.
 
     No code in a file is ever run. A zoo name wins over a file of that name, unless it is written as
     a path, such as "./k2". docs/reference/files.md lists the formats and usual tensor names.
@@ -31,25 +34,29 @@ def load_model(
     U, as in `{"E": "tok.weight", "Q": "q.weight.T"}`, where ".T" transposes. Those left out are
     looked for under the usual names.
 
-    A model of your own gets a warning if something had to be assumed, which `model.notes` keeps. It
-    also gets one if it seldom picks the maximum, or does clearly worse when tokens may repeat.
+    A model of your own gets a warning for each of its `notes`, such as that it is unchecked. It
+    also gets one if it seldom picks the maximum, or if its accuracy depends on the kind of inputs.
     """
     model = _read(source, attn_scale, names)
     if inputs is not None:
         model = model.with_inputs(inputs)
     if not (isinstance(source, str) and source in ZOO):
-        assumed = [f"{model.name}: {' '.join(model.notes)}"] if model.notes else []
-        warn([*assumed, *model_warnings(model, inputs)])
+        warn(f"{model.name}: {warning}" for warning in (*model.notes, *model_warnings(model)))
     return model
 
 
 def _read(source: ModelSource, attn_scale: float | None, names: Mapping[str, str] | None) -> Model:
     if isinstance(source, Mapping):
         return read_state(source, attn_scale, names)
+    if hasattr(source, "named_modules"):
+        from maxk_core.checkpoints.live import read_module  # imports torch, which takes seconds
+
+        return read_module(source, attn_scale, names)
     if not isinstance(source, str | os.PathLike):
-        advice = " Pass its state_dict()." if hasattr(source, "state_dict") else ""
         kind = type(source).__name__
-        raise MaxKError(f"A model is a zoo name or a path or a state dict, not a {kind}.{advice}")
+        raise MaxKError(
+            f"A model is a zoo name, a path, a state dict or an nn.Module, not a {kind}."
+        )
     if isinstance(source, str) and source in ZOO:
         if names:
             raise MaxKError(f"Names are for a checkpoint's tensors, and {source} is a zoo model.")

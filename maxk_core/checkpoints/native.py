@@ -14,6 +14,8 @@ from maxk_core.model.weights import Model, check_model
 FORMAT_VERSION = 3
 EDITED = "edited."  # format 2 adds an array of this prefix for each circuit matrix set by hand
 INPUTS = "inputs"  # format 3 adds the kind of inputs
+READING = "reading"  # JSON: the fields of `KEPT`. A file without it has their defaults
+KEPT: dict[str, Any] = {"checked": bool | None, "inputs_stated": bool, "notes": list}
 WITH_BIASES = 3  # the first format that holds b_Q to b_U
 
 
@@ -30,6 +32,7 @@ def to_npz(model: Model) -> bytes:
         **{EDITED + name: matrix for name, matrix in model.edited.items()},
         "attn_scale": np.float64(model.attn_scale),
         INPUTS: np.str_(model.input_kind),
+        READING: np.str_(json.dumps({name: getattr(model, name) for name in KEPT})),
         "format_version": np.int64(FORMAT_VERSION),
         "metadata": np.str_(json.dumps(dict(model.metadata), default=_for_json)),
     }

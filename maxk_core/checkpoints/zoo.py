@@ -66,7 +66,7 @@ ZOO: dict[str, ZooEntry] = {
 @cache
 def zoo_model(name: str) -> Model:
     model = read_model((ASSETS / "zoo" / f"{name}.npz").read_bytes(), name)
-    return replace(model, name=name, source=f"the zoo: {ZOO[name].recipe}")
+    return replace(model, name=name, source=f"the zoo: {ZOO[name].recipe}", inputs_stated=True)
 
 
 def is_from_zoo(model: Model) -> bool:

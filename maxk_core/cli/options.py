@@ -174,7 +174,9 @@ def read_scene(args: argparse.Namespace) -> Scene:
         if source in ZOO:
             return zoo_model(source)
         read = partial(load_model, _path_of(source), inputs=values.get("inputs"))
-        is_overridden = source == main and source != values.get("pin_model")
+        is_overridden = source in (main, *values.get("series", ())) and source != values.get(
+            "pin_model"
+        )
         try:
             model = read(attn_scale=values.get("scale") if is_overridden else None, names=names)
         except MaxKError:

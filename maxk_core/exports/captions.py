@@ -16,6 +16,7 @@ from maxk_core.charts.models.training import SERIES
 from maxk_core.charts.view import View, input_kinds
 from maxk_core.model import phrases
 from maxk_core.model.inputs import KINDS
+from maxk_core.model.variant import Variant
 from maxk_core.model.weights import Model
 from maxk_core.scene.experiment import Experiment
 from maxk_core.scene.kinds import Setting
@@ -104,7 +105,7 @@ def _scene_facts(
         facts.append(_model(e, used, models))
     if SERIES in used:
         names = [phrases.name(model, models) for model in scene[SERIES]]
-        facts.append(f"checkpoints {listed(names)}")
+        facts += [f"checkpoints {listed(names)}", *phrases.changes(Variant(scale=e.scale))]
     if SIGMA in used:
         facts.append(_noise(e, _drawn(table, "sigma")))
     if EDIT in used:

@@ -10,18 +10,21 @@ import shutil
 import subprocess
 import sysconfig
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from maxk_core import parameters
 from maxk_core.charts.debugger.blame import SCOPE
 from maxk_core.charts.debugger.sides import PINNED, pinned_experiment
 from maxk_core.charts.view import View
+from maxk_core.checkpoints.files import CONFIG
+from maxk_core.checkpoints.folder import shared_folder
 from maxk_core.checkpoints.zoo import is_from_zoo
+from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.plugins import ORIGINS
-from maxk_core.model.weights import Model
+from maxk_core.model.weights import SET_BY_YOU, Model
 from maxk_core.parameters import PARAMETERS
 from maxk_core.scene.kinds import spelled
 from maxk_core.scene.settings import V
@@ -35,6 +38,15 @@ def program() -> str:
     if installed is None or installed == shutil.which("maxk"):
         return "maxk"
     return installed
+
+
+def _shared_path(model: Model) -> str | None:
+    """Where the server's shared folder holds this model. An upload may only have a file's name."""
+    folder = shared_folder()
+    with suppress(MaxKError):
+        if folder and (held := folder.load(model.name)) and held.fingerprint == model.fingerprint:
+            return str(folder.path / model.name)
+    return None
 
 
 @dataclass(frozen=True)
@@ -65,18 +77,17 @@ class Remake:
 
     def _paths(self) -> dict[Model, str]:
         """Each model's zoo name, its path in the shared folder, or a reader's file."""
-        folder = os.environ.get("MAXK_MODELS") if self.local else None
         paths: dict[Model, str] = {}
         for model in self.view.models:
             plain_path = _READERS_FOLDER + model.name
             if is_from_zoo(model):
                 paths[model] = model.name
-            elif folder and os.path.isfile(Path(folder, model.name)):  # noqa: PTH113 (pathlib's may raise)
-                paths[model] = str(Path(folder, model.name))
+            elif self.local and (shared := _shared_path(model)):
+                paths[model] = shared
             elif plain_path not in paths.values():
                 paths[model] = plain_path
             else:  # another model has this name
-                paths[model] = f"{_READERS_FOLDER}{model.fingerprint[:6]}/{model.name}"
+                paths[model] = f"{_READERS_FOLDER}other-{len(paths)}/{model.name}"
         return paths
 
     def _plugin(self, value: object) -> str | None:
@@ -97,6 +108,10 @@ class Remake:
     def needs(self) -> list[str]:
         """The files that must be in the reader's folder."""
         paths = [*self._paths().values(), *self._plugins()]
+        for model, path in self._paths().items():
+            if CONFIG in model.source:
+                paths.append(path.removesuffix(model.name) + CONFIG)
+        paths = list(dict.fromkeys(paths))
         return [
             path.removeprefix(_READERS_FOLDER) for path in paths if path.startswith(_READERS_FOLDER)
         ]
@@ -137,7 +152,10 @@ class Remake:
         """A Python expression for a setting's value."""
         if isinstance(value, Model):
             path, names = self._paths()[value], value.metadata.get("names")
-            return f"mk.load_model({path!r}, names={names!r})" if names else repr(path)
+            told = f", names={names!r}" if names else ""
+            if value.scale_source == SET_BY_YOU:
+                told += f", attn_scale={value.attn_scale!r}"
+            return f"mk.load_model({path!r}{told})" if told else repr(path)
         if plugin := self._plugin(value):
             _, variable = ORIGINS[value.name]
             return f"runpy.run_path({plugin!r})[{variable!r}]"

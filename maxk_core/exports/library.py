@@ -26,7 +26,6 @@ from maxk_core.exports.presets import PRESETS, least_width, on_white, with_own_s
 from maxk_core.exports.proofreading import print_warnings, tex_warnings
 from maxk_core.model.weights import Model
 from maxk_core.parameters import PARAMETERS
-from maxk_core.running.cache import remembered
 from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import INPUTS
@@ -56,7 +55,7 @@ def _model(source: Source, inputs: str | None) -> Model:
             return zoo_model(source)
         return load_model(source, inputs=inputs)
     if not is_from_zoo(source):
-        warn(remembered(model_warnings)(source, inputs))
+        warn(model_warnings(source if inputs is None else source.with_inputs(inputs)))
     return source
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Iterable
 
+from maxk_core.errors import MaxKError
 from maxk_core.model.variant import Edit, Variant
 from maxk_core.model.weights import MATRICES, Model
 
 
-def name(model: Model, others: Iterable[Model]) -> str:
-    """With the start of its hash, if one of the others has the same name but other weights."""
-    for other in others:
-        if other.name == model.name and other.fingerprint != model.fingerprint:
-            return f"{model.name}~{model.fingerprint[:6]}"
-    return model.name
+def name(model: Model, among: Iterable[Model]) -> str:
+    """Of different models that have one name, all but the first `among` these are marked."""
+    namesakes = [other.fingerprint for other in among if other.name == model.name]
+    place = list(dict.fromkeys([*namesakes, model.fingerprint])).index(model.fingerprint)
+    if place == 0:
+        return model.name
+    return f"{model.name} (another)" if place == 1 else f"{model.name} (another, no. {place + 1})"
 
 
 def scale(model: Model, override: float | None, digits: int = 5) -> str:
@@ -81,7 +83,13 @@ def held_noise(model: Model) -> list[str]:
 
 def own_circuits(model: Model) -> list[str]:
     """The circuit matrices that were edited before the model was saved or handed over."""
-    return [f"its own {name}" for name in model.edited]
+    phrases = []
+    for name in model.edited:
+        try:
+            phrases += edits([Edit.read(model.edits.get(name))])
+        except MaxKError:  # it was set to a matrix of the user's
+            phrases.append(f"its own {name}")
+    return phrases
 
 
 def history(model: Model) -> list[str]:

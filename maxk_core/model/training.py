@@ -118,6 +118,7 @@ class Training:
             source=f"trained for {step:,} steps from seed {recipe.seed}",
             scale_source="1/√d_head, as in training",
             input_kind=recipe.inputs,
+            inputs_stated=True,
         )
         correct = (-loss).exp()
         return Snapshot(

@@ -1,7 +1,7 @@
 """What is done to a model before it is looked at."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -67,6 +67,8 @@ class Variant:
         for edit in self.edit:
             matrix = model.circuits.matrices[edit.matrix]
             model = model.with_circuits(**{edit.matrix: edit.of(matrix)})
+            edits = {**model.edits, edit.matrix: str(edit)}
+            model = replace(model, metadata={**model.metadata, "edits": edits})
         if self.inputs is not None:
             model = model.with_inputs(self.inputs)
         return model

@@ -25,6 +25,7 @@ from maxk_core.model.inputs import KINDS, Distinct, Inputs, check_kind, check_to
 # Noise is drawn in this order: the matrices, and then the biases that a model has.
 MATRICES = ("E", "P", "Q", "K", "V", "O", "U")
 BIASES = {"Q": "b_Q", "K": "b_K", "V": "b_V", "O": "b_O", "U": "b_U"}  # matrix -> its bias's name
+SET_BY_YOU = "set by you"  # the `scale_source` of a scale that is in no file
 
 
 def shapes(n: int, k: int, d: int, h: int) -> dict[str, tuple[int, int]]:
@@ -52,6 +53,9 @@ class Model:
     edited: Mapping[str, Floats] = field(default_factory=dict)  # circuit matrices set by hand
     input_kind: str = Distinct.name  # or "repeats": which `inputs` it is judged on
     biases: Mapping[str, Floats] = field(default_factory=dict)  # by matrix: (its columns,)
+    # Whether its reading gave a live module's logits. None for weights that needed no reading.
+    checked: bool | None = None
+    inputs_stated: bool = False  # whether anyone has said that `input_kind` is right for it
 
     def __post_init__(self) -> None:
         for name in MATRICES:
@@ -212,17 +216,29 @@ class Model:
         for name in SCORES:
             if name in edited:  # a score matrix has the scale multiplied in
                 edited[name] = edited[name] * ratio
-        return replace(self, attn_scale=attn_scale, scale_source="set by you", edited=edited)
+        checked = self.checked and ratio == 1  # the module has only the scale that was found
+        return replace(
+            self, attn_scale=attn_scale, scale_source=SET_BY_YOU, edited=edited, checked=checked
+        )
 
     def with_inputs(self, inputs: str) -> "Model":
         """The same weights, judged on "distinct" tokens or on inputs with "repeats"."""
-        if check_kind(inputs) == self.input_kind:
+        if check_kind(inputs) == self.input_kind and self.inputs_stated:
             return self
-        return replace(self, input_kind=inputs)
+        return replace(self, input_kind=inputs, inputs_stated=True)
 
     def with_circuits(self, **matrices: Any) -> "Model":
         """A new model whose outputs come from these circuit matrices, as in `EU=0 * EU`."""
-        return replace(self, edited={**self.edited, **matrices})
+        metadata = {key: value for key, value in self.metadata.items() if key != "edits"}
+        if edits := {name: edit for name, edit in self.edits.items() if name not in matrices}:
+            metadata["edits"] = edits
+        return replace(self, edited={**self.edited, **matrices}, metadata=metadata)
+
+    @property
+    def edits(self) -> Mapping[str, Any]:
+        """For each edited circuit matrix that has a record of it, what was done: "EU:zero"."""
+        record = self.metadata.get("edits")
+        return record if isinstance(record, Mapping) else {}
 
 
 def check_model(model: object) -> Model:

@@ -52,19 +52,22 @@ def bound(
     place: str = "page",
     shown: Any = _UNSET,
     store: Callable[[Any], Any] = lambda value: value,
+    of_models: Collection[str] = (),
     **options: Any,
 ) -> None:
     """Draw a widget of this `kind` for the setting, and change that to what the visitor picks.
 
     `place` tells it from other widgets of that setting. Where the widget's value is not the
     setting's own, `shown` is what it displays, and `store` turns a pick into the setting's value.
+    With `of_models`, a pick describes the models of those keys, and not the one on show.
     """
+    change = partial(state.describe, of_models) if of_models else state.apply
     widgets.draw(
         kind,
         f"{place}-{setting.name}",
         label or setting.label or setting.name.capitalize(),
         state.value(setting) if shown is _UNSET else shown,
-        lambda picked: state.apply(**{setting.name: store(picked)}),
+        lambda picked: change(**{setting.name: store(picked)}),
         **options,
     )
 
@@ -109,9 +112,8 @@ def typed(
     """
     key = f"{place}-{setting.name}-refused"
 
-    def as_text() -> str:
-        value = state.value(setting)
-        return "" if value is None else spelled(value)
+    value = options.pop("shown", state.value(setting))
+    as_text = "" if value is None else spelled(value)
 
     def read(text: str) -> Any:
         st.session_state.pop(key, None)
@@ -119,14 +121,14 @@ def typed(
             return setting.parse(text) if text.strip() else None
         except MaxKError as error:
             message = f"{label or setting.label} was not changed. {error}"
-            st.session_state[key] = _Refusal(as_text(), state.visit(), text, message)
-            return state.value(setting)
+            st.session_state[key] = _Refusal(as_text, state.visit(), text, message)
+            return value
 
     refusal: _Refusal | None = st.session_state.get(key)
-    if refusal and (refusal.setting, refusal.visit) != (as_text(), state.visit()):
+    if refusal and (refusal.setting, refusal.visit) != (as_text, state.visit()):
         del st.session_state[key]
         refusal = None
-    shown = refusal.typed if refusal else as_text()
+    shown = refusal.typed if refusal else as_text
     bound(st.text_input, setting, label, place=place, shown=shown, store=read, **options)
     if refusal:
         errors.error(plain(refusal.message))
@@ -154,8 +156,7 @@ def switch(
 
 def model(place: str = "page") -> None:
     about = "\n".join(f"- **{name}**: {entry.about}" for name, entry in ZOO.items())
-    options = own_models.available()
-    bound(st.selectbox, MODEL, place=place, options=options, help=about)
+    menu(MODEL, own_models.labels(), place=place, help=about)
 
 
 def sigma(place: str = "page") -> None:
@@ -200,13 +201,13 @@ def samples(place: str = "page") -> None:
     menu(SAMPLES, counts, place=place, help=about)
 
 
-def inputs(shown: str | None, place: str = "page") -> None:
+def inputs(shown: str | None, place: str = "page", **options: Any) -> None:
     """`shown` is the kind in force, since the setting may leave that to the model."""
     about = (
         "The note draws k distinct tokens. Most other work draws each token independently, as "
         "torch.randint does, so that tokens may repeat. Every accuracy is about the inputs chosen."
     )
-    switch(INPUTS, place=place, shown=shown, help=about)
+    switch(INPUTS, place=place, shown=shown, help=about, **options)
 
 
 def maximum(place: str = "page", of: Scene | None = None) -> None:

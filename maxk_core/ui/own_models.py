@@ -5,8 +5,6 @@ Those that they uploaded or trained live in their session alone.
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import PurePath
 
 import streamlit as st
 
@@ -16,7 +14,6 @@ from maxk_core.checkpoints.zoo import ZOO, zoo_model
 from maxk_core.errors import MaxKError
 from maxk_core.model import phrases
 from maxk_core.model.weights import Model
-from maxk_core.running.cache import remembered
 from maxk_core.scene.experiment import Experiment
 
 MOST_MODELS = 12
@@ -60,24 +57,35 @@ def key_of(model: Model) -> str:
     return f"{model.name}~{model.fingerprint[:6]}"
 
 
+def labels() -> dict[str, str]:
+    """The Model list: by key, each model's name."""
+    return {key: label(key) for key in available()}
+
+
+def label(key: str) -> str:
+    """A model's name in the list, with a number if an earlier one has that name too."""
+    if key not in owned():
+        return key
+    name = owned()[key].name
+    namesakes = [other for other, model in owned().items() if model.name == name]
+    number = namesakes.index(key) + 1 + (name in ZOO or name in _shared())
+    return name if number == 1 else f"{name} ({number})"
+
+
 def _bytes_of(model: Model) -> int:
     return sum(array.nbytes for array in (*model.weights.values(), *model.biases.values()))
 
 
 def keep(model: Model) -> str:
-    """Returns its key. A name that is taken gains the key's hash, to tell the two apart."""
+    """Returns its key."""
     key = key_of(model)
-    others = [other.name for other_key, other in owned().items() if other_key != key]
-    if model.name in {*ZOO, *_shared(), *others}:
-        suffix = PurePath(model.name).suffix
-        name = f"{model.name.removesuffix(suffix)}~{model.fingerprint[:6]}{suffix}"
-        model = replace(model, name=name)
     models = {**owned(), key: model}
     size = sum(map(_bytes_of, models.values()))
     if len(models) > MOST_MODELS or size > MOST_BYTES:
         raise MaxKError(
-            f"A visitor can hold {MOST_MODELS} models and {MOST_BYTES >> 20} MB of weights. "
-            "Select one of yours and remove it on the Upload tab."
+            f"{model.name} was left out: a visitor can hold {MOST_MODELS} models and "
+            f"{MOST_BYTES >> 20} MB of weights. Select one of yours and remove it on the Upload "
+            "tab."
         )
     owned().update(models)
     return key
@@ -131,8 +139,8 @@ def warnings_about(key: str, e: Experiment) -> list[str]:
     """What is amiss with the experiment's model, whose key this is."""
     if key in ZOO:
         return []
-    model = e.model if e.scale is None else e.model.with_scale(e.scale)
-    warnings = list(remembered(model_warnings)(model, e.inputs))
+    model = e.but(edit=()).clean
+    warnings = model_warnings(model)
     if key not in (*owned(), *_shared()):
         gone = f"{model.name} no longer opens from the shared folder. You see it as it last was."
         warnings.insert(0, gone)

@@ -12,6 +12,7 @@ from maxk_core.charts.debugger.sides import PINNED
 from maxk_core.charts.pages import PAGES
 from maxk_core.charts.uses import Uses
 from maxk_core.charts.view import input_kinds
+from maxk_core.checkpoints.health import inputs_warning
 from maxk_core.model.inputs import KINDS, Distinct
 from maxk_core.parameters import PRESENT, TABS
 from maxk_core.paths import ASSETS
@@ -20,8 +21,10 @@ from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
 from maxk_core.ui import controls, navigation, own_models, sidebar, state
+from maxk_core.ui.models import model_files
 from maxk_core.ui.text import plain, show_warnings
 
+_CARD = "models", "upload"  # the page and the tab that always ask which inputs a model is for
 # Streamlit marks the current page in the first line only, so "More" is given its name.
 _IN_MORE = """<style>
 [data-testid="stTopNavSection"] { background: rgba(151, 166, 195, 0.2); font-weight: 600; }
@@ -51,7 +54,12 @@ def notices(problems: Iterable[str]) -> None:
     with st.container(key="notices"):
         show_warnings(problems)
         own_models.guard_against_reload()
-        show_warnings(own_models.warnings_about(state.value(MODEL), state.scene().experiment))
+        e = state.scene().experiment
+        question = inputs_warning(e.but(edit=()).clean)
+        warnings = own_models.warnings_about(state.value(MODEL), e)
+        show_warnings(warning for warning in warnings if warning != question)
+        if question and (navigation.current(), state.value(TABS["models"])) != _CARD:
+            model_files.ask_inputs("notice")
 
 
 def chosen_tab(tabs: Collection[str]) -> str:
@@ -103,7 +111,12 @@ def begin(
     sidebar.draw(offered.difference(on_page))
     row = st.container(horizontal=True, vertical_alignment="center", key="title-row")
     badges = "".join(f" :orange-badge[{plain(text)}]" for text in _departures(Uses(*shown), scene))
-    row.title(title + badges, anchor=False, width="stretch")
+    model = Uses(*shown).restricted(scene).experiment.model
+    how_read = None
+    if model.checked is False:
+        badges = f" :gray-badge[unchecked reading]{badges}"
+        how_read = "\n\n".join(map(plain, model.notes))
+    row.title(title + badges, anchor=False, width="stretch", help=how_read)
     return row
 
 

@@ -2,9 +2,12 @@
 
 They change only by the visitor's actions, in order: following a link (which Back also is), a pick
 in a widget, or a click that calls `change`. The controls and the address are drawn from them.
+
+The scale, the inputs and the edits describe the model on show. Each model of a user's keeps its own
+while another is on show. The zoo's models share theirs, but for the scale.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -21,6 +24,7 @@ from maxk_core.scene.settings import MODEL
 from maxk_core.ui import own_models, widgets
 
 _NOT_OURS = ("utm_", "embed")  # parameters that trackers and Streamlit add to a link
+_DESCRIBING = ("scale", "inputs", "edit")
 
 
 def values() -> Values:
@@ -89,6 +93,34 @@ def apply(**changes: Any) -> None:
     st.session_state["is-as-linked"] = False
 
 
+def description(key: str) -> dict[str, Any]:
+    """The scale, the inputs and the edits that were chosen for this model. None is as it is."""
+    described = dict.fromkeys(_DESCRIBING) | _descriptions().get(_owner(key), {})
+    return described | {"scale": None} if key in ZOO and key != value(MODEL) else described
+
+
+def describe(keys: Iterable[str], **chosen: Any) -> None:
+    """For a widget's pick: choose some of those for these models, be they on show or not."""
+    owners = set(map(_owner, keys))
+    for owner in owners:
+        _descriptions().setdefault(owner, {}).update(chosen)
+    if _owner(value(MODEL)) in owners:
+        apply(**chosen)
+
+
+def forget(key: str) -> None:
+    _descriptions().pop(key, None)
+
+
+def _owner(key: str) -> str:
+    """Whose description a model has."""
+    return "zoo" if key in ZOO else key
+
+
+def _descriptions() -> dict[str, dict[str, Any]]:
+    return st.session_state.setdefault("descriptions", {})
+
+
 def drop(setting: Setting[Any]) -> None:
     """For a value of a link that its page cannot use."""
     _store({name: value for name, value in values().items() if name != setting.name})
@@ -112,12 +144,10 @@ def _implied_by_model(key: str) -> dict[str, Any]:
     """What choosing this model does to the other settings."""
     if key == value(MODEL):
         return {}
-    implied: dict[str, Any] = {"scale": None}  # an override belongs to the model it was made for
+    implied = description(key)
     if key not in ZOO:
         implied["sigma"] = 0.0  # a user's model opens as it was saved
     old, new = scene().experiment.model, own_models.load(key)
-    if values().get("inputs") == old.input_kind:  # no override, so the new model keeps its own
-        implied["inputs"] = None
     if new.k != old.k or new.n < old.n:
         implied["tokens"] = None
     return implied
@@ -147,6 +177,7 @@ def _store(chosen: Values, problems: Sequence[str] = ()) -> None:
     reset = [f"{misfit} It is back at its default." for misfit in misfits.values()]
     told = [*st.session_state.get("problems", ()), *problems, *reset]
     st.session_state.update(scene=unfitted.fitted(), values=_in_order(fitting), problems=told)
+    _descriptions()[_owner(value(MODEL))] = {name: fitting.get(name) for name in _DESCRIBING}
     own_models.hold(parameters.model_names(fitting))
 
 

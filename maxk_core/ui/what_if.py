@@ -5,10 +5,21 @@ from typing import Any
 
 import streamlit as st
 
+from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.estimators.note.graph import STEPS
 from maxk_core.model.weights import MATRICES
 from maxk_core.scene.kinds import Setting
-from maxk_core.scene.settings import CHOICES, EDIT, INPUTS, NOISE_ON, PATCH, PREFIXES, SCALE, SUMS
+from maxk_core.scene.settings import (
+    CHOICES,
+    EDIT,
+    INPUTS,
+    MODEL,
+    NOISE_ON,
+    PATCH,
+    PREFIXES,
+    SCALE,
+    SUMS,
+)
 from maxk_core.ui import controls, state
 
 _FOLDED = (INPUTS, NOISE_ON, *CHOICES)
@@ -56,9 +67,18 @@ def _choice(setting: Setting[Any], about: str) -> None:
     )
 
 
+def _inputs() -> None:
+    """Picking a zoo model's own kind unsets the setting, so that the next keeps its own too."""
+    e = state.scene().experiment
+    usual = e.model.input_kind if state.value(MODEL) in ZOO else None
+    controls.inputs(
+        e.base.input_kind, "sidebar", store=lambda kind: None if kind == usual else kind
+    )
+
+
 def _controls(offered: Collection[Setting[Any]]) -> None:
     if INPUTS in offered:
-        controls.inputs(state.scene().experiment.base.input_kind, "sidebar")
+        _inputs()
     if NOISE_ON in offered:
         noise_on("sidebar")
     if EDIT in offered:
@@ -75,7 +95,10 @@ def _controls(offered: Collection[Setting[Any]]) -> None:
         _choice(SUMS, "The note adds k − 1 copies by doubling. A chain adds them one at a time.")
 
 
-def _is_changed(setting: Setting[Any]) -> bool:
+def _is_a_change(setting: Setting[Any]) -> bool:
+    """The scale and the inputs of a user's own model are facts about it, and no change."""
+    if setting in (SCALE, INPUTS) and state.value(MODEL) not in ZOO:
+        return False
     if setting is INPUTS:
         e = state.scene().experiment
         return e.base.input_kind != e.model.input_kind
@@ -88,5 +111,5 @@ def folded(offered: Collection[Setting[Any]]) -> None:
         if fold.open:
             with fold:
                 _controls(offered)
-    if undone := {s.name: None for s in _UNDONE if s in offered and _is_changed(s)}:
+    if undone := {s.name: None for s in _UNDONE if s in offered and _is_a_change(s)}:
         st.button("Undo all changes", on_click=state.change, kwargs=undone, width="stretch")

@@ -91,9 +91,7 @@ def test_the_legend_says_only_what_differs():
 
 
 def test_models_with_like_names_are_told_apart():
-    assert legend(pin_model="namesake") == [
-        f"small~{MODELS[key].fingerprint[:6]}" for key in ("small", "namesake")
-    ]
+    assert legend(pin_model="namesake") == ["small", "small (another)"]
     now, pinned = legend(model="step1000", pin_model="step1001")
     assert now.endswith("1000.pt") and pinned.endswith("1001.pt")
 

@@ -219,7 +219,6 @@ def test_the_biases_are_those_of_the_chosen_model():
 
 def test_says_which_were_read():
     model = mk.load_model({**modules(), "v_proj.bias": B["V"], "head.bias": torch.ones(7)})
-    assert "Biases were read: b_V from 'v_proj.bias', b_U from 'head.bias'." in model.notes
     assert model.source.endswith("biases on V, U")
 
 
@@ -227,7 +226,6 @@ def test_biases_that_change_no_logit_leave_the_model_without_any():
     for state in lens(), {**lens(), f"{ATTN}b_K": torch.ones(1, 4)}:
         model = mk.load_model(state)
         assert (model.biases, model.fingerprint) == ({}, MODEL.fingerprint)
-    assert f"The key bias in '{ATTN}b_K' was left out" in model.notes[0]
     assert list(mk.load_model({**state, "unembed.b_U": torch.ones(7)}).biases) == ["K", "U"]
 
 

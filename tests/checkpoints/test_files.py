@@ -218,8 +218,7 @@ def test_format_1_still_opens():
 
 
 def test_format_2_still_opens():
-    with pytest.warns(UserWarning, match="worse when tokens may repeat"):
-        model = load_model(FORMAT_1.with_name("format-2.npz"))
+    model = load_model(FORMAT_1.with_name("format-2.npz"))
     plain = load_model(FORMAT_1)
     assert list(model.edited) == ["EQKE", "EU"]
     np.testing.assert_array_equal(model.circuits.EQKE, np.eye(4))

@@ -67,7 +67,7 @@ def assert_is(model, expected=MODEL):
 def test_modules_under_the_usual_names(names, prefix, model):
     read_back = read(prefixed(prefix, modules(names, model, bias=True)))
     assert_is(read_back, model)
-    assert "transposed: Q, K, V, O, U." in read_back.notes[0]
+    assert "nn.Linear's layout for Q K V O U" in read_back.notes[0]
 
 
 @pytest.mark.parametrize("write", WRITERS)
@@ -104,7 +104,7 @@ def test_multihead_attention_matches_torch():
         load_model(packed, names=dict.fromkeys("QKV", "attn.all.T")),
     ):
         np.testing.assert_allclose(model.logits(tokens), net(tokens).detach(), atol=1e-12)
-        assert "there is one head" in model.notes[-1]
+        assert "one head" in model.notes[-1]
 
 
 ZERO_MLP = {"blocks.0.mlp.W_in": torch.zeros(5, 20), "blocks.0.mlp.W_out": torch.zeros(20, 5)}
@@ -148,7 +148,7 @@ def test_transformer_lens_4_scales_whatever_its_config_says():
 def test_the_final_weights_beside_a_history(content):
     model = read(content)
     assert_is(model)
-    assert "taken as the final ones" in model.notes[0]
+    assert "taken as the final ones" in model.notes[1]
 
 
 def test_one_name_chooses_among_models():
@@ -162,7 +162,7 @@ def test_inputs_shorter_than_p():
     long = lens(replace(MODEL, P=np.vstack([MODEL.P, np.ones((2, 5))])))
     model = read({"model": long, "config": {"n_ctx": 5, "seq_len": 3}})
     assert_is(model)
-    assert "'config.seq_len' is 3, P has 5 rows" in model.notes[0]
+    assert "'config.seq_len' is 3, P has 5 rows" in model.notes[1]
     assert read(long).k == 5
     unclear = {**long, "args": {"seq_len": 4, "k": 3}}
     with pytest.raises(UnclearNames, match=r"is 4.*is 3.*5 rows.*W_pos\[:3\]"):
@@ -182,12 +182,13 @@ def test_a_config_counts_under_any_key(key, write, wrap):
         read({**lens(), key: wrap({"normalization_type": "LNPre"})}, write)
 
 
-def test_says_what_it_assumed_and_no_more():
-    notes = " ".join(read(modules()).notes)
-    for words in "scale is 0.5", "No config", "k=3", "one head", "no special tokens":
-        assert words in notes
-    assert "scale" not in " ".join(read(modules(), attn_scale=2).notes)
-    assert read({**lens(), "config": CONFIG}).notes == read(MODEL, to_npz).notes == ()
+def test_one_statement_says_what_was_assumed_and_how_to_check_it():
+    [statement] = read(modules()).notes
+    assumed = "one head", "residual", "positions", "unscaled", "3 numbers from 0 to 6", "of 0.5"
+    assert all(words in statement for words in ("unchecked", *assumed, "live module"))
+    assert "attention scale" not in read(modules(), attn_scale=2).notes[0]
+    assert "attention scale" not in read({**lens(), "config": CONFIG}).notes[0]
+    assert read(MODEL, to_npz).notes == ()
 
 
 @pytest.mark.parametrize("model", [MODEL, SQUARE], ids=["oblong", "square"])
@@ -229,10 +230,7 @@ def test_a_state_dict_in_memory_is_copied():
     before = state["E"].double().numpy()
     state["E"].zero_()
     np.testing.assert_array_equal(model.E, before)
-    assert "one head" not in model.notes[-1]
     assert_is(load_model(MODEL.weights, 0.5))
-    with pytest.raises(MaxKError, match=r"Pass its state_dict\(\)"):
-        load_model(Net())
 
 
 HEADS = {f"heads.{i}.{x}.weight": torch.ones(2, 5) for i in range(2) for x in "qkv"}

@@ -64,8 +64,6 @@ def test_a_clear_sign_is_refused_until_its_keys_are_unset(config):
 def test_a_doubtful_sign_is_warned_of(config):
     notes = notes_with(config)
     assert f"suggests special tokens: 'config.{list(config)[-1]}'" in notes
-    assert "no special tokens" not in notes
-    assert "No config" not in notes
 
 
 @pytest.mark.parametrize(
@@ -86,24 +84,6 @@ def test_other_settings_are_no_sign(config):
 def test_a_metric_is_no_sign():
     model = load_model({"model": WEIGHTS, "results": {"n": 5, "max_value": 3}})
     assert "suggests" not in " ".join(model.notes)
-
-
-@pytest.mark.parametrize(
-    ("config", "assumption"),
-    [
-        ({"vocab_size": 16}, "the tokens are"),
-        ({"num_range": 16}, "the tokens are"),
-        ({"max_seq_len": 7}, "inputs have"),
-        ({"block_size": 7}, "inputs have"),
-        ({"use_layernorm": False}, "LayerNorm"),
-        ({"normalization_type": None}, "LayerNorm"),
-    ],
-    ids=str,
-)
-def test_what_a_config_states_is_not_called_an_assumption(config, assumption):
-    assert assumption in notes_with({})
-    assert assumption not in notes_with(config)
-    assert "No config" not in notes_with(config)
 
 
 def test_a_vocabulary_does_not_make_a_config_transformer_lenss():

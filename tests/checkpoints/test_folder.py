@@ -16,13 +16,17 @@ MODEL, OTHER = random_model(), random_model(n=9, seed=1)
 def shared(tmp_path):
     path = tmp_path / "shared"
     (path / "sub").mkdir(parents=True)
-    for name in "a.npz", "k2", ".hidden.npz", "sub/b.npz", "../outside.npz":
+    for name in "a.npz", ".hidden.npz", "sub/b.npz", "../outside.npz":
         (path / name).write_bytes(to_npz(MODEL))
     return path
 
 
 def test_only_listed_names_open(shared):
     assert Folder(shared).survey() == (["a.npz"], [])
+    for name in "k2", "best.pth.tar":
+        (shared / name).write_bytes(to_npz(MODEL))
+    names, [problem] = Folder(shared).survey()
+    assert (names, problem.endswith("these do not: 'k2'.")) == (["a.npz", "best.pth.tar"], True)
     model = Folder(shared).load("a.npz")
     assert (model.name, model.fingerprint) == ("a.npz", MODEL.fingerprint)
     for name in "../outside.npz", str(shared / "a.npz"), "sub/b.npz", ".hidden.npz", "k2":

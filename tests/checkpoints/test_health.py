@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import maxk_core as mk
 from maxk_core.checkpoints import health
-from maxk_core.checkpoints.health import model_warnings, repeats_warning, task_warning
+from maxk_core.checkpoints.health import inputs_warning, model_warnings, task_warning
 from maxk_core.checkpoints.zoo import ZOO, zoo_model
 from maxk_core.cli import main
 from maxk_core.model.weights import Model
@@ -21,7 +21,7 @@ from tests.helpers import every_input, torch_logits
 def test_only_the_untrained_zoo_model_is_warned_about(name):
     warnings = model_warnings(zoo_model(name))
     assert len(warnings) == (name == "untrained")
-    assert all("maximum" in warning and "untrained" in warning for warning in warnings)
+    assert all("maximum" in warning and "little trained" in warning for warning in warnings)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -88,30 +88,30 @@ def test_doing_worse_with_repeats_is_said_with_both_accuracies(n, k, error):
     """The first two are enumerated. In the last, 0.002 is about five standard errors."""
     model = voting_model(n, k, slope=0.3)
     [warning] = model_warnings(model)
-    truths = [soft_accuracy(model, "repeats"), soft_accuracy(model, "distinct")]
+    truths = [soft_accuracy(model, "distinct"), soft_accuracy(model, "repeats")]
     assert stated_accuracies(warning) == pytest.approx(truths, abs=error)
     for way in 'model.with_inputs("repeats")', "set the inputs to repeats":
         assert way in warning
     assert task_warning(model) is None
-    assert repeats_warning(model.with_inputs("repeats")) is None
-    assert model_warnings(model, "distinct") == model_warnings(model, "repeats") == []
+    assert inputs_warning(model.with_inputs("repeats")) is None
+    assert model_warnings(model.with_inputs("distinct")) == []
 
 
 def test_loading_a_file_says_that_it_does_worse_with_repeats(tmp_path, capsys):
     path = str(tmp_path / "voting.npz")
     mk.save_model(voting_model(16, 3, slope=0.3), path)
-    with pytest.warns(UserWarning, match="does worse when tokens may repeat"):
+    with pytest.warns(UserWarning, match="when tokens may repeat"):
         mk.load_model(path)
     main(["estimate", path])
-    assert capsys.readouterr().err.count("does worse when tokens may repeat") == 1
+    assert capsys.readouterr().err.count("when tokens may repeat") == 1
     main(["estimate", path, "--inputs", "repeats"])
-    assert "does worse" not in capsys.readouterr().err
+    assert "when tokens" not in capsys.readouterr().err
 
 
 def test_a_gap_that_is_real_but_slight_is_not_said():
     model = voting_model(80, 3, slope=0.5)
     assert 0.0003 < soft_accuracy(model, "distinct") - soft_accuracy(model, "repeats") < 0.001
-    assert repeats_warning(model) is None
+    assert inputs_warning(model) is None
 
 
 def test_sampling_noise_is_not_taken_for_a_gap(monkeypatch):
@@ -120,7 +120,7 @@ def test_sampling_noise_is_not_taken_for_a_gap(monkeypatch):
     rng = np.random.default_rng(0)
     for _ in range(20):
         half_right = np.diag(rng.choice([300, -300], size=60))
-        assert repeats_warning(voting_model(60, 2, slope=5).with_circuits(EVOU=half_right)) is None
+        assert inputs_warning(voting_model(60, 2, slope=5).with_circuits(EVOU=half_right)) is None
 
 
 def test_the_second_largest_is_named():

@@ -145,7 +145,7 @@ def test_what_is_wrong_with_a_file_or_an_estimate_goes_to_stderr(maxk):
     model = mk.load_model("k5")
     np.savez("bare.npz", **{**model.weights, "V": model.V.T})
     code, out, error = maxk("estimate bare.npz --json")
-    assert (code, "maximum" in error, "ssumed" in error) == (0, True, True)
+    assert (code, "maximum" in error, "unchecked" in error) == (0, True, True)
     assert json.loads(out)["truth"] < 0.5
     assert maxk("estimate k5")[2] == ""
 

@@ -62,8 +62,8 @@ def test_compare_states_each_side_and_tells_namesakes_apart():
     model = mk.load_model("k2")
     other = model.with_scale(0.5)
     now, pinned = caption("compare", model, pin_model=other, bins=2).split("pinned: ")
-    assert f"model k2~{model.fingerprint[:6]} (k=2, n=64, d=32, attention scale 0.17678)" in now
-    assert f"model k2~{other.fingerprint[:6]} (k=2, n=64, d=32, attention scale 0.5)" in pinned
+    assert "model k2 (k=2, n=64, d=32, attention scale 0.17678)" in now
+    assert "model k2 (another) (k=2, n=64, d=32, attention scale 0.5)" in pinned
 
 
 def test_long_names_that_differ_at_the_end_are_kept_whole():

@@ -107,4 +107,4 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     assert "does not pick the maximum" not in one.text
     assert "there is one head" in one.text
     assert one.query["model"] == f"run.npz~{k2.fingerprint[:6]}"
-    assert f"run.npz, run~{k2.fingerprint[:6]}.npz" in one.text
+    assert "run.npz, run.npz (2)" in one.text

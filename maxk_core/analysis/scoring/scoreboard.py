@@ -179,7 +179,8 @@ def _described(model: Model) -> str:
 
 def _own_entries(models: Any) -> list[SuiteModel]:
     """Models that would share a name are numbered."""
-    given = [models] if isinstance(models, Mapping) else limits.one_or_many(models)  # a state dict
+    is_one = isinstance(models, Mapping) or hasattr(models, "named_modules")
+    given = [models] if is_one else limits.one_or_many(models)
     sources = list(islice(given, MOST_MODELS + 1))  # a generator may be endless
     if not 1 <= len(sources) <= MOST_MODELS:
         raise MaxKError(

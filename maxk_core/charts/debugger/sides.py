@@ -47,14 +47,9 @@ def _shortened(name: str, other: str) -> str:
     return before + name[start:end] + after
 
 
-def _model_name(model: Model, other: Model) -> str:
-    """Shortened, but with the whole of any hash that tells it from the other."""
-    hash_part = phrases.name(model, [other]).removeprefix(model.name)
-    return _shortened(model.name, other.name) + hash_part
-
-
-def _phrases(e: Experiment, other: Experiment) -> list[str]:
-    of_model = [_model_name(e.model, other.model), e.base.inputs.phrase]
+def _phrases(e: Experiment, other: Experiment, both: list[Model]) -> list[str]:
+    mark = phrases.name(e.model, both).removeprefix(e.model.name)  # which no shortening may cut
+    of_model = [_shortened(e.model.name, other.model.name) + mark, e.base.inputs.phrase]
     if e.scale is None:
         of_model.append(phrases.scale(e.base, None, digits=3))
     if not e.sigma:
@@ -65,7 +60,8 @@ def _phrases(e: Experiment, other: Experiment) -> list[str]:
 def described(scene: Scene) -> dict[str, list[str]]:
     """For each side, phrases for all that decides its numbers."""
     now, pinned = scene.experiment, pinned_experiment(scene)
-    return {"now": _phrases(now, pinned), "pinned": _phrases(pinned, now)}
+    both = [now.model, pinned.model]
+    return {"now": _phrases(now, pinned, both), "pinned": _phrases(pinned, now, both)}
 
 
 def differences(by_side: dict[str, list[str]]) -> dict[str, str]:

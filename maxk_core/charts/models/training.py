@@ -38,7 +38,7 @@ from maxk_core.model.weights import Model
 from maxk_core.scene import forecasts, kinds
 from maxk_core.scene.experiment import Experiment
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import AXIS, INPUTS, SAMPLES, SEED
+from maxk_core.scene.settings import AXIS, INPUTS, SAMPLES, SCALE, SEED
 
 K = kinds.whole("k", 10, 2, limits.MAX_K, "training: tokens in an input", label="Input length k")
 N = kinds.whole("n", 64, 2, limits.MAX_N, "training: tokens in the vocabulary", label="Tokens n")
@@ -126,8 +126,8 @@ def tracking_seconds(scene: Scene) -> float:
 
 
 def _checkpoints(scene: Scene) -> list[Model]:
-    """The series' models, all on one kind of inputs."""
-    models = [scene.experiment.but(model=model).base for model in scene[SERIES]]
+    """The series' models, all on one kind of inputs, and at any scale that was set."""
+    models = [scene.experiment.but(model=model).clean for model in scene[SERIES]]
     if len(models) < 2:
         raise MaxKError("A series needs two checkpoints or more.")
     if len({model.input_kind for model in models}) > 1:
@@ -199,7 +199,7 @@ ALONG_SERIES = register(
         page="models",
         table=_series_table,
         figure=_series_figure,
-        uses=Uses(adjusted(SERIES, series_of), INPUTS, SEED, ESTIMATOR, SAMPLES, AXIS),
+        uses=Uses(adjusted(SERIES, series_of), SCALE, INPUTS, SEED, ESTIMATOR, SAMPLES, AXIS),
         seconds=_series_seconds,
     )
 )

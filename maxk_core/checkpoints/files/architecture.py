@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from maxk_core.checkpoints.files import config, special_tokens
 from maxk_core.checkpoints.files.config import Configs, Part
 from maxk_core.checkpoints.files.contents import Tensor, first_few, quote, quote_some
-from maxk_core.checkpoints.files.names import BIAS, LENS, tidy
+from maxk_core.checkpoints.files.names import BIAS, HOW_TO_CHECK, LENS, tidy
 from maxk_core.checkpoints.files.selection import Found
 
 # These patterns are searched for in a tensor's dotted name. `(\b|_)` is the edge of a word, also
@@ -26,6 +26,10 @@ _PARTS = {
     "rotary position embeddings": r"rotary|\brope",
     "ALiBi position biases": r"alibi",
     "an extra learned key and value": r"\bbias_[kv]$",  # nn.MultiheadAttention's add_bias_kv
+}
+_COMPUTED = {
+    "parametrized": r"\bparametrizations\.|weight_[gu]$",  # also weight norm and spectral norm
+    "pruned": r"(weight|bias|\bW_\w+)_orig$",
 }
 _MASK = re.compile(r"(\b|_)(mask|tril|causal)$")
 # What a training loop logs about the weights, often under the weights' own names.
@@ -50,6 +54,17 @@ def obstacles(found: Found, configs: Configs) -> list[str]:
         about_tokens += _unequal_vocabularies(found, n, d)
         about_tokens += special_tokens.obstacles(found, n=n, positions=positions)
     return [_parts_in_words(parts), *about_tokens] if parts else about_tokens
+
+
+def computed_weights(found: Found) -> str | None:
+    """The refusal of a file in which a weight is only stored as the parts that it is made from."""
+    for what, pattern in _COMPUTED.items():
+        if parts := [name for name in found.tensors if re.search(pattern, name)]:
+            return (
+                f"It has {what} weights ({quote_some(parts)}), which are not the ones that the "
+                f"model uses. {HOW_TO_CHECK}"
+            )
+    return None
 
 
 def unexplained(found: Found) -> dict[str, Tensor]:
@@ -81,6 +96,8 @@ def _parts_in_words(parts: list[Part]) -> str:
     ]
     if len(phrases) > 1:
         phrases[-1] = f"and {phrases[-1]}"
+    if list(signs_of) == [config.SCALED_EMBEDDING]:  # which a forward pass can measure
+        return f"The model has {phrases[0]}. {HOW_TO_CHECK}"
     return (
         f"The model has {'; '.join(phrases)}. The estimator would be wrong about it: use a "
         "one-layer, one-head, attention-only model with learned positions and without LayerNorm."
@@ -109,6 +126,10 @@ def _parts_by_shape(found: Found) -> Iterator[Part]:
         if letter in "QKVO" and heads > 1:
             yield "more than one head", f"{quote(source.name)} has {heads} heads"
             break
+    for name, tensor in _extras(found).items():
+        if name.endswith("weight") and len(tensor.shape) > 3:
+            yield "convolutions", quote(name)
+
     missing = [letter for letter, sources in found.candidates.items() if not sources]
     spare = spare_matrices(found)
     if missing == ["P"] and not spare:

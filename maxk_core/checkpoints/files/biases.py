@@ -1,12 +1,12 @@
 """Finding the biases of Q, K, V, O and U among a file's tensors, and reading them."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from maxk_core.checkpoints.files import leftovers, matrices, names
+from maxk_core.checkpoints.files import matrices, names
 from maxk_core.checkpoints.files.contents import Contents, quote
 from maxk_core.checkpoints.files.names import HOW_TO_ASSIGN_BIAS, Source, UnclearNames
 from maxk_core.checkpoints.files.selection import Found, same
@@ -104,18 +104,3 @@ def that_matter(biases: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """
     nonzero = {letter: bias for letter, bias in biases.items() if bias.any()}
     return {} if list(nonzero) == ["K"] else nonzero
-
-
-def notes(found: Found, kept: Collection[str]) -> list[str]:
-    """Which biases were read, and which were not although they are not zero."""
-    sentences = []
-    if kept:
-        origins = [f"{BIASES[letter]} from {quote(found.biases[letter][0])}" for letter in kept]
-        sentences.append(f"Biases were read: {', '.join(origins)}.")
-    left_out = leftovers.key_biases(found)
-    if "K" in found.biases and "K" not in kept:
-        left_out.append(found.biases["K"][0])
-    for name in left_out:
-        if not found.tensors[name].is_zero:
-            sentences.append(f"The key bias in {quote(name)} was left out: the softmax cancels it.")
-    return sentences

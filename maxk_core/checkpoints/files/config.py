@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maxk_core import limits
@@ -14,23 +14,67 @@ from maxk_core.errors import MaxKError
 Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> settings
 Part = tuple[str, str]  # something that the note's model lacks, and what shows that a file has it
 
-HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
-LENGTHS = ("seq_len", "seq_length", "sequence_length", "input_len", "input_length", "list_len", "k")
+_HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
+_LENGTHS = (
+    "seq_len",
+    "seq_length",
+    "sequence_length",
+    "input_len",
+    "input_length",
+    "list_len",
+    "k",
+)
 _LAYERS = ("n_layers", "n_layer", "num_layers", "num_hidden_layers")
-NORMS = ("post_embedding_ln", "use_qk_norm", "use_ln", "use_layernorm", "use_layer_norm")
-# Setting -> (the values that the note's model can have, what any other value means).
+SCALED_EMBEDDING = "a scaled embedding"
+_OFF = (False, "", "none", "None")
+_LEARNED = ("standard", "learned", "absolute", True)
+# What a part is called, the values that the note's model can have, and the settings that state it.
 # TransformerLens writes -1 for "off" and for "work it out".
-_REQUIRED: dict[str, tuple[tuple[object, ...], str]] = {
-    **dict.fromkeys(_LAYERS, ((1,), "more than one layer")),
-    **dict.fromkeys(HEADS, ((1, -1), "more than one head")),
-    **dict.fromkeys(NORMS, ((False,), "LayerNorm")),
-    "normalization_type": (("", "none", "None"), "LayerNorm"),
-    "attn_only": ((True,), "an MLP"),
-    "positional_embedding_type": (("standard",), "another positional scheme"),
-    "attention_dir": (("causal", "bidirectional"), "an unknown attention direction"),
-    "attn_scores_soft_cap": ((-1, 0), "a soft cap on its attention scores"),
-    "output_logits_soft_cap": ((-1, 0), "a soft cap on its logits"),
-}
+_STATED_PARTS: list[tuple[str, tuple[object, ...], Iterable[str]]] = [
+    ("more than one layer", (1,), _LAYERS),
+    ("more than one head", (1, -1), _HEADS),
+    ("LayerNorm", _OFF, ["normalization_type", "norm_type", "norm", "layer_norm", "layernorm"]),
+    ("LayerNorm", _OFF, ["use_norm", "use_ln", "use_layernorm", "use_layer_norm"]),
+    ("LayerNorm", _OFF, ["post_embedding_ln", "use_qk_norm", "qk_norm"]),
+    ("an MLP", (True,), ["attn_only"]),
+    ("an MLP", _OFF, ["use_mlp"]),
+    ("no residual connection", (True,), ["residual", "use_residual", "residual_connection"]),
+    ("no residual connection", (True,), ["skip_connection", "use_skip_connection"]),
+    ("a scaled residual connection", (1,), ["residual_scale", "residual_multiplier"]),
+    (SCALED_EMBEDDING, _OFF, ["scale_embedding", "scale_embeddings"]),
+    (SCALED_EMBEDDING, (1,), ["embed_scale", "embedding_scale", "embedding_multiplier"]),
+    (SCALED_EMBEDDING, (True,), ["no_scale_embedding"]),
+    ("scaled logits", (1,), ["logit_scale", "logits_scaling", "output_multiplier"]),
+    ("a temperature", (1,), ["attn_temperature", "softmax_temperature"]),
+    (
+        "another positional scheme",
+        _LEARNED,
+        ["positional_embedding_type", "position_embedding_type"],
+    ),
+    ("another positional scheme", _LEARNED, ["use_pos_embed", "use_positional_embedding"]),
+    ("another positional scheme", _OFF, ["rotary", "use_rotary", "rope", "use_rope"]),
+    ("another positional scheme", _OFF, ["alibi", "use_alibi"]),
+    ("an unknown attention direction", ("causal", "bidirectional"), ["attention_dir"]),
+    ("clipped queries, keys and values", (-1, 0), ["clip_qkv"]),
+    ("an extra key and value", _OFF, ["add_zero_attn", "add_bias_kv", "use_attention_sinks"]),
+    (
+        "a soft cap on its attention scores",
+        (-1, 0),
+        ["attn_scores_soft_cap", "attn_logit_softcapping"],
+    ),
+    ("a soft cap on its logits", (-1, 0), ["output_logits_soft_cap", "final_logit_softcapping"]),
+]
+_REQUIRED = {key: (allowed, what) for what, allowed, keys in _STATED_PARTS for key in keys}
+SCALE_FACTORS = (
+    "attn_scale",
+    "attention_scale",
+    "softmax_scale",
+    "qk_scale",
+    "attention_multiplier",
+)
+_SCALES = (*SCALE_FACTORS, "scale", "use_attn_scale", "scale_attn_weights", "query_pre_attn_scalar")
+# Among metrics, these are as likely the k of a top-k, a gradient's norm or a loss's scale.
+_COMMON_WORDS = ("k", "norm", "residual", "scale")
 _SHAPES = {  # setting -> (matrix, axis)
     "d_vocab": ("E", 0),
     "d_model": ("E", 1),
@@ -38,10 +82,10 @@ _SHAPES = {  # setting -> (matrix, axis)
     "d_head": ("Q", 1),
     "d_vocab_out": ("U", 1),
 }
-_LOCAL = ("use_local_attn", "window_size", "attn_types")
-_KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, *LENGTHS, "attn_scale", "use_attn_scale", "architecture"}
+_LOCAL = ("use_local_attn", "window_size", "attn_types", "sliding_window")
+_KEYS = {*_REQUIRED, *_SHAPES, *_LOCAL, *_LENGTHS, *_SCALES, "architecture"}
 _CONFIG_NAME = re.compile(r"config|cfg|param|args|opt|metadata|settings", re.IGNORECASE)
-_DISTINCTIVE_KEYS = "|".join(sorted(_KEYS - {"k", "architecture"}))
+_DISTINCTIVE_KEYS = "|".join(sorted(_KEYS - {*_COMMON_WORDS, "architecture"}))
 # A setting in a config that was saved with str(): n_heads=2, or 'n_heads': 2.
 _SETTING_IN_TEXT = re.compile(rf"\b({_DISTINCTIVE_KEYS})\W? ?[:=]")
 
@@ -59,11 +103,22 @@ def find_configs(found: Found) -> Configs:
             )
         if key not in _KEYS or value is None or is_optimizer_moment(name, value):
             continue
-        if key == "k" and not is_in_config(name, found):
-            continue  # among metrics, it is as likely the k of a top-k
+        if key in ("norm", "norm_type") and type(plain(value)) in (int, float):
+            continue  # which norm of a vector, as in the clipping of gradients
+        if key in _COMMON_WORDS and not _is_a_setting(name, value, found):
+            continue
         place = name.removesuffix(key)
-        configs[place][key] = as_count(plain(value)) if key in LENGTHS else plain(value)
+        configs[place][key] = as_count(plain(value)) if key in _LENGTHS else plain(value)
     return configs
+
+
+def _is_a_setting(name: str, value: object, found: Found) -> bool:
+    """Whether it is a plain value in a config, or in a module that holds one of the matrices."""
+    if isinstance(plain(value), Tensor | dict | list):
+        return False
+    parent = name.rpartition(".")[0]
+    is_in_module = any(source.name.startswith(f"{parent}.") for source in found.sources.values())
+    return is_in_module or is_in_config(name, found)
 
 
 def is_in_config(name: str, found: Found) -> bool:
@@ -99,8 +154,9 @@ def foreign_parts(configs: Configs) -> Iterator[Part]:
 
 def short_windows(configs: Configs, k: int) -> Iterator[Part]:
     for config in configs.values():
-        window = config.get("window_size")
+        window = config.get("sliding_window", config.get("window_size"))
         is_local = config.get("use_local_attn") and config.get("attn_types") != ["global"]
+        is_local = is_local or "sliding_window" in config
         window_holds_input = isinstance(window, int) and window >= k
         if is_local and not window_holds_input:
             yield "local attention", f"its window is {quote(window)}, and k is {k}"
@@ -150,7 +206,7 @@ def _stated_lengths(configs: Configs) -> dict[int, str]:
     """Each input length that a setting gives, with a phrase that says where."""
     stated = {}
     for place, config in configs.items():
-        for key in LENGTHS:
+        for key in _LENGTHS:
             length = config.get(key)
             if type(length) is int and 2 <= length <= limits.MAX_N:
                 stated[length] = f"{quote(place + key)} is {length}"

@@ -21,6 +21,7 @@ from maxk_core.checkpoints.files.contents import (
     from_numpy,
     quote,
 )
+from maxk_core.checkpoints.native import READING
 from maxk_core.errors import MaxKError
 
 NPZ = "NumPy .npz"
@@ -28,6 +29,7 @@ _FORMATS = "Give a file written by torch.save, safetensors or numpy.savez."
 _ZIP_MAGIC = b"PK\x03\x04"
 _UTF8_MARK = b"\xef\xbb\xbf"
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]")  # the opcode PROTO, then a protocol from 2 to 5
+_TEXT = re.compile(rb"(?!\x80)[^\x00-\x08\x0e-\x1f]+")  # without control characters, and no pickle
 _LEGACY_TORCH_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 _WARNINGS_LOCK = threading.Lock()  # warning filters are process-wide
 
@@ -55,6 +57,8 @@ def _why_not_a_model(data: bytes) -> str:
         return "It is a Git LFS pointer, not the model. Fetch the real file with git lfs pull."
     if start.startswith(b"<") and re.search(rb"<(!doctype html|html|head|body)", start):
         return "It is an HTML page, not the model. Download the raw file that the page links to."
+    if _TEXT.fullmatch(data[:1024]) and not _ZIP_MAGIC.startswith(data):
+        return f"It is text, such as a table or a config, and not a model. {_FORMATS}"
     if len(data) < 16:
         return "The file is too short to hold a model, so perhaps cut off. Download it again."
     if _PICKLE_START.match(data):
@@ -68,7 +72,7 @@ def _read_zip(data: bytes) -> Contents:
         arrays = {name.removesuffix(".npy"): _read_npy(name, npy) for name, npy in members.items()}
         # A native file's metadata is the user's own, and never a config.
         is_native = "format_version" in arrays
-        return flatten(NPZ, arrays, as_text=["metadata"] if is_native else [])
+        return flatten(NPZ, arrays, as_text=["metadata", READING] if is_native else [])
     if any(name.partition("/")[2] == "data.pkl" for name in members):
         from maxk_core.checkpoints.files import torch_files
 
@@ -83,7 +87,10 @@ def _unzip(data: bytes) -> dict[str, bytes]:
     members = {}
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(sum(info.file_size for info in archive.infolist()))
+        has_checksums = any(info.CRC for info in archive.infolist())  # torch can leave them out
         for info in archive.infolist():
+            if not has_checksums:
+                del info.CRC  # which tells zipfile to check none
             # zipfile bounds the output of no other method.
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise MaxKError(f"It is a zip archive with unusual compression. {_FORMATS}")
@@ -116,6 +123,10 @@ def _read_safetensors(data: bytes) -> Contents:
     header_length = int.from_bytes(data[:8], "little")
     header = json.loads(data[8 : 8 + header_length])
     metadata = {key: _from_text(text) for key, text in (header.get(METADATA) or {}).items()}
+    for name, text in list(metadata.items()):
+        # `save_model` stores a tied tensor once, and gives its other names here.
+        if isinstance(text, str) and text in tensors and name not in tensors and "." in name:
+            tensors[name] = tensors[metadata.pop(name)]
     return flatten("safetensors", {**tensors, METADATA: metadata})
 
 

@@ -29,7 +29,10 @@ def obstacles(found: Found, configs: Configs) -> list[str]:
     shapes["P"] = config.likely_length(configs, found, rows=positions), d
     biases = []
     unknown = []
+    settings = {place + key for place, keys in configs.items() for key in keys}
     for name, tensor in architecture.unexplained(found).items():
+        if name in settings and not isinstance(plain(tensor), Tensor):
+            continue  # a number, such as a scale, that the config applies or refuses
         if BIAS.search(name):
             if not tensor.is_zero and not _is_key_bias(name, tensor):
                 biases.append(name)
@@ -51,13 +54,8 @@ def obstacles(found: Found, configs: Configs) -> list[str]:
     return sentences
 
 
-def key_biases(found: Found) -> list[str]:
-    """The names of key biases that lie apart from K. They change no logit, so they may stay."""
-    unexplained = architecture.unexplained(found)
-    return [name for name, tensor in unexplained.items() if _is_key_bias(name, tensor)]
-
-
 def _is_key_bias(name: str, tensor: Tensor) -> bool:
+    """It changes no logit, so it may stay where it is."""
     is_finite = tensor.values is not None and bool(np.isfinite(tensor.values).all())
     return is_finite and tensor.is_vector and bool(_KEY_BIAS.search(name))
 

@@ -11,6 +11,8 @@ from maxk_core.checkpoints.files.selection import Found, same
 from maxk_core.errors import MaxKError
 from maxk_core.model.weights import MATRICES, shapes
 
+_FEWEST_TENSORS = 4  # if one holds Q, K and V, and U is tied to E
+
 
 def take(found: Found) -> dict[str, np.ndarray]:
     """The seven matrices by letter. P has all its rows, which may be more than k."""
@@ -72,6 +74,12 @@ def _check_none_missing(found: Found) -> None:
     if not missing:
         return
     spare = spare_matrices(found)
+    held = len({source.name for source in found.sources.values()}) + len(spare)
+    if spare and held < _FEWEST_TENSORS:
+        raise MaxKError(
+            f"It is not such a model, which needs matrices for {', '.join(MATRICES)}. It holds "
+            f"only {names.listing(found.tensors)}."
+        )
     if spare:
         raise UnclearNames(
             f"It holds {names.listing(spare)}, but no weights under known names for "
@@ -87,17 +95,22 @@ def _check_none_missing(found: Found) -> None:
 
 def _check_shapes(weights: dict[str, np.ndarray], found: Found) -> None:
     n, d = weights["E"].shape
-    d_head = weights["Q"].shape[1]
-    if max(n, d, d_head) > max(limits.MAX_N, limits.MAX_D):  # before anything is copied as float64
+    d_head = len(weights["O"])
+    if max(n, d, d_head, weights["Q"].shape[1]) > max(
+        limits.MAX_N, limits.MAX_D
+    ):  # before anything is copied as float64
         raise MaxKError(
             f"It has n={n:,}, d={d:,} and d_head={d_head:,}, past the limits of "
             f"n ≤ {limits.MAX_N:,} and d ≤ {limits.MAX_D:,}. Use a smaller model."
         )
+    # Whichever of Q, K, V and O is misread, the others still show the head's width.
+    widths = [weights[letter].shape[1] for letter in "QKV"] + [d_head]
+    d_head = max(widths, key=widths.count)
     for letter, expected in shapes(n, len(weights["P"]), d, d_head).items():
         shape = weights[letter].shape
         if shape != expected:
             raise UnclearNames(
                 f"Mismatched shapes: {letter}, read from {quote(str(found.sources[letter]))}, has "
-                f"shape {shape}, which does not fit E's {n, d} and Q's {weights['Q'].shape}. If a "
-                f"matrix is transposed or misnamed, assign the tensors {HOW_TO_ASSIGN}."
+                f"shape {shape} but must have {expected}, since E has shape {n, d}. If a matrix is "
+                f"transposed or misnamed, assign the tensors {HOW_TO_ASSIGN}."
             )

@@ -19,6 +19,7 @@ ASSIGNABLE = (*MATRICES, *BIASES.values())
 HOW_TO_ASSIGN = (
     'on the upload form, with --names, or with names={"E": "tok.weight", "Q": "q.weight.T", ...}'
 )
+HOW_TO_CHECK = "Load the live module in Python instead, with mk.load_model(module), and save that."
 HOW_TO_ASSIGN_BIAS = 'on the upload form, with --names, or with names={"b_U": "out.bias", ...}'
 
 _EMBEDDING = r"emb(ed(ding)?)?s?(_table)?"  # emb, embed, embeddings, embedding_table
@@ -56,7 +57,7 @@ _ASSIGNED = re.compile(r"(?P<name>.*?)(?P<transposed>\.T)?(\[:(?P<rows>\d{1,6})\
 
 
 class UnclearNames(MaxKError):
-    """A refusal that assigning names could lift."""
+    """A refusal that assigning names, or a scale, could lift."""
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,15 @@ def guess(name: str, tensor: Tensor) -> Guess | None:
     if len(tensor.shape) < fewest_axes:
         return None
     # nn.Linear holds the transpose of the matrix that it multiplies by. nn.Embedding does not.
-    is_linear = name.endswith("weight") and letters not in ("E", "P")
+    is_linear = (
+        name.endswith("weight") and letters not in ("E", "P") and not is_conv1d(name, tensor)
+    )
     return Guess(letters, Source(name, is_linear), match["prefix"])
+
+
+def is_conv1d(name: str, tensor: Tensor) -> bool:
+    """Whether it holds Q, K and V as GPT-2's Conv1D does, in the shape (d, 3d)."""
+    return name.endswith("c_attn.weight") and tensor.shape[1:] == (3 * tensor.shape[0],)
 
 
 def bias_names(matrix_name: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,33 +19,25 @@ from maxk_core.checkpoints.files import (
     selection,
     special_tokens,
 )
-from maxk_core.checkpoints.files.assumptions import assumptions
 from maxk_core.checkpoints.files.config import Configs
 from maxk_core.checkpoints.files.contents import Contents, plain, quote, quote_some
 from maxk_core.checkpoints.files.names import Source, UnclearNames
 from maxk_core.checkpoints.files.scale import attention_scale
 from maxk_core.checkpoints.files.selection import Found
-from maxk_core.checkpoints.native import EDITED, FORMAT_VERSION, INPUTS, WITH_BIASES
+from maxk_core.checkpoints.native import EDITED, FORMAT_VERSION, INPUTS, KEPT, READING, WITH_BIASES
 from maxk_core.errors import MaxKError
 from maxk_core.model.inputs import KINDS, Distinct
-from maxk_core.model.weights import MATRICES, Model
+from maxk_core.model.weights import MATRICES, SET_BY_YOU, Model
 
 
 def to_model(
     contents: Contents, name: str, attn_scale: float | None, assigned: Mapping[str, str] | None
 ) -> Model:
-    is_npz = contents.container == containers.NPZ
-    is_native = is_npz and "format_version" in contents.entries
-    metadata = _metadata(contents) if is_npz else {}
-    edited: dict[str, Any] = {}
-    input_kind = Distinct.name
-    if is_native:
-        input_kind = _input_kind(contents)
-        contents, edited = _without_native_parts(contents)
-
-    all_given = {} if assigned is None else names.assigned(assigned, contents.tensors)
-    given = {letter: source for letter, source in all_given.items() if letter in MATRICES}
-    found = biases.locate(selection.find_model(contents, given), all_given, contents)
+    metadata = _metadata(contents) if contents.container.startswith(containers.NPZ) else {}
+    native: dict[str, Any] = {}  # the fields that only a native file gives
+    if is_native(contents):
+        contents, native = _without_native_parts(contents, metadata)
+    found, given = locate(contents, assigned)
     configs = config.find_configs(found)
     weights: dict[str, Any] = _weights(found, configs)
 
@@ -52,49 +45,73 @@ def to_model(
     k, notes = config.input_length(configs, found, rows=len(weights["P"]), n=n)
     config.check_shapes(configs, weights)
     weights["P"] = weights["P"][:k]
-    notes += found.notes
+    notes += found.notes + _untransposed(given) + special_tokens.warnings(found, n, k)
+
     model_biases = biases.take(found, weights)
     # A saved model keeps even the biases that change no logit, since they take noise.
-    saved_with_biases = is_native and plain(contents.entries["format_version"]) >= WITH_BIASES
-    if not saved_with_biases:
+    if not (native and plain(contents.entries["format_version"]) >= WITH_BIASES):
         model_biases = biases.that_matter(model_biases)
-        notes += biases.notes(found, kept=model_biases)
-    notes += _transposition_notes(found, given)
-    notes += special_tokens.warnings(found, n, k)
 
-    # Edited scores hold the scale that they were saved under, so that one is needed too.
-    if attn_scale is None or edited:
+    # A native file's scale is the one that it was edited or checked under, so that is read anyway.
+    if attn_scale is None or native:
         scale, scale_source = attention_scale(configs, found, d_head=len(weights["O"]))
     else:
-        scale = attn_scale
-        scale_source = "set by you"
-    if scale_source.startswith("assumed"):
-        notes.append(
-            f"The attention scale is {scale:.5g} ({scale_source}). Set it if that is wrong."
-        )
-    if not is_native:
-        notes += assumptions(configs, found, k=k, n=n)
+        scale, scale_source = attn_scale, SET_BY_YOU
     if assigned:
         metadata["names"] = dict(assigned)
+    unchecked = _unchecked(found, given, k, n, scale, scale_source)
     model = Model(
         **weights,
         attn_scale=scale,
         name=name,
         metadata=metadata,
-        source=f"{contents.container}, {_description(found, given, model_biases)}",
+        source=f"{contents.container}, {description(found, given, model_biases)}",
         scale_source=scale_source,
-        notes=tuple(notes),
-        edited=edited,
-        input_kind=input_kind,
         biases=model_biases,
+        **native or {"checked": False, "notes": (unchecked, *notes)},
     )
-    if edited and attn_scale is not None:
-        return model.with_scale(attn_scale)
-    return model
+    return model.with_scale(attn_scale) if native and attn_scale is not None else model
+
+
+def is_native(contents: Contents) -> bool:
+    return contents.container == containers.NPZ and "format_version" in contents.entries
+
+
+def locate(
+    contents: Contents, assigned: Mapping[str, str] | None
+) -> tuple[Found, dict[str, Source]]:
+    """The model's tensors, and those of its matrices that the user assigned."""
+    all_given = {} if assigned is None else names.assigned(assigned, contents.tensors)
+    given = {letter: source for letter, source in all_given.items() if letter in MATRICES}
+    return biases.locate(selection.find_model(contents, given), all_given, contents), given
+
+
+def _unchecked(
+    found: Found, given: Mapping[str, Source], k: int, n: int, scale: float, scale_source: str
+) -> str:
+    """What weights alone cannot show, and how to check it."""
+    assumed = [
+        "one head",
+        "a residual connection",
+        "no normalisation",
+        "learned positions added to unscaled embeddings",
+        f"inputs of {k} numbers from 0 to {n - 1}",
+    ]
+    if linear := [x for x, source in found.sources.items() if source.transposed and x not in given]:
+        assumed.append(f"nn.Linear's layout for {' '.join(linear)}")
+    if scale_source.startswith("assumed"):
+        assumed.append(f"an attention scale of {scale:.5g}, unless you set one")
+    *most, last = assumed
+    return (
+        f"This reading is unchecked. It assumes {', '.join(most)} and {last}. To check it, pass "
+        "the live module to mk.load_model."
+    )
 
 
 def _weights(found: Found, configs: Configs) -> dict[str, np.ndarray]:
     """The seven matrices, unless the file holds more than the note's model."""
+    if computed := architecture.computed_weights(found):
+        raise MaxKError(computed)
     foreign = architecture.obstacles(found, configs)
     left_over = leftovers.obstacles(found, configs)
     if foreign:
@@ -115,16 +132,32 @@ def _input_kind(contents: Contents) -> str:
     return kind
 
 
-def _without_native_parts(contents: Contents) -> tuple[Contents, dict[str, Any]]:
-    """What is left without the parts that only a native file has, and its edited matrices."""
+def _without_native_parts(
+    contents: Contents, metadata: Mapping[str, Any]
+) -> tuple[Contents, dict[str, Any]]:
+    """The contents without the parts that only a native file has, and the fields they give."""
     edited = {
         name.removeprefix(EDITED): tensor.values
         for name, tensor in contents.tensors.items()
         if name.startswith(EDITED)
     }
-    parts = {"metadata", INPUTS, *(EDITED + name for name in edited)}
+    kind = _input_kind(contents)
+    # Without a record of it, only a recipe or a choice of repeats shows that the inputs are right.
+    fields = {"inputs_stated": kind != Distinct.name or "recipe" in metadata} | _kept(contents)
+    parts = {"metadata", INPUTS, READING, *(EDITED + name for name in edited)}
     rest = {name: value for name, value in contents.entries.items() if name not in parts}
-    return replace(contents, entries=rest), edited
+    return replace(contents, entries=rest), {**fields, "edited": edited, "input_kind": kind}
+
+
+def _kept(contents: Contents) -> dict[str, Any]:
+    """What a native file remembers of how its model was first read."""
+    if READING not in contents.entries:
+        return {}
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
+        kept = json.loads(contents.entries[READING])
+        if all(isinstance(kept[name], kind) for name, kind in KEPT.items()):
+            return {name: kept[name] for name in KEPT} | {"notes": tuple(map(str, kept["notes"]))}
+    raise MaxKError(f"Its entry {quote(READING)} is damaged. Save the model again.")
 
 
 def _metadata(contents: Contents) -> dict[str, Any]:
@@ -149,31 +182,22 @@ def _metadata(contents: Contents) -> dict[str, Any]:
     return metadata
 
 
-def _transposition_notes(found: Found, given: Mapping[str, Source]) -> list[str]:
-    """Which way round the matrices were taken, where a name is all there is to go by."""
-    notes = []
-    transposed_by_guess = [
-        letter
-        for letter, source in found.sources.items()
-        if source.transposed and letter not in given
-    ]
-    if transposed_by_guess:
-        letters = ", ".join(transposed_by_guess)
-        notes.append(f"Read as nn.Linear weights, and so transposed: {letters}.")
-    not_transposed = [
+def _untransposed(given: Mapping[str, Source]) -> list[str]:
+    """A note on the likely slip of assigning an nn.Linear's weight as it is stored."""
+    as_stored = [
         source.name
         for letter, source in given.items()
         if letter in "QKVOU" and source.name.endswith("weight") and not source.transposed
     ]
-    if not_transposed:
-        notes.append(
-            f"You assigned {quote_some(not_transposed)} without transposing. An nn.Linear weight "
-            'needs ".T" after its name.'
-        )
-    return notes
+    if not as_stored:
+        return []
+    return [
+        f"You assigned {quote_some(as_stored)} without transposing. An nn.Linear weight needs "
+        '".T" after its name.'
+    ]
 
 
-def _description(found: Found, given: Mapping[str, Source], biased: Collection[str]) -> str:
+def description(found: Found, given: Mapping[str, Source], biased: Collection[str]) -> str:
     """The names, place and type of the weights, for `Model.source`."""
     parts = []
     if given:

@@ -1,11 +1,13 @@
 """The factor that multiplies the attention scores, which every library states in its own way."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from maxk_core import limits
-from maxk_core.checkpoints.files.config import Configs
+from maxk_core.checkpoints.files.config import SCALE_FACTORS, Configs
 from maxk_core.checkpoints.files.contents import METADATA, quote
+from maxk_core.checkpoints.files.names import UnclearNames
 from maxk_core.checkpoints.files.selection import Found
 from maxk_core.errors import MaxKError
 
@@ -25,9 +27,9 @@ def attention_scale(configs: Configs, found: Found, d_head: int) -> AttentionSca
             has_lens_config = True
             if scale := _lens_scale(place, config, found, usual):
                 stated.append(scale)
-        elif "attn_scale" in config:  # a plain factor goes ahead of TransformerLens's settings
-            factor = _positive(place, config["attn_scale"])
-            stated.insert(0, AttentionScale(factor, "the file's attn_scale"))
+            config = {key: value for key, value in config.items() if key != "attn_scale"}
+        # A plain factor goes ahead of TransformerLens's settings.
+        stated[:0] = _plain_scales(place, config, usual)
     if stated:
         _check_agreement(stated)
         return stated[0]
@@ -38,12 +40,38 @@ def attention_scale(configs: Configs, found: Found, d_head: int) -> AttentionSca
     return AttentionScale(usual, "assumed 1/√d_head: the file states no scale")
 
 
+def _plain_scales(place: str, config: dict[str, object], usual: float) -> Iterator[AttentionScale]:
+    for key, value in config.items():
+        if key in SCALE_FACTORS:
+            factor = _positive(place + key, value)
+        elif key == "query_pre_attn_scalar":
+            factor = _positive(place + key, value) ** -0.5
+        elif key in ("scale_attn_weights", "scale") and isinstance(value, bool):
+            factor = usual if value else 1.0
+        elif key == "scale":
+            factor = _either_way(place + key, value, usual)
+        else:
+            continue
+        yield AttentionScale(factor, f"the file's {key}")
+
+
+def _either_way(name: str, value: object, usual: float) -> float:
+    """Some modules multiply by their `scale` and some divide, so only the usual ones are clear."""
+    number = _positive(name, value)
+    for factor in 1.0, usual:
+        if any(math.isclose(one, factor, rel_tol=0.01) for one in (number, 1 / number)):
+            return factor
+    raise _bad_scale(
+        f"{quote(name)} is {quote(value)}, which may multiply the scores or divide them"
+    )
+
+
 def _is_lens_config(place: str, config: dict[str, object], found: Found) -> bool:
     """It matters because TransformerLens divides by its attn_scale, where others multiply."""
     if config.get("use_attn_scale") is not None:
         return True
     is_beside_weights = found.prefix.startswith(place) or place == f"{METADATA}."
-    return found.has_lens_names and not is_beside_weights
+    return (found.has_lens_names or found.has_lens_4_names) and not is_beside_weights
 
 
 def _lens_scale(
@@ -54,7 +82,7 @@ def _lens_scale(
     if use_scale not in (None, True, False):
         raise _bad_scale(f"{quote(place + 'use_attn_scale')} is {quote(use_scale)}")
     if use_scale is not None and not use_scale:
-        if _is_lens_4(config, found):
+        if found.has_lens_4_names or config.get("architecture") == "TransformerLensNative":
             return AttentionScale(
                 usual, "1/√d_head: TransformerLens 4 scales even without use_attn_scale"
             )
@@ -63,13 +91,9 @@ def _lens_scale(
     if divisor in (None, -1):  # -1 means "work it out"
         return None
     return AttentionScale(
-        1 / _positive(place, divisor), "the TransformerLens config: 1 over its attn_scale"
+        1 / _positive(place + "attn_scale", divisor),
+        "the TransformerLens config: 1 over its attn_scale",
     )
-
-
-def _is_lens_4(config: dict[str, object], found: Found) -> bool:
-    has_its_names = found.sources["Q"].name.endswith("blocks.0.attn.q.weight")
-    return has_its_names or config.get("architecture") == "TransformerLensNative"
 
 
 def _check_agreement(stated: list[AttentionScale]) -> None:
@@ -79,15 +103,15 @@ def _check_agreement(stated: list[AttentionScale]) -> None:
             raise _bad_scale(f"it gives both {first.value:g} and {other.value:g}")
 
 
-def _positive(place: str, value: object) -> float:
+def _positive(name: str, value: object) -> float:
     try:
         return limits.check_scale(value if isinstance(value, int | float) else None)
     except (ValueError, OverflowError) as error:
-        raise _bad_scale(f"{quote(place + 'attn_scale')} is {quote(value)}") from error
+        raise _bad_scale(f"{quote(name)} is {quote(value)}") from error
 
 
 def _bad_scale(reason: str) -> MaxKError:
-    return MaxKError(
-        f"The file's attention scale is unusable: {reason}. Store one positive number, or set "
-        "the scale yourself."
+    return UnclearNames(
+        f"The file's attention scale is unusable: {reason}. Store the factor that multiplies the "
+        "scores as attn_scale, or set the scale yourself."
     )

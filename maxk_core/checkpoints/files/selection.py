@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -71,6 +71,10 @@ class Found:
         return self.is_named(names.LENS)
 
     @property
+    def has_lens_4_names(self) -> bool:
+        return self.sources["Q"].name.endswith("blocks.0.attn.q.weight")
+
+    @property
     def has_note_names(self) -> bool:
         return self.is_named({letter: letter for letter in MATRICES})
 
@@ -103,6 +107,8 @@ def find_model(contents: Contents, given: Mapping[str, Source]) -> Found:
         if guess.source.name in tensors and guess.source.name.startswith(prefix)
     ]
     candidates = {letter: _candidates(letter, guesses, given) for letter in MATRICES}
+    if "O" not in given and any(names.is_conv1d(name, tensor) for name, tensor in tensors.items()):
+        candidates["O"] = [replace(source, transposed=False) for source in candidates["O"]]
     return Found(candidates, prefix, _wrapper(prefix, entries), entries, tensors, notes)
 
 
@@ -163,6 +169,8 @@ def _without_other_models(
 
 
 def _check_for_weights(contents: Contents, tensors: dict[str, Tensor]) -> None:
+    if {"state", "param_groups"} <= contents.entries.keys():
+        raise MaxKError("It holds an optimizer's state, and no weights. Save the model's instead.")
     if any(len(tensor.shape) >= 2 or name.endswith(".weight") for name, tensor in tensors.items()):
         return
     top_level = [name for name in contents.entries if "." not in name and name != METADATA]

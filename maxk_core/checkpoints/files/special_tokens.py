@@ -88,14 +88,9 @@ def warnings(found: Found, n: int, k: int) -> list[str]:
     if not hints:
         return []
     return [
-        f"Warning: its config suggests special tokens: {_first_few(hints)}. All {n} tokens were "
+        f"Its config suggests special tokens: {_first_few(hints)}. All {n} tokens were "
         "read as numbers, so the results are wrong if the model was trained with special tokens."
     ]
-
-
-def states_vocabulary(found: Found, n: int) -> bool:
-    """Whether a setting says that there are n tokens, or n numbers."""
-    return any(setting.matches(*_COUNTS) and setting.equals(n) for setting in _settings(found))
 
 
 def _settings(found: Found) -> Iterator[_Setting]:

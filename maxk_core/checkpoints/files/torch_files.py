@@ -1,6 +1,7 @@
 """Torch files, through torch's weights-only unpickler, with every foreign name made inert."""
 
 import io
+import pickle
 import re
 import threading
 import zipfile
@@ -93,17 +94,26 @@ def _read(data: bytes, pickles: bytes, *, legacy: bool) -> Contents:
     return contents
 
 
+def _unsafe_protocol(pickles: bytes) -> MaxKError:
+    return MaxKError(
+        f"It uses parts of pickle protocol {pickles[1]} that torch cannot open safely. Save it "
+        "again without the pickle_protocol argument."
+    )
+
+
 def _names_used(pickles: bytes, count: int) -> set[str]:
     """The classes and functions named in `count` consecutive pickles."""
-    if re.match(rb"\x80[\x03-\x05]", pickles):  # the opcode PROTO, then the protocol
-        raise MaxKError(
-            f"It uses pickle protocol {pickles[1]}, which torch cannot open safely. Save it "
-            "again without the pickle_protocol argument."
-        )
+    if re.match(rb"\x80[\x04\x05]", pickles):  # the opcode PROTO, then the protocol
+        raise _unsafe_protocol(pickles)
     file = io.BytesIO(pickles)
     names: set[str] = set()
-    for _ in range(count):
-        names.update(get_globals_in_pkl(file))  # each call reads on to the end of one pickle
+    try:
+        for _ in range(count):
+            names.update(get_globals_in_pkl(file))  # each call reads on to the end of one pickle
+    except pickle.UnpicklingError as error:
+        if pickles.startswith(b"\x80\x03"):  # torch opens that, unless it holds bytes
+            raise _unsafe_protocol(pickles) from error
+        raise
     refused = [name for name in names if _REFUSED.fullmatch(name)]
     if refused:
         raise MaxKError(f"It asks to run {quote(min(refused))}, which was not done. {_SAVE}")

@@ -23,8 +23,8 @@ _ROLES = {
 }
 
 
-def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) -> None:
-    """`submit` gets what `load_model` takes as `names`."""
+def form(tensors: Survey, key: str, submit: Callable[[dict[str, str], str], None]) -> None:
+    """`submit` gets what `load_model` takes as `names`, and any scale that was typed."""
     labels = _labels(tensors.shapes)
     bias_labels = _labels(tensors.vectors)
 
@@ -38,7 +38,7 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
         for bias in BIASES.values():
             if name := picked.get(f"assign-{bias}-{key}"):
                 names[bias] = name
-        submit(names)
+        submit(names, picked[f"assign-scale-{key}"])
 
     with st.form(f"assign-{key}", border=False, enter_to_submit=False):
         choices, listing = st.columns([3, 2], gap="medium")
@@ -80,6 +80,12 @@ def form(tensors: Survey, key: str, submit: Callable[[dict[str, str]], None]) ->
                     key=f"assign-rows-{key}",
                     placeholder="As the file says",
                     help="If the inputs were shorter than P, its first k rows are used.",
+                )
+                st.text_input(
+                    "Attention scale",
+                    key=f"assign-scale-{key}",
+                    placeholder="As the file says",
+                    help="The factor that multiplies the attention scores.",
                 )
                 st.form_submit_button("Read with these names", on_click=read, type="primary")
 

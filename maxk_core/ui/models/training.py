@@ -12,7 +12,7 @@ from maxk_core.charts.models import training
 from maxk_core.errors import MaxKError
 from maxk_core.model.training import Recipe, Snapshot, Training
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import INPUTS
+from maxk_core.scene.settings import INPUTS, MODEL
 from maxk_core.ui import controls, download, own_models, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
@@ -54,12 +54,13 @@ def list_ended_run() -> None:
         try:
             own_models.keep(last.model)
         except MaxKError as error:
-            run.problem = f"It is not in the Model list. {error}"
+            run.problem = str(error)
 
 
 def form_scene() -> Scene:
-    """A run is on the inputs of the sidebar's model, unless others are chosen."""
-    return state.scene().at({INPUTS: state.scene().experiment.base.input_kind})
+    """A run is on the inputs of the sidebar's model, unless others were chosen for the zoo."""
+    chosen = state.description(MODEL.default)["inputs"]
+    return state.scene().at({INPUTS: chosen or state.scene().experiment.base.input_kind})
 
 
 def _form() -> Recipe | None:
@@ -72,7 +73,7 @@ def _form() -> Recipe | None:
         with column:
             valid &= controls.typed(setting, errors=below)
     with inputs_column:
-        controls.inputs(scene[INPUTS])
+        controls.inputs(scene[INPUTS], of_models=[MODEL.default])
     if not valid:
         return None
     for setting, high in _MOST.items():
@@ -100,7 +101,7 @@ def _results(run: _Run) -> None:
         st.markdown(f"{ending} after **{last.step:,} steps** ({shape}).")
         key = own_models.key_of(last.model)
         if key in own_models.owned():
-            as_trained = {"model": key, "sigma": 0.0, "inputs": None}
+            as_trained = {"model": key, "sigma": 0.0}
             st.button("Use it on every page", on_click=state.change, kwargs=as_trained)
         download.button("Download as .npz", download.model_file(last.model, last.model.name))
     download.finish()

@@ -1,16 +1,16 @@
 """Taking files from a visitor. What went wrong with one stays on show until it is dealt with."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import streamlit as st
 
-from maxk_core.checkpoints.files import Names, Survey, read_model, survey
+from maxk_core.checkpoints.files import CONFIG, Names, Survey, read_model, survey
 from maxk_core.checkpoints.files.names import UnclearNames
 from maxk_core.checkpoints.health import task_warning
 from maxk_core.errors import MaxKError
 from maxk_core.parameters import PINS
-from maxk_core.running.cache import remembered
-from maxk_core.scene.settings import MODEL
+from maxk_core.scene.settings import MODEL, SCALE
 from maxk_core.ui import own_models, state
 from maxk_core.ui.models import assigning
 from maxk_core.ui.text import plain
@@ -25,6 +25,7 @@ class Problem:
     kept: str | None  # the key of the model that it gave
     data: bytes = b""  # held, with `tensors`, only where assigning names could help
     tensors: Survey | None = None
+    config: bytes | None = None
 
 
 def _problems() -> list[Problem]:
@@ -35,23 +36,25 @@ def _uploader_key() -> str:
     return f"upload-{st.session_state.get('uploads', 0)}"
 
 
-def _take(name: str, data: bytes, names: Names = None) -> None:
-    """Read a file and show its model. If anything is amiss, note a problem."""
+def _take(
+    name: str, data: bytes, config: bytes | None, names: Names = None, scale: float | None = None
+) -> None:
+    """Read a file and show its model. If anything is amiss, note that."""
     try:
-        model = read_model(data, name, names=names)
+        model = read_model(data, name, scale, names, config)
         key = own_models.keep(model)
     except MaxKError as error:
         problem = Problem(name, refusal=str(error), kept=None)
         assignable = isinstance(error, UnclearNames) or bool(names)
     else:
-        state.change(model=key, scale=None, sigma=0.0)
-        if not remembered(task_warning)(model):
+        state.change(model=key, sigma=0.0, **{"scale": scale} if scale else {})
+        if not task_warning(model):
             return
         problem = Problem(name, refusal=None, kept=key)
         assignable = True
     held = sum(len(other.data) for other in _problems())
     if assignable and held + len(data) <= own_models.MOST_BYTES:
-        problem = replace(problem, data=data, tensors=survey(data))
+        problem = replace(problem, data=data, tensors=survey(data), config=config)
     _problems().append(problem)
 
 
@@ -60,16 +63,25 @@ def _take_uploads() -> None:
     # A new key empties the uploader, which would list a refused or removed file as accepted.
     st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
     _problems().clear()
-    for file in files:
-        _take(file.name, file.getvalue())
+    models = [file for file in files if file.name != CONFIG]
+    config = next((file.getvalue() for file in files if file.name == CONFIG), None)
+    for file in models:
+        _take(file.name, file.getvalue(), config)
+    if files and not models:
+        _problems().append(Problem(CONFIG, f"Upload a {CONFIG} together with its weights.", None))
 
 
-def _take_again(problems: list[Problem], names: Names) -> None:
+def _take_again(problems: list[Problem], names: Names, typed_scale: str) -> None:
+    try:
+        scale = SCALE.read(typed_scale) if typed_scale.strip() else None
+    except MaxKError as error:
+        _problems().append(Problem("", str(error), None))
+        return
     for problem in problems:
         _dismiss(problem)
         if problem.kept in own_models.owned():
             remove(problem.kept)
-        _take(problem.name, problem.data, names)
+        _take(problem.name, problem.data, problem.config, names, scale)
 
 
 def _dismiss(problem: Problem) -> None:
@@ -85,13 +97,15 @@ def remove(key: str) -> None:
         state.change(**{pin.name: None for pin in PINS.values()})
     if key in values.get("series", ()):
         state.change(series=tuple(name for name in values["series"] if name != key))
+    state.forget(key)
     del own_models.owned()[key]
     _problems()[:] = [problem for problem in _problems() if problem.kept != key]
 
 
 def draw() -> None:
     st.file_uploader(
-        "One checkpoint or several: .pth, .pt, .ckpt, .bin, .safetensors or .npz",
+        "One checkpoint or several: .pth, .pt, .ckpt, .bin, .safetensors or .npz, with any "
+        "config.json",
         key=_uploader_key(),
         on_change=_take_uploads,
         accept_multiple_files=True,
@@ -119,4 +133,4 @@ def _offer_form() -> None:
     more = f" and {len(alike) - 1} more like it" if len(alike) > 1 else ""
     with st.expander(plain(f"Assign the tensors of {first.name}{more}"), bool(first.refusal)):
         key = f"{_uploader_key()}-{hash(tuple(first.tensors.shapes.items()))}"
-        assigning.form(first.tensors, key, lambda names: _take_again(alike, names))
+        assigning.form(first.tensors, key, partial(_take_again, alike))

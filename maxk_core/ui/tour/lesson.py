@@ -8,10 +8,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core.charts.sandbox import STAGE
 from maxk_core.charts.surprise.claims import CLAIM, usual_claims
+from maxk_core.checkpoints.zoo import ZOO
 from maxk_core.model.inputs import Distinct
 from maxk_core.parameters import PARAMETERS, PRESENT
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import V
+from maxk_core.scene.settings import MODEL, V
 from maxk_core.tour.steps import TourStep, tour_steps
 from maxk_core.ui import controls, navigation, shell, state, waiting
 from maxk_core.ui.results import frame
@@ -73,11 +74,14 @@ def draw(step: TourStep) -> None:
             with waiting.working(finding):
                 found = step.found(table, scene)
             finding.container(key="finding").markdown(found)
-        if state.scene().experiment.base.input_kind != Distinct.name:
+        is_distinct = state.scene().experiment.base.input_kind == Distinct.name
+        if not is_distinct:
             st.caption(f"Whatever the other pages use, this step uses {Distinct.phrase}.")
         if STAGE in step.chart.uses:
             sandbox.starting_stage()
         changes = {**step.fixed_values, **step.opens}
+        if "model" not in changes and (is_distinct or state.value(MODEL) not in ZOO):
+            changes.pop("inputs", None)  # the tour must not alter what a user's model is for
         if V in step.chart.uses and scene[V] is None:  # which may be since it did not fit
             changes["v"] = None
         navigation.link(step.page, step.link, **changes)
