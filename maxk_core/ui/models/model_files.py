@@ -67,12 +67,12 @@ def describe() -> None:
         if model.metadata:
             lines.append(f"Metadata: {str(dict(model.metadata))[:_LONGEST_METADATA]}")
         st.text("\n".join(lines))
+        if key not in ZOO:
+            ask_inputs("card")
         if as_read.checked:
             st.success("This reading was checked: it gave the logits of the live module.")
         if as_read.notes:
             st.info("\n\n".join(map(plain, as_read.notes)))
-        if key not in ZOO:
-            ask_inputs("card")
         with controls.row():
             controls.typed(
                 SCALE,
