@@ -28,6 +28,7 @@ from maxk_core.scene.settings import (
     NOTES_SIGMA,
     OF_THE_EXPERIMENT,
     SAMPLES,
+    SCALE,
     SEED,
     SIGMA,
 )
@@ -161,19 +162,23 @@ def pins_of(pinned: Experiment) -> dict[str, Any]:
     return {f"pin_{name}": value for name, value in fields.items()}
 
 
+def value_in(scene: Scene, parameter: Setting[Any]) -> Any:
+    """Like `scene[parameter]`, but for a pin too."""
+    for setting, pin in PINS.items():
+        if pin is parameter:
+            return getattr(scene[PINNED], setting.name)
+    return scene[parameter]
+
+
 def values_of(scene: Scene, settings: Collection[Setting[Any]]) -> dict[str, Any]:
     """The values that remake these settings of the scene, without defaults that go unsaid."""
-    values: dict[str, Any] = {}
-    for setting in settings:
-        value = scene[setting]
-        if setting is PINNED:
-            values |= _differences(value, scene.experiment) if value else {}
-        elif setting in ALWAYS_STATED or value != setting.default:
-            values[setting.name] = value
-    return values
-
-
-def _differences(pinned: Experiment, now: Experiment) -> dict[str, Any]:
-    """The pins that the other side does not imply, and always that of the model."""
-    pins, implied = pins_of(pinned), pins_of(now) | {"pin_model": None, "pin_scale": None}
-    return {name: value for name, value in pins.items() if value != implied[name]}
+    stated = [s for s in settings if s in ALWAYS_STATED or scene[s] != s.default]
+    values = {setting.name: scene[setting] for setting in stated if setting is not PINNED}
+    pinned = scene[PINNED] if PINNED in stated else None
+    if pinned is None:
+        return values
+    # A pin is left out where the other side implies it. A pinned model takes no scale from there.
+    implied = {s: values.get(s.name, s.default) for s in PINNABLE} | {MODEL: None, SCALE: None}
+    pins = pins_of(pinned)
+    differing = [PINS[s].name for s in PINNABLE if getattr(pinned, s.name) != implied[s]]
+    return values | {name: pins[name] for name in differing}

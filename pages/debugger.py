@@ -121,6 +121,7 @@ def both_sides_table() -> None:
     st.table(pd.DataFrame(rows).T)
 
 
+@state.action
 def pin() -> None:
     pins = parameters.pins_of(state.scene().experiment)
     state.change(**pins | {"pin_model": state.value(MODEL)})

@@ -12,6 +12,7 @@ here = shell.chosen_tab(addresses)
 step = tour_steps().get(here)
 
 
+@state.action
 def move(steps_on: int) -> None:
     """From the step that was last asked for, so that two quick clicks go two steps."""
     place = addresses.index(state.value(TABS["tour"]) or addresses[0]) + steps_on

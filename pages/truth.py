@@ -28,6 +28,7 @@ NOTES_SETTINGS = dict(
 )
 
 
+@state.action
 def open_draw(point: dict[str, Any]) -> None:
     clicked = point.get("customdata")
     if not isinstance(clicked, list):  # a line, not a point

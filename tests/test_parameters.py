@@ -7,6 +7,7 @@ from maxk_core.charts.debugger.sides import PINNED
 from maxk_core.parameters import PARAMETERS, checked, parse, values_of
 from maxk_core.scene.experiment import Experiment
 from maxk_core.scene.kinds import spelled
+from maxk_core.scene.settings import SIGMA, SUMS
 from tests.helpers import random_model, scene_from
 
 
@@ -66,7 +67,9 @@ def test_what_is_not_pinned_is_as_on_the_other_side_and_is_spelled_back():
     scene = scene_from(model="k5", scale=2, sums="chain", pin_model="k2", pin_bins=3)
     pinned = scene[PINNED]
     assert pinned == Experiment(mk.load_model("k2"), sigma=0.1, bins=3, sums="chain")
-    assert values_of(scene, [PINNED]) == {"pin_model": pinned.model, "pin_bins": 3}
+    spelled_back = values_of(scene, [SIGMA, SUMS, PINNED])
+    assert spelled_back == {"sigma": 0.1, "sums": "chain", "pin_model": pinned.model, "pin_bins": 3}
+    assert values_of(scene, [PINNED])["pin_sums"] == "chain"  # nothing else would state it
 
 
 @pytest.mark.parametrize(

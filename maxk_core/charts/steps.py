@@ -4,7 +4,7 @@
 only for each maximum v.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -59,16 +59,13 @@ def look_of(scene: Scene) -> Look:
     return Look(scene[AXIS], scene[STYLE])
 
 
-def of_step(name: Callable[[Scene], str]) -> Uses:
-    """The options that one step's distribution takes, where `name` gives that step."""
-    return Uses(
-        only_if(lambda scene: STEPS[name(scene)].per == "last", LAST),
-        only_if(lambda scene: STEPS[name(scene)].per == "logit", LOGIT),
-        only_if(lambda scene: STEPS[name(scene)].kind == "probability", AXIS),
-    )
-
-
-OF_THE_CHOSEN_STEP = Uses(STEP, of_step(lambda scene: scene[STEP]))
+# The step, and the options that its distribution takes.
+OF_THE_CHOSEN_STEP = Uses(
+    STEP,
+    only_if(lambda scene: STEPS[scene[STEP]].per == "last", LAST),
+    only_if(lambda scene: STEPS[scene[STEP]].per == "logit", LOGIT),
+    only_if(lambda scene: STEPS[scene[STEP]].kind == "probability", AXIS),
+)
 
 
 def _predicted(model: Model, bins: int, v: int, method: Estimator, name: str) -> Weighted:
@@ -128,6 +125,10 @@ def step_chart(
         forecast = forecasts.estimate if shows_prediction(scene) else forecasts.trace
         return forecast(scene.experiment)
 
+    of_this_step = {"last": [LAST], "logit": [LOGIT], "v": []}[per]
+    if STEPS[step].kind == "probability":
+        of_this_step.append(AXIS)
+    uses = Uses(TRACE, adjusted(METHOD, method), *of_this_step, STYLE)
     return Chart(
         name,
         title,
@@ -135,9 +136,7 @@ def step_chart(
         page=page,
         table=table,
         figure=figure,
-        uses=Uses(
-            TRACE.without(*ignores), adjusted(METHOD, method), of_step(lambda scene: step), STYLE
-        ),
+        uses=uses.without(*ignores),
         seconds=seconds,
         follows=True,
         formula=STEPS[step].formula,

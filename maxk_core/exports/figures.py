@@ -85,11 +85,11 @@ def unused_setting_warnings(
         if not users:
             warnings.append(f"{listed(chart_names)} {verb} not use {call(setting)}.")
         for chart, scene in users:
-            drawn = chart.scene(scene)[setting]
+            drawn = parameters.value_in(chart.scene(scene), setting)
             if setting is SIGMA and chart.of_draws and not drawn:
                 warnings.append(f"With no noise, every draw in {chart.name} is the same model.")
             # A chart may write the tokens another way, but it draws the same input.
-            if drawn != scene[setting] and setting is not TOKENS:
+            if drawn != parameters.value_in(scene, setting) and setting is not TOKENS:
                 text = drawn.name if isinstance(drawn, Model) else spelled(drawn)
                 warnings.append(f"{chart.name} is drawn with {call(setting)} {text} instead.")
     return warnings

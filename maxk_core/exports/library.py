@@ -37,18 +37,6 @@ _TITLE = {"yref": "container", "automargin": True, "pad": {"t": 10, "b": 10}}
 _USUAL_HEIGHT = 400  # pixels, for a figure that has none
 
 
-def _chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings without those given as None, which keep their defaults.
-
-    An unknown name stays, so that it is refused later.
-    """
-    return {
-        name: value
-        for name, value in settings.items()
-        if value is not None or name not in PARAMETERS
-    }
-
-
 def _model(source: Source, inputs: str | None) -> Model:
     if not isinstance(source, Model):
         if isinstance(source, str) and source in ZOO:
@@ -72,13 +60,23 @@ def _value(setting: Setting[Any], given: Any, inputs: str | None) -> Any:
     return value
 
 
-def _scene(name: object, given: Mapping[str, Any]) -> Scene:
+def _values(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With each model loaded. An unknown name stays, so that it is refused later."""
+    chosen = {
+        key: value for key, value in given.items() if value is not None or key not in PARAMETERS
+    }
+    inputs = INPUTS.read(chosen["inputs"]) if "inputs" in chosen else None
+    return {
+        key: _value(PARAMETERS[key], value, inputs) if key in PARAMETERS else value
+        for key, value in chosen.items()
+    }
+
+
+def _scene(name: object, values: Mapping[str, Any]) -> Scene:
     chart = CHARTS[limits.one_of("The chart", name, CHARTS)]
-    if unknown := [key for key in given if key not in PARAMETERS]:
+    if unknown := [key for key in values if key not in PARAMETERS]:
         own = ", ".join(setting.name for setting in parameters.parameters_of(chart.uses.unfixed))
         raise MaxKError(f"There is no setting {unknown[0]!r}. {name} has {own}.")
-    inputs = INPUTS.read(given["inputs"]) if "inputs" in given else None
-    values = {key: _value(PARAMETERS[key], value, inputs) for key, value in given.items()}
     return parameters.scene_of(parameters.checked(values), zoo_model).checked()
 
 
@@ -101,12 +99,14 @@ def _views(items: Sequence[Any], data: Any, **shared: Any) -> list[View]:
     named_items = [_name_and_settings(item) for item in items]
     saved = figures.read_data(data, [str(name) for name, _ in named_items])
     panels: list[figures.Panel] = []
+    for_all = _values(shared)
     for name, item_settings in named_items:
-        given = _chosen({**shared, **item_settings})
+        own = _values(item_settings)
+        given = {key: value for key, value in for_all.items() if key not in item_settings} | own
         panel = figures.panel(name, _scene(name, given), given, saved)
         panels.append(panel)
-        warn(figures.unused_setting_warnings([panel], _chosen(item_settings)))
-    warn(figures.unused_setting_warnings(panels, _chosen(shared)))
+        warn(figures.unused_setting_warnings([panel], own))
+    warn(figures.unused_setting_warnings(panels, for_all))
     views = [View.of(chart, scene) for chart, scene in panels]
     warn(warning for view in views for warning in view.warnings)
     return views

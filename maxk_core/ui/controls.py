@@ -176,6 +176,7 @@ def seed() -> None:
         st.button("New draw", on_click=_next_seed)
 
 
+@state.action
 def _next_seed() -> None:
     state.change(seed=(state.value(SEED) + 1) % (limits.MAX_SEED + 1))
 

@@ -25,7 +25,7 @@ def _page(name: str) -> Any:
 
 
 def listen() -> None:
-    """Hear of Back, Forward and clicks on `link`s. `state` reads the first two under this key."""
+    """Hear of Back, Forward and clicks on links. `state` reads the first two under this key."""
     with st.container(key="listening"):
         component("navigation")(
             key="link", on_followed_change=lambda: None, on_clicked_change=_link_clicked
@@ -37,9 +37,10 @@ def menu() -> Any:
     pages = [_page(name) for name in PAGES]
     page = st.navigation({"": pages[:IN_FIRST_LINE], "More": pages[IN_FIRST_LINE:]}, position="top")
     name = page.url_path or HOME
-    wanted = st.session_state.pop("opening", name)
-    if wanted != name:
-        st.switch_page(_page(wanted))
+    # Until a reply reaches the browser, its requests still name the page that was left.
+    left, opened, link_number = st.session_state.get("opening", (None, None, None))
+    if (left, link_number) == (name, state.link_number()):
+        st.switch_page(_page(opened))
     if st.session_state.get("page") != name:
         st.session_state["page"] = name
         state.count_visit()
@@ -65,9 +66,9 @@ def send_address() -> None:
 
 
 def open_page(name: str, /, **changes: Any) -> None:
-    """For callbacks: go to a page with other settings, as one step of the history."""
+    """For callbacks: go to another page with other settings, as one step of the history."""
     state.change(**changes)
-    st.session_state["opening"] = name
+    st.session_state["opening"] = current(), name, state.link_number()
 
 
 def link(name: str, label: str, /, **changes: Any) -> None:
@@ -78,7 +79,8 @@ def link(name: str, label: str, /, **changes: Any) -> None:
 
 
 def _link_clicked() -> None:
+    """Streamlit itself changes the page, as the browser asks."""
     if clicked := st.session_state["link"].get("clicked"):
-        name = clicked["path"] or HOME
-        if name in st.session_state.get("links", {}):
-            open_page(name, **st.session_state["links"][name])
+        st.session_state.pop("opening", None)
+        if not clicked["isInMenu"]:
+            state.change(**st.session_state.get("links", {}).get(clicked["path"] or HOME, {}))

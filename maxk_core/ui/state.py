@@ -7,8 +7,9 @@ The scale, the inputs and the edits describe the model on show. Each model of a 
 while another is on show. The zoo's models share theirs, but for the scale.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
 from urllib.parse import parse_qsl
 
 import streamlit as st
@@ -23,6 +24,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
 from maxk_core.ui import own_models, widgets
 
+P = ParamSpec("P")
 _NOT_OURS = ("utm_", "embed")  # parameters that trackers and Streamlit add to a link
 _DESCRIBING = ("scale", "inputs", "edit")
 
@@ -80,6 +82,17 @@ def change(**changes: Any) -> None:
     apply(**changes)
 
 
+def action(callback: Callable[P, None]) -> Callable[P, None]:
+    """For a callback that reads the settings: it sees the actions that came with its click."""
+
+    @wraps(callback)
+    def up_to_date(*args: P.args, **kwargs: P.kwargs) -> None:
+        _take_in_actions()
+        callback(*args, **kwargs)
+
+    return up_to_date
+
+
 def apply(**changes: Any) -> None:
     """For a widget's pick, which `_take_in_actions` itself passes on."""
     try:
@@ -132,7 +145,7 @@ def _take_in_actions() -> None:
     if link["number"] == session.get("link-followed"):
         widgets.apply_picks()
         return
-    widgets.discard_picks()
+    widgets.discard_picks(are_outdated=not link.get("isOnShow"))
     _store(
         *_from_link(dict(parse_qsl(link["query"], True)) if "query" in link else st.query_params)
     )

@@ -3,7 +3,8 @@
 With every request, the browser reports the value of every widget that it has. Until a reply has
 reached it, some of those are out of date. So the server never changes a widget's value. It draws a
 new widget in its place, and remembers what each of the old ones held. A value that differs from
-that can only be the visitor's pick, whichever replies had arrived.
+that can only be the visitor's pick, whichever replies had arrived. replaced.js hands the focus,
+and any drag or typing, to the new widget.
 """
 
 from collections import deque
@@ -45,7 +46,9 @@ def apply_picks() -> None:
         widget.holds = value
 
 
-def discard_picks() -> None:
+def discard_picks(*, are_outdated: bool) -> None:
+    """For a link. Unless it is of the view on show, the browser's widgets `are_outdated`."""
+    st.session_state["widgets-are-outdated"] = are_outdated
     for widget, value in _picked():
         widget.holds = value
 
@@ -62,6 +65,10 @@ def draw(
     labels = list(map(options.get("format_func", str), options.get("options", ())))
     offers = labels, options.get("min_value"), options.get("max_value")
     widgets = _drawn().setdefault(control, deque(maxlen=_MOST_REPLACED))
+    if widgets and kind == st.multiselect and set(widgets[-1].holds) == set(value):
+        value = widgets[
+            -1
+        ].holds  # in the order of picking, since a new widget would close its list
     if not widgets:
         widgets.append(_Widget(_key_in_browser(control), value, offers, on_pick))
     elif (widgets[-1].holds, widgets[-1].offers) != (value, offers):
@@ -87,4 +94,7 @@ def _key_in_browser(control: str) -> str:
     context = get_script_run_ctx()
     reported = context.session_state.get_widget_states() if context else []
     keys = [state.id.split("-", 2)[-1] for state in reported]  # an id is $$ID-hash-key
-    return max((key for key in keys if key.rstrip() == control), default=control)
+    key = max((key for key in keys if key.rstrip() == control), default=None)
+    if key is None:
+        return control
+    return key + " " if st.session_state["widgets-are-outdated"] else key

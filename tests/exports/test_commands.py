@@ -56,6 +56,19 @@ def test_departures_and_pins_are_remade(remakes):
     remakes(view_of("compare", model="k2", **changes, **pins))
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        dict(pin_model="k4-repeats", pin_inputs="distinct", samples=100),
+        dict(sigma=0, noise_on="E", pin_sigma=0.2),
+        dict(scale=1, sums="chain", pin_model="k2", pin_sums="doubling"),
+    ],
+    ids=str,
+)
+def test_a_pin_is_left_out_only_where_the_command_implies_it(remakes, settings):
+    remakes(view_of("compare", model="k2", **settings))
+
+
 def test_namesakes_get_different_paths(remakes):
     models = {"a": replace(MODEL, name="m.npz"), "b": replace(MODEL.with_noise(1), name="m.npz")}
     view = view_of("compare", models, model="a", pin_model="b")

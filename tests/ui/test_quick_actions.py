@@ -126,16 +126,64 @@ def test_a_drag_outlasts_a_click_on_a_link_that_was_drawn_before_it(delayed):
     run(lambda: one.nudge("sidebar-sigma", wait=False), lambda: one.click(tour, wait=False))
     assert history_of(one)[-1] == "/tour0.11"
     assert "1 of 10" in one.text
+    assert_agrees_on(one.click("See it on the Overview"), sigma=0.11)
 
 
-@pytest.mark.parametrize("is_answered", [True, False])
-def test_the_first_drag_after_a_restart_of_the_server_holds(gated_tab, is_answered):
+def test_a_point_opens_its_page_though_a_drag_follows(delayed):
+    one, run = delayed
+
+    def drag():
+        one.nudge("sidebar-sigma", wait=False)
+
+    one.open(START.replace("?", "truth?draws=2&beside=0&"))
+    points = next(trace for trace in one.traces("scatter") if trace.get("customdata"))
+    place = one.point("scatter", points["x"][1], points["y"][1])
+    assert_agrees_on(run(lambda: one.page.mouse.click(*place), drag), sigma=0.11, seed=1)
+    assert "/truth?" in one.go_to("Estimate vs truth").page.url
+
+
+def test_a_drag_or_typing_that_is_under_way_outlasts_a_late_reply(delayed):
+    one, run = delayed
+    seed, held = one.page.locator(".st-key-sidebar-seed input"), []
+
+    def new_draw_and_type():
+        one.click("New draw", wait=False)
+        seed.fill("77")
+
+    run(new_draw_and_type)
+    one.page.keyboard.press("Enter")
+    assert_agrees_on(one.wait(), seed=77)
+
+    place = one.point("per-v", 41, one.traces("per-v")[1]["y"][41 - 4])
+    run(lambda: (one.page.mouse.click(*place), held.append(one.hold("sidebar-v", -110))))
+    one.page.mouse.up()
+    assert slider(one.wait(), "v") == float(one.query["v"]) == pytest.approx(held[0], abs=1)
+    assert held[0] < 39
+
+
+def test_a_control_keeps_the_focus_when_its_value_is_rewritten(visitor):
+    one = visitor(START).type("sidebar-seed", "05")
+    assert one.page.evaluate("document.activeElement.value") == "5"
+    one.page.locator(".st-key-sidebar-seed input").fill("77")
+    one.page.get_by_role("button", name="New draw").evaluate("one => (one.focus(), one.click())")
+    assert_agrees_on(one.wait(), seed=78)
+
+
+def test_a_link_that_is_only_written_out_adds_no_step_to_the_history(visitor):
+    one = visitor(START)
+    assert one.open("/attention?model=k2").back().query["model"] == "k5"
+
+
+@pytest.mark.parametrize(("is_answered", "goes_back"), [(True, True), (False, False)])
+def test_the_first_drag_after_a_restart_of_the_server_holds(gated_tab, is_answered, goes_back):
     page, gate = gated_tab
     command, port = [sys.executable, "-m", "maxk_core"], harness.free_port()
     with harness.serve(command, port=port, env=ONE_THREAD_ENVIRONMENT) as first:
         one = Visitor(page, first.url).open(START)
         one.click("New draw").nudge("sidebar-sigma").back()  # which replaces those two controls
     page.locator(".st-key-sidebar-sigma input:disabled").wait_for(state="attached")
+    if goes_back:
+        page.evaluate("history.back()")
     with harness.serve(command, port=port, env=ONE_THREAD_ENVIRONMENT):
         try:
             if not is_answered:
@@ -146,7 +194,7 @@ def test_the_first_drag_after_a_restart_of_the_server_holds(gated_tab, is_answer
             one.nudge("sidebar-sigma", "ArrowLeft", wait=False)
             gate.open()
             page.wait_for_url("**sigma=0.09*", wait_until="commit")
-            assert_agrees_on(one.wait(), sigma=0.09, seed=1)
+            assert_agrees_on(one.wait(), sigma=0.09, seed=0 if goes_back else 1)
         finally:
             gate.open()
             one.leave()

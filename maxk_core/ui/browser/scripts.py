@@ -28,3 +28,4 @@ def prepare() -> None:
     with st.container(key="scripts"):
         component("plot")(key="plot-library", data={"library": LIBRARY})
         component("follow")(key="follow-sliders")
+        component("replaced")(key="replaced-widgets")

@@ -88,6 +88,7 @@ def _dismiss(problem: Problem) -> None:
     _problems()[:] = [other for other in _problems() if other is not problem]
 
 
+@state.action
 def remove(key: str) -> None:
     """Forget one of the visitor's models, and whatever setting names it."""
     values = state.values()
@@ -98,7 +99,7 @@ def remove(key: str) -> None:
     if key in values.get("series", ()):
         state.change(series=tuple(name for name in values["series"] if name != key))
     state.forget(key)
-    del own_models.owned()[key]
+    own_models.owned().pop(key, None)  # a double click asks twice
     _problems()[:] = [problem for problem in _problems() if problem.kept != key]
 
 

@@ -29,6 +29,7 @@ def chooser() -> None:
         controls.logit()
 
 
+@state.action
 def toggle_patch(name: str) -> None:
     """Patch a step, or undo that. A method without steps is replaced by the one on show."""
     patch = set(state.value(PATCH)) ^ {name}
