@@ -91,7 +91,7 @@ class Folder:
         return [name for name in self._all_names() if name.lower().endswith(SUFFIXES)]
 
     def _locate(self, name: str) -> tuple[Path, Hashable]:
-        """The real file, and something that changes when it does."""
+        """The file, and something that changes when it does."""
         cannot = f"Cannot read {quote(name)}."
         if not name.isprintable():
             raise MaxKError(f"{cannot} Its name cannot be put in a link. Rename it.")
@@ -103,8 +103,8 @@ class Folder:
         except OSError as error:
             raise MaxKError(f"{cannot} {error.strerror}.") from error
         version = name, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        config = path.with_name(CONFIG)
-        return path, (version, config.is_file() and config.stat().st_mtime_ns)
+        config = self.path / CONFIG
+        return self.path / name, (version, config.is_file() and config.stat().st_mtime_ns)
 
     def _read(self, name: str, path: Path, version: Hashable) -> Model:
         with self._lock:

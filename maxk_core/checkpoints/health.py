@@ -25,6 +25,10 @@ _IN_DOUBT = (
     "Unless it is little trained, its reading is in doubt. Likely causes: a normalisation without "
     "weights, a wrong attention scale, a misnamed matrix, or shorter inputs in training."
 )
+_THOUGH_CHECKED = (
+    "Its reading was checked, so it is little trained, or was trained on inputs shorter than P. "
+    "If so, name the rows to use, as in names={'P': 'pos.weight[:4]'}."
+)
 _MOST_SAMPLES = 20_000  # of each kind of inputs
 _SMALLEST_GAP = 0.002  # between the two kinds of inputs, that is worth a word
 _STDERRS = 4  # that the gap must also exceed
@@ -82,7 +86,7 @@ def _task_warning(model: Model, is_checked: bool) -> str | None:
     if cause is None and right < _MOSTLY:
         cause = _other_task(model, tokens, answers)
     if cause is None and (is_checked or min(right, soft) >= _MOSTLY):
-        return None if right >= _MOSTLY else f"{_unreliable(right, soft)} Its reading was checked."
+        return None if right >= _MOSTLY else f"{_unreliable(right, soft)} {_THOUGH_CHECKED}"
     return f"{_unreliable(right, soft)} {cause or _IN_DOUBT}"
 
 

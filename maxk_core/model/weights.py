@@ -216,10 +216,14 @@ class Model:
         for name in SCORES:
             if name in edited:  # a score matrix has the scale multiplied in
                 edited[name] = edited[name] * ratio
-        checked = self.checked and ratio == 1  # the module has only the scale that was found
-        return replace(
-            self, attn_scale=attn_scale, scale_source=SET_BY_YOU, edited=edited, checked=checked
+        scaled = replace(self, attn_scale=attn_scale, scale_source=SET_BY_YOU, edited=edited)
+        if not self.checked or ratio == 1:
+            return scaled
+        unchecked = (
+            "This reading is unchecked, since its attention scale was changed. The live module had "
+            f"{self.attn_scale:.5g}."
         )
+        return replace(scaled, checked=False, notes=(unchecked, *self.notes))
 
     def with_inputs(self, inputs: str) -> "Model":
         """The same weights, judged on "distinct" tokens or on inputs with "repeats"."""

@@ -111,7 +111,7 @@ def begin(
     sidebar.draw(offered.difference(on_page))
     row = st.container(horizontal=True, vertical_alignment="center", key="title-row")
     badges = "".join(f" :orange-badge[{plain(text)}]" for text in _departures(Uses(*shown), scene))
-    model = Uses(*shown).restricted(scene).experiment.model
+    model = Uses(*shown).restricted(scene).experiment.clean
     how_read = None
     if model.checked is False:
         badges = f" :gray-badge[unchecked reading]{badges}"

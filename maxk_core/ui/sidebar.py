@@ -9,7 +9,7 @@ import streamlit as st
 from maxk_core.parameters import PRESENT
 from maxk_core.scene.kinds import Setting
 from maxk_core.scene.settings import BINS, METHOD, MODEL, SAMPLES, SEED, SIGMA, V
-from maxk_core.ui import controls, state, what_if
+from maxk_core.ui import controls, state, what_if, widgets
 
 
 def _model() -> None:
@@ -34,7 +34,7 @@ _CONTROLS: dict[Setting[Any], Callable[[], None]] = {
 
 
 def draw(offered: Collection[Setting[Any]]) -> None:
-    with st.sidebar:
+    with widgets.on_every_page(), st.sidebar:
         for setting, control in _CONTROLS.items():
             if setting in offered:
                 control()

@@ -9,6 +9,7 @@ and any drag or typing, to the new widget.
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,9 +67,7 @@ def draw(
     offers = labels, options.get("min_value"), options.get("max_value")
     widgets = _drawn().setdefault(control, deque(maxlen=_MOST_REPLACED))
     if widgets and kind == st.multiselect and set(widgets[-1].holds) == set(value):
-        value = widgets[
-            -1
-        ].holds  # in the order of picking, since a new widget would close its list
+        value = widgets[-1].holds  # in the order of picking: a new widget would close its list
     if not widgets:
         widgets.append(_Widget(_key_in_browser(control), value, offers, on_pick))
     elif (widgets[-1].holds, widgets[-1].offers) != (value, offers):
@@ -79,6 +78,13 @@ def draw(
     held = kind(label, key=widget.key, **_starting_at(kind, value, options), **options)
     if held != value:  # a pick that was made before this session first drew the widget
         st.rerun()
+
+
+def on_every_page() -> AbstractContextManager[None]:
+    """Streamlit forgets a page's widgets as it leaves, and with them a pick that is on its way."""
+    context = get_script_run_ctx()
+    assert context
+    return context.run_with_active_hash(context.pages_manager.main_script_hash)
 
 
 def _starting_at(kind: Callable[..., Any], value: Any, options: dict[str, Any]) -> dict[str, Any]:

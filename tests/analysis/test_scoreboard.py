@@ -186,7 +186,7 @@ def test_models_of_one_name_are_told_apart():
         (dict(models=itertools.repeat(SMALL)), "from 1 to 1,000 models"),
         (dict(methods=itertools.repeat("paper")), "at most 1,000 methods"),
         (dict(time_limit=0), "time limit"),
-        (dict(models=[3]), "zoo name or a path"),
+        (dict(models=[3]), "zoo name, a path"),
         (dict(bins=0), "number of bins"),
     ],
 )

@@ -33,6 +33,8 @@ def with_config(config, **options):
         ({"query_pre_attn_scalar": 16}, 0.25),
         ({"scale_attn_weights": False}, 1),
         ({"scale": False}, 1),
+        ({"scale_attn": False}, 1),
+        ({"scaling": 1.0}, 1),
         ({"scale": 1}, 1),
         ({"scale": 0.5}, 0.5),  # 1/√d_head
         ({"scale": 2}, 0.5),  # which must be its divisor
@@ -56,6 +58,10 @@ def test_a_stated_scale_is_applied(config, scale):
         {"position_embedding_type": "relative_key"},
         {"sliding_window": 2},
         {"norm": "rms"},
+        {"heads": 2},
+        {"no_residual": True},
+        {"embed_scale": True},
+        {"rope_theta": 10_000},
     ],
     ids=str,
 )
@@ -63,6 +69,12 @@ def test_another_forward_pass_is_refused_by_its_key(config):
     [key] = config
     with pytest.raises(mk.MaxKError, match="window is 2" if "window" in key else f"'config.{key}'"):
         with_config(config)
+
+
+def test_a_config_may_have_any_name():
+    assert mk.load_model({"model": modules(), "hp": {"scale": 1.0}}).attn_scale == 1
+    with pytest.raises(mk.MaxKError, match="no residual"):
+        mk.load_model({"model": modules(), "arch": {"residual": False}})
 
 
 def test_settings_that_are_off_or_are_about_training_change_nothing():

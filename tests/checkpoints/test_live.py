@@ -89,6 +89,44 @@ def test_in_any_precision_a_right_one_opens_and_a_wrong_one_does_not(dtype):
         mk.load_model(Net(residual=0).to(dtype))
 
 
+def test_half_precision_hides_no_small_difference():
+    net = Net(residual=0.99).bfloat16()
+    with pytest.raises(mk.MaxKError, match="No reading"):
+        mk.load_model(net)
+    assert net.wte.weight.dtype == torch.bfloat16
+    assert mk.load_model(Net(0.0371).bfloat16()).attn_scale == pytest.approx(0.0371, rel=1e-4)
+
+
+def test_a_module_that_casts_for_itself_is_judged_in_its_own_precision():
+    by_name = Net(1).bfloat16()
+    by_name.lm_head.register_forward_pre_hook(lambda _, inputs: inputs[0].bfloat16())
+    autocast = Net(1, returns=lambda logits: logits.float())
+    autocast.forward = torch.autocast("cpu")(autocast.forward)
+    for net in by_name, autocast:
+        assert "half precision" in mk.load_model(net).scale_source
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_traced_module_opens_and_so_does_one_that_keeps_its_activations():
+    net = Net()
+    assert_gives_the_logits_of(net, mk.load_model(torch.jit.trace(net.eval(), TOKENS)))
+    net.kept = []
+    net.q_proj.register_forward_hook(lambda _, __, q: setattr(net, "q", q) or net.kept.append(q))
+    net(TOKENS)
+    model = mk.load_model(net)
+    assert len(net.kept) == 1
+    assert_gives_the_logits_of(net, model)
+
+
+def test_weights_that_a_forward_pass_changes_are_put_back():
+    net = Net()
+    net.wte.max_norm = 1.0
+    before = net.wte.weight.detach().clone()
+    model = mk.load_model(net)
+    assert torch.equal(net.wte.weight, before)
+    assert_gives_the_logits_of(net, model)
+
+
 class Rounded(nn.Module):
     def forward(self, weight):
         return (4 * weight).round() / 4
@@ -151,7 +189,7 @@ def test_a_masked_answer_hides_no_mismatch():
     ("returns", "cause"),
     [
         (lambda logits: logits.argmax(-1), "no tensor of floats"),
-        (lambda logits: logits.mT, r"floats of shape \(128, 8, 4\)"),
+        (lambda logits: logits.mT, r"floats of shape \(127, 8, 4\)"),
         (lambda logits: logits / 0, "NaN or infinite"),
         (lambda logits: logits.missing, "It failed on a batch.*AttributeError"),
     ],
@@ -163,7 +201,7 @@ def test_a_module_that_gives_no_logits_is_told_so(returns, cause):
 
 def test_a_given_scale_must_match_too():
     assert mk.load_model(Net(1), attn_scale=1).checked
-    with pytest.raises(mk.MaxKError, match=r"at a scale of 0\.5"):
+    with pytest.raises(mk.MaxKError, match=r"scale of 1, not 0\.5"):
         mk.load_model(Net(1), attn_scale=0.5)
 
 
@@ -198,4 +236,4 @@ def test_a_saved_model_remembers_how_it_was_read(tmp_path):
         opened = mk.load_model(tmp_path / f"{number}.npz")
         assert (opened.checked, opened.inputs_stated) == (number == 0, number != 1)
         assert opened.notes == model.notes
-    assert "unchecked" in unchecked.notes[0]
+        assert any("unchecked" in note for note in opened.notes) == (number > 0)

@@ -8,7 +8,8 @@ import maxk_core as mk
 from maxk_core import numerals
 from maxk_core.checkpoints.files import read_model
 
-FIRST_LOSS = "document.querySelector('.js-plotly-plot')?.data?.[0].y[0]"  # each seed has its own
+# Each seed has its own.
+FIRST_LOSS = "document.querySelector('.st-key-chart-training .js-plotly-plot')?.data?.[0].y[0]"
 
 
 def steps_kept(one):

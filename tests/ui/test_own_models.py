@@ -105,6 +105,6 @@ def test_unknown_names_are_assigned_once_for_a_series(visitor, tmp_path):
     transpose.click()
     one.click("Read with these names")
     assert "does not pick the maximum" not in one.text
-    assert "there is one head" in one.text
+    assert "It assumes one head" in one.text
     assert one.query["model"] == f"run.npz~{k2.fingerprint[:6]}"
     assert "run.npz, run.npz (2)" in one.text

@@ -129,12 +129,14 @@ def test_a_drag_outlasts_a_click_on_a_link_that_was_drawn_before_it(delayed):
     assert_agrees_on(one.click("See it on the Overview"), sigma=0.11)
 
 
-def test_a_point_opens_its_page_though_a_drag_follows(delayed):
+def test_a_link_or_a_point_opens_its_page_though_a_drag_follows(delayed):
     one, run = delayed
 
     def drag():
         one.nudge("sidebar-sigma", wait=False)
 
+    run(lambda: one.click("New here? Take the ten-minute tour", wait=False), drag)
+    assert history_of(one)[-1] == "/tour0.11"
     one.open(START.replace("?", "truth?draws=2&beside=0&"))
     points = next(trace for trace in one.traces("scatter") if trace.get("customdata"))
     place = one.point("scatter", points["x"][1], points["y"][1])

@@ -14,7 +14,7 @@ from maxk_core.errors import MaxKError
 Configs = dict[str, dict[str, Any]]  # dotted name with its final dot -> settings
 Part = tuple[str, str]  # something that the note's model lacks, and what shows that a file has it
 
-_HEADS = ("n_heads", "n_head", "nhead", "num_heads", "num_attention_heads")
+_HEADS = ("n_heads", "n_head", "nhead", "num_head", "num_heads", "num_attention_heads", "heads")
 _LENGTHS = (
     "seq_len",
     "seq_length",
@@ -40,6 +40,7 @@ _STATED_PARTS: list[tuple[str, tuple[object, ...], Iterable[str]]] = [
     ("an MLP", _OFF, ["use_mlp"]),
     ("no residual connection", (True,), ["residual", "use_residual", "residual_connection"]),
     ("no residual connection", (True,), ["skip_connection", "use_skip_connection"]),
+    ("no residual connection", _OFF, ["no_residual"]),
     ("a scaled residual connection", (1,), ["residual_scale", "residual_multiplier"]),
     (SCALED_EMBEDDING, _OFF, ["scale_embedding", "scale_embeddings"]),
     (SCALED_EMBEDDING, (1,), ["embed_scale", "embedding_scale", "embedding_multiplier"]),
@@ -53,7 +54,7 @@ _STATED_PARTS: list[tuple[str, tuple[object, ...], Iterable[str]]] = [
     ),
     ("another positional scheme", _LEARNED, ["use_pos_embed", "use_positional_embedding"]),
     ("another positional scheme", _OFF, ["rotary", "use_rotary", "rope", "use_rope"]),
-    ("another positional scheme", _OFF, ["alibi", "use_alibi"]),
+    ("another positional scheme", _OFF, ["alibi", "use_alibi", "rope_theta", "rotary_pct"]),
     ("an unknown attention direction", ("causal", "bidirectional"), ["attention_dir"]),
     ("clipped queries, keys and values", (-1, 0), ["clip_qkv"]),
     ("an extra key and value", _OFF, ["add_zero_attn", "add_bias_kv", "use_attention_sinks"]),
@@ -72,9 +73,13 @@ SCALE_FACTORS = (
     "qk_scale",
     "attention_multiplier",
 )
-_SCALES = (*SCALE_FACTORS, "scale", "use_attn_scale", "scale_attn_weights", "query_pre_attn_scalar")
+SCALE_SWITCHES = ("scale", "scale_attn", "scale_attention", "scale_attn_weights")  # true or false
+UNCLEAR_SCALES = ("scale", "scaling")  # which may multiply or divide
+_SCALES = {*SCALE_FACTORS, *SCALE_SWITCHES, *UNCLEAR_SCALES}
+_SCALES |= {"use_attn_scale", "query_pre_attn_scalar"}
 # Among metrics, these are as likely the k of a top-k, a gradient's norm or a loss's scale.
-_COMMON_WORDS = ("k", "norm", "residual", "scale")
+_COMMON_WORDS = ("k", "norm", "residual", "scale", "scaling", "heads")
+_RECORD_NAME = re.compile(r"scaler|amp\b|metric|log|history|stats|result|loss", re.IGNORECASE)
 _SHAPES = {  # setting -> (matrix, axis)
     "d_vocab": ("E", 0),
     "d_model": ("E", 1),
@@ -113,12 +118,13 @@ def find_configs(found: Found) -> Configs:
 
 
 def _is_a_setting(name: str, value: object, found: Found) -> bool:
-    """Whether it is a plain value in a config, or in a module that holds one of the matrices."""
+    """Whether it is a plain value, and not part of a record of the training."""
     if isinstance(plain(value), Tensor | dict | list):
         return False
-    parent = name.rpartition(".")[0]
+    parent, _, key = name.rpartition(".")
     is_in_module = any(source.name.startswith(f"{parent}.") for source in found.sources.values())
-    return is_in_module or is_in_config(name, found)
+    is_elsewhere = key != "k" and not (_RECORD_NAME.search(parent) or OPTIMIZER.search(parent))
+    return is_in_module or is_in_config(name, found) or is_elsewhere
 
 
 def is_in_config(name: str, found: Found) -> bool:
@@ -143,10 +149,15 @@ def as_count(value: Any) -> Any:
     return value
 
 
+def _is_among(value: object, allowed: tuple[object, ...]) -> bool:
+    """Python takes True for 1, but `embed_scale=True` is no factor of 1."""
+    return any(one is True for one in allowed) if value is True else value in allowed
+
+
 def foreign_parts(configs: Configs) -> Iterator[Part]:
     for place, config in configs.items():
         for key, (allowed, what) in _REQUIRED.items():
-            if key in config and config[key] not in allowed:
+            if key in config and not _is_among(config[key], allowed):
                 has_no_layer = key in _LAYERS and config[key] == 0
                 evidence = f"{quote(place + key)} is {quote(config[key])}"
                 yield "no attention layer" if has_no_layer else what, evidence

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from maxk_core import limits
-from maxk_core.checkpoints.files.config import SCALE_FACTORS, Configs
+from maxk_core.checkpoints.files.config import (
+    SCALE_FACTORS,
+    SCALE_SWITCHES,
+    UNCLEAR_SCALES,
+    Configs,
+)
 from maxk_core.checkpoints.files.contents import METADATA, quote
 from maxk_core.checkpoints.files.names import UnclearNames
 from maxk_core.checkpoints.files.selection import Found
@@ -46,9 +51,9 @@ def _plain_scales(place: str, config: dict[str, object], usual: float) -> Iterat
             factor = _positive(place + key, value)
         elif key == "query_pre_attn_scalar":
             factor = _positive(place + key, value) ** -0.5
-        elif key in ("scale_attn_weights", "scale") and isinstance(value, bool):
+        elif key in SCALE_SWITCHES and isinstance(value, bool):
             factor = usual if value else 1.0
-        elif key == "scale":
+        elif key in UNCLEAR_SCALES:
             factor = _either_way(place + key, value, usual)
         else:
             continue

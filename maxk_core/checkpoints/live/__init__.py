@@ -28,7 +28,14 @@ from maxk_core.checkpoints.files import (
 from maxk_core.checkpoints.files.contents import Contents
 from maxk_core.checkpoints.files.selection import Found
 from maxk_core.checkpoints.live import fitting
-from maxk_core.checkpoints.live.module import contents_of, left_as_found, logits_of, norms_in
+from maxk_core.checkpoints.live.module import (
+    BATCH,
+    RunError,
+    contents_of,
+    left_as_found,
+    logits_of,
+    norms_in,
+)
 from maxk_core.errors import MaxKError
 from maxk_core.model.weights import Model
 
@@ -39,20 +46,27 @@ def read_module(module: Any, attn_scale: float | None = None, names: Names = Non
     """The model that gives this module's logits. The module is run, and left as it was found."""
     name = type(module).__name__
     scale = None if attn_scale is None else limits.check_scale(attn_scale)
-    with refusing(f"the module {name}", "Its tensors cannot be listed."), left_as_found(module):
+    with refusing(f"the module {name}", "Its tensors cannot be listed."):
+        try:
+            model = _read(module, scale, names, widened=True)
+        except RunError:  # which it is if it casts to half precision by name
+            model = _read(module, scale, names, widened=False)
+    return replace(model, name=name)
+
+
+def _read(module: Any, scale: float | None, names: Names, *, widened: bool) -> Model:
+    with left_as_found(module, widened=widened):
         found, _ = reading.locate(contents_of(module), names)
         shape = next(_layouts(found))[1]
-        tokens = _telling_inputs(shape.n, shape.k)
-        observed = logits_of(module, tokens, shape.n)
+        observed = logits_of(module, _telling_inputs(shape.n, shape.k), shape.n)
         # Only now does a pruned layer hold its latest weight.
-        model = _fitted(contents_of(module), names, scale, observed, norms_in(module))
-    return replace(model, name=name)
+        return _fitted(contents_of(module), names, scale, observed, norms_in(module))
 
 
 def _telling_inputs(n: int, k: int) -> Ints:
     """(S, k): every other one has tokens that lie close together, and so share the attention."""
     rng = np.random.default_rng(0)
-    count = max(_LEAST_INPUTS, 4 * n)
+    count = 2 * BATCH * math.ceil(max(_LEAST_INPUTS, 4 * n) / (2 * BATCH))
     tokens = rng.integers(n, size=(count, k))
     width = min(n, 4)
     tokens[::2] = rng.integers(n - width + 1, size=(count // 2, 1)) + tokens[::2] % width
@@ -110,10 +124,15 @@ def _fitted(
     # Logits cannot show this: the module runs as well on inputs that it was never trained on.
     if other_task := special_tokens.obstacles(found, n=named.n, positions=named.k):
         raise MaxKError(" ".join(other_task))
-    fit = fitting.best_fit(layouts, observed, scale)
-    cause = fitting.other_architecture([fit.model, named], observed, fit, scale)
+    fit = fitting.best_fit(layouts, observed)
+    cause = fitting.other_architecture([fit.model, named], observed, fit)
     if cause or not fit.matches:
-        raise MaxKError(_mismatch(fit, cause, found, norms, scale))
+        raise MaxKError(_mismatch(fit, cause, found, norms))
+    if scale and not fitting.fit_at(fit.model, fit.design, observed, scale).matches:
+        raise MaxKError(
+            f"Its logits show an attention scale of {fit.scale:.6g}, not {scale:g}. Leave out "
+            "attn_scale."
+        )
     model = fit.model
     source = reading.description(layouts[model], given, model.biases)
     if fit.design.embedding != 1:
@@ -122,7 +141,7 @@ def _fitted(
     precision = "" if observed.is_precise else ", as nearly as half precision shows it"
     return replace(
         model,
-        attn_scale=fit.scale,
+        attn_scale=scale or fit.scale,
         source=f"a live module, {source}",
         scale_source=f"found from the module's logits{precision}",
         notes=(*model.notes, *special_tokens.warnings(found, model.n, model.k)),
@@ -130,22 +149,20 @@ def _fitted(
     )
 
 
-def _mismatch(
-    fit: fitting.Fit, cause: str | None, found: Found, norms: list[str], scale: float | None
-) -> str:
-    given = f" at a scale of {scale:g}" if scale else ""
+def _mismatch(fit: fitting.Fit, cause: str | None, found: Found, norms: list[str]) -> str:
     size = (
-        f"No reading of its weights gives its logits{given}. The nearest is off by up to "
+        "No reading of its weights gives its logits. The nearest is off by up to "
         f"{fit.difference:.2g}, where they span {fit.span:.3g}."
     )
     if cause:
-        return f"{size} It has {cause}, and the estimator would be wrong about that."
+        return f"{size} {cause}, and the estimator would be wrong about that."
     configs = config.find_configs(found)
     shown = architecture.obstacles(found, configs) or leftovers.obstacles(found, configs)
     if norms and not shown:
         shown = [f"It has a normalisation ({', '.join(norms)})."]
     unknown = (
-        "The cause was not found. Check the names, and that it adds one head of attention to the "
-        "sum of two embeddings, and nothing else."
+        "The cause was not found. Check that it adds one head of attention to the sum of two "
+        "embeddings, and nothing else; that it returns the logits unscaled, and not probabilities; "
+        "that eval() turns off its dropout; and the names."
     )
     return " ".join([size, *(shown or [unknown])])

@@ -137,7 +137,7 @@ def _best_scale(model: Model, design: Design, observed: Observed) -> float:
     )
 
 
-def _fit(model: Model, design: Design, observed: Observed, scale: float | None) -> Fit:
+def fit_at(model: Model, design: Design, observed: Observed, scale: float | None = None) -> Fit:
     """At the given scale, or else the best."""
     scale = scale or _best_scale(model, design, observed)
     errors = _errors(_forward(model, design, observed.tokens)(scale), observed.logits)
@@ -152,18 +152,18 @@ def _fit(model: Model, design: Design, observed: Observed, scale: float | None) 
     )
 
 
-def best_fit(models: Iterable[Model], observed: Observed, scale: float | None) -> Fit:
+def best_fit(models: Iterable[Model], observed: Observed) -> Fit:
     """The first that matches, or else the nearest. Its figures are of all the observed inputs."""
     few = observed.first(_SEARCH_INPUTS)
     fits = []
     for model in models:
-        both = [_fit(model, Design(factor), few, scale) for factor in (1, math.sqrt(model.d))]
+        both = [fit_at(model, Design(factor), few) for factor in (1, math.sqrt(model.d))]
         fits.append(min(both, key=lambda fit: fit.misfit))
         if fits[-1].matches and observed.is_precise:
             fits = fits[-1:]
             break
     best = min(fits, key=lambda fit: fit.misfit)
-    return _fit(best.model, best.design, observed, scale)
+    return fit_at(best.model, best.design, observed)
 
 
 def _other_designs(model: Model, ours: Design) -> Iterator[tuple[str, Design]]:
@@ -177,18 +177,18 @@ def _other_designs(model: Model, ours: Design) -> Iterator[tuple[str, Design]]:
             yield "a normalisation, such as a LayerNorm without weights", design
 
 
-def other_architecture(
-    models: Iterable[Model], observed: Observed, ours: Fit, scale: float | None
-) -> str | None:
-    """What the module has, if some other forward pass is clearly nearer to it than ours."""
+def other_architecture(models: Iterable[Model], observed: Observed, ours: Fit) -> str | None:
+    """A clause on what the module has, if another forward pass is clearly nearer than ours."""
     if ours.matches and observed.is_precise:
         return None
     few = observed.first(_SEARCH_INPUTS)
     fits = [
-        (_fit(model, design, few, scale), cause)
+        (fit_at(model, design, few), cause)
         for model in dict.fromkeys(models)
         for plain in dict.fromkeys([Design(), ours.design])
         for cause, design in _other_designs(model, plain)
     ]
     nearest, cause = min(fits, key=lambda pair: pair[0].misfit)
-    return cause if _CLEARLY_BETTER * nearest.misfit < ours.misfit else None
+    if _CLEARLY_BETTER * nearest.misfit >= ours.misfit:
+        return None
+    return f"It has {cause}" if nearest.matches else f"It seems to have {cause}"

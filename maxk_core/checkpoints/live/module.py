@@ -1,5 +1,6 @@
 """Taking the tensors and the logits of a live nn.Module."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,30 +13,47 @@ from maxk_core.checkpoints.files.contents import Contents, flatten, from_memory,
 from maxk_core.checkpoints.live.fitting import Observed
 from maxk_core.errors import MaxKError
 
-_BATCH = 128
+BATCH = 127  # which no weight is likely to have as its number of rows
+_HALVES = (torch.bfloat16, torch.float16)  # the coarser first
 # What pruning, weight norm and spectral norm keep in the place of the weight that they compute.
 _PARTS_OF_A_WEIGHT = ("orig", "mask", "g", "v", "u")
 _PLAIN = (bool, int, float, str)
 
 
+class RunError(MaxKError):
+    """The module's forward pass raised an exception."""
+
+
 @contextmanager
-def left_as_found(module: torch.nn.Module) -> Iterator[None]:
-    """Evaluate without gradients. Afterwards, undo whatever a forward pass has set or counted."""
-    attributes = {part: dict(vars(part)) for part in module.modules()}
-    buffers = {part: dict(part._buffers) for part in module.modules()}
+def left_as_found(module: torch.nn.Module, *, widened: bool) -> Iterator[None]:
+    """Evaluate on copies of its tensors. Afterwards, undo whatever a forward pass set or kept.
+
+    If `widened`, the copies have at least single precision, whose rounding hides far less.
+    """
+    attributes = [vars(part) for part in module.modules()]
+    held = [value for own in attributes for value in own.values()]
+    tensors = {*module.parameters(), *module.buffers(), *filter(torch.is_tensor, held)}
+    data = [(tensor, tensor.data) for tensor in tensors]
+    dicts = [(one, dict(one)) for one in (*attributes, *held) if type(one) in (dict, OrderedDict)]
+    lists = [(one, list(one)) for one in held if type(one) is list]
+    modes = [(part, part.training) for part in module.modules()]  # a script's is no attribute
     try:
-        for part, own in buffers.items():
-            part._buffers.update(
-                {name: old.clone() for name, old in own.items() if old is not None}
-            )
+        for tensor, original in data:
+            is_widened = widened and original.dtype in _HALVES
+            tensor.data = original.float() if is_widened else original.clone()
         module.eval()
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
             yield
     finally:
-        for part, own_attributes in attributes.items():
-            vars(part).clear()
-            vars(part).update(own_attributes)
-            part._buffers.update(buffers[part])
+        for tensor, original in data:
+            tensor.data = original
+        for mapping, entries in dicts:
+            mapping.clear()
+            mapping.update(entries)
+        for sequence, items in lists:
+            sequence[:] = items
+        for part, was_training in modes:
+            part.training = was_training
 
 
 def contents_of(module: torch.nn.Module) -> Contents:
@@ -49,11 +67,9 @@ def contents_of(module: torch.nn.Module) -> Contents:
         if "parametrizations" in path.split("."):
             continue
         prefix = f"{path}." if path else ""
-        held = {
-            **vars(part),
-            **{name: part._buffers[name] for name in part._non_persistent_buffers_set},
-        }
-        held |= {name: getattr(part, name) for name in part._modules.get("parametrizations") or ()}
+        held = {name: value for name, value in vars(part).items() if not _is_activation(value)}
+        held |= dict(part.named_buffers(recurse=False))
+        held |= {name: getattr(part, name) for name in getattr(part, "parametrizations", ())}
         for name, value in held.items():
             if isinstance(value, torch.Tensor):
                 state[prefix + name] = value
@@ -64,6 +80,13 @@ def contents_of(module: torch.nn.Module) -> Contents:
     return flatten("a live module", state, from_memory)
 
 
+def _is_activation(value: object) -> bool:
+    """A forward pass may keep its queries, say, which are a batch of matrices or of rows."""
+    if not isinstance(value, torch.Tensor) or value.ndim < 2:
+        return False
+    return len(value) > 1 if value.ndim > 2 else len(value) == BATCH
+
+
 def norms_in(module: torch.nn.Module) -> list[str]:
     """The names of its normalising layers, which need have no weights."""
     return [quote(path) for path, part in module.named_modules() if "Norm" in type(part).__name__]
@@ -72,13 +95,15 @@ def norms_in(module: torch.nn.Module) -> list[str]:
 def logits_of(module: torch.nn.Module, tokens: Ints, n: int) -> Observed:
     """Its logits at the last position of (S, k) tokens."""
     held = [tensor for tensor in module.state_dict().values() if isinstance(tensor, torch.Tensor)]
-    batches = torch.as_tensor(tokens, device=held[0].device).split(_BATCH)
+    batches = torch.as_tensor(tokens, device=held[0].device).split(BATCH)
     logits = torch.cat([_last_logits(module, batch, n) for batch in batches])
     values = logits.double().cpu().numpy()
     if not np.isfinite(values).all():
         raise MaxKError("Some of its logits are NaN or infinite. Give a module whose are finite.")
-    floats = [tensor for tensor in (logits, *held) if tensor.is_floating_point()]
-    return Observed(tokens, values, eps=max(torch.finfo(tensor.dtype).eps for tensor in floats))
+    # Under autocast, or after `.float()`, only the values show that they were rounded to a half.
+    types = [half for half in _HALVES if (logits.to(half) == logits).all()]
+    types += [one.dtype for one in (logits, *module.parameters()) if one.is_floating_point()]
+    return Observed(tokens, values, eps=max(torch.finfo(dtype).eps for dtype in types))
 
 
 def _last_logits(module: torch.nn.Module, batch: torch.Tensor, n: int) -> torch.Tensor:
@@ -86,9 +111,10 @@ def _last_logits(module: torch.nn.Module, batch: torch.Tensor, n: int) -> torch.
     try:
         output = module(batch)
     except Exception as error:
-        raise MaxKError(
+        raise RunError(
             f"It failed on a batch of tokens of shape {B, k}: {type(error).__name__}: {error}. "
-            "Give a module whose forward pass takes only that."
+            "Give a module whose forward pass takes only that. For shorter inputs, name the rows "
+            "of P to use, as in names={'P': 'pos.weight[:4]'}."
         ) from error
     logits = getattr(output, "logits", output)
     if isinstance(logits, dict | tuple | list) and logits:  # with a loss, or the attention

@@ -69,10 +69,10 @@ def describe() -> None:
         st.text("\n".join(lines))
         if key not in ZOO:
             ask_inputs("card")
-        if as_read.checked:
+        if model.checked:
             st.success("This reading was checked: it gave the logits of the live module.")
-        if as_read.notes:
-            st.info("\n\n".join(map(plain, as_read.notes)))
+        if model.notes:
+            st.info("\n\n".join(map(plain, model.notes)))
         with controls.row():
             controls.typed(
                 SCALE,
