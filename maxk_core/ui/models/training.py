@@ -49,12 +49,12 @@ def list_ended_run() -> None:
     with run.under_way:  # the superseded run may add one more snapshot before it notices
         last = run.snapshots[-1] if run.snapshots else None
     if last and last is not run.offered:
-        run.offered = last
         run.problem = ""
         try:
             own_models.keep(last.model)
         except MaxKError as error:
             run.problem = str(error)
+        run.offered = last  # only now, since this run too may be ended at any time
 
 
 def form_scene() -> Scene:
