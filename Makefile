@@ -38,6 +38,7 @@ bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.proof
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.modes
+	$(BIN)/python -m benchmarks.blame
 	$(BIN)/python -m benchmarks.surprise
 
 pictures: .venv/test.installed

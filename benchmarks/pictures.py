@@ -7,6 +7,8 @@ PICTURES = {
     "overview": "/",
     "scoreboard": "/truth?sweep=scoreboard",
     "blame": "/debugger?view=blame&scope=v",
+    "bin": "/debugger?node=EQKE_other&last=30&bin=-1",
+    "mistakes": "/attention",
     "graph": "/debugger?patch=against_max",
     "proof": "/proof?model=backdoor&sigma=0",
     "tour": "/tour?step=3",
@@ -19,6 +21,7 @@ def main() -> None:
         for name, link in PICTURES.items():
             page.goto(server.url + link)
             settle(page)
+            page.wait_for_timeout(1000)  # for a scroll to the opened bin
             assert not page.get_by_text("Compute it").count(), link
             page.screenshot(path=ASSETS / "pictures" / f"{name}.png")
             print(f"assets/pictures/{name}.png")

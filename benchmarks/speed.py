@@ -12,7 +12,14 @@ from threadpoolctl import threadpool_limits
 import maxk_core as mk
 from benchmarks.timing import median_seconds
 from maxk_core.algebra import kernels
+from maxk_core.charts.debugger import trail
+from maxk_core.charts.debugger.joint import JOINT
+from maxk_core.charts.steps import STEP, opened_bin
+from maxk_core.charts.view import View
+from maxk_core.estimators.note.graph import STEPS
 from maxk_core.running import cache
+from maxk_core.scene.experiment import Experiment
+from maxk_core.scene.scene import Scene
 
 MODEL = mk.load_model("overtrained")
 _TO_SORT = np.random.default_rng(0).random((510, 100))
@@ -30,6 +37,13 @@ def estimate(method: str, model: mk.Model = MODEL) -> None:
 def breakdown() -> None:
     cache.forget_all()
     mk.error_breakdown(MODEL.with_noise(0.1))
+
+
+def open_bin(step: str) -> None:
+    """All that a step's detail works out for it, with nothing cached."""
+    cache.forget_all()
+    scene = Scene(Experiment(MODEL, sigma=0.1), {STEP: step})
+    _ = View.of(JOINT, scene).figure, list(trail.trail(scene, opened_bin(scene)))
 
 
 def alone(keep_freed_memory: bool) -> float:
@@ -63,6 +77,8 @@ def main() -> None:
         with_it, without_it = fresh.map(alone, (True, False))
     report("no keep_freed_memory", {"with": with_it, "without": without_it}, "without", "with")
     report("error breakdown", median_seconds({"breakdown": breakdown}, 3), "breakdown")
+    openings = median_seconds({step: partial(open_bin, step) for step in STEPS}, 3)
+    report("opening a bin, at worst", openings, max(openings, key=openings.__getitem__))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from .analysis.scoring.scoreboard import score as score
 from .analysis.surprise.result import surprise as surprise
 from .analysis.sweeps.grid import sweep as sweep
 from .analysis.truth.ground_truth import ground_truth as ground_truth
+from .analysis.truth.observed import observe as observe
 from .checkpoints.loading import load_model as load_model
 from .checkpoints.native import save_model as save_model
 from .errors import MaxKError as MaxKError

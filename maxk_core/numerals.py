@@ -226,6 +226,11 @@ def whole_count(number: int) -> str:
     return "about " + count(float(number)).replace(" ", "\N{NO-BREAK SPACE}")
 
 
+def ordinal(number: int) -> str:
+    endings = {} if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
+
+
 def duration(seconds: float) -> str:
     """In the largest unit of which there are at least two."""
     for unit, unit_seconds in _SECONDS_IN.items():

@@ -18,7 +18,7 @@ from maxk_core.charts.debugger.pinned import COMPARE, COMPARE_STEP
 from maxk_core.charts.debugger.sides import PINNED
 from maxk_core.scene.settings import MODEL
 from maxk_core.ui import controls, shell, state
-from maxk_core.ui.results import frame, numbers, stand_in, step_detail
+from maxk_core.ui.results import frame, histogram, numbers, stand_in, step_detail
 from maxk_core.ui.text import plain
 
 WHOSE_STEPS = (
@@ -33,8 +33,7 @@ def patch_or_open(point: dict[str, Any]) -> None:
     if action == PATCH:
         step_detail.toggle_patch(step)
     else:
-        state.change(node=step)
-        st.session_state["scroll_to_detail"] = True
+        histogram.open_step(step)
 
 
 def graph() -> None:
@@ -47,7 +46,7 @@ def graph() -> None:
         "the detail. A patch can make Aᵥ worse: errors can cancel."
     )
     if table is not None:
-        step_detail.draw(table, scroll=st.session_state.pop("scroll_to_detail", False))
+        step_detail.draw(table)
 
 
 def scope_row() -> DeltaGenerator:
@@ -59,23 +58,24 @@ def scope_row() -> DeltaGenerator:
     return finding.empty()
 
 
-def try_patch(point: dict[str, Any]) -> None:
+def open_blamed(point: dict[str, Any]) -> None:
     step, v = point["customdata"]
-    state.change(view=None, method=scene.experiment.traced.method, patch=[step], node=step, v=v)
+    histogram.open_step(step, v=v)
 
 
 def blame() -> None:
     stand_in.note(WHOSE_STEPS)
-    sentence = scope_row()
-    table = frame.show(
-        BLAME, on_click=try_patch, hint="Click a bar to try its patch.", fills_in=True
-    )
+    finding = scope_row()
+    table = frame.show(BLAME, on_click=open_blamed, hint="Click a row to open it.", fills_in=True)
     if table is not None:
-        sentence.markdown(verdict(table))
+        with finding.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.markdown(verdict(table), width="stretch")
+            for step, v in table.loc[table["role"] == "cause", ["node", "best_v"]].to_numpy():
+                st.button("Open it", on_click=histogram.open_step, args=(step,), kwargs={"v": v})
         if scene[SCOPE] != "v":
-            st.caption("A click opens the graph at the v where that patch helps most.")
+            st.caption("A step opens at the v where its patch does the most.")
     if scene.experiment.patch:
-        st.caption("Each bar starts from the estimate without your patches.")
+        st.caption("Each row starts from the estimate without your patches.")
 
 
 def breakdown() -> None:
@@ -147,7 +147,7 @@ def compare() -> None:
 
 # Each tab's function, and its charts.
 TABS = {
-    "graph": (graph, [GRAPH, *step_detail.charts_of(scene)]),
+    "graph": (graph, [GRAPH, *step_detail.CHARTS]),
     "blame": (blame, [BLAME]),
     "breakdown": (breakdown, [BREAKDOWN]),
     "ladder": (ladder, [LADDER]),

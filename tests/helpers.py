@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 
+import maxk_core as mk
 from maxk_core import parameters
 from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.model.constructed import COPY, ECHO, K, N
@@ -17,6 +18,22 @@ def random_model(n=7, k=3, d=5, d_head=None, seed=0, std=0.6, attn_scale=0.7):
     h = d_head or d
     shapes = [(n, d), (k, d), (d, h), (d, h), (d, h), (h, d), (d, n)]
     return Model(*(std * rng.standard_normal(shape) for shape in shapes), attn_scale=attn_scale)
+
+
+class Tails(mk.Algebra):
+    """Finer bins at both ends."""
+
+    @property
+    def masses(self):
+        return np.diff(-np.cos(np.linspace(0, np.pi, self.size + 1))) / 2
+
+
+class Shrunk(mk.Algebra):
+    """Its bins are not the means of their points."""
+
+    def of(self, points, weights=1.0, logs=False):
+        means = super().of(points, weights, logs).values
+        return super().of((means + means[..., :1]) / 2, self.masses, logs)
 
 
 def torch_logits(model, tokens):

@@ -1,6 +1,6 @@
 """Statistics that set estimates beside the truth.
 
-An estimator holds a distribution as the means of b equally probable bins, and the truth comes as
+An estimator holds a distribution as the means of b bins with given masses, and the truth comes as
 samples. A quantity's `kind` is "number", "probability" or "log".
 """
 
@@ -23,25 +23,32 @@ def log_odds(p: Floats) -> Floats:
     return logit(np.clip(p, *RESOLVED))
 
 
-def bin_samples(samples: Floats, b: int, kind: str = "number") -> Floats:
+def equal_masses(b: int) -> Floats:
+    return np.full(b, 1 / b)
+
+
+def bin_samples(samples: Floats, masses: Floats, kind: str = "number") -> Floats:
     """The truth as the estimator would hold it: (b,) bin means, taken after exp for a log."""
     # Few samples are repeated so that they divide evenly; among many, one more or less is nothing.
-    copies = 1 if len(samples) >= 100 * b else b
-    runs = np.array_split(np.sort(samples).repeat(copies), b)
+    copies = 1 if len(samples) >= 100 * len(masses) else len(masses)
+    ordered = np.sort(samples).repeat(copies)
+    edges = np.r_[0, masses.cumsum() * len(ordered)].round().astype(int)
+    starts = np.minimum(edges[:-1], len(ordered) - 1)
+    runs = [ordered[i : max(j, i + 1)] for i, j in zip(starts, edges[1:], strict=True)]
     if kind == "log":
         return np.array([logsumexp(run) - np.log(len(run)) for run in runs])
     return np.array([run.mean() for run in runs])
 
 
-def distance(means: Floats, samples: Floats, kind: str) -> float:
+def distance(means: Floats, masses: Floats, samples: Floats, kind: str) -> float:
     """Wasserstein-1 from the bins to the truth in as many bins, in true standard deviations.
 
     Probabilities are compared as log-odds. Binning both sides leaves out mere coarseness.
     """
-    true_means = bin_samples(samples, len(means), kind)
+    true_means = bin_samples(samples, masses, kind)
     if kind == "probability":
         means, true_means, samples = log_odds(means), log_odds(true_means), log_odds(samples)
-    gap = np.abs(means - true_means).mean()
+    gap = masses @ np.abs(means - true_means)
     rounding = 1e-9 * (1 + np.abs(samples).max())
     if gap <= rounding:
         return 0.0

@@ -10,7 +10,7 @@ SCORE_MAX = register(
         step="attn_presoft_max",
         ignores=[PREFIXES, SUMS],
         title="Score of the maximum",
-        reading="A higher score draws more attention; each bin holds 1/b of the inputs.",
+        reading="A higher score draws more attention.",
         page="attention",
     )
 )
@@ -29,7 +29,7 @@ ON_MAX = register(
         "attention-max",
         step="attn_prob_max_given_last",
         title="Attention on the maximum",
-        reading="Near 1 the maximum takes all the attention; in the left tail it has to share.",
+        reading="Near 1 the maximum takes all the attention.",
         predicted="attn_prob_max",
         page="attention",
     )
@@ -39,7 +39,7 @@ ON_OTHER = register(
         "attention-other",
         step="attn_prob_other_given_last",
         title="Attention on another token",
-        reading="Near 0 a token is ignored; the right tail is where it rivals the maximum.",
+        reading="Near 0 a token is ignored, and near 1 it takes all the attention.",
         page="attention",
     )
 )

@@ -31,7 +31,7 @@ class Chart:
     uses: Uses  # the settings that it depends on
     seconds: Callable[[Scene], float] = lambda scene: 0.0  # a crude forecast of its time
     follows: bool = False  # whether a page redraws it while a slider is still moving
-    formula: str = ""  # LaTeX, for a page to set under it
+    step: str = ""  # of the argument, if it is the histogram of always the same one
     # A reading of this very view, where one sentence cannot fit them all.
     reading_of_view: Callable[[pd.DataFrame, Scene], str] | None = None
     facts: tuple[str, ...] = ()  # for the caption, where its data does not come from the settings

@@ -13,7 +13,7 @@ from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.steps import OVERLAY, look_of, step_chart, step_table
 from maxk_core.charts.uses import TRACE, Uses
 from maxk_core.drawing import theme
-from maxk_core.drawing.distribution import distribution_table
+from maxk_core.drawing.distribution import Sampled, Weighted, distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.panels import side_by_side
 from maxk_core.drawing.theme import ACCENT, TRUTH, Figure, PlotlyTrace, faded
@@ -58,7 +58,7 @@ def _logits_figure(table: pd.DataFrame, scene: Scene) -> Figure:
         high - low,
         faded(TRUTH, 0.45),
         base=theme.as_list(low),
-        customdata=theme.as_list(np.c_[table["truth_mean"], means.mean(axis=1)]),
+        customdata=theme.as_list(np.c_[table["truth_mean"], means @ scene.trace.masses]),
         hovertemplate="mean %{customdata[0]:.2f}, estimated %{customdata[1]:.2f}<extra></extra>",
     )
     # A logit that never varies has a bar of no height, which only its outline can show.
@@ -88,13 +88,16 @@ def _terms_table(scene: Scene) -> pd.DataFrame:
     *varying, constant = _TERMS
     tables = [step_table(name, scene).assign(term=name) for name in varying]
     PU = np.full(scene.experiment.bins, scene.experiment.shown.circuits.PU[-1, scene.logit])
-    tables.append(distribution_table(PU, PU, look_of(scene)).assign(term=constant))
+    bins, wrong = Weighted(PU, scene.trace.masses), scene.observed().wrong
+    truth = Sampled(np.full(len(wrong), PU[0]), wrong)
+    tables.append(distribution_table(bins, truth, look_of(scene)).assign(term=constant))
     return pd.concat(tables, ignore_index=True)
 
 
 def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    colour = estimate_colour(scene)
     panels = [
-        distribution_figure(table[table["term"] == name], title, colour=estimate_colour(scene))
+        distribution_figure(table[table["term"] == name], title, colour=colour, subject=name)
         for name, title in _TERMS.items()
     ]
     return side_by_side(panels, 450, columns=2)
@@ -106,7 +109,7 @@ OUTPUT = register(
         "output",
         step="output",
         title="Probability of the right answer",
-        reading="Its mean is the soft accuracy for this v; mistakes are in the left tail.",
+        reading="Its mean is the soft accuracy for this v.",
         predicted="output",
         page="logits",
     )

@@ -25,7 +25,7 @@ from maxk_core.arrays import Floats
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.uses import Uses, fixed, only_if
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.distribution import Look, distribution_table
+from maxk_core.drawing.distribution import Look, Sampled, Weighted, distribution_table
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import NEUTRAL, PAPER_COLOUR, Figure, PlotlyTrace
@@ -286,7 +286,9 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _result_table(scene: Scene) -> pd.DataFrame:
     work = _worked(scene, scene[RHO] if scene[OP] in CORRELATED else 0)
-    return distribution_table(work.result, work.samples, Look(style=scene[STYLE]))
+    return distribution_table(
+        Weighted.equally(work.result), Sampled(work.samples), Look(style=scene[STYLE])
+    )
 
 
 _OPERATION = Uses(

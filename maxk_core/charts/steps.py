@@ -4,28 +4,39 @@
 only for each maximum v.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
+from maxk_core.analysis.debugging.loss import Stretch, bin_with_most_loss, stretch_of_mistakes
+from maxk_core.charts import findings
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.uses import TRACE, Uses, adjusted, only_if
-from maxk_core.drawing.distribution import Look, Weighted, distribution_table, prediction_table
+from maxk_core.drawing.distribution import (
+    Look,
+    Sampled,
+    Weighted,
+    distribution_table,
+    prediction_table,
+)
 from maxk_core.drawing.histogram import distribution_figure
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import estimate
 from maxk_core.estimators.note.graph import STEPS
+from maxk_core.estimators.note.sources import Bin
 from maxk_core.model.inputs import Repeats
 from maxk_core.model.weights import Model
 from maxk_core.running.cache import remembered
 from maxk_core.scene import forecasts, kinds
 from maxk_core.scene.kinds import Setting
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import AXIS, LAST, LOGIT, METHOD, STYLE
+from maxk_core.scene.settings import AXIS, BIN, LAST, LOGIT, METHOD, STYLE
 
 STEP = kinds.choice(
     "node",
@@ -35,12 +46,19 @@ STEP = kinds.choice(
     label="Step",
     caption=lambda name: f"step “{STEPS[name].label}”",
 )
-OVERLAY = "Blue is what the model really does, and over it lies what the estimator predicts."
+OVERLAY = "Blue is what the model really does, and red is where it answers wrongly."
+
+
+def of_one_copy(label: str, scene: Scene) -> str:
+    """With repeats, "the max" is one of its copies."""
+    if not isinstance(scene.experiment.base.inputs, Repeats):
+        return label
+    return re.sub(r"\b(the )?max\b", "one copy of v", label)
 
 
 def step_title(name: str, scene: Scene) -> str:
     step = STEPS[name]
-    label = step.label.removesuffix(" | xₖ")
+    label = of_one_copy(step.label.removesuffix(" | xₖ"), scene)
     if name == "logits":
         return f"Logit {scene.logit}"
     if step.per == "logit":
@@ -50,9 +68,40 @@ def step_title(name: str, scene: Scene) -> str:
     return label
 
 
+def bin_name(number: int, scene: Scene) -> str:
+    if number in (0, scene.experiment.bins - 1):
+        return "highest bin" if number else "lowest bin"
+    return f"{numerals.ordinal(number + 1)} bin"
+
+
+def opened_bin(scene: Scene) -> Bin:
+    """That of the chosen step. By default it is the one that stands for the most loss."""
+    step, number = scene[STEP], scene[BIN]
+    if number is None:
+        number = bin_with_most_loss(scene.observed(step), step, scene.trace.masses)
+    return scene.trace.bin_of(step, number, scene[LAST], scene.logit)
+
+
+def _bins(name: str, scene: Scene) -> Weighted:
+    return Weighted(scene.means(name), scene.trace.masses)
+
+
+def _sampled(name: str, scene: Scene) -> Sampled:
+    seen = scene.observed(name)
+    stretch = stretch_of_mistakes(seen, name)
+    return Sampled(seen.steps[name], seen.wrong, stretch if isinstance(stretch, Stretch) else None)
+
+
 def step_table(name: str, scene: Scene) -> pd.DataFrame:
-    means, samples = scene.means(name), scene.samples(name)
-    return distribution_table(means, samples, look_of(scene), STEPS[name].kind)
+    bins, sampled = _bins(name, scene), _sampled(name, scene)
+    return distribution_table(bins, sampled, look_of(scene), STEPS[name].kind)
+
+
+def _reading(how: str, name: str, scene: Scene, prediction: Weighted | None = None) -> str:
+    """How to read a step's chart, and then what it shows."""
+    sentences = [how, findings.of_mistakes(scene, name, prediction or _bins(name, scene))]
+    sentences += [findings.of_redrawing(scene, name), findings.of_ties(scene, name)]
+    return " ".join(filter(None, sentences))
 
 
 def look_of(scene: Scene) -> Look:
@@ -101,20 +150,25 @@ def step_chart(
             return False
         return bool(predicted and scene.experiment.method.distributions)
 
-    def table(scene: Scene) -> pd.DataFrame:
+    def prediction(scene: Scene) -> Weighted:
         e = scene.experiment
+        return remembered(_predicted, bulky=True)(e.shown, e.bins, scene.v, e.method, predicted)
+
+    def table(scene: Scene) -> pd.DataFrame:
         if not shows_prediction(scene):
             return step_table(step, scene)
-        predict = remembered(_predicted, bulky=True)
-        points = predict(e.shown, e.bins, scene.v, e.method, predicted)
-        return prediction_table(points, scene.samples(predicted), look_of(scene), STEPS[step].kind)
+        sampled = _sampled(predicted, scene)
+        return prediction_table(prediction(scene), sampled, look_of(scene), STEPS[step].kind)
 
     def figure(rows: pd.DataFrame, scene: Scene) -> Figure:
-        colour = estimate_colour(scene)
-        if not shows_prediction(scene):
-            return distribution_figure(rows, step_title(step, scene), colour=colour)
-        own = scene.experiment.method.name
-        return distribution_figure(rows, step_title(predicted, scene), name=own, colour=colour)
+        name = scene.experiment.method.name if shows_prediction(scene) else "Estimate"
+        title, colour = step_title(step, scene), estimate_colour(scene)
+        return distribution_figure(rows, title, name=name, colour=colour, subject=step)
+
+    def reading_of_view(rows: pd.DataFrame, scene: Scene) -> str:
+        return _reading(
+            reading, step, scene, prediction(scene) if shows_prediction(scene) else None
+        )
 
     def method(scene: Scene) -> Estimator:
         return (
@@ -139,8 +193,15 @@ def step_chart(
         uses=uses.without(*ignores),
         seconds=seconds,
         follows=True,
-        formula=STEPS[step].formula,
+        step=step,
+        reading_of_view=reading_of_view,
     )
+
+
+def _chosen_step_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    at = opened_bin(scene)
+    title, colour = step_title(at.step, scene), estimate_colour(scene)
+    return distribution_figure(table, title, 340, colour=colour, subject=at.step, chosen=at.number)
 
 
 STEP_CHART = register(
@@ -150,10 +211,9 @@ STEP_CHART = register(
         OVERLAY,
         page="debugger",
         table=lambda scene: step_table(scene[STEP], scene),
-        figure=lambda table, scene: distribution_figure(
-            table, step_title(scene[STEP], scene), 340, colour=estimate_colour(scene)
-        ),
-        uses=Uses(TRACE, OF_THE_CHOSEN_STEP, STYLE),
+        figure=_chosen_step_figure,
+        uses=Uses(TRACE, OF_THE_CHOSEN_STEP, STYLE, BIN),
         seconds=lambda scene: forecasts.trace(scene.experiment),
+        reading_of_view=lambda table, scene: _reading(OVERLAY, scene[STEP], scene),
     )
 )

@@ -1,5 +1,6 @@
 """Plainer charts that only the tour shows."""
 
+import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.debugging.breakdown import (
@@ -24,13 +25,15 @@ def _table(scene: Scene) -> pd.DataFrame:
     whole = error_breakdown(e.shown, e.bins, REFINED, seed=e.seed)
     truth, independent, binned, conditioned = 0, len(SAMPLED_STEPS) - 1, -2, -1  # rows of `whole`
     kept = whole.iloc[[truth, independent, binned, conditioned]]
-    value = kept["value"].to_numpy()
+    value, stderr = kept["value"].to_numpy(), kept["stderr"].to_numpy()
+    starts = [0, 0, 1, 0]  # conditioning starts afresh from the truth
     return pd.DataFrame(
         {
             "step": ["Truth", "Presume independence", f"Then bin (b = {e.bins})", "Condition"],
             "value": value,
-            "change": value - value[[0, 0, 1, 0]],  # conditioning starts afresh from the truth
-            "stderr": kept["stderr"].to_numpy(),
+            "change": value - value[starts],
+            "stderr": stderr,
+            "change_stderr": np.hypot(stderr, stderr[starts]),
         }
     )
 

@@ -1,12 +1,15 @@
 """An estimated distribution over the true one, as the table that histogram.py draws.
 
-The estimate is b bin means, each of mass 1/b, or else a prediction of weighted points. The truth
+The estimate is b bin means with their masses, or else a prediction of weighted points. The truth
 is a set of samples. A stem is a mass at one value, which is drawn as an upright line.
 
 A part is the table's rows for one series. The series are:
 
 - "truth": bars, stems if it has few values, or a CDF.
-- "bar", "stem" and "mean": the bins in a histogram, as equal-area bars, stems and markers.
+- "mistakes" or "mistakes cdf": the part of those that is inputs which the model gets wrong.
+- "loss": the stretch in which most of the loss lies. Its mass is its share of the loss.
+- "bar", "stem" and "mean": the bins in a histogram, as bars whose area is their mass, as stems and
+  as markers.
 - "estimate" and "binned truth": step CDFs of the bins, and of the truth cut into as many bins.
 - "predicted", "stem" or "predicted cdf": a prediction that has no bins.
 """
@@ -16,8 +19,9 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.compare import bin_samples
-from maxk_core.arrays import Floats, Ints
+from maxk_core.analysis.compare import bin_samples, equal_masses
+from maxk_core.analysis.debugging.loss import Stretch
+from maxk_core.arrays import Bools, Floats, Ints
 from maxk_core.drawing.scales import Scale
 from maxk_core.numerals import ROUNDING
 
@@ -43,71 +47,99 @@ class Look(NamedTuple):
 
 
 class _Runs(NamedTuple):
-    """Sorted samples, gathered into runs of nearly equal ones: each run's mean and length."""
+    """Sorted points, gathered into runs of nearly equal ones."""
 
-    values: Floats
+    values: Floats  # each run's mean
     counts: Ints
+    masses: Floats
 
 
 class Weighted(NamedTuple):
     points: Floats
     weights: Floats
 
+    @classmethod
+    def equally(cls, points: Floats) -> "Weighted":
+        return cls(points, equal_masses(len(points)))
+
+
+class Sampled(NamedTuple):
+    """The truth. If its samples are of a model's inputs, `wrong` says which are mistakes."""
+
+    values: Floats
+    wrong: Bools | None = None
+    stretch: Stretch | None = None
+
 
 def distribution_table(
-    means: Floats, samples: Floats, look: Look, kind: str = "number"
+    bins: Weighted, sampled: Sampled, look: Look, kind: str = "number"
 ) -> pd.DataFrame:
     """Columns series, x, width, y and mass, in the units of the column `axis`.
 
     A histogram's y is a density. If the truth is discrete, it has no width and y is a probability.
     """
-    scale, centres, truth = _placed(means, samples, look, kind)
+    scale, centres, truth = _placed(bins.points, sampled, look, kind)
+    estimate = Weighted(centres, bins.weights)
     if look.style != "cdf":
         is_bounded = kind == "probability" and scale.linear
         bounds = (0, 1) if is_bounded else (-np.inf, np.inf)
-        return _table(scale, _histogram(centres, truth, bounds))
-    binned = scale(bin_samples(samples, len(means), kind)).clip(truth[0], truth[-1])
-    parts = [_cdf("truth", truth), _steps("binned truth", binned), _steps("estimate", centres)]
-    return _table(scale, parts)
+        return _table(scale, _histogram(estimate, truth, bounds), sampled.stretch)
+    binned = scale(bin_samples(sampled.values, bins.weights, kind)).clip(*truth.values[[0, -1]])
+    steps = [_steps("binned truth", Weighted(binned, bins.weights)), _steps("estimate", estimate)]
+    return _table(scale, [*_true_cdfs(truth), *steps], sampled.stretch)
 
 
-def prediction_table(prediction: Weighted, samples: Floats, look: Look, kind: str) -> pd.DataFrame:
+def prediction_table(prediction: Weighted, sampled: Sampled, look: Look, kind: str) -> pd.DataFrame:
     """The table for a prediction that has no bins, and so is drawn just as the truth is."""
     shares = (np.arange(_PREDICTION_QUANTILES) + 0.5) / _PREDICTION_QUANTILES
     points, weights = prediction
     quantiles = np.quantile(points, shares, weights=weights, method="inverted_cdf")
-    scale, predicted, truth = _placed(quantiles, samples, look, kind)
+    scale, predicted, truth = _placed(quantiles, sampled, look, kind)
+    low, high = min(predicted[0], truth.values[0]), max(predicted[-1], truth.values[-1])
     if look.style == "cdf":
-        return _table(scale, [_cdf("truth", truth), _cdf("predicted cdf", predicted)])
-    low, high = min(predicted[0], truth[0]), max(predicted[-1], truth[-1])
-    if not _is_few(_discrete_values(truth)):
+        parts = [*_true_cdfs(truth), _cdf("predicted cdf", predicted)]
+    elif not _is_few(_discrete_values(truth.values)):
         edges = np.linspace(low, high, TRUTH_BARS + 1)
-        return _table(scale, [_bars("truth", truth, edges), _bars("predicted", predicted, edges)])
-    if not _is_few(_discrete_values(predicted)):
-        predicted = bin_samples(predicted, TRUTH_BARS)
-    within = _COINCIDE * (high - low)
-    return _table(scale, [_stems("truth", truth, within), _stems("stem", predicted, within)])
+        parts = [_bars(series, part, edges) for series, part in _true_parts(truth).items()]
+        parts.append(_bars("predicted", Weighted.equally(predicted), edges))
+    else:
+        if not _is_few(_discrete_values(predicted)):
+            predicted = bin_samples(predicted, equal_masses(TRUTH_BARS))
+        stems = _true_parts(truth) | {"stem": Weighted.equally(predicted)}
+        parts = [_stems(series, part, _COINCIDE * (high - low)) for series, part in stems.items()]
+    return _table(scale, parts, sampled.stretch)
 
 
 def _placed(
-    estimated: Floats, samples: Floats, look: Look, kind: str
-) -> tuple[Scale, Floats, Floats]:
+    estimated: Floats, sampled: Sampled, look: Look, kind: str
+) -> tuple[Scale, Floats, Sampled]:
     """The axis's scale, and the rising positions on it of the estimate and of the truth.
 
     If the positions differ only by rounding, they all become one number.
     """
-    scale = Scale.choose(look.axis, samples) if kind == "probability" else Scale()
-    estimate = scale(estimated)
-    truth = np.sort(scale(samples))
+    scale = Scale.choose(look.axis, sampled.values) if kind == "probability" else Scale()
+    order = np.argsort(sampled.values)
+    estimate, truth = scale(estimated), scale(sampled.values[order])
     both = np.r_[estimate, truth]
     matches_constant_truth = np.ptp(truth) == 0 and np.ptp(both) < _NOISE_BESIDE_CONSTANT
     if scale.is_constant(both) or matches_constant_truth:
         constant = np.median(truth)
-        return scale, np.full(len(estimate), constant), np.full(len(truth), constant)
-    return scale, estimate, truth
+        estimate, truth = np.full(len(estimate), constant), np.full(len(truth), constant)
+    return scale, estimate, Sampled(truth, None if sampled.wrong is None else sampled.wrong[order])
 
 
-def _table(scale: Scale, parts: list[Part]) -> pd.DataFrame:
+def _true_parts(truth: Sampled) -> dict[str, Weighted]:
+    """By series: all the samples, and the same with weight only on the mistakes."""
+    whole = Weighted.equally(truth.values)
+    if truth.wrong is None or not truth.wrong.any():
+        return {"truth": whole}
+    return {"truth": whole, "mistakes": Weighted(whole.points, whole.weights * truth.wrong)}
+
+
+def _table(scale: Scale, parts: list[Part], stretch: Stretch | None) -> pd.DataFrame:
+    if stretch:
+        ends = scale([stretch.low, stretch.high])
+        parts = [*parts, _part("loss", ends.mean(keepdims=True), 0.0, np.ptp(ends), stretch.loss)]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return pd.DataFrame({**columns, "axis": scale.name})
 
@@ -118,20 +150,21 @@ def _part(series: str, x: Floats, y: Any, width: Any = 0.0, mass: Any = 0.0) -> 
     return {"series": np.full(len(x), series), **dict(zip(names, numbers, strict=True))}
 
 
-def _runs(ordered: Floats, within: float) -> _Runs:
-    """The mean and the length of each run of neighbours that lie `within` this of each other."""
+def _runs(points: Weighted, within: float) -> _Runs:
+    """Each run of neighbours that lie `within` this of each other."""
+    ordered = points.points
     starts_run = np.diff(ordered, prepend=-np.inf) > within
     run = np.cumsum(starts_run) - 1
     counts = np.bincount(run)
     # Summing offsets from the first value keeps a large constant exact.
     mean_offsets = np.bincount(run, weights=ordered - ordered[0]) / counts
-    return _Runs(ordered[0] + mean_offsets, counts)
+    return _Runs(ordered[0] + mean_offsets, counts, np.bincount(run, points.weights).astype(float))
 
 
 def _discrete_values(samples: Floats) -> _Runs | None:
     """The values of sorted samples if they are discrete, which shows in that most values recur."""
     noise = ROUNDING * np.ptp(samples) + _FLOAT_NOISE * np.abs(samples).max()
-    runs = _runs(samples, noise)
+    runs = _runs(Weighted.equally(samples), noise)
     if len(runs.values) == 1 or (runs.counts > 1).mean() > _RECURRING_SHARE:
         return runs
     return None
@@ -152,9 +185,18 @@ def _grid_step(values: Floats) -> float | None:
     return float(gaps.min()) if mostly_one_step and all_whole_steps else None
 
 
-def _steps(series: str, means: Floats) -> Part:
-    b = len(means)
-    return _part(series, means, np.arange(1, b + 1) / b, mass=1 / b)
+def _steps(series: str, bins: Weighted) -> Part:
+    return _part(series, bins.points, bins.weights.cumsum(), mass=bins.weights)
+
+
+def _true_cdfs(truth: Sampled) -> list[Part]:
+    """That of the mistakes rises to their share of all inputs."""
+    parts = [_cdf("truth", truth.values)]
+    if truth.wrong is not None and truth.wrong.any():
+        mistakes = _cdf("mistakes cdf", truth.values[truth.wrong])
+        x, y = np.r_[mistakes["x"], truth.values[-1]], np.r_[mistakes["y"], 1]
+        parts.append(_part("mistakes cdf", x, y * truth.wrong.mean()))
+    return parts
 
 
 def _cdf(series: str, samples: Floats) -> Part:
@@ -167,36 +209,35 @@ def _cdf(series: str, samples: Floats) -> Part:
     return _part(series, discrete.values.repeat(2), levels.repeat(2)[1:-1])
 
 
-def _stems(series: str, ordered: Floats, within: float) -> Part:
-    values, counts = _runs(ordered, within)
-    mass = counts / len(ordered)
-    return _part(series, values, mass, mass=mass)
+def _stems(series: str, points: Weighted, within: float) -> Part:
+    values, _, masses = _runs(points, within)
+    return _part(series, values[masses > 0], masses[masses > 0], mass=masses[masses > 0])
 
 
-def _bars(series: str, samples: Floats, edges: Floats) -> Part:
-    counts, _ = np.histogram(samples, edges)
-    mass = counts / len(samples)
+def _bars(series: str, points: Weighted, edges: Floats) -> Part:
+    bar = np.searchsorted(edges[1:-1], points.points, side="right")
+    mass = np.bincount(bar, points.weights, len(edges) - 1)
     width = edges[1] - edges[0]
     return _part(series, edges[:-1] + width / 2, mass / width, width=width, mass=mass)
 
 
-def _histogram(means: Floats, samples: Floats, bounds: tuple[float, float]) -> list[Part]:
-    b = len(means)
-    low, high = min(means[0], samples[0]), max(means[-1], samples[-1])
+def _histogram(bins: Weighted, truth: Sampled, bounds: tuple[float, float]) -> list[Part]:
+    low, high = min(bins.points[0], truth.values[0]), max(bins.points[-1], truth.values[-1])
     within = _COINCIDE * (high - low)
-    discrete = _discrete_values(samples)
+    discrete = _discrete_values(truth.values)
     if _is_few(discrete):
-        truth = _stems("truth", samples, within)
+        true = [_stems(series, part, within) for series, part in _true_parts(truth).items()]
         # Bars can share a stem's scale only as probability for each step of an even grid.
-        step = _grid_step(truth["x"])
-        if step is not None and len(truth["x"]) > b:
-            estimate = _bars_and_stems(means, within, bounds, x_unit=step, truth_width=step)
+        step = _grid_step(true[0]["x"])
+        if step is not None and len(true[0]["x"]) > len(bins.points):
+            estimate = _bars_and_stems(bins, within, bounds, x_unit=step, truth_width=step)
         else:
-            estimate = [_stems("stem", means, within)]
+            estimate = [_stems("stem", bins, within)]
     else:
-        truth = _bars("truth", samples, _edges(low, high, discrete))
-        estimate = _bars_and_stems(means, within, bounds, x_unit=1, truth_width=truth["width"][0])
-    return [truth, *estimate, _part("mean", means, 0.0, mass=1 / b)]
+        edges = _edges(low, high, discrete)
+        true = [_bars(series, part, edges) for series, part in _true_parts(truth).items()]
+        estimate = _bars_and_stems(bins, within, bounds, x_unit=1, truth_width=edges[1] - edges[0])
+    return [*true, *estimate, _part("mean", bins.points, 0.0, mass=bins.weights)]
 
 
 def _edges(low: float, high: float, discrete: _Runs | None) -> Floats:
@@ -221,21 +262,21 @@ def _edges_around(centres: Floats) -> Floats:
 
 
 def _bars_and_stems(
-    means: Floats, within: float, bounds: tuple[float, float], *, x_unit: float, truth_width: float
+    bins: Weighted, within: float, bounds: tuple[float, float], *, x_unit: float, truth_width: float
 ) -> list[Part]:
-    """The bins as equal-area bars inside `bounds`. A run of coinciding means becomes a stem.
+    """The bins as bars inside `bounds`. A run of coinciding means becomes a stem.
 
     A height is the probability per `x_unit`. A stem is as tall as the truth would be drawn if it
     had the same mass in one of its bars or steps, which are `truth_width` wide.
     """
-    b = len(means)
-    centres, counts = _runs(means, within * min(1, _FINE_BINS / b))
+    b = len(bins.points)
+    centres, counts, masses = _runs(bins, within * min(1, _FINE_BINS / b))
     is_stem = (counts > 1) | (b == 1)
     edges = np.clip(_edges_around(centres), *bounds)
     widths = np.diff(edges)[~is_stem]
     middles = ((edges[:-1] + edges[1:]) / 2)[~is_stem]
-    stem_heights = x_unit * counts[is_stem] / (b * truth_width)
+    of_bars, of_stems = masses[~is_stem], masses[is_stem]
     return [
-        _part("bar", middles, x_unit / (b * widths), width=widths, mass=1 / b),
-        _part("stem", centres[is_stem], stem_heights, mass=counts[is_stem] / b),
+        _part("bar", middles, x_unit * of_bars / widths, width=widths, mass=of_bars),
+        _part("stem", centres[is_stem], x_unit * of_stems / truth_width, mass=of_stems),
     ]

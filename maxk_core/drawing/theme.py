@@ -20,8 +20,9 @@ PlotlyTrace = dict[str, Any]
 PAPER_COLOUR = "#E07B00"
 AS_PUBLISHED_COLOUR = "#A0693A"
 REFINED_COLOUR = "#009E73"
-OTHER_METHODS = ("#DC3B2E", "#9C9C00", "#F08CA8", "#5C7C8A")  # a user's own
+OTHER_METHODS = ("#9C9C00", "#5C7C8A", "#F08CA8", "#B8A07E")  # a user's own
 TRUTH = "#2F8AD0"
+MISTAKES = "#D7263D"  # the inputs that the model gets wrong
 PROVED = "#8B6BE0"
 # These mean what a chart needs them to.
 ACCENT = "#C2619F"

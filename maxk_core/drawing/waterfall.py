@@ -4,6 +4,7 @@ Its table has the columns step (a label), value (after that step) and change (ma
 If the first value is sampled, a column stderr gives it an interval.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,11 @@ from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure, PlotlyTrace
 
 _FRAME_HEIGHT = 100  # pixels
 _ROW_HEIGHT = 42
+_FEWEST_DECIMALS, _MOST_DECIMALS = 3, 7
+_NO_CHANGE = 1e-12
+
+Kind = tuple[str, str]  # of a change: its name in the legend, and its colour
+_FALLS, _RISES = ("Lowers it", ACCENT), ("Raises it", NEUTRAL)
 
 
 def end_marker(name: str, table: pd.DataFrame, row: int, colour: str) -> PlotlyTrace:
@@ -32,41 +38,51 @@ def _links(values: Floats) -> PlotlyTrace:
     return theme.line(None, x, y, NEUTRAL, width=1)
 
 
-def _bars(values: Floats, changes: Floats) -> list[PlotlyTrace]:
-    """One trace for the falls, and one for the rises."""
+def _bars(values: Floats, changes: Floats, kinds: Sequence[Kind]) -> list[PlotlyTrace]:
+    """One trace for each kind of change."""
     traces = []
-    for colour, is_drawn in (ACCENT, changes < 0), (NEUTRAL, changes > 0):
-        rows = np.flatnonzero(is_drawn)
+    for kind in dict.fromkeys(kinds[1:]):
+        rows = np.flatnonzero([i > 0 and one == kind for i, one in enumerate(kinds)])
         base = theme.as_list(values[rows] - changes[rows])
         style = {"base": base, "orientation": "h", "width": 0.6, "hoverinfo": "skip"}
-        traces.append(theme.bars(None, changes[rows], rows, colour, **style))
+        traces.append(theme.bars(kind[0], changes[rows], rows, kind[1], **style))
     return traces
 
 
+def _decimals(table: pd.DataFrame) -> int:
+    """Enough for two figures of the largest change."""
+    largest = table["change"].abs().max()
+    decimals = 1 - math.floor(math.log10(largest)) if largest > _NO_CHANGE else _FEWEST_DECIMALS
+    return min(max(decimals, _FEWEST_DECIMALS), _MOST_DECIMALS)
+
+
 def _labels(table: pd.DataFrame, rows_with_bars: int) -> list[str]:
-    values = table["value"].to_numpy()
-    changes = table["change"].to_numpy()
-    # One value very near 1 does not earn every row more than five decimals.
-    decimals = max(numerals.digits(values.min()), min(numerals.digits(*values), 5))
+    decimals = _decimals(table)
     labels = []
-    for row, step in enumerate(table["step"]):
-        reading = numerals.probability(values[row], decimals)
+    for row, (step, value, change) in enumerate(table[["step", "value", "change"]].to_numpy()):
+        reading = numerals.probability(value, decimals)
         if row == 0 and "stderr" in table:
-            reading += f" ± {numerals.probability(Z95 * table['stderr'].iloc[0], decimals)}"
+            _, margin = numerals.round_outward(0, Z95 * table["stderr"].iloc[0], decimals)
+            reading += f" ± {margin:f}"
         if 0 < row < rows_with_bars:
-            reading += f"  ({numerals.points(changes[row])})"
+            points = round(100 * change, decimals - 2) + 0  # which turns -0.0 into 0.0
+            reading += f"  ({points:+.{decimals - 2}f} pt)".replace("-", "−")
         labels.append(f"{step}<br><b>{reading}</b>")
     return labels
 
 
 def waterfall(
-    table: pd.DataFrame, title: str, ends: Sequence[PlotlyTrace], rows: int | None = None
+    table: pd.DataFrame, title: str, ends: Sequence[PlotlyTrace], kinds: Sequence[Kind] = ()
 ) -> Figure:
-    """Bars for the changes in the first `rows` rows, or in all. `ends` are drawn over them."""
+    """A bar for the change in each row that has a kind. `ends` are drawn over them.
+
+    By default every row has one, which says whether it falls or rises.
+    """
     values = table["value"].to_numpy()
     changes = table["change"].to_numpy()
-    rows = rows or len(table)
-    traces = [_links(values[:rows]), *_bars(values[:rows], changes[:rows]), *ends]
+    kinds = kinds or [_FALLS if change < 0 else _RISES for change in changes]
+    rows = len(kinds)
+    traces = [_links(values[:rows]), *_bars(values, changes, kinds), *ends]
     x_options = {"nticks": 6} | ranges.readable(values.min(), values.max())
     figure = theme.figure(
         traces,

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from maxk_core.analysis.truth import observed
+from maxk_core.analysis.truth.observed import Given, Observed, TrueLogits
 from maxk_core.arrays import Floats
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.note.graph import STEPS
 from maxk_core.estimators.note.tracing import Trace
 from maxk_core.scene.experiment import Experiment
 from maxk_core.scene.kinds import Setting
-from maxk_core.scene.settings import LAST, LOGIT, OF_THE_EXPERIMENT, V
+from maxk_core.scene.settings import BIN, LAST, LOGIT, OF_THE_EXPERIMENT, V
 
 T = TypeVar("T")
 Naming = Callable[[Setting[Any]], str]  # what a message calls a setting
@@ -39,7 +40,7 @@ class Scene:
         return Scene(experiment, {**self.options, **options})
 
     def misfits(self, call: Naming = by_name) -> dict[Setting[Any], str]:
-        """A sentence on each chosen token that the model lacks."""
+        """A sentence on each chosen token that the model lacks, and on a bin that there is not."""
         inputs = self.experiment.base.inputs
         highest = inputs.n - 1
         misfits = {}
@@ -53,6 +54,9 @@ class Scene:
         v = inputs.typical_max if V in misfits else self.v
         if self[LAST] is not None and self[LAST] > v:
             misfits[LAST] = f"{call(LAST)} = {self[LAST]} is above the maximum, {v}."
+        b = self.experiment.bins
+        if self[BIN] is not None and not -b <= self[BIN] < b:
+            misfits[BIN] = f"{call(BIN)} = {self[BIN]} is not one of the {b} bins, 0 to {b - 1}."
         return misfits
 
     def fitted(self) -> "Scene":
@@ -85,17 +89,19 @@ class Scene:
     def histogram_samples(self) -> int:
         return observed.histogram_samples(self.experiment.base, self.experiment.samples)
 
-    def _given(self, last: int | None = None) -> observed.Given:
+    def given(self, step: str = "output") -> Given:
+        """The inputs on which a step is observed. Only some steps are about one last token."""
         e = self.experiment
-        return observed.Given(e.base.inputs, self.v, last, self.histogram_samples, e.seed)
+        last = self[LAST] if STEPS[step].per == "last" else None
+        return Given(e.base.inputs, self.v, last, self.histogram_samples, e.seed)
 
-    def samples(self, step: str, *, second: bool = False) -> Floats:
-        """A step's true samples; with `second`, for a second token of the same inputs."""
-        per = STEPS[step].per
-        given = self._given(self[LAST] if per == "last" else None)
-        logit = self.logit if per == "logit" else 0  # so that other steps are cached only once
-        return observed.observe(self.experiment.shown, given, per, logit, second)[step]
+    def observed(self, step: str = "output") -> Observed:
+        logit = self.logit if STEPS[step].per == "logit" else self.v  # so the rest share a result
+        return observed.observed_given(self.experiment.shown, self.given(step), logit)
+
+    def samples(self, step: str) -> Floats:
+        return self.observed(step).steps[step]
 
     @property
-    def true_logits(self) -> observed.TrueLogits:
-        return observed.true_logits(self.experiment.shown, self._given())
+    def true_logits(self) -> TrueLogits:
+        return observed.true_logits(self.experiment.shown, self.given())

@@ -146,6 +146,15 @@ LOGIT = kinds.whole(
     label="Logit ℓ",
     caption="logit {}",
 )
+BIN = kinds.whole(
+    "bin",
+    None,
+    -limits.MAX_BINS,
+    limits.MAX_BINS - 1,
+    "which bin to open: 0 is the lowest and -1 the highest; by default that nearest the loss",
+    label="Bin",
+    caption="",
+)
 AXIS = kinds.choice(
     "axis",
     "auto",

@@ -11,8 +11,10 @@ from maxk_core.analysis.failures import given
 from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.one_input.anomaly import random_input
 from maxk_core.analysis.truth.intervals import Z95, interval_of
+from maxk_core.charts import findings
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import DRAW_COUNT, scatter_scale
+from maxk_core.drawing.distribution import Weighted
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
 from maxk_core.numerals import one_in
@@ -64,6 +66,7 @@ def _histogram_marks(table: pd.DataFrame, scene: Scene) -> Facts:
     return {
         "boxes": "bar" in series,
         "stems": "stem" in series,
+        "red": "mistakes" in series,
         "log_odds": table["axis"].iloc[0] == "log-odds",
     }
 
@@ -77,8 +80,7 @@ def _probability(step: str) -> Callable[[pd.DataFrame, Scene], Facts]:
             **_histogram_marks(table, scene),
             "estimate": means.mean(),
             "truth": interval_of(values),
-            "low_bins": int((means < 0.5).sum()),
-            "low_samples": (values < 0.5).mean(),
+            "mistakes": findings.of_mistakes(scene, step, Weighted.equally(means)),
         }
 
     return measure

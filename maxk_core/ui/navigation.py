@@ -68,7 +68,8 @@ def send_address() -> None:
 def open_page(name: str, /, **changes: Any) -> None:
     """For callbacks: go to another page with other settings, as one step of the history."""
     state.change(**changes)
-    st.session_state["opening"] = current(), name, state.link_number()
+    if name != current():
+        st.session_state["opening"] = current(), name, state.link_number()
 
 
 def link(name: str, label: str, /, **changes: Any) -> None:

@@ -33,9 +33,9 @@ def test_a_planted_fault_is_blamed_on_the_step_that_reads_it():
     table = blame_given(outlier_model(), 4, method, 4).set_index("node")
     assert table["truth"].iloc[0] == pytest.approx(3 / 4, abs=table["margin"]["output"])
     assert list(table.index[table["role"] == "cause"]) == ["EQKE_other"]
-    assert table["role"]["attn_prob_max"] == table["role"]["output"] == "downstream"
-    assert (table["role"]["EU_term"], table["gain"]["EU_term"]) == ("other", 0)
-    assert "**Other's token score** is the earliest" in verdict(table.reset_index())
+    assert table["role"]["attn_prob_max"] == table["role"]["output"] == "adds"
+    assert (table["role"]["EU_term"], table["move"]["EU_term"]) == ("other", 0)
+    assert "**Other's token score** is the first" in verdict(table.reset_index())
 
 
 def test_with_repeats_blame_starts_from_the_truth_that_counts_ties():
@@ -63,7 +63,16 @@ def test_overall_it_fills_in_and_agrees_with_brute_force_and_with_each_patch():
     after = np.array([mk.estimate(model, 3, patch=[name]).value for name in STEPS])
     assert_allclose(table["estimate"], before)
     assert table["truth"][0] == pytest.approx(truth, abs=table["margin"].iloc[-1])
-    expected = abs(before - truth) - abs(after - truth)
-    assert (abs(table["gain"] - expected) <= 2 * table["margin"] + 1e-9).all()
+    expected = np.sign(truth - before) * (after - before)
+    assert (abs(table["move"] - expected) <= 2 * table["margin"] + 1e-9).all()
     assert table["margin"].max() < 0.02
-    assert (table["gain"] < -table["margin"]).any()  # two errors cancelled
+    assert (table["move"] < -table["margin"]).any()  # two errors cancelled
+
+
+@pytest.mark.slow
+def test_a_patch_that_overshoots_still_names_its_step():
+    """A rare fault: the patch of the scores goes about 50 times as far as the truth."""
+    table = blame_given(mk.load_model("backdoor"), 10, PAPER, 61).set_index("node")
+    assert list(table.index[table["role"] == "cause"]) == ["against_max"]
+    assert table["move"]["against_max"] > 10 * table["move"]["output"]
+    assert "which overshoots" in verdict(table.reset_index())

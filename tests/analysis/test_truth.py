@@ -128,7 +128,10 @@ def test_many_samples_get_the_usual_interval(count):
 
 def test_the_distance_is_in_standard_deviations_at_any_scale():
     samples = np.random.default_rng(0).normal(size=5000)
-    shifted = compare.bin_samples(samples, 10) + 0.3 * samples.std()
+    masses = compare.equal_masses(10)
+    shifted = compare.bin_samples(samples, masses) + 0.3 * samples.std()
     for scale in 1e-3, 1, 1e6:
-        assert compare.distance(scale * shifted, scale * samples, "number") == pytest.approx(0.3)
+        assert compare.distance(
+            scale * shifted, masses, scale * samples, "number"
+        ) == pytest.approx(0.3)
     assert compare.correlation(samples, np.full(5000, 2.0)) is None

@@ -13,7 +13,6 @@ from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.trends import sweep_to_the_limit
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.colours import method_colours
-from maxk_core.charts.debugger.joint import has_joint
 from maxk_core.charts.view import View
 from maxk_core.drawing import narrow, theme
 from maxk_core.estimators.methods import PAPER
@@ -57,9 +56,10 @@ def named(figure, name):
 def test_every_node_has_its_detail(node, changes):
     table, _ = drawn("node", node=node, **changes)
     assert (table["series"] == "mean").sum() == changes.get("bins", 3)
-    if has_joint(scene_of(node=node, **changes)):
-        joint, _ = drawn("joint", node=node, **changes)
-        assert (joint["series"] == "grid").sum() == changes.get("bins", 3) ** 2
+    joint, _ = drawn("joint", node=node, **changes)
+    assert joint["share"].sum() == pytest.approx(1)
+    if "series" in joint:
+        assert joint["series"].isin(["grid", "bin"]).sum() == changes.get("bins", 3) ** 2
 
 
 def test_changing_b_keeps_the_truth_and_changing_v_keeps_the_estimate():

@@ -72,7 +72,12 @@ def test_the_graph_states_its_conditions_and_what_a_patch_did():
     text = annotations(v=5, last=2, logit=1, patch="output")
     model = SMALL.with_noise(0.1)
     before, after = (mk.trace(model, 5, 3, patch=patch).value for patch in ([], ["output"]))
-    for part in "xₖ: 2", "1, a wrong one", "pt closer", *map(numerals.probability, (before, after)):
+    for part in (
+        "xₖ: 2",
+        "1, a wrong one",
+        "pt toward the truth",
+        *map(numerals.probability, (before, after)),
+    ):
         assert part in text
 
 

@@ -75,7 +75,7 @@ REFUSALS = [
     ),
     ({"model": "pair", "token": 1}, "every input holds token 1", {"detect"}),
     ({"suspects": "1 2"}, "Wrong length", {"detect"}),
-    ({"node": "EQKE_other"}, "presumes no independence", {"joint"}),
+    ({"patch": "output"}, "is patched", {"joint"}),
     ({"pin_bins": None}, "Nothing is pinned", {"compare", "compare-node"}),
     ({"series": ("k2",)}, "needs two checkpoints", {"series"}),
     (

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from maxk_core.charts.attention import ON_MAX, ON_OTHER, SCORE_MAX, SCORE_OTHER
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.logits import LOGITS, ONE_LOGIT, OUTPUT, TERMS
-from maxk_core.drawing.distribution import Look, Weighted, prediction_table
+from maxk_core.drawing.distribution import Look, Sampled, Weighted, prediction_table
 from tests.helpers import scene_from
 
 
@@ -39,6 +39,6 @@ def test_refineds_output_averages_to_its_estimate_and_has_the_tail_that_bins_lac
 
 def test_weighted_points_over_a_discrete_truth_are_stems_of_their_weights():
     points = Weighted(np.array([3.0, 1, 2, 9]), np.array([0.5, 0.2, 0.3, 0]))
-    table = prediction_table(points, np.array([1.0, 1, 3, 3]), Look(), "number")
+    table = prediction_table(points, Sampled(np.array([1.0, 1, 3, 3])), Look(), "number")
     stems = table.loc[table["series"] == "stem", ["x", "y"]]
     assert_allclose(stems, [[1, 0.2], [2, 0.3], [3, 0.5]])

@@ -51,6 +51,7 @@ OTHERS = dict(
     v=[7],
     last=[1],
     logit=[0],
+    bin=[0, -1],
     axis=["log-odds", "linear"],
     node=["max_term"],
     against=["family"],

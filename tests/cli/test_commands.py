@@ -46,7 +46,7 @@ def test_estimate_prints_what_the_library_gives(maxk):
         ("figure per-v -o missing/a.csv", "does not exist"),
         ("figure logits --v 64 -o a.csv", "9 to 63"),
         ("figure compare -o a.csv", "Nothing is pinned"),
-        ("figure joint --node EU_term -o a.csv", "presumes no independence"),
+        ("figure joint --bin 10 -o a.csv", "not one of the 10 bins"),
         ("train --k 9 --n 4 -o a.npz", "k=9 is larger than n=4"),
         ("train --zoo k2 --steps 5 -o a.npz", "whole recipe"),
         ("sweep k2 --seeds 9-1 -o a.csv", "upwards"),

@@ -2,14 +2,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from maxk_core.analysis.compare import bin_samples
-from maxk_core.drawing.distribution import Look, distribution_table
+from maxk_core.analysis.compare import bin_samples, equal_masses
+from maxk_core.drawing.distribution import Look, Sampled, Weighted, distribution_table
 from maxk_core.drawing.histogram import distribution_figure
+
+
+def table_of(means, samples, look):
+    return distribution_table(Weighted.equally(means), Sampled(samples), look)
 
 
 def test_histogram_bars_have_equal_area_and_edges_between_the_means():
     samples = np.random.default_rng(0).normal(3, 4, 1000)
-    table = distribution_table(np.array([0.0, 1, 3, 7]), samples, Look())
+    table = table_of(np.array([0.0, 1, 3, 7]), samples, Look())
     bars, truth = (table[table["series"] == name] for name in ("bar", "truth"))
     assert_allclose(bars["x"] - bars["width"] / 2, [-0.5, 0.5, 2, 5])
     assert_allclose(bars["x"] + bars["width"] / 2, [0.5, 2, 5, 9])
@@ -19,12 +23,12 @@ def test_histogram_bars_have_equal_area_and_edges_between_the_means():
 
 @pytest.mark.parametrize(("means", "stems"), [([2.0], {2: 1}), ([0.0, 1, 1, 1], {1: 0.75})])
 def test_repeated_means_become_a_stem_with_their_mass(means, stems):
-    table = distribution_table(np.array(means), np.linspace(0, 3, 50), Look())
+    table = table_of(np.array(means), np.linspace(0, 3, 50), Look())
     assert dict(table.loc[table["series"] == "stem", ["x", "mass"]].to_numpy()) == stems
 
 
 def truth_of(samples, b=10, **look):
-    table = distribution_table(bin_samples(samples, b), samples, Look(**look))
+    table = table_of(bin_samples(samples, equal_masses(b)), samples, Look(**look))
     return table, table[table["series"] == "truth"]
 
 
@@ -51,7 +55,7 @@ def test_too_many_values_on_a_grid_share_bars_evenly():
 @pytest.mark.parametrize(("value", "error"), [(-0.32, 6e-17), (0, 5e-18), (1e8, 2e-8)])
 def test_rounding_is_not_drawn_as_a_gap(value, error, style):
     means = value + np.array([-error, 0, error])
-    table = distribution_table(means, np.full(9, float(value)), Look(style=style))
+    table = table_of(means, np.full(9, float(value)), Look(style=style))
     axis = distribution_figure(table, "A constant")["layout"]["xaxis"]
     low, high = axis["autorangeoptions"]["include"]
     assert set(table["x"]) == {value}

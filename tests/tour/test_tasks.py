@@ -64,10 +64,10 @@ def test_6_the_truth_moves_left_before_the_bins_do():
     counts = []
     for sigma in 0, 0.1, 0.5:
         one = shown(6, sigma=sigma, axis="linear")
-        share, bins = re.search(r"in ([\d.]+)% of the samples, and in (\d+)", one.finding).groups()
-        assert int(bins) == (one.series("mean")["x"] < 0.5).sum()
+        is_red = one.series("mistakes")["mass"].sum() > 0.05
+        assert ("no bin lies there" in one.finding) == (sigma == 0.1)
         assert bold(one.finding)[0] == pytest.approx(100 * one.series("mean")["x"].mean(), abs=0.06)
-        counts.append((float(share) > 5, int(bins) > 0))
+        counts.append((is_red, (one.series("mean")["x"] < 0.5).any()))
     assert counts == [(False, False), (True, False), (True, True)]
 
 

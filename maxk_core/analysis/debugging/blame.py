@@ -24,12 +24,12 @@ from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 from maxk_core.running.executor import as_finished
 
-ENOUGH = 1 / 3  # of the error, which a patch must remove for its step to count as a cause
+ENOUGH = 1 / 3  # of the error, by which a patch must move the estimate for its step to be a cause
 RUNS = 6  # of each patch on fresh samples, which gives its sampling error
 RUNS_OVERALL = 2  # fewer, where every v is run
 _UNLIKELY = 0.05  # of the likeliest P(v); below it, a maximum gets a fifth of the samples
 _LEAST_VARIANCE = 1e-48  # which keeps 0 / 0 out of the degrees of freedom
-_DECIMALS = 12  # beyond them, a gain is rounding error
+_DECIMALS = 12  # beyond them, a move is rounding error
 
 Patch = tuple[str, ...]  # steps that are patched together
 _EACH_STEP = tuple((name,) for name in STEPS)
@@ -67,22 +67,21 @@ def _runs(
 def blame_given(model: Model, bins: int, method: Estimator, v: int) -> pd.DataFrame:
     """One row for each step, in the argument's order. `method` must have an argument.
 
-    `gain` is how much closer to the truth `patched` is than `estimate`, and `margin` is half its
-    95% interval. `role` marks the "cause" and what lies "downstream" of it, and `best_v` is the
-    maximum at which the patch gains most.
+    `patched` is where the estimate lands with that patch, and `margin` is half its 95% interval.
+    `move` is how far that is toward the truth, overshoot included. `role` marks the "cause", and
+    each other step that clearly "adds" to the error. `best_v` is the maximum that moves most.
     """
     return _table(model, [remembered(_runs)(model, bins, method, v, RUNS)])
 
 
-def gain_of(
+def move_of(
     model: Model, bins: int, method: Estimator, v: int, patch: Patch
 ) -> tuple[float, float]:
-    """The `gain` and the `margin` of any patch. For one step, they are those of `blame_given`."""
+    """The `move` and the `margin` of any patch. For one step, they are those of `blame_given`."""
     runs = remembered(_runs)(model, bins, method, v, RUNS, patches=(patch, _EACH_STEP[-1]))
-    patched, truth = means = runs.patched.mean(axis=0)
-    margins = _margins(model, np.ones(1), runs.patched[None], runs.estimate, means)
-    gain = abs(runs.estimate - truth) - abs(patched - truth)
-    return gain, margins[-1 if patch == _EACH_STEP[-1] else 0]
+    margins = _margins(model, np.ones(1), runs.patched[None])
+    move = _moves(runs.estimate, runs.patched.mean(axis=0))[0]
+    return move, margins[-1 if patch == _EACH_STEP[-1] else 0]
 
 
 def blame_overall(model: Model, bins: int, method: Estimator) -> Growing:
@@ -112,19 +111,23 @@ def _table(model: Model, done: Iterable[Runs]) -> pd.DataFrame:
     estimate = chance @ estimates
     patched_by_v = repeated.mean(axis=1)  # (V, steps)
     patched = chance @ patched_by_v
-    truth = patched[-1]  # patching the last step, the output, gives the truth itself
-    gain = np.abs(estimate - truth) - np.abs(patched - truth)
-    margin = _margins(model, chance, repeated, estimate, patched)
+    weighted = chance[:, None] * _moves(estimates[:, None], patched_by_v)
     table = pd.DataFrame(
         {
             "node": list(STEPS),
             "patched": patched,
-            "gain": gain.round(_DECIMALS) + 0,  # adding 0 turns -0.0 into 0.0
-            "margin": margin.round(_DECIMALS),
-            "best_v": _best_maxima(maxima, chance, estimates, patched_by_v),
+            "move": _moves(estimate, patched),
+            "margin": _margins(model, chance, repeated).round(_DECIMALS),
+            "best_v": maxima[::-1][weighted[::-1].argmax(axis=0)],  # the largest v wins a tie
         }
     )
-    return table.assign(role=_roles(table), estimate=estimate, truth=truth)
+    return table.assign(role=_roles(table), estimate=estimate, truth=patched[-1])
+
+
+def _moves(estimate: Floats | float, patched: Floats) -> Floats:
+    """(..., patches). The last patch is of the output, which gives the truth itself."""
+    toward_truth = np.where(patched[..., -1:] < estimate, -1, 1)
+    return (toward_truth * (patched - estimate)).round(_DECIMALS) + 0  # which turns -0.0 into 0.0
 
 
 def _chance_among(model: Model, maxima: Ints) -> Floats:
@@ -135,17 +138,10 @@ def _chance_among(model: Model, maxima: Ints) -> Floats:
     return chance / chance.sum()
 
 
-def _margins(
-    model: Model, chance: Floats, repeated: Floats, estimate: float, patched: Floats
-) -> Floats:
-    """(steps,) half the 95% interval of each gain, from (V, repeats, steps) patched A_v."""
+def _margins(model: Model, chance: Floats, repeated: Floats) -> Floats:
+    """(steps,) half the 95% interval of each patched value, from (V, repeats, steps) A_v."""
     repeats = repeated.shape[1]
-    truth = patched[-1]
-    truths = repeated[..., -1:]
-    # The gain is |estimate - truth| - |patched - truth|. With the signs inside the bars held fixed,
-    # it is a constant minus this sum, and so has the same variance.
-    linear = np.sign(estimate - truth) * truths + np.sign(patched - truth) * (repeated - truths)
-    variance_by_v = chance[:, None] ** 2 * linear.var(axis=1, ddof=1) / repeats + _LEAST_VARIANCE
+    variance_by_v = chance[:, None] ** 2 * repeated.var(axis=1, ddof=1) / repeats + _LEAST_VARIANCE
     variance = variance_by_v.sum(axis=0)
     # The degrees of freedom are Welch and Satterthwaite's.
     freedom = (repeats - 1) * variance**2 / (variance_by_v**2).sum(axis=0)
@@ -153,28 +149,15 @@ def _margins(
     stderr = np.sqrt(variance)
     # The last step is the truth, whose samples may have missed a rare failure.
     one_sample = chance.max() / (repeats * sample_count("v", model.n))
-    stderr[-1] = guarded_stderr(truth, variance[-1], one_sample)
+    stderr[-1] = guarded_stderr(chance @ repeated[..., -1].mean(axis=1), variance[-1], one_sample)
     return stdtrit(freedom, 1 - TAIL) * stderr
 
 
-def _best_maxima(maxima: Ints, chance: Floats, estimates: Floats, patched: Floats) -> Ints:
-    """(steps,) the v at which each patch gains most, weighted by P(v). `patched` is (V, steps)."""
-    truths = patched[:, -1:]
-    gains = np.abs(estimates[:, None] - truths) - np.abs(patched - truths)
-    weighted = (chance[:, None] * gains).round(_DECIMALS)
-    # Reversed, so that the largest v wins a tie.
-    return maxima[::-1][weighted[::-1].argmax(axis=0)]
-
-
 def _roles(table: pd.DataFrame) -> list[str]:
-    """A patch below the cause can mend the estimate too, so the first that does is blamed."""
-    is_clear = table["gain"] > table["margin"]
-    roles: dict[str, str] = {}
-    if is_clear.iloc[-1]:  # the last step's gain is the whole error
-        is_enough = is_clear & (table["gain"] >= ENOUGH * table["gain"].iloc[-1])
-        cause = table["node"][is_enough].iloc[0]
-        roles[cause] = "cause"
-    for name, step in STEPS.items():
-        if any(source in roles for source in step.inputs):
-            roles[name] = "downstream"
-    return [roles.get(name, "other") for name in STEPS]
+    """A patch below the cause moves the estimate too, so the first that does is blamed."""
+    is_clear = table["move"] > table["margin"]
+    if not is_clear.iloc[-1]:  # the last step's move is the whole error
+        return ["other"] * len(table)
+    roles = np.where(is_clear, "adds", "other")
+    roles[(is_clear & (table["move"] > ENOUGH * table["move"].iloc[-1])).argmax()] = "cause"
+    return roles.tolist()

@@ -12,7 +12,7 @@ from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import method_colours
-from maxk_core.charts.debugger.blame import IN_SCOPE, SCOPE
+from maxk_core.charts.debugger.blame import IN_SCOPE, ROLES, SCOPE
 from maxk_core.charts.uses import ESTIMATOR, SHOWN, Uses, fixed
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import TRUTH, Figure
@@ -22,6 +22,8 @@ from maxk_core.estimators.methods import PAPER, with_steps
 from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import SAMPLES, SEED
+
+_ROUNDING = 1e-9
 
 
 def _table(scene: Scene) -> Result:
@@ -35,6 +37,17 @@ def _table(scene: Scene) -> Result:
 def breakdown_seconds(scene: Scene, method: Estimator) -> float:
     """Each sample goes through five variants of the argument, and then come a few estimates."""
     return forecasts.work(scene.experiment, [PAPER, PAPER, method], samples=8 * BREAKDOWN_SAMPLES)
+
+
+def _roles(steps: pd.DataFrame) -> list[str]:
+    """As in Blame. The cause is the step that goes furthest in the direction of the error."""
+    error, noise = steps["change"].sum(), Z95 * steps["stderr"].iloc[0]
+    toward_error = np.sign(error) * steps["change"]
+    is_clear = toward_error > np.maximum(Z95 * steps["change_stderr"], _ROUNDING)
+    roles = np.where(is_clear & (abs(error) > noise), "adds", "other")
+    if (roles == "adds").any():
+        roles[toward_error.where(is_clear).argmax()] = "cause"
+    return roles.tolist()
 
 
 def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estimator) -> Figure:
@@ -57,7 +70,7 @@ def from_the_truth(table: pd.DataFrame, title: str, sampled: int, method: Estima
     ]
     if explained < len(table):
         ends.append(end_marker(method.name, table, explained, colours[method.name]))
-    return waterfall(table, title, ends, explained)
+    return waterfall(table, title, ends, [ROLES[role] for role in _roles(table[:explained])])
 
 
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from maxk_core import numerals
 from maxk_core.analysis.compare import bin_samples, distance
-from maxk_core.analysis.debugging.blame import gain_of
+from maxk_core.analysis.debugging.blame import move_of
 from maxk_core.analysis.truth.intervals import interval_of
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.debugger import graph_boxes as boxes
@@ -36,12 +36,13 @@ _ARROWHEAD = 7  # pixels
 def _table(scene: Scene) -> pd.DataFrame:
     """One row for each bin of each step: the estimate's mean, the truth's, and their distance."""
     rows = []
+    masses = scene.trace.masses
     for name, step in STEPS.items():
         means, samples = scene.means(name), scene.samples(name)
-        truth = bin_samples(samples, len(means), step.kind)
-        apart = distance(means, samples, step.kind)
-        rows += [(name, i + 1, means[i], truth[i], apart) for i in range(len(means))]
-    return pd.DataFrame(rows, columns=["node", "bin", "estimate", "truth", "distance"])
+        truth = bin_samples(samples, masses, step.kind)
+        apart = distance(means, masses, samples, step.kind)
+        rows += [(name, i + 1, means[i], truth[i], apart, masses[i]) for i in range(len(means))]
+    return pd.DataFrame(rows, columns=["node", "bin", "estimate", "truth", "distance", "mass"])
 
 
 def _edges(presumed: bool) -> PlotlyTrace:
@@ -85,9 +86,9 @@ def _effect_of_patches(scene: Scene) -> str:
     """A patch is sampled, so this repeats it, just as Blame does."""
     e = scene.experiment
     unpatched = e.but(patch=()).estimator
-    gain, margin = gain_of(e.shown, e.bins, unpatched, scene.v, e.patch)
-    direction = "closer" if gain >= 0 else "further off"
-    return f"{numerals.points_within(gain, margin)} {direction}"
+    move, margin = move_of(e.shown, e.bins, unpatched, scene.v, e.patch)
+    direction = "toward the truth" if move >= 0 else "away"
+    return f"{numerals.points_within(move, margin)} {direction}"
 
 
 def _outcome(scene: Scene) -> list[str]:

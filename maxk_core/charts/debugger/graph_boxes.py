@@ -95,7 +95,7 @@ def _miniatures(table: pd.DataFrame, column: str, part: Part) -> tuple[list[Any]
         on_axis = log_odds(means) if step.kind == "probability" else means
         steps = _from_0_to_1(on_axis)[:, columns.index(column)]
         across = np.r_[-0.04, steps.repeat(2), 1.04]  # with a short level stretch at each end
-        up = np.linspace(0, 1, len(steps) + 1).repeat(2)
+        up = np.r_[0, table["mass"][: len(steps)].cumsum()].repeat(2)
         x, y = part.point(name, 0.09 + 0.66 * across, 0.82 - 0.64 * up)  # clear of the "›"
         xs += [*x.round(4), None]
         ys += [*y.round(4), None]

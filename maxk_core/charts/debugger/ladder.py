@@ -4,7 +4,12 @@ A rung of the ladder fixes some facts about the input, and replaces the logits b
 those facts. The less error a rung leaves, the more its facts matter.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from maxk_core import numerals
 from maxk_core.analysis.debugging.ladder import RUNGS, forward_passes, ladder
@@ -12,10 +17,9 @@ from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth.intervals import Z95
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import method_colours
-from maxk_core.charts.debugger.blame import errors_figure
 from maxk_core.charts.uses import SHOWN, Uses, adjusted, is_sampled, only_if
-from maxk_core.drawing import theme
-from maxk_core.drawing.theme import NEUTRAL, Figure, faded
+from maxk_core.drawing import narrow, theme
+from maxk_core.drawing.theme import NEUTRAL, Figure, PlotlyTrace, faded
 from maxk_core.estimators.methods import PAPER, REFINED
 from maxk_core.running.cache import remembered
 from maxk_core.scene import forecasts
@@ -26,6 +30,7 @@ _METHODS = PAPER, REFINED
 _LEAST_SAMPLES = 100_000  # or the truth's own error would hide that of refined
 _FACTS = {"last": "the last token", "position": "the position of v", "rival": "the rival"}
 _ROUNDING = 1e-9  # a smaller error counts as none
+_LEAST_PAD = 5e-5  # pt: any less would magnify rounding into bars
 
 
 def _table(scene: Scene) -> Result:
@@ -61,6 +66,19 @@ def best_rung(table: pd.DataFrame) -> str:
     )
 
 
+def _errors_figure(
+    traces: Sequence[PlotlyTrace], points: ArrayLike, margins: ArrayLike, title: str, **layout: Any
+) -> Figure:
+    """Rows of errors in percentage points, on an axis that holds 0 and every interval."""
+    ends = np.r_[0, np.subtract(points, margins), np.add(points, margins)]
+    pad = max(0.04 * float(np.ptp(ends)), _LEAST_PAD)
+    span = [float(ends.min() - pad), float(ends.max() + pad)]
+    across = theme.axis(title, range=span, nticks=7, zeroline=True, zerolinecolor=NEUTRAL)
+    figure = theme.figure(traces, xaxis=across, **layout)
+    # On a phone the rows' labels lie over the plot, where the line at 0 would cross them.
+    return narrow.when_narrow(figure, layout={"xaxis": {"zeroline": False}})
+
+
 def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     error, margin = 100 * table["error"], 100 * table["margin"]
     labels = [
@@ -81,7 +99,9 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         label = f"{name}, b = {scene.experiment.bins}"
         traces.append(theme.markers(label, error[y], y, colour, size=13, **with_whiskers(y)))
     down = theme.rows_axis("Conditioned on, or method", labels)
-    return errors_figure(traces, error, margin, "Estimate minus truth (pt)", height=400, yaxis=down)
+    return _errors_figure(
+        traces, error, margin, "Estimate minus truth (pt)", height=400, yaxis=down
+    )
 
 
 LADDER = register(

@@ -119,7 +119,9 @@ def _step_table(scene: Scene) -> pd.DataFrame:
     now = step_table(name, scene.at({STYLE: "cdf"}))
     other = step_table(name, pinned.at({STYLE: "cdf", AXIS: now["axis"].iloc[0]}))
     table = pd.concat([now.assign(side="now"), other.assign(side="pinned")], ignore_index=True)
-    return table.loc[table["series"] != "binned truth", ["side", "series", "x", "y", "axis"]]
+    return table.loc[
+        table["series"].isin(["truth", "estimate"]), ["side", "series", "x", "y", "axis"]
+    ]
 
 
 def _step_figure(table: pd.DataFrame, scene: Scene) -> Figure:

@@ -12,7 +12,7 @@ from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.uses import SHOWN, Uses
 from maxk_core.drawing import narrow, theme
-from maxk_core.drawing.theme import ACCENT, NEUTRAL, Figure
+from maxk_core.drawing.theme import MISTAKES, NEUTRAL, Figure
 from maxk_core.numerals import one_in, rough_percent, round_outward
 from maxk_core.running.cache import remembered
 from maxk_core.scene import forecasts
@@ -86,7 +86,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         None,
         table["probability"],
         range(len(table)),
-        ACCENT,
+        MISTAKES,
         size=15,
         mode="markers+text",
         text=[one_in(mode["probability"]) for mode in modes],

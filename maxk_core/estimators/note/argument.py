@@ -85,15 +85,14 @@ class Argument:
 
         def record(name: str, value: Kept, /) -> Kept:
             binned = value.log() if isinstance(value, Exp) else value
-            masses = binned.algebra.masses
-            if np.ptp(masses) > 0:  # a trace always holds equally probable bins
-                binned = Binning(bins).of(binned.values, masses, logs=isinstance(value, Exp))
             # Other steps than those by last token have a leading axis for the one maximum.
             means[name] = binned.values if STEPS[name].per == "last" else binned.values[0]
             return value
 
         accuracy = self.given(c, bins, v, record)
-        return Trace(v, c.inputs, accuracy, means)
+        masses = np.asarray(self.algebra(bins).masses, dtype=float)
+        choices = self.prefixes, SUMS[self.sums], self.patch
+        return Trace(v, accuracy, means, masses, self._as_read(c), *choices)
 
     def forecast(self, n: int, k: int, bins: int) -> float:
         """Roughly how many seconds an estimate takes on one core, for distinct tokens."""
@@ -116,10 +115,12 @@ class Argument:
                 raise TypeError("`of` must return `super().of(values, self.masses, logs)`.")
         return self.algebra(bins)
 
+    def _as_read(self, c: Circuits) -> Circuits:
+        return c if self.scaled else c.with_scale(1)
+
     def _logits(self, c: Circuits, bins: int, maxima: Ints, keep: Keep) -> Iterator[Distribution]:
         """Sections 3.3 and 3.4 up to the logits, for a chunk of `maxima` at a time."""
-        if not self.scaled:
-            c = c.with_scale(1)
+        c = self._as_read(c)
         cumulative = self.prefixes == "cumulative"
         copies = SUMS[self.sums]
         for leaves in steps.read_leaves(c, self._algebra(bins), maxima, cumulative):

@@ -22,7 +22,6 @@ class Forward:
     c: Circuits
     tokens: Ints  # (S, k)
     answers: Ints  # (L,) the logits that are wanted
-    second: bool = False  # move i to a different token than the usual one, to observe a pair
 
     @cached_property
     def m(self) -> Ints:
@@ -36,13 +35,14 @@ class Forward:
     def i(self) -> Ints:
         """(S,) a position that is uniform over the others."""
         k = self.c.k
-        row = np.arange(len(self.tokens))
         # The inputs take turns through the k - 1 positions that follow m, cyclically.
-        turn = row
-        if self.second:  # go 1 to k - 2 further, by a step that changes after each full round
-            rounds = row // (k - 1)
-            turn = row + 1 + rounds % max(k - 2, 1)
-        return (self.m + 1 + turn % (k - 1)) % k
+        return (self.m + 1 + np.arange(len(self.tokens)) % (k - 1)) % k
+
+    @property
+    def others(self) -> Ints:
+        """(S, k - 1) all the positions but m, in random order."""
+        following = (self.m[:, None] + np.arange(1, self.c.k)) % self.c.k
+        return np.random.default_rng(0).permuted(following, axis=1)
 
     @property
     def last(self) -> Ints:

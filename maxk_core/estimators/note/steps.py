@@ -48,17 +48,23 @@ class Leaves:
     PVOU: Distribution  # (n,): over all positions
 
 
+def position_chances(k: int) -> tuple[Floats, Floats]:
+    """Where the maximum stands, and where another token does: each (2, k), by whether x_k = v."""
+    last_position = np.eye(k)[-1]
+    front = (1 - last_position) / (k - 1)  # uniform over the positions before the last
+    # When x_k < v, the last position holds one of the k-1 other tokens. When x_k = v, it is taken
+    # to hold the maximum, even where it may hold a copy.
+    beside_max = (last_position + (k - 2) * front) / (k - 1)
+    return np.array([front, last_position]), np.array([beside_max, front])
+
+
 def read_leaves(
     c: Circuits, algebra: Algebra, maxima: Ints, cumulative: bool = True
 ) -> Iterator[Leaves]:
     """Leaves for the ascending `maxima`, a chunk of them at a time."""
-    last_position = np.eye(c.k)[-1]
-    front = (1 - last_position) / (c.k - 1)  # uniform over the positions before the last
-    # When x_k < v, the last position holds one of the k-1 other tokens. When x_k = v, it is taken
-    # to hold the maximum, even where it may hold a copy.
-    beside_max = (last_position + (c.k - 2) * front) / (c.k - 1)
-    EQKP_max = algebra.of(c.EQKP, np.array([front, last_position])[:, None])
-    EQKP_other = algebra.of(c.EQKP, np.array([beside_max, front])[:, None])
+    of_max, of_other = position_chances(c.k)
+    EQKP_max = algebra.of(c.EQKP, of_max[:, None])
+    EQKP_other = algebra.of(c.EQKP, of_other[:, None])
     PVOU = algebra.of(c.PVOU.T)
     # The tokens below v are the first v along the last axis: a prefix of length v.
     table = np.stack([c.EQKE, c.EVOU.T, c.EU.T])

@@ -73,12 +73,13 @@ def show(
     table: Callable[[], Computed] | None = None,
     fills_in: bool = False,
     asked: bool = False,
+    under_menus: bool = False,
 ) -> pd.DataFrame | None:
     """Draw a chart and return its whole table; None if it awaits a button, or shows an error.
 
     `hint` says what a click does. `table` replaces the chart's own computation. A chart that
     `fills_in` may take longer before the visitor is asked. `asked` says that the page has already
-    cleared the time with them.
+    cleared the time with them, and `under_menus` that its last token and logit are shown above it.
     """
     if chart.name not in st.session_state.get("charts", [chart.name]):
         raise ValueError(f"Name the chart {chart.name} in this page's call of `shell.begin`.")
@@ -88,7 +89,8 @@ def show(
         # Two slots, since a container that replaces another can inherit its Stop button.
         status, corner = header.empty(), header.empty()
         drawn = chart.scene(scene or state.scene())
-        _conditions(chart, drawn)
+        if not under_menus:
+            _conditions(chart, drawn)
         limit = waiting.UNASKED_IF_IT_FILLS_IN if fills_in else waiting.UNASKED_SECONDS
         if not (asked or waiting.allowed(chart.name, drawn, chart.seconds(drawn), limit)):
             return None
@@ -122,12 +124,10 @@ def show(
     return None
 
 
-def side_by_side(*charts: Chart, in_a_row: int = 2, asked: bool = False) -> None:
-    """Draw charts in as many rows as they need, each over its formula if it has one."""
+def side_by_side(*charts: Chart, asked: bool = False) -> None:
+    """Draw charts two to a row."""
     for i, chart in enumerate(charts):
-        if i % in_a_row == 0:
-            columns = st.columns(in_a_row)
-        with columns[i % in_a_row]:
+        if i % 2 == 0:
+            columns = st.columns(2)
+        with columns[i % 2]:
             show(chart, asked=asked)
-            if chart.formula:
-                st.latex(chart.formula)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -15,7 +16,7 @@ from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL, V
 from maxk_core.tour.steps import TourStep, tour_steps
 from maxk_core.ui import controls, navigation, shell, state, waiting
-from maxk_core.ui.results import frame
+from maxk_core.ui.results import frame, histogram
 from maxk_core.ui.tour import sandbox
 
 _CHARTS_THAT_FILL_IN = ("scatter", "failure-modes", "surprise")
@@ -58,6 +59,16 @@ def _task(step: TourStep, scene: Scene) -> None:
                 by_name[name]()
 
 
+def _as_in_the_step(step: TourStep, scene: Scene, *, is_distinct: bool) -> dict[str, Any]:
+    """The changes with which another page shows what this step does."""
+    changes = {**step.fixed_values, **step.opens}
+    if "model" not in changes and (is_distinct or state.value(MODEL) not in ZOO):
+        changes.pop("inputs", None)  # the tour must not alter what a user's model is for
+    if V in step.chart.uses and scene[V] is None:  # which may be since it did not fit
+        changes["v"] = None
+    return changes
+
+
 def draw(step: TourStep) -> None:
     with waiting.working(st.empty()):
         scene = step.chart.scene(state.scene())
@@ -68,20 +79,19 @@ def draw(step: TourStep) -> None:
         under_the_words = st.empty()  # above the task, so that on a phone that is by its chart
         _task(step, scene)
     with chart_side:
-        table = frame.show(step.chart, scene, fills_in=step.chart_name in _CHARTS_THAT_FILL_IN)
+        is_distinct = state.scene().experiment.base.input_kind == Distinct.name
+        changes = _as_in_the_step(step, scene, is_distinct=is_distinct)
+        if step.chart.step:
+            table = histogram.show(step.chart, scene, changes)
+        else:
+            table = frame.show(step.chart, scene, fills_in=step.chart_name in _CHARTS_THAT_FILL_IN)
         if table is not None and step.finding:
             finding = under_the_words if step.is_brief(scene) else st.empty()
             with waiting.working(finding):
                 found = step.found(table, scene)
             finding.container(key="finding").markdown(found)
-        is_distinct = state.scene().experiment.base.input_kind == Distinct.name
         if not is_distinct:
             st.caption(f"Whatever the other pages use, this step uses {Distinct.phrase}.")
         if STAGE in step.chart.uses:
             sandbox.starting_stage()
-        changes = {**step.fixed_values, **step.opens}
-        if "model" not in changes and (is_distinct or state.value(MODEL) not in ZOO):
-            changes.pop("inputs", None)  # the tour must not alter what a user's model is for
-        if V in step.chart.uses and scene[V] is None:  # which may be since it did not fit
-            changes["v"] = None
         navigation.link(step.page, step.link, **changes)
