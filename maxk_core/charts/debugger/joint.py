@@ -5,6 +5,8 @@ presumes independence, so it is drawn over the truth, which is a cloud with a po
 input. The sources of any other bin have names, and each gets a row.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
@@ -47,7 +49,8 @@ def _mean(scene: Scene, at: Bin) -> float:
 
 def _written(at: Bin, *values: float) -> list[str]:
     if STEPS[at.step].kind != "probability":
-        return numerals.distinct(values)
+        spread = np.ptp(values) or 1
+        return numerals.distinct(np.round(values, max(2 - math.floor(math.log10(spread)), 1)))
     return [
         f"1−{numerals.probability(1 - p)}" if _NEARLY_1 < p < 1 else numerals.probability(p)
         for p in values
@@ -163,7 +166,10 @@ def _items_figure(table: pd.DataFrame, scene: Scene, at: Bin, items: Items) -> F
     rows = _rows(table, scene, at, items)
     scale, colour = Scale(table["axis"].iloc[0]), estimate_colour(scene)
     mean, y = float(scale(_mean(scene, at))), np.arange(len(rows))
-    values = _written(at, *rows["value"])
+    to_beat = _score_of_max(scene, at)
+    held, beaten, *values = _written(
+        at, _mean(scene, at), rows["value"][0] if to_beat is None else to_beat, *rows["value"]
+    )
     names = rows["source"].tolist()
     if items.kind == "bin":
         names = [STEPS[one.step].label for one in items.upstream.values()]
@@ -184,12 +190,14 @@ def _items_figure(table: pd.DataFrame, scene: Scene, at: Bin, items: Items) -> F
     }
     traces = [
         theme.line(None, *pulls, faded(NEUTRAL, 0.6), width=1.5),
-        theme.rule(bin_name(at.number, scene).capitalize(), mean, len(rows), colour, width=2.5),
+        theme.rule(
+            f"{bin_name(at.number, scene).capitalize()}: {held}", mean, len(rows), colour, width=2.5
+        ),
         theme.markers(None, rows["x"], y, NEUTRAL, **dots),
     ]
     drawn = [mean, *rows["x"]]
-    if (to_beat := _score_of_max(scene, at)) is not None:
-        traces.append(theme.rule(f"The maximum, {scene.v}", to_beat, len(rows), ACCENT, width=2.5))
+    if to_beat is not None:
+        traces.append(theme.rule(f"The maximum: {beaten}", to_beat, len(rows), ACCENT, width=2.5))
         drawn.append(to_beat)
     room = _ROOM_FOR_LETTER * max(map(len, values)) * np.ptp(drawn)
     ends = np.array([min(drawn) - room, max(drawn) + room])
