@@ -133,7 +133,7 @@ class Visitor:
         return self.wait()
 
     def choose(self, key, option):
-        self.page.locator(f".st-key-{key} input").click()
+        self.page.locator(f".st-key-{key} input").fill(option)  # a long list draws only a few
         self.page.get_by_role("option", name=option, exact=True).click()
         return self.wait()
 

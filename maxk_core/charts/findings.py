@@ -11,8 +11,6 @@ from maxk_core.numerals import rough_percent
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import LAST
 
-_A_TENTH = 0.105  # at most, with room for rounding
-
 
 def of_mistakes(scene: Scene, step: str, estimate: Weighted) -> str:
     """Where the loss lies along the step, and whether the estimate reaches there."""
@@ -29,7 +27,7 @@ def of_mistakes(scene: Scene, step: str, estimate: Weighted) -> str:
             "all along": "The mistakes lie all along this step, so it does little to tell them "
             "from the other inputs.",
         }[found]
-    part = "tenth" if found.inputs < _A_TENTH else rough_percent(found.inputs)
+    part = "tenth" if round(found.inputs, 2) == 0.1 else rough_percent(found.inputs)
     place = f"the {found.end or 'shaded'} {part} of the inputs"
     there = estimate.weights[found.holds(estimate.points)].sum() / estimate.weights.sum()
     reached = f"the estimate puts {rough_percent(there)} of them there"
@@ -56,7 +54,7 @@ def of_ties(scene: Scene, step: str) -> str:
 def of_redrawn(tokens: Sequence[int]) -> str:
     return (
         f"As the last token, {' or '.join(map(str, tokens))} attends to itself, but the argument "
-        "draws it afresh as one of the others, so its bins stay wrong at any b."
+        "draws it afresh as one of the others, a shortcut that no number of bins can mend."
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from maxk_core.arrays import Floats, Ints
+from maxk_core.charts import findings
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
 from maxk_core.charts.steps import OVERLAY, look_of, step_chart, step_table
@@ -21,6 +22,7 @@ from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import LOGIT, STYLE
 
+_ADDED = "The estimator adds these four as if they were independent."
 _TERMS = {
     "max_term": "The maximum's term",
     "others_term": "The other tokens' term",
@@ -94,6 +96,14 @@ def _terms_table(scene: Scene) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
+def _terms_reading(table: pd.DataFrame, scene: Scene) -> str:
+    """With a sentence on the term whose shaded stretch holds the most loss."""
+    shaded = table[table["series"] == "loss"]
+    name = shaded["term"].iloc[shaded["mass"].argmax()] if len(shaded) else "max_term"
+    found = findings.of_mistakes(scene, name, Weighted(scene.means(name), scene.trace.masses))
+    return f"{_ADDED} {_TERMS[name]}: {found[0].lower()}{found[1:]}"
+
+
 def _terms_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     colour = estimate_colour(scene)
     panels = [
@@ -131,10 +141,11 @@ TERMS = register(
     Chart(
         "logit-terms",
         "The logit's four terms",
-        "The estimator adds these four as if they were independent.",
+        _ADDED,
         page="logits",
         table=_terms_table,
         figure=_terms_figure,
+        reading_of_view=_terms_reading,
         uses=Uses(TRACE, LOGIT, STYLE),
         follows=True,
         seconds=lambda scene: forecasts.trace(scene.experiment),

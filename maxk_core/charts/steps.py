@@ -100,8 +100,7 @@ def step_table(name: str, scene: Scene) -> pd.DataFrame:
 def _reading(how: str, name: str, scene: Scene, prediction: Weighted | None = None) -> str:
     """How to read a step's chart, and then what it shows."""
     sentences = [how, findings.of_mistakes(scene, name, prediction or _bins(name, scene))]
-    sentences += [findings.of_redrawing(scene, name), findings.of_ties(scene, name)]
-    return " ".join(filter(None, sentences))
+    return " ".join([*sentences, findings.of_ties(scene, name)]).strip()
 
 
 def look_of(scene: Scene) -> Look:
@@ -166,9 +165,8 @@ def step_chart(
         return distribution_figure(rows, title, name=name, colour=colour, subject=step)
 
     def reading_of_view(rows: pd.DataFrame, scene: Scene) -> str:
-        return _reading(
-            reading, step, scene, prediction(scene) if shows_prediction(scene) else None
-        )
+        own = prediction(scene) if shows_prediction(scene) else None
+        return f"{_reading(reading, step, scene, own)} {findings.of_redrawing(scene, step)}".strip()
 
     def method(scene: Scene) -> Estimator:
         return (

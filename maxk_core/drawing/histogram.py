@@ -25,7 +25,7 @@ _THICKEST_TRUTH_STEM = 9
 _END_PADDING = 0.03  # a share of the x axis; without it, the frame would halve an outer stem
 _HEADROOM = 1.15  # the y axis's height against the tallest mark's
 _HEADROOM_FOR_NOTE = 1.16
-_NOTE_PIXELS = 16
+_NOTE_PIXELS = 12
 _LEAST_TARGET = 0.15  # of the tallest mark: a bar of mistakes can be clicked at least this far up
 
 Columns = dict[str, Floats]
@@ -194,7 +194,7 @@ def _shaded_loss(loss: Columns, ends: Floats, drop: int) -> tuple[dict[str, Any]
     box = {"type": "rect", "x0": x - half, "x1": x + half, "y0": 0, "y1": 1, "yref": "paper"}
     fill = {"fillcolor": faded(MISTAKES, 0.08), "line": {"width": 0}, "layer": "below"}
     side, start = ("left", x - half) if x < ends.mean() else ("right", x + half)
-    where = {"yref": "paper", "xanchor": side, "yanchor": "top", "yshift": 4 - drop}
+    where = {"yref": "paper", "xanchor": side, "yanchor": "top", "yshift": -drop}
     text = f"{rough_percent(loss['mass'][0])} of the loss"
     return box | fill, theme.note(text, start, 1, font={"size": 12}, **where)
 

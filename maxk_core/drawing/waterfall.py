@@ -88,7 +88,7 @@ def waterfall(
         traces,
         height=_FRAME_HEIGHT + _ROW_HEIGHT * len(table),
         xaxis=theme.axis(title, **x_options),
-        yaxis=theme.rows_axis("Step", _labels(table, rows)),
+        yaxis=theme.rows_axis("Shortcut", _labels(table, rows)),
     )
     # The links, which are the first trace, would cross labels that stand above their rows.
     return narrow.when_narrow(figure, data=[{"visible": False}])

@@ -67,6 +67,7 @@ def _histogram_marks(table: pd.DataFrame, scene: Scene) -> Facts:
         "boxes": "bar" in series,
         "stems": "stem" in series,
         "red": "mistakes" in series,
+        "band": "loss" in series,
         "log_odds": table["axis"].iloc[0] == "log-odds",
     }
 

@@ -188,12 +188,14 @@ def test_a_method_has_its_own_colour_where_it_stands_alone(name):
     assert colours_in(drawn(name, method="refined", cells=500)[1]) == {theme.REFINED_COLOUR}
 
 
-@pytest.mark.parametrize("name", ["per-v", "logits", "logit-terms", "graph", "joint", "compare"])
+@pytest.mark.parametrize(
+    "name", ["per-v", "logits", "logit-terms", "graph", "joint", "compare", "last-token"]
+)
 def test_the_notes_steps_have_the_colour_of_their_method(name):
     assert colours_in(drawn(name, method="as-published")[1]) == {theme.AS_PUBLISHED_COLOUR}
 
 
-@pytest.mark.parametrize("name", ["detect", "surprise", "surprise-blocks", "worst-inputs", "blame"])
+@pytest.mark.parametrize("name", ["detect", "surprise", "surprise-blocks", "worst-inputs"])
 def test_no_other_meaning_takes_a_methods_colour(name):
     assert colours_in(drawn(name, scope="v")[1]) == set()
 

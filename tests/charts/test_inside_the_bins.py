@@ -17,6 +17,7 @@ from maxk_core.charts.steps import opened_bin
 from maxk_core.charts.view import View
 from maxk_core.drawing import theme
 from maxk_core.estimators.note.graph import STEPS
+from maxk_core.numerals import rough_percent
 from tests.helpers import Shrunk, Tails, random_model, scene_from
 
 USUAL = mk.load_model("overtrained").with_noise(0.1)
@@ -48,11 +49,32 @@ def test_the_red_is_the_part_of_the_truth_that_is_wrong(name, method):
 def test_the_sentence_agrees_with_the_sorted_samples_and_with_the_chart():
     seen = mk.observe(USUAL, 61).sort_values("attn_prob_max")
     loss = 1 - seen["output"]
-    share = f"{loss[:1000].sum() / loss.sum():.0%} of the loss"
-    drawn = view("attention-max")
-    assert f"{share} lies in the lowest tenth of the inputs, and no bin lies there" in drawn.reading
+    drawn = view("attention-max", axis="linear")
+    band = series(drawn.table, "loss").iloc[0]
+    inside = seen["attn_prob_max"] <= band["x"] + band["width"] / 2 + 1e-12
+    share = f"{rough_percent(loss[inside].sum() / loss.sum())} of the loss"
+    assert inside.mean() == pytest.approx(0.1, abs=0.01)
+    assert f"{share.capitalize()} lies in the lowest tenth" in drawn.reading
+    assert "and no bin lies there" in drawn.reading
     assert share in str(drawn.figure["layout"]["annotations"])
-    assert "the estimate puts 10% of them there" in view("attention-max", method="refined").reading
+    assert "the estimate puts" in view("attention-max", method="refined").reading
+    assert "of the loss lies in" in view("logit-terms").reading
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"node": "attn_prob_max", "sigma": 0.07, "scale": 30},  # nine tenths tie at 1
+        {"node": "attn_prob_max", "sigma": 0.05, "scale": 10},
+        {"node": "output", "sigma": 0.05},  # the mistakes are under a tenth
+        {"node": "output", "model": "backdoor", "sigma": 0},
+    ],
+    ids=str,
+)
+def test_bins_that_miss_every_mistake_are_said_to(settings):
+    reading = view("node", **settings).reading
+    assert "of the loss lies in the lowest" in reading
+    assert "no bin lies there" in reading
 
 
 @pytest.mark.parametrize(

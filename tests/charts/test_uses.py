@@ -12,7 +12,7 @@ from maxk_core.charts.uses import Uses
 from maxk_core.charts.view import View
 from maxk_core.parameters import PARAMETERS, PINS, PRESENT, TABS, parameters_of
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import AXIS, LAST, LOGIT, OF_THE_EXPERIMENT, STYLE, V
+from maxk_core.scene.settings import AXIS, BIN, LAST, LOGIT, OF_THE_EXPERIMENT, STYLE, V
 from tests.charts.test_every_chart import few_timed_draws, short_suite  # noqa: F401 (fixtures)
 from tests.helpers import scene_from
 
@@ -149,7 +149,7 @@ def test_a_chart_reads_no_option_of_its_own_that_it_has_not_declared(name, monke
     read, get = set(), Scene.__getitem__
     monkeypatch.setattr(Scene, "__getitem__", lambda scene, s: read.add(s) or get(scene, s))
     outcome(CHARTS[name], scene_from(models(), **QUICK | SITUATIONS["noised"]))
-    shared = {*OF_THE_EXPERIMENT, V, LAST, LOGIT, AXIS, STYLE}  # whose defaults a chart may want
+    shared = {*OF_THE_EXPERIMENT, V, LAST, LOGIT, BIN, AXIS, STYLE}  # whose defaults it may want
     assert read - shared <= set(CHARTS[name].uses)
 
 

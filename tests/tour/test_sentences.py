@@ -23,6 +23,7 @@ OWN_MODEL = [address for address, step in tour_steps().items() if "model" not in
 TAUGHT = {
     "weights": 1, "token": 1, "soft accuracy": 1, "estimate": 1, "score": 2, "attention": 2,
     "EQKE": 2, "noise": 2, "sampl": 3, "truth": 3, "bin": 3, "independen": 4, "softmax": 5,
+    "loss": 5,
     "logit": 6, "paper": 7, "percentage point": 7, "condition": 8, "refined": 8, "proof": 9,
     "cell": 9, "failure mode": 9, "claim": 10, "bits": 10, "budget": 10, "low rank": 10,
 }  # fmt: skip
@@ -71,11 +72,10 @@ def test_no_word_comes_before_it_is_taught(word, number):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("word", ["loss", "bound"])
-def test_a_word_that_is_never_taught_is_never_said(word):
+def test_a_word_that_is_never_taught_is_never_said():
     for step in tour_steps().values():
         said = everything_said(step.address)
-        assert not re.search(rf"\b{word}", said, re.IGNORECASE), step.title
+        assert not re.search(r"\bbound", said, re.IGNORECASE), step.title
 
 
 def test_step_1_counts_inputs_and_time():

@@ -56,7 +56,7 @@ def test_from_the_blame_to_the_token_and_its_figure(visitor):
     query = click_bar(one, "blame", "against_max").query
     assert (query["node"], query["v"], "view" in query) == ("against_max", "61", False)
     assert f"{promised} toward the truth" in one.click("Patch this step").text
-    assert "is patched" in one.type("page-last", "30").text
+    assert "is patched" in one.choose("page-last", "30").text
 
     one.click("Undo this patch").page.locator(".st-key-trail button").last.press("Enter")
     query = one.wait().query

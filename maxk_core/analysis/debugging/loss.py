@@ -5,28 +5,29 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from maxk_core.analysis.truth.observed import Observed
-from maxk_core.arrays import Floats
+from maxk_core.arrays import Bools, Floats
 
-_TENTHS = np.arange(1, 10) / 10
 _NEARLY_ALL = 0.9
+_FEW_BEYOND = 0.1  # times a stretch's inputs: with fewer than that beyond it, it takes them in
 _TELLING = 0.25  # the least difference between the mistakes' and the others' shares of a stretch
 _BY_CHANCE = 1.75  # standard errors that the largest such difference reaches 1 time in 20 (Kuiper)
+_ROUNDING = 1e-12
 
 Unplaced = Literal["no mistakes", "nearly all", "too few", "all along"]
 
 
 class Stretch(NamedTuple):
-    """Some neighbouring tenths of the inputs, in the order of a step's value."""
+    """The inputs whose value at a step lies in some range."""
 
     low: float
     high: float
-    inputs: float  # its share of them, which ties can put above a whole number of tenths
+    inputs: float  # its share of them
     loss: float  # and its share of the loss
     end: Literal["lowest", "highest", None]
 
-    def holds(self, values: Floats) -> np.ndarray:
+    def holds(self, values: Floats) -> Bools:
         """At an end of the truth, it reaches on beyond the last sample."""
-        slack = 1e-12 * max(abs(self.low), abs(self.high))
+        slack = _ROUNDING * abs(self.low) if self.low == self.high else 0
         is_above = (values >= self.low - slack) | (self.end == "lowest")
         return is_above & ((values <= self.high + slack) | (self.end == "highest"))
 
@@ -38,24 +39,25 @@ def stretch_of_mistakes(seen: Observed, step: str) -> Stretch | Unplaced:
         return "no mistakes"
     if wrong.mean() >= _NEARLY_ALL:
         return "nearly all"
-    cuts = np.unique(np.quantile(values, _TENTHS, method="lower"))
-    tenth = np.searchsorted(cuts[cuts < values.max()], values)
-    excess = np.bincount(tenth, wrong / wrong.sum() - ~wrong / (~wrong).sum())
-    running = np.r_[0, excess.cumsum()]
-    between = np.triu(running - running[:, None])  # at [i, j], the excess of the tenths i to j - 1
+    _, rank = np.unique(values, return_inverse=True)  # equal values stay together
+    # Up to each value: the mistakes' share that lies there, less the other inputs' share.
+    excess = np.r_[0, np.bincount(rank, wrong / wrong.sum() - ~wrong / (~wrong).sum()).cumsum()]
     by_chance = _BY_CHANCE * np.sqrt(1 / wrong.sum() + 1 / (~wrong).sum())
-    if np.abs(between).max() < _TELLING:
-        return "all along" if by_chance < 2 * _TELLING else "too few"
-    if np.abs(between).max() < by_chance:
-        return "too few"
-    start, stop = np.unravel_index(between.argmax(), between.shape)
-    inside = (start <= tenth) & (tenth < stop)
+    if np.ptp(excess) < max(_TELLING, by_chance):
+        return "all along" if by_chance < _TELLING else "too few"
+    stop = int((excess - np.minimum.accumulate(excess)).argmax())
+    start = int(excess[:stop].argmin())
+    below, above = rank < start, rank >= stop
+    few = _FEW_BEYOND * np.sum(~below & ~above)
+    is_lowest = below.sum() <= min(few, above.sum())
+    is_highest = above.sum() <= few and not is_lowest
+    inside = (~below | is_lowest) & (~above | is_highest)
     return Stretch(
         low=values[inside].min(),
         high=values[inside].max(),
         inputs=inside.mean(),
         loss=seen.loss[inside].sum() / seen.loss.sum(),
-        end="lowest" if start == 0 else "highest" if stop == len(excess) else None,
+        end="lowest" if is_lowest else "highest" if is_highest else None,
     )
 
 

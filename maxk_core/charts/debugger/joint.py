@@ -139,6 +139,15 @@ def _score_of_max(scene: Scene, at: Bin) -> float | None:
     return float(scene.trace.circuits.EQKE[at.last, scene.v])
 
 
+def _rival(scene: Scene, at: Bin, items: Items) -> int | None:
+    """In a high bin of the tokens' scores, the index of the strongest source but a copy of v."""
+    rivals = np.flatnonzero((items.shares >= _NOTICEABLE) & (items.numbers != scene.v))
+    is_high = 2 * at.number >= scene.experiment.bins - 1
+    if _score_of_max(scene, at) is None or not (is_high and len(rivals)):
+        return None
+    return int(rivals[items.values[rivals].argmax()])
+
+
 def _rows(table: pd.DataFrame, scene: Scene, at: Bin, items: Items) -> pd.DataFrame:
     """Those that pull the bin the most, or that the trail leads to, and one row for the rest."""
     if len(table) <= _MOST_ROWS + 1:
@@ -197,7 +206,14 @@ def _items_figure(table: pd.DataFrame, scene: Scene, at: Bin, items: Items) -> F
     ]
     drawn = [mean, *rows["x"]]
     if to_beat is not None:
-        traces.append(theme.rule(f"The maximum: {beaten}", to_beat, len(rows), ACCENT, width=2.5))
+        if (rival := _rival(scene, at, items)) is not None:
+            is_rival = rows["number"] == items.numbers[rival]
+            traces[-1]["marker"]["color"] = np.where(is_rival, ACCENT, NEUTRAL).tolist()
+        traces.append(
+            theme.rule(
+                f"The max, {scene.v}, scores {beaten}", to_beat, len(rows), ACCENT, width=2.5
+            )
+        )
         drawn.append(to_beat)
     room = _ROOM_FOR_LETTER * max(map(len, values)) * np.ptp(drawn)
     ends = np.array([min(drawn) - room, max(drawn) + room])
@@ -232,19 +248,20 @@ def finding(scene: Scene, at: Bin) -> str:
         most = f"{kind.capitalize()} {numbers[shares.argmax()]}"
         held = _written(at, mean)[0]
         return f"{most} makes up {rough_percent(shares.max())} of the bin, which holds {held}."
-    to_beat = _score_of_max(scene, at)
-    rivals = np.flatnonzero((shares >= _NOTICEABLE) & (numbers != scene.v))
-    if to_beat is not None and len(rivals):
-        top = rivals[values[rivals].argmax()]
+    to_beat, top = _score_of_max(scene, at), _rival(scene, at, made_of)
+    if to_beat is not None and top is not None:
         score, beaten, held = _written(at, values[top], to_beat, mean)
-        beats = "and beats" if values[top] > to_beat else "against"
+        beats = " and beats" if values[top] > to_beat else ", to"
         but = "but" if mean < min(to_beat, values[top]) else "and"
         return (
-            f"Token {numbers[top]} scores {score} {beats} the maximum's {beaten}, {but} its bin "
+            f"Token {numbers[top]} scores {score}{beats} the maximum's {beaten}, {but} its bin "
             f"holds {held}."
         )
     low, high, held = _written(at, values.min(), values.max(), mean)
-    return f"The bin averages {len(numbers)} {kind}s, from {low} to {high}, into {held}."
+    return (
+        f"The bin averages {len(numbers)} {kind}s into {held}, from {low} ({kind} "
+        f"{numbers[values.argmin()]}) to {high} ({kind} {numbers[values.argmax()]})."
+    )
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -265,12 +282,15 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
 
 def _reading(table: pd.DataFrame, scene: Scene) -> str:
     how = "Each row is one of its sources, with a dot at that source's value."
-    if "series" in table:
+    at = opened_bin(scene)
+    if "source" in table and table["source"][0].startswith("token"):
+        if scene.trace.prefixes == "cumulative":
+            how += " Tokens are mixed in one at a time, so each leaves a little in many bins."
+    elif "series" in table:
         how = (
             "The grid of pairs presumes independence, which is false if the true cloud leans or "
             "leaves part of the grid empty; r is the correlation."
         )
-    at = opened_bin(scene)
     return " ".join(filter(None, [finding(scene, at), how, findings.of_redrawing(scene, at.step)]))
 
 

@@ -78,7 +78,7 @@ def _way_back(scene: Scene, at: Bin) -> None:
         )
         _button(scene, ends[-1], "end", type="primary")
         try:
-            st.markdown(plain(finding(scene, ends[-1])), width="stretch")
+            st.markdown("There: " + plain(finding(scene, ends[-1])), width="stretch")
         except NoSourcesError as reason:
             st.markdown(plain(str(reason)), width="stretch")
 
