@@ -122,7 +122,12 @@ def _buttons(chart: Chart, step: str, table: pd.DataFrame, changes: Changes) -> 
 
 
 def show(
-    chart: Chart, scene: Scene | None = None, changes: Changes | None = None, **options: Any
+    chart: Chart,
+    scene: Scene | None = None,
+    changes: Changes | None = None,
+    *,
+    has_buttons: bool = True,
+    **options: Any,
 ) -> pd.DataFrame | None:
     """Like `frame.show`, for a chart whose figure is one histogram or several."""
     changes = changes or {}
@@ -131,7 +136,8 @@ def show(
         return None
     drawn = chart.scene(scene or state.scene())
     if step := drawn[STEP] if STEP in chart.uses else chart.step:
-        _buttons(chart, step, table, changes)
+        if has_buttons:
+            _buttons(chart, step, table, changes)
         if _chosen_bars().get(chart.name, (step,))[0] != step:
             _close(chart)
     if chart.name in _chosen_bars():

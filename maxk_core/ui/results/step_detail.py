@@ -22,8 +22,14 @@ from maxk_core.ui.text import plain
 CHARTS = STEP_CHART, JOINT
 _IN_DETAIL: dict[str, Any] = {"asked": True, "under_menus": True}
 # The time goes into the script, since Streamlit runs a script again only if it has changed.
-_SCROLL = """<script>/* %f */ setTimeout(() => document.querySelector(".st-key-step-detail")
-    ?.scrollIntoView({behavior: "smooth", block: "start"}), 100)</script>"""
+# It waits for the charts, since their heights move the detail.
+_SCROLL = """<script>/* %f */ setTimeout(function scroll(tries = 100) {
+    const detail = document.querySelector(".st-key-step-detail");
+    const isDrawn = detail?.querySelector(".js-plotly-plot") && !document.querySelector(
+        '.plot[aria-busy="true"]');
+    if (isDrawn) detail.scrollIntoView({behavior: "smooth", block: "start"});
+    else if (tries) setTimeout(scroll, 100, tries - 1);
+}, 100)</script>"""
 
 
 def chooser() -> None:

@@ -81,8 +81,8 @@ def draw(step: TourStep) -> None:
     with chart_side:
         is_distinct = state.scene().experiment.base.input_kind == Distinct.name
         changes = _as_in_the_step(step, scene, is_distinct=is_distinct)
-        if step.chart.step:
-            table = histogram.show(step.chart, scene, changes)
+        if step.chart.step:  # a finding that stands under its chart leaves no room for buttons
+            table = histogram.show(step.chart, scene, changes, has_buttons=step.is_brief(scene))
         else:
             table = frame.show(step.chart, scene, fills_in=step.chart_name in _CHARTS_THAT_FILL_IN)
         if table is not None and step.finding:
