@@ -12,7 +12,7 @@ from playwright.sync_api import Page
 from tests.harness import BARE, chromium, open_page, serve, settle, thumb_centre
 
 MOVES = 11
-PAGES = {"/": 1, "/attention": 4, "/logits": 4}  # and how many charts each has
+PAGES = {"/": 1, "/attention": 5, "/logits": 4}  # and how many charts each has
 _NOTHING_AHEAD = "Object.defineProperty(navigator.connection, 'saveData', {value: true})"
 
 # Notes what every frame shows, and when the mouse is released.

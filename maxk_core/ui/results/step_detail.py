@@ -22,12 +22,12 @@ from maxk_core.ui.text import plain
 CHARTS = STEP_CHART, JOINT
 _IN_DETAIL: dict[str, Any] = {"asked": True, "under_menus": True}
 # The time goes into the script, since Streamlit runs a script again only if it has changed.
-# It waits for the charts, since their heights move the detail.
+# It waits for the charts, whose heights move the detail. A smooth scroll would miss if they resize.
 _SCROLL = """<script>/* %f */ setTimeout(function scroll(tries = 100) {
     const detail = document.querySelector(".st-key-step-detail");
     const isDrawn = detail?.querySelector(".js-plotly-plot") && !document.querySelector(
         '.plot[aria-busy="true"]');
-    if (isDrawn) detail.scrollIntoView({behavior: "smooth", block: "start"});
+    if (isDrawn) detail.scrollIntoView();
     else if (tries) setTimeout(scroll, 100, tries - 1);
 }, 100)</script>"""
 
