@@ -4,6 +4,7 @@
 only for each maximum v.
 """
 
+import math
 import re
 from collections.abc import Collection
 from typing import Any
@@ -13,6 +14,7 @@ import pandas as pd
 
 from maxk_core import numerals
 from maxk_core.analysis.debugging.loss import Stretch, bin_with_most_loss, stretch_of_mistakes
+from maxk_core.arrays import Floats
 from maxk_core.charts import findings
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
@@ -25,6 +27,7 @@ from maxk_core.drawing.distribution import (
     prediction_table,
 )
 from maxk_core.drawing.histogram import distribution_figure
+from maxk_core.drawing.scales import Scale
 from maxk_core.drawing.theme import Figure
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import estimate
@@ -46,6 +49,7 @@ STEP = kinds.choice(
     label="Step",
     caption=lambda name: f"step “{STEPS[name].label}”",
 )
+_NEARLY_1 = 0.9999
 OVERLAY = "Blue is what the model really does, and red is where it answers wrongly."
 
 
@@ -80,6 +84,25 @@ def opened_bin(scene: Scene) -> Bin:
     if number is None:
         number = bin_with_most_loss(scene.observed(step), step, scene.trace.masses)
     return scene.trace.bin_of(step, number, scene[LAST], scene.logit)
+
+
+def scale_of(step: str, scene: Scene, samples: Floats) -> Scale:
+    return Scale.choose(scene[AXIS], samples) if STEPS[step].kind == "probability" else Scale()
+
+
+def bin_mean(scene: Scene, at: Bin) -> float:
+    return float(scene.trace.one(at.step, last=at.last, logit=at.logit)[at.number])
+
+
+def written(at: Bin, *values: float) -> list[str]:
+    """Values of this bin's step, with the digits that tell them apart."""
+    if STEPS[at.step].kind != "probability":
+        spread = np.ptp(values) or 1
+        return numerals.distinct(np.round(values, max(2 - math.floor(math.log10(spread)), 1)))
+    return [
+        f"1−{numerals.probability(1 - p)}" if _NEARLY_1 < p < 1 else numerals.probability(p)
+        for p in values
+    ]
 
 
 def _bins(name: str, scene: Scene) -> Weighted:

@@ -38,6 +38,14 @@ def _table(scene: Scene) -> pd.DataFrame:
     )
 
 
+def _two_errors_figure(table: pd.DataFrame, scene: Scene) -> Figure:
+    """Its two bars are named by their rows, and a projector has no room to name them again."""
+    figure = from_the_truth(table, "Soft accuracy", sampled=2, method=REFINED)
+    for trace in figure["data"]:
+        trace["showlegend"] &= trace["type"] != "bar"
+    return figure
+
+
 def _maxima_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     hover = "maximum %{x}: %{y:.3~%} of inputs<extra></extra>"
     return theme.figure(
@@ -66,9 +74,7 @@ TWO_ERRORS = register(
         "95% sampling intervals.",
         page="tour",
         table=_table,
-        figure=lambda table, scene: from_the_truth(
-            table, "Soft accuracy", sampled=2, method=REFINED
-        ),
+        figure=_two_errors_figure,
         uses=Uses(SHOWN, SEED, BINS, fixed(SAMPLES, BREAKDOWN_SAMPLES)),
         seconds=lambda scene: breakdown_seconds(scene, REFINED),
     )

@@ -79,7 +79,12 @@ def test_a_config_may_have_any_name():
 
 def test_settings_that_are_off_or_are_about_training_change_nothing():
     off = dict(
-        residual=True, clip_qkv=None, add_zero_attn=False, scale_embedding=False, norm_type=2
+        residual=True,
+        clip_qkv=None,
+        add_zero_attn=False,
+        scale_embedding=False,
+        norm_type=2,
+        n_heads="1",
     )
     saved = {
         "model": modules(),

@@ -113,7 +113,8 @@ def find_configs(found: Found) -> Configs:
         if key in _COMMON_WORDS and not _is_a_setting(name, value, found):
             continue
         place = name.removesuffix(key)
-        configs[place][key] = as_count(plain(value)) if key in _LENGTHS else plain(value)
+        is_count = key in (*_LENGTHS, *_HEADS, *_LAYERS)
+        configs[place][key] = as_count(plain(value)) if is_count else plain(value)
     return configs
 
 
