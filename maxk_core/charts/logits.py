@@ -11,7 +11,7 @@ from maxk_core.arrays import Floats, Ints
 from maxk_core.charts import findings
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.colours import estimate_colour
-from maxk_core.charts.steps import OVERLAY, look_of, step_chart, step_table
+from maxk_core.charts.steps import OVERLAY, look_of, step_bins, step_chart, step_table
 from maxk_core.charts.uses import TRACE, Uses
 from maxk_core.drawing import theme
 from maxk_core.drawing.distribution import Sampled, Weighted, distribution_table
@@ -100,7 +100,7 @@ def _terms_reading(table: pd.DataFrame, scene: Scene) -> str:
     """With a sentence on the term whose shaded stretch holds the most loss."""
     shaded = table[table["series"] == "loss"]
     name = shaded["term"].iloc[shaded["mass"].argmax()] if len(shaded) else "max_term"
-    found = findings.of_mistakes(scene, name, Weighted(scene.means(name), scene.trace.masses))
+    found = findings.of_mistakes(scene, name, step_bins(name, scene))
     return f"{_ADDED} {_TERMS[name]}: {found[0].lower()}{found[1:]}"
 
 

@@ -105,7 +105,7 @@ def written(at: Bin, *values: float) -> list[str]:
     ]
 
 
-def _bins(name: str, scene: Scene) -> Weighted:
+def step_bins(name: str, scene: Scene) -> Weighted:
     return Weighted(scene.means(name), scene.trace.masses)
 
 
@@ -116,13 +116,13 @@ def _sampled(name: str, scene: Scene) -> Sampled:
 
 
 def step_table(name: str, scene: Scene) -> pd.DataFrame:
-    bins, sampled = _bins(name, scene), _sampled(name, scene)
+    bins, sampled = step_bins(name, scene), _sampled(name, scene)
     return distribution_table(bins, sampled, look_of(scene), STEPS[name].kind)
 
 
 def _reading(how: str, name: str, scene: Scene, prediction: Weighted | None = None) -> str:
     """How to read a step's chart, and then what it shows."""
-    sentences = [how, findings.of_mistakes(scene, name, prediction or _bins(name, scene))]
+    sentences = [how, findings.of_mistakes(scene, name, prediction or step_bins(name, scene))]
     return " ".join([*sentences, findings.of_ties(scene, name)]).strip()
 
 

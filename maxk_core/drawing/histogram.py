@@ -101,9 +101,9 @@ def _true_histogram(parts: dict[str, Columns], span: float) -> list[PlotlyTrace]
     return [*traces, _stems("Mistakes", wrong, MISTAKES, width)] if wrong else traces
 
 
-def _histogram_traces(table: pd.DataFrame, name: str, colour: str) -> list[PlotlyTrace]:
-    parts = _by_series(table)
-    span = np.ptp(table["x"].to_numpy())
+def _histogram_traces(
+    parts: dict[str, Columns], span: float, name: str, colour: str
+) -> list[PlotlyTrace]:
     traces = _true_histogram(parts, span)
     is_fine = _is_fine(parts)
     bar = parts.get("bar") or parts.get("predicted")
@@ -228,7 +228,8 @@ def distribution_figure(
     if is_cdf:
         traces = _cdf_traces(parts, name, colour)
     else:
-        traces = _histogram_traces(table, name, colour) + _targets(parts, subject, np.ptp(ends))
+        span = np.ptp(ends)
+        traces = _histogram_traces(parts, span, name, colour) + _targets(parts, subject, span)
     traces += _bin_marks(parts, colour, subject, chosen)
     layout = {"xaxis": x_axis, "yaxis": y_axis, "annotations": notes, "shapes": shapes}
     return theme.figure(traces, height, **layout)

@@ -12,9 +12,9 @@ from maxk_core.analysis.failures.traits import Traits
 from maxk_core.analysis.one_input.anomaly import random_input
 from maxk_core.analysis.truth.intervals import Z95, interval_of
 from maxk_core.charts import findings
+from maxk_core.charts.steps import step_bins
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import DRAW_COUNT, scatter_scale
-from maxk_core.drawing.distribution import Weighted
 from maxk_core.estimators.refined.counting import outscored
 from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
 from maxk_core.numerals import one_in
@@ -81,7 +81,7 @@ def _probability(step: str) -> Callable[[pd.DataFrame, Scene], Facts]:
             **_histogram_marks(table, scene),
             "estimate": means.mean(),
             "truth": interval_of(values),
-            "mistakes": findings.of_mistakes(scene, step, Weighted.equally(means)),
+            "mistakes": findings.of_mistakes(scene, step, step_bins(step, scene)),
         }
 
     return measure
