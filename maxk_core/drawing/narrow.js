@@ -32,16 +32,19 @@ function fitted(figure, width) {
   return merged(laidOut, { layout: { width } });
 }
 
-function legendHeight(plot) {
-  return Number(plot.querySelector(".legend .bg")?.getAttribute("height"));
+// Whether a legend that belongs above the plot reaches down into it.
+function isLegendAdrift(plot) {
+  const { legend, _size: margins } = plot._fullLayout;
+  const box = plot.querySelector(".legend .bg")?.getBoundingClientRect();
+  const isAbove = legend?.y >= 1 && legend.yanchor === "bottom";
+  return isAbove && box?.bottom > plot.getBoundingClientRect().top + margins.t + 1;
 }
 
 // When a legend loses rows, Plotly moves the plot up but leaves the legend lying over it. Drawing
 // once more puts it right.
 async function drawInPlace(plot, figure) {
-  const heightBefore = legendHeight(plot);
   await Plotly.react(plot, figure);
-  if (legendHeight(plot) < heightBefore) await Plotly.redraw(plot);
+  if (isLegendAdrift(plot)) await Plotly.redraw(plot);
 }
 
 // Readies the element that holds a chart. The toolbar gets a strip above it, so that it covers

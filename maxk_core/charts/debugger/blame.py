@@ -89,6 +89,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     lands = table["patched"].clip(min(estimate, truth) - reach, max(estimate, truth) + reach)
     is_cut = lands != table["patched"]
     margin = table["margin"].clip(upper=reach).where(~is_cut, 0)
+    low, high = (lands - margin).clip(lower=0), (lands + margin).clip(upper=1)
     written = table["patched"].map(numerals.probability)
     notes = [
         theme.note(f"← {written[i]}", lands[i], i, xanchor="left", font={"size": 12})
@@ -105,13 +106,13 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         hover = [f"{labels[i]} patched: {written[i]}" for i in y]
         style = {"base": estimate, "orientation": "h", "width": 0.8, "hover": hover}
         bars = theme.bars(name, lands[y] - estimate, y, colour, **style)
-        bars["error_x"] = theme.whiskers(0, -margin[y], margin[y], NEUTRAL)
+        bars["error_x"] = theme.whiskers(lands[y], low[y], high[y], NEUTRAL)
         bars["customdata"] = rows[["node", "best_v"]].to_numpy().tolist()  # which a click opens
         traces.append(bars)
     for name, x, colour in ("Estimate", estimate, estimate_colour(scene)), ("Truth", truth, TRUTH):
         rule = theme.rule(name, x, len(table), colour, width=2.5)
         traces.append(rule | {"line": rule["line"] | {"dash": "solid" if x is truth else "dash"}})
-    ends = np.r_[estimate, lands - margin, lands + margin]
+    ends = np.r_[estimate, low, high]
     pad = max(0.04 * float(np.ptp(ends)), _LEAST_SPAN)
     given = f"given v = {scene.v}" if scene[SCOPE] == "v" else "over all inputs"
     span = [float(ends.min() - pad), float(ends.max() + pad)]
