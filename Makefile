@@ -35,6 +35,7 @@ bench: .venv/test.installed
 	$(BIN)/python -m benchmarks.sliders
 	$(BIN)/python -m benchmarks.classroom
 	$(BIN)/maxk score
+	$(BIN)/python -m benchmarks.baselines
 	$(BIN)/python -m benchmarks.proof
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.modes

@@ -20,6 +20,7 @@ from .estimators.note.argument import Argument as Argument
 from .exports.library import export as export
 from .exports.library import figure as figure
 from .exports.library import table as table
+from .exports.score_summary import summarise as summarise
 from .model.training import train as train
 from .model.weights import Model as Model
 from .proof import prove as prove

@@ -210,6 +210,16 @@ def three_figures(number: float) -> str:
     return f"{number:.{max(decimals, 0)}f}"
 
 
+def rough_range(low: float, high: float, figures: int = 2) -> str:
+    """An interval for a table, rounded outward, with at most four decimals."""
+
+    def end(number: float, way: Context) -> str:
+        unit = Decimal(1).scaleb(max(Decimal(number).adjusted() + 1 - figures, -4))
+        return f"{_UP.plus(way.quantize(Decimal(f'{number:.12g}'), unit)):f}".replace("-", "−")
+
+    return f"{end(low, _DOWN)} to {end(high, _UP)}"
+
+
 def count(number: float, most_plain: float = _MOST_PLAIN) -> str:
     """A positive number to two figures, however large."""
     if number >= most_plain:

@@ -2,17 +2,19 @@
 
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from maxk_core import numerals
+from maxk_core.analysis.scoring.summary import is_baseline
 from maxk_core.charts.catalogue import CHARTS
-from maxk_core.charts.truth.efficiency import against_sampling
+from maxk_core.charts.chart import Chart
+from maxk_core.charts.truth import cost, scoreboard
 from maxk_core.charts.truth.scatter import BESIDE, DRAW_COUNT, second_method
-from maxk_core.charts.truth.scoreboard import AGAINST
+from maxk_core.charts.truth.scores import Scoring
+from maxk_core.exports.score_summary import Summary
 from maxk_core.scene.settings import CHOICES, MODEL, NOTES_SIGMA
 from maxk_core.ui import controls, navigation, shell, state
 from maxk_core.ui.results import frame, numbers
+from maxk_core.ui.text import plain
 
 # Each tab is the chart of its name.
 TABS = dict(scatter="Many draws", bins="Bins", sigma="Noise", cost="Time", scoreboard="Scoreboard")
@@ -50,24 +52,16 @@ def note_button() -> None:
     )
 
 
-def sampling_verdict(table: pd.DataFrame) -> None:
-    rows = {
-        row["method"]: {
-            "Error (rms)": numerals.points(row["rms_error"], signed=False),
-            "Time": f"{numerals.count(1000 * row['seconds'])} ms",
-            "Equivalent samples": numerals.count(row["equivalent_samples"]),
-            "Those would take": f"{numerals.count(1000 * row['sampling_seconds'])} ms",
-            "Faster": "sampling" if row["sampling_seconds"] < row["seconds"] else row["method"],
-        }
-        for row in against_sampling(table, e.bins).to_dict("records")
-    }
-    st.table(pd.DataFrame(rows).T)
-    st.caption(
-        f"At b = {e.bins}, over {table['draws'].iloc[0]} draws, so the figures are rough. "
-        "Equivalent samples is the output's variance over the mean squared error. An error near "
-        "the dotted line is mostly the reference's own noise. These estimators explain an "
-        "accuracy; they need not be the cheapest way to measure it."
-    )
+def show_scores(chart: Chart, scoring: Scoring) -> None:
+    """The chart, and then the tables of its scores at the chosen b."""
+    if frame.show(chart, table=scoring.results, fills_in=True) is None or scoring.scores is None:
+        return
+    scores = scoring.scores
+    summary = Summary(scores[(scores["bins"] == e.bins) | scores["method"].map(is_baseline)])
+    for caption, cells in summary.overall_table(), summary.pairs_table(), summary.worth_table():
+        if not cells.empty:
+            st.table(cells.rename(index=plain))
+            st.caption(plain(caption))
 
 
 e = state.scene().experiment
@@ -93,18 +87,24 @@ if tab == "scatter":
         with side:
             numbers.scatter_summary(table)
 elif tab == "scoreboard":
-    controls.option(AGAINST, label_visibility="collapsed")
-    frame.show(chart, fills_in=True)
+    controls.option(scoreboard.AGAINST, label_visibility="collapsed")
+    if state.value(scoreboard.AGAINST) in scoreboard.TRENDS:  # one family, so no overall table
+        frame.show(chart, fills_in=True)
+    else:
+        show_scores(chart, scoreboard.scoring(chart.scene(state.scene())))
     st.caption(
         "The suite is fixed, so its scores can be compared with anyone's. Its families are one "
         "model under noise, that model during training, other input lengths k, attention made "
         "blunt, planted faults, and inputs with repeats. To add your own estimator, start the "
         "dashboard with `maxk --plugin FILE`."
     )
+elif tab == "cost":
+    show_scores(chart, cost.scoring(chart.scene(state.scene())))
+    st.caption(
+        "These estimators explain an accuracy. They need not be the cheapest way to measure it."
+    )
 else:
-    table = frame.show(chart, fills_in=True)
-    if table is not None and tab == "cost":
-        sampling_verdict(table)
+    frame.show(chart, fills_in=True)
 with controls.row():
     controls.axis()
     if tab == "bins":

@@ -38,9 +38,7 @@ def per_v(name):
 def chart_table(name):
     given = scene_from({"small": SMALL}, **QUICK | OWN_SETTINGS.get(name, {}))
     table = CHARTS[name].whole_table(CHARTS[name].scene(given))
-    if name == "scoreboard":  # sampling's errors depend on the time that it got
-        table = table[~table["method"].str.startswith("sampling")]
-    return table.drop(columns="seconds", errors="ignore")
+    return table.drop(columns=["seconds", "samples_in_time"], errors="ignore")
 
 
 PINNED = {

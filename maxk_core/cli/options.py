@@ -15,6 +15,7 @@ from typing import Any
 from tqdm import tqdm
 
 from maxk_core import parameters
+from maxk_core.analysis.sweeps.grid import MAX_CASES
 from maxk_core.atomic import as_path
 from maxk_core.charts.models.training import SERIES
 from maxk_core.checkpoints.loading import load_model
@@ -26,11 +27,14 @@ from maxk_core.model.weights import Model
 from maxk_core.parameters import PARAMETERS
 from maxk_core.running import ticks
 from maxk_core.running.threads import one_blas_thread
+from maxk_core.scene import parsing
 from maxk_core.scene.kinds import Setting, spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL, OF_THE_MODEL
 
 _QUIET_SECONDS = 2
+_RANGE = re.compile(r"(?P<first>\d{1,10})(-|\.\.)(?P<last>\d{1,10})")  # 0-99 or 0..99
+_THOUSANDS_MARK = re.compile(r",0\d")  # as in 1,000: no number in a list starts with a 0
 # With `disable` as None, tqdm draws only on a terminal.
 _BAR: dict[str, Any] = {"disable": None, "mininterval": 0.5, "miniters": 0}
 
@@ -88,6 +92,23 @@ def add_methods(parser: argparse.ArgumentParser, default: str) -> None:
 def split(arguments: Iterable[str]) -> list[str]:
     """The values in a flag's arguments, which spaces or commas may separate."""
     return " ".join(arguments).replace(",", " ").split()
+
+
+def whole_numbers(arguments: list[str]) -> Iterator[int]:
+    if any(_THOUSANDS_MARK.search(argument) for argument in arguments):
+        raise MaxKError(
+            f"{' '.join(arguments)!r} looks like a number with a thousands mark. Leave it out."
+        )
+    for text in split(arguments):
+        if span := _RANGE.fullmatch(text):
+            numbers = range(int(span["first"]), int(span["last"]) + 1)
+            if not 1 <= len(numbers) <= MAX_CASES:
+                raise MaxKError(
+                    f"The range {text} must run upwards and hold at most {MAX_CASES:,} values."
+                )
+            yield from numbers
+        else:
+            yield parsing.integer(text)
 
 
 def method_names(arguments: list[str]) -> list[str]:

@@ -1,73 +1,53 @@
-"""score estimators on the standard suite, or on your own models"""
+"""score estimators on the standard suite, on fresh models, or on your own"""
 
 import argparse
-import textwrap
 
-import pandas as pd
-
-from maxk_core import __version__, limits
+from maxk_core import limits
 from maxk_core.analysis.saved.spreadsheet import as_csv
-from maxk_core.analysis.scoring import suite, summary
-from maxk_core.analysis.scoring.scoreboard import TIME_LIMIT, TRUTH_SAMPLES, USUAL_METHODS, score
+from maxk_core.analysis.scoring import own, suite
+from maxk_core.analysis.scoring.scoreboard import TIME_LIMIT, USUAL_METHODS, score
 from maxk_core.atomic import check_writable, write_whole
 from maxk_core.cli import options
-from maxk_core.errors import MaxKError, warn
+from maxk_core.errors import MaxKError
 from maxk_core.estimators.plugins import ORIGINS
-from maxk_core.exports import latex
+from maxk_core.exports.score_summary import summarise
 from maxk_core.model.weights import Model
 from maxk_core.scene import parsing
 from maxk_core.scene.settings import BINS, INPUTS
 
-_LINE_WIDTH = 110
-_FOR_OWN_MODELS = ("inputs", "samples", "names")
-_KEY = (
-    "Errors are absolute, in percentage points, and are means over the models. The error for each "
-    "v is averaged over the input's maximum v, and decides the order. The net error is that of the "
-    "overall estimate. The loss factor is how many times too high or too low the estimated loss "
-    "typically is. Warned counts the models on which a method warned. Each sampling row runs the "
-    "model on random inputs for as long as the method that it names."
-)
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     about = "zoo names or checkpoints to score on, in place of the standard suite"
-    parser.add_argument("own_models", nargs="*", metavar="MODEL", help=about)
+    add("own_models", nargs="*", metavar="MODEL", help=about)
+    about = "a family's name, and then its models; give it once for each family"
+    add("--family", nargs="+", action="append", metavar=("NAME", "MODEL"), help=about)
+    add("--fresh", metavar="SEED", help="train new models from this seed, which takes minutes")
     options.add_methods(parser, "paper, refined and any from --plugin FILE.py")
-    options.add_settings(parser, [BINS, INPUTS])
-    about = f"inputs run for each MODEL's truth (default {TRUTH_SAMPLES})"
-    parser.add_argument("--samples", metavar="X", help=about)
+    about = f"bin counts, or ranges (default {BINS.default})"
+    add("--bins", dest="bin_counts", nargs="+", action="extend", metavar="X", help=about)
+    options.add_settings(parser, [INPUTS])
+    about = f"inputs for each truth (default {own.SAMPLES}, or {suite.SAMPLES} with --fresh)"
+    add("--samples", metavar="X", help=about)
     about = f"seconds that a method may take on one model (default {TIME_LIMIT:g})"
-    parser.add_argument("--time-limit", metavar="X", default=str(TIME_LIMIT), help=about)
+    add("--time-limit", metavar="X", default=str(TIME_LIMIT), help=about)
     options.add_names(parser)
     about = "a .csv file gets every row, and a .tex file the summary; give -o twice for both"
     options.add_output(parser, about, required=False, action="append")
 
 
-def _own_models(args: argparse.Namespace) -> list[Model] | None:
-    if not args.own_models:
-        for name in _FOR_OWN_MODELS:
-            if getattr(args, name) is not None:
-                raise MaxKError(f"--{name} is for your own models. The suite never changes.")
-        return None
-    flags = vars(args)
-    scenes = [
-        options.read_scene(argparse.Namespace(**flags, model=source)) for source in args.own_models
-    ]
-    return [scene.experiment.base for scene in scenes]
-
-
-def _tables(scores: pd.DataFrame, bins: int) -> dict[str, pd.DataFrame]:
-    """By their captions, which read the same as text and as LaTeX."""
-    if (scores["suite"] == summary.OWN).all():
-        models, group = "your own models", "model"
-    else:
-        models, group = f"suite {suite.VERSION}", "family"
-    overall = f"Scored with maxk {__version__} on {models}, at b = {bins}.\n{_KEY}"
-    in_detail = (
-        f"The error for each v, by {group}, in percentage points. The truths' own error is "
-        f"{100 * summary.truths_error(scores):.2g} on average."
-    )
-    return {overall: summary.overall(scores), in_detail: summary.in_detail(scores)}
+def _families(args: argparse.Namespace) -> dict[str, list[Model]] | None:
+    named = [[suite.OWN, *args.own_models]] if args.own_models else []
+    families: dict[str, list[Model]] = {}
+    for name, *sources in named + (args.family or []):
+        scenes = [options.read_scene(argparse.Namespace(**vars(args), model=s)) for s in sources]
+        families.setdefault(name, []).extend(scene.experiment.base for scene in scenes)
+    if families:
+        return families
+    for flag in ("inputs", "names") if args.fresh else ("inputs", "names", "samples"):
+        if getattr(args, flag) is not None:
+            raise MaxKError(f"--{flag} is for your own models. The suite never changes.")
+    return None
 
 
 def run(args: argparse.Namespace) -> None:
@@ -75,20 +55,19 @@ def run(args: argparse.Namespace) -> None:
     for path, suffix in suffixes.items():
         limits.one_of("The file's extension", suffix, ("csv", "tex"))
         check_writable(path, overwrite=args.force)
-    values = options.read_values(args)
-    bins = values.get("bins", BINS.default)
-    methods = options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS])
-    samples = values.get("samples", TRUTH_SAMPLES)
-    time_limit = parsing.number(args.time_limit)
-    models = _own_models(args)
-    scores = score(methods, models, bins=bins, samples=samples, time_limit=time_limit)
-
-    warn(summary.warnings_about(scores))
-    tables = _tables(scores, bins)
-    for caption, table in tables.items():
-        for line in caption.splitlines():
-            print(textwrap.fill(line, _LINE_WIDTH))
-        print(f"\n{table.to_string(line_width=_LINE_WIDTH)}\n")
+    scores = score(
+        options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS]),
+        fresh=None if args.fresh is None else parsing.integer(args.fresh),
+        bins=list(options.whole_numbers(args.bin_counts or [str(BINS.default)])),
+        samples=options.read_values(args).get("samples"),
+        time_limit=parsing.number(args.time_limit),
+        models=_families(args),
+    )
     for path, suffix in suffixes.items():
-        data = as_csv(scores) if suffix == "csv" else latex.floats_of(tables).encode()
-        write_whole(path, data, overwrite=args.force)
+        if suffix == "csv":
+            write_whole(path, as_csv(scores), overwrite=args.force)
+    summary = summarise(scores)
+    print(summary)
+    for path, suffix in suffixes.items():
+        if suffix == "tex":
+            write_whole(path, summary.to_latex().encode(), overwrite=args.force)

@@ -1,13 +1,12 @@
 """run a grid over noise, seeds, bins and methods into a CSV file; run it again to resume"""
 
 import argparse
-import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 
 from maxk_core.analysis.saved.sweep_file import open_sweep
-from maxk_core.analysis.sweeps.grid import MAX_CASES, Case, grid, run_cases
+from maxk_core.analysis.sweeps.grid import Case, grid, run_cases
 from maxk_core.atomic import check_writable
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError, warn
@@ -18,8 +17,6 @@ from maxk_core.scene.experiment import Experiment
 from maxk_core.scene.settings import CHOICES, SAMPLES, SEED, SIGMA
 
 _CONNECT_SECONDS = 10
-_RANGE = re.compile(r"(?P<first>\d{1,10})(-|\.\.)(?P<last>\d{1,10})")  # 0-99 or 0..99
-_THOUSANDS_MARK = re.compile(r",0\d")  # as in 1,000: no number in a list starts with a 0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,27 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
-def _whole_numbers(arguments: list[str]) -> Iterator[int]:
-    if any(_THOUSANDS_MARK.search(argument) for argument in arguments):
-        raise MaxKError(
-            f"{' '.join(arguments)!r} looks like a number with a thousands mark. Leave it out."
-        )
-    for text in options.split(arguments):
-        if span := _RANGE.fullmatch(text):
-            numbers = range(int(span["first"]), int(span["last"]) + 1)
-            if not 1 <= len(numbers) <= MAX_CASES:
-                raise MaxKError(
-                    f"The range {text} must run upwards and hold at most {MAX_CASES:,} values."
-                )
-            yield from numbers
-        else:
-            yield parsing.integer(text)
-
-
 def _cases(args: argparse.Namespace, e: Experiment) -> list[Case]:
     sigmas = parsing.numbers(" ".join(args.sigmas or ["0"])).tolist()
-    seeds = _whole_numbers(args.seeds or ["0"])
-    bin_counts = _whole_numbers(args.bin_counts or ["10"])
+    seeds = options.whole_numbers(args.seeds or ["0"])
+    bin_counts = options.whole_numbers(args.bin_counts or ["10"])
     method_names = options.method_names(args.methods or ["paper"])
     methods = [check_method(name).changed(**e.choices) for name in method_names]
     return grid(e.variant, sigmas, seeds, bin_counts, methods)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from maxk_core.analysis.scoring.summary import is_baseline
 from maxk_core.charts.debugger.sides import PINNABLE, PINNED, sides
 from maxk_core.charts.models.training import SERIES
 from maxk_core.charts.view import View, input_kinds
@@ -76,10 +77,10 @@ def _noise(e: Experiment, sigmas: Collection[float]) -> str:
 def _methods(e: Experiment, drawn: Collection[str]) -> str:
     departures = ", ".join(e.choices_in_words)
     chosen = f"{e.method} ({departures})" if departures else e.method.name
-    if len(drawn) <= 1:
-        return f"method = {chosen}"
-    names = [chosen if name == e.estimator.name else name for name in drawn]
-    return f"methods {listed(names)}"
+    names = [
+        chosen if name == e.estimator.name else name for name in drawn if not is_baseline(name)
+    ]
+    return f"methods {listed(names)}" if len(names) > 1 else f"method = {chosen}"
 
 
 def _phrase(setting: Setting[Any], value: object) -> list[str]:

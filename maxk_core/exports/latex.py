@@ -5,8 +5,13 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-# pandas escapes the rest of ASCII. Without these, the default font prints ¡, ¿ and a dash.
 _SYMBOLS = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "−": "$-$",
+    # Without these, the default font prints ¡, ¿ and a dash.
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
@@ -23,6 +28,8 @@ _SHRINK_TO_FIT = r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\w
 
 def _typeset(character: str) -> str:
     """A character that the default fonts lack is written as its code, such as [U+4E2D]."""
+    if character in _SYMBOLS:
+        return _SYMBOLS[character]
     if character in _GREEK:
         _, case, _, name = unicodedata.name(character).replace("LAMDA", "LAMBDA").split()
         return f"$\\{name.lower() if case == 'SMALL' else name.capitalize()}$"
@@ -30,29 +37,26 @@ def _typeset(character: str) -> str:
         character <= _LAST_LATIN and unicodedata.normalize("NFD", character)[-1] in _ACCENTS
     )
     if " " <= character <= "~" or character in f"\n{_IN_THE_FONT}" or is_accented:
-        return _SYMBOLS.get(character, character)
+        return character
     return f"{{[}}U+{ord(character):04X}]"
 
 
 def floats_of(tables: Mapping[str, pd.DataFrame]) -> str:
-    """Tables that fit their column, by their captions, which are LaTeX.
-
-    They need booktabs and graphicx.
-    """
+    """Tables that fit their column, by their captions. They need booktabs and graphicx."""
     return "\n".join(_float(table, caption) for caption, table in tables.items())
 
 
-def _text(escaped: object) -> str:
-    return "".join(map(_typeset, unicodedata.normalize("NFC", str(escaped))))
+def _text(text: object) -> str:
+    return "".join(map(_typeset, unicodedata.normalize("NFC", str(text))))
 
 
 def _float(table: pd.DataFrame, caption: str) -> str:
-    styled = table.style.format(_text, escape="latex")
+    styled = table.style.format(_text)
     for axis in 0, 1:
-        styled.format_index(_text, axis, escape="latex")
+        styled.format_index(_text, axis)
     alignment = "l" + "r" * len(table.columns)
     floated = styled.to_latex(
-        caption=caption, column_format=alignment, hrules=True, position_float="centering"
+        caption=_text(caption), column_format=alignment, hrules=True, position_float="centering"
     )
     opened = floated.replace(r"\begin{tabular}", _SHRINK_TO_FIT + "{%\n" + r"\begin{tabular}")
     return opened.replace(r"\end{tabular}", r"\end{tabular}}")

@@ -7,7 +7,6 @@ import pandas as pd
 
 from maxk_core.analysis.saved.formats import Format
 from maxk_core.analysis.saved.reading import read_saved
-from maxk_core.analysis.scoring.summary import SAMPLING_PREFIX
 from maxk_core.atomic import as_path
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import METHODS
@@ -29,7 +28,7 @@ def plottable(
     except (MaxKError, OSError) as error:
         source = "these rows" if isinstance(data, pd.DataFrame) else data
         reason = getattr(error, "strerror", error)
-        raise MaxKError(f"Cannot plot {source}: {reason}.") from error
+        raise MaxKError(f"Cannot use {source}: {reason}.") from error
     return table.reset_index(drop=True)
 
 
@@ -37,6 +36,6 @@ def revisions_apart(table: pd.DataFrame) -> pd.DataFrame:
     """Where a method has several revisions, each but today's is named, so that none are pooled."""
     has_several = table.groupby("method")["revision"].transform("nunique") > 1
     todays = {name: method.revision for name, method in METHODS.items()}
-    is_other = table["revision"] != table["method"].str.removeprefix(SAMPLING_PREFIX).map(todays)
+    is_other = table["revision"] != table["method"].map(todays)
     labels = table["method"] + " (" + table["revision"] + ")"
     return table.assign(method=table["method"].mask(has_several & is_other, labels))

@@ -1,17 +1,23 @@
-"""The scoreboard's chart of scores that were made already, by `score` or by `maxk score`."""
+"""Scores that were made already, by `score` or by `maxk score`, and their chart."""
 
 import os
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.saved.formats import SCORES
 from maxk_core.analysis.scoring import suite, summary
+from maxk_core.analysis.scoring.baselines import PREFIX
+from maxk_core.analysis.scoring.parents import parents
+from maxk_core.analysis.scoring.scoreboard import truth_error_per_v
+from maxk_core.analysis.scoring.suite import FRESH, OWN
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth import scoreboard
+from maxk_core.charts.truth.scoreboard import AGAINST
 from maxk_core.charts.uses import Uses
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.estimator import is_name
@@ -19,20 +25,27 @@ from maxk_core.exports.captions import among, listed
 from maxk_core.exports.saved import plottable, revisions_apart
 from maxk_core.scene.scene import Scene
 
+_SAME_ROW = ["method", "revision", "bins", "model"]
 
-def _order(names: pd.Series) -> pd.Series:
-    """Models in the suite's order, and methods in the alphabet's."""
-    places = {entry.name: place for place, entry in enumerate(suite.entries())}
-    return names.map(places) if names.name == "model" else names
+
+def _suite_names(scores: pd.DataFrame) -> pd.Series:
+    """A spreadsheet may have made 1.0 of 1."""
+    return scores["suite"].str.replace(r"[.,]0+$", "", regex=True).str.lower()
+
+
+def _is_baseline(scores: pd.DataFrame) -> pd.Series:
+    return scores["method"].map(summary.is_baseline).astype(bool)
 
 
 def _check(scores: pd.DataFrame) -> None:
-    if scores["method"].str.startswith(summary.SAMPLING_PREFIX).all():
+    if _is_baseline(scores).all():
         raise MaxKError("it has no rows of any method")
+    suites = _suite_names(scores)
+    standard = [entry.name for entry in suite.standard().entries]
     faults = {
-        "suite": ~scores["suite"].str.fullmatch(rf"{suite.VERSION}([.,]0+)?"),
-        "model": ~scores["model"].isin([entry.name for entry in suite.entries()]),
-        "method": ~scores["method"].str.removeprefix(summary.SAMPLING_PREFIX).map(is_name),
+        "suite": ~suites.str.fullmatch(rf"{suite.VERSION}|{OWN}|{FRESH} \d+"),
+        "model": (suites == suite.VERSION) & ~scores["model"].isin(standard),
+        "method": ~scores["method"].str.removeprefix(PREFIX).map(is_name),
         "status": (scores["status"] == summary.OK) & scores["error_per_v"].isna(),
     }
     for column, is_faulty in faults.items():
@@ -41,51 +54,101 @@ def _check(scores: pd.DataFrame) -> None:
             lacking = " with no error_per_v" if column == "status" else ""
             raise MaxKError(
                 f"on line {line}, {column} is {scores[column][line]!r:.60}{lacking}, which no "
-                f"score on version {suite.VERSION} of the standard suite has"
+                "score of that suite has"
             )
-    twice = scores["method"][scores.duplicated(["method", "revision", "model"])]
+    if suites.nunique() > 1:
+        raise MaxKError(f"it mixes the suites {listed(suites.unique())}. Take one at a time")
+    methods = scores[~_is_baseline(scores)]
+    twice = methods["method"][methods.duplicated(_SAME_ROW)]
     if not twice.empty:
         raise MaxKError(f"it scores {twice.iloc[0]} twice on one model. Keep one of the two runs")
+
+
+def _about_the_standard_models() -> pd.DataFrame:
+    standard = suite.standard()
+    about = [
+        (entry.name, entry.family, truth_error_per_v(entry.model, standard.truths[entry.name]))
+        for entry in standard.entries
+    ]
+    table = pd.DataFrame(about, columns=["model", "family", "truth_error_per_v"])
+    return table.assign(parent=parents([entry.model for entry in standard.entries]))
+
+
+def _about_the_models(scores: pd.DataFrame) -> pd.DataFrame:
+    """What holds for a model whatever the method, so that rows added by hand need not say it."""
+    if scores["suite"].iloc[0] == suite.VERSION:
+        return _about_the_standard_models()
+    said = scores[["model", "family", "parent", "truth_error_per_v"]].replace("", None)
+    about = said.groupby("model", sort=False, as_index=False).first()
+    return about.fillna({"family": OWN, "parent": about["model"]})
 
 
 def read_scores(data: Any) -> pd.DataFrame:
     """The rows of `score`, from its DataFrame or from the path of a CSV file."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
-        raise MaxKError(f"data is the table of score, or its CSV file, not {data!r:.60}.")
-    scores = revisions_apart(plottable(data, SCORES, _check))
-    scores["error_per_v"] = scores["error_per_v"].where(scores["status"] == summary.OK)
-    # However the rows were sorted, the same scores give the same chart.
-    return scores.sort_values(["model", "method"], key=_order)
+        raise MaxKError(f"The scores are the table of score, or its CSV file, not {data!r:.60}.")
+    rows = plottable(data, SCORES, _check)
+    absent = {
+        name: np.nan if column.is_numeric else ""
+        for name, column in SCORES.columns.items()
+        if name not in rows
+    }
+    rows = rows.assign(suite=_suite_names(rows), **absent)[list(SCORES.columns)]
+    for name in "error_per_v", "error", "loss_ratio":
+        rows[name] = rows[name].where(rows["status"] == summary.OK)
+    # Every run has the same baselines, so joined files repeat them. They do not depend on b.
+    is_baseline = _is_baseline(rows)
+    rows["bins"] = rows["bins"].mask(is_baseline, rows["bins"].max())
+    rows = revisions_apart(rows.drop_duplicates(_SAME_ROW))
+    about = _about_the_models(rows)
+    # However the rows were sorted, the methods come in one order.
+    own_columns = rows.drop(columns=about.columns.drop("model")).sort_values(["method", "bins"])
+    return about.merge(own_columns, on="model")
 
 
-def _table(scores: pd.DataFrame, methods: list[str], scene: Scene) -> Result:
-    against = scene[scoreboard.AGAINST]
-    needed = pd.Index([entry.name for entry in scoreboard.entries_for(against)])
-    for method, rows in scores.groupby("method"):
-        lacking = needed.difference(rows["model"].tolist())
+def check_whole(scores: pd.DataFrame, needed: list[str]) -> None:
+    for label, rows in summary.ranked(scores).items():
+        lacking = pd.Index(needed).difference(rows["model"].tolist(), sort=False)
         if not lacking.empty:
             raise MaxKError(
-                f"Cannot plot these scores: {method} has no row for the model “{lacking[0]}”. "
-                "A mean is drawn only over all of a family's models."
+                f"Cannot use these scores: {label} has no row for the model “{lacking[0]}”. "
+                "A mean is taken only over all of the models."
             )
-    table = scoreboard.by_group(scores, against)
-    if table.loc[table["method"].isin(methods), "error_per_v"].isna().all():
-        raise MaxKError("Cannot plot these scores: no method answered for a whole family.")
+
+
+def models_of(scores: pd.DataFrame, against: str = "family") -> list[str]:
+    """Those that every method must have been scored on."""
+    if scores["suite"].iloc[0] == suite.VERSION:
+        return [entry.name for entry in scoreboard.suite_for(against).entries]
+    if against in scoreboard.TRENDS:
+        raise MaxKError(
+            f"Only scores on the standard suite can be set against {against}. Use family or time."
+        )
+    return scores["model"].unique().tolist()
+
+
+def _table(scores: pd.DataFrame, scene: Scene) -> Result:
+    needed = models_of(scores, scene[AGAINST])
+    check_whole(scores, needed)
+    table = scoreboard.table_of(scores[scores["model"].isin(needed)], scene[AGAINST])
+    if table.loc[~_is_baseline(table), "error_per_v"].isna().all():
+        raise MaxKError("Cannot plot these scores: no method answered for all of the models.")
     return Result(table)
 
 
 def scores_chart(scores: pd.DataFrame) -> Chart:
-    names = scores["method"].unique()
-    methods = [name for name in names if not name.startswith(summary.SAMPLING_PREFIX)]
+    own_rows = scores[~_is_baseline(scores)]
+    methods = own_rows["method"].unique()
     facts = (
         listed(scores["package"].unique()),
-        f"b = {among(scores['bins'].unique())}",
+        f"b = {among(own_rows['bins'].unique())}",
         f"{'methods' if len(methods) > 1 else 'method ='} {listed(methods)}",
     )
+    chart, name = scoreboard.SCOREBOARD, scores["suite"].iloc[0]
     return replace(
-        scoreboard.SCOREBOARD,
-        table=partial(_table, scores, methods),
-        figure=partial(scoreboard.figure_of, methods),
-        uses=Uses(scoreboard.AGAINST),
+        chart,
+        title=chart.title if name == suite.VERSION else f"Error on {suite.in_words(name)}",
+        table=partial(_table, scores),
+        uses=Uses(AGAINST),
         facts=facts,
     )

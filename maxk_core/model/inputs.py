@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import comb
 
 from maxk_core import limits
 from maxk_core.arrays import Floats, Ints, frozen
@@ -118,6 +119,14 @@ class Inputs(ABC):
     ) -> Ints:
         """(size, k) inputs. `v` is the maximum of all, or of each. `last` needs one `v` for all."""
 
+    @abstractmethod
+    def others_at(self, maxima: Ints, points: Floats) -> Ints:
+        """(S,) maxima and (k - 1, S) points in [0, 1) -> (k - 1, S) other tokens, in no position.
+
+        Each row of points picks the next token from the largest down, by its inverse CDF. So
+        uniform points give the tokens their true law. Any further copies of v come last.
+        """
+
 
 class Distinct(Inputs):
     """The note's inputs: no token stands twice."""
@@ -163,6 +172,13 @@ class Distinct(Inputs):
             others[others >= last] += 1  # which leaves `last` out
             front = rng.permuted(np.column_stack([others, maxima]), axis=1)
         return np.column_stack([front, np.full(size, last)])
+
+    def others_at(self, maxima: Ints, points: Floats) -> Ints:
+        tokens = [maxima]
+        for left, point in zip(range(self.k - 1, 0, -1), points, strict=True):
+            subsets = comb(np.arange(self.n), left)  # of that many tokens, all below each token
+            tokens.append(np.searchsorted(subsets, point * subsets[tokens[-1]], "right") - 1)
+        return np.array(tokens[1:])
 
 
 class Repeats(Inputs):
@@ -210,6 +226,21 @@ class Repeats(Inputs):
         else:
             front = _independent_with_maximum(rng, maxima, self.k - 1)
         return np.column_stack([front, np.full(size, last)])
+
+    def others_at(self, maxima: Ints, points: Floats) -> Ints:
+        # The first point picks how many tokens lie below v, and what is left of it is uniform too.
+        counts = np.arange(self.k)
+        ways = comb(self.k, counts) * np.arange(self.n, dtype=float)[:, None] ** counts  # (n, k)
+        edges = np.pad(ways.cumsum(axis=1), [(0, 0), (1, 0)])
+        way = points[0] * edges[maxima, -1]
+        below = (edges[maxima, 1:-1] <= way[:, None]).sum(axis=1)
+        remainder = (way - edges[maxima, below]) / ways[maxima, below]
+
+        # The largest of j numbers that are uniform up to x is x·u^(1/j). Tokens are their floors.
+        left = below - np.arange(self.k - 1)[:, None]
+        shrinks = np.vstack([remainder, points[1:]]) ** (1 / np.maximum(left, 1))
+        tokens = (maxima * shrinks.cumprod(axis=0)).astype(np.int64)
+        return np.where(left > 0, np.minimum(tokens, maxima - 1), maxima)
 
 
 KINDS: dict[str, type[Distinct | Repeats]] = {kind.name: kind for kind in (Distinct, Repeats)}

@@ -138,6 +138,12 @@ class Training:
             if self._step % _STEPS_PER_TICK == 0:
                 ticks.tick(self._step / self.recipe.steps)
 
+    def model_at(self, step: int) -> Model:
+        """Train on to this step, which must not have been passed."""
+        with one_torch_thread():
+            self._advance(step)
+            return self._snapshot().model
+
     def snapshots(self) -> Iterator[Snapshot]:
         """Those that have not been given yet. Stop iterating to stop training."""
         with one_torch_thread():  # the matrices are tiny, and one thread repeats exactly

@@ -31,13 +31,21 @@ def as_finished(
 
 
 def outcomes(
-    function: Callable[..., Any], calls: Iterable[Call], executor: Executor | None = None
+    function: Callable[..., Any],
+    calls: Iterable[Call],
+    executor: Executor | None = None,
+    *,
+    shared: bool = True,
 ) -> Generator[Outcome, None, None]:
-    """Like `as_finished`, but a call that fails does not end the others."""
+    """Like `as_finished`, but a call that fails does not end the others.
+
+    A call that is not `shared` is run even if the same has been run before.
+    """
     if executor is None:
         # Each caller has only a few calls under way, so that callers take turns in the pool.
         most_under_way = 2 * ticks.CORES
-        dispatcher = Dispatcher(partial(_submit_shared, function), cancels=False)
+        submit = _submit_shared if shared else _submit
+        dispatcher = Dispatcher(partial(submit, function), cancels=False)
     else:
         most_under_way = _REMOTE_UNDER_WAY
         dispatcher = Dispatcher(
@@ -55,6 +63,10 @@ def outcomes(
                 yield outcome
 
 
+def _submit(function: Callable[..., Any], call: Call, is_wanted: Callable[[], bool]) -> Future[Any]:
+    return workers.submit(_packed(function, call), is_wanted)
+
+
 def _submit_shared(
     function: Callable[..., Any], call: Call, is_wanted: Callable[[], bool]
 ) -> Future[Any]:
@@ -63,7 +75,7 @@ def _submit_shared(
     with _sharing:
         future = cache.worker_calls.get(key)
         if future is None or (future.done() and future.exception()):
-            future = workers.submit(_packed(function, call), is_wanted)
+            future = _submit(function, call, is_wanted)
             cache.worker_calls[key] = future
         return future
 

@@ -67,7 +67,7 @@ def coverage(model, truth, runs=100):
 @pytest.mark.slow
 def test_intervals_cover_on_a_clean_model():
     model = mk.load_model("overtrained")
-    stored = suite.stored_truths()["overtrained at step 25000"].reset_index()
+    stored = suite.standard().truths["overtrained at step 25000"].reset_index()
     precise = stored["truth"]
     overall = model.inputs.overall(precise)
     assert overall - 1.96 * np.linalg.norm(model.inputs.chance * stored["stderr"]) >= 0.9998

@@ -229,7 +229,7 @@ def test_refineds_tiny_outputs_do_not_stretch_the_axis():
 
 def test_the_truths_own_noise_is_not_drawn_as_a_methods_error():
     model = mk.load_model("overtrained").with_noise(0.1, 1003)
-    real = suite.stored_truths()["overtrained, sigma 0.1, seed 1003"]["truth"].to_numpy()
+    real = suite.standard().truths["overtrained, sigma 0.1, seed 1003"]["truth"].to_numpy()
     perfect = mk.Estimator("perfect", lambda c, bins: real)
     figure = mk.figure("per-v", model, method=perfect)
     solid, hollow = (np.abs(trace.y).sum() for trace in figure.data if trace.type == "bar")

@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import plotly.graph_objects as go
 import pytest
@@ -89,15 +90,15 @@ REFUSALS = [
 @pytest.fixture(autouse=True)
 def short_suite(monkeypatch):
     """The scoreboard's least and most trained models, which are enough to draw it."""
-    first, *_, last = (entry for entry in suite.entries() if entry.family == "training")
-    monkeypatch.setattr(suite, "entries", lambda: [first, last])
+    whole = suite.standard()
+    first, *_, last = whole.of_family("training").entries
+    monkeypatch.setattr(suite, "standard", lambda: replace(whole, entries=(first, last)))
 
 
 @pytest.fixture(autouse=True)
 def few_timed_draws(monkeypatch):
     """Two are enough to draw `cost`, which times every method on each."""
-    monkeypatch.setattr("maxk_core.analysis.sweeps.efficiency.DRAWS", 2)
-    monkeypatch.setattr("maxk_core.charts.truth.efficiency.DRAWS", 2)
+    monkeypatch.setattr("maxk_core.charts.truth.cost.SEEDS", 2)
 
 
 def scene_of(**changes):

@@ -103,9 +103,7 @@ def outcome(chart, given):
         view = View.of(chart, given)
     except mk.MaxKError:
         return None
-    table = view.table.drop(columns="seconds", errors="ignore")
-    if chart.name == "scoreboard":
-        table = table[~table["method"].str.startswith("sampling")]
+    table = view.table.drop(columns=["seconds", "samples_in_time"], errors="ignore")
     return table.to_csv(), chart.name in TIMED or to_json_plotly(view.figure), view.reading
 
 

@@ -141,7 +141,9 @@ def test_a_shallower_mask_gives_the_same_softmax():
 
 
 def test_no_model_of_the_suite_is_taken_to_have_masks():
-    matrices = (m for entry in suite.entries() for m in entry.model.circuits.matrices.values())
+    matrices = (
+        m for entry in suite.standard().entries for m in entry.model.circuits.matrices.values()
+    )
     assert not any(masked(matrix).any() for matrix in matrices)
 
 

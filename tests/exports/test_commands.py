@@ -158,7 +158,7 @@ def test_the_command_writes_a_small_page_with_sliders(maxk):
         ("per-v --live bins -o x.pdf", "ends in .html"),
         ("per-v --live sigma,axis -o x.html", "no slider for 'axis'"),
         ("per-v --cdn -o x.svg", "ends in .html"),
-        ("scatter --data absent.csv -o x.html", "Cannot plot absent.csv: No such file"),
+        ("scatter --data absent.csv -o x.html", "Cannot use absent.csv: No such file"),
     ],
 )
 def test_what_cannot_be_made_is_refused(maxk, tmp_path, line, message):

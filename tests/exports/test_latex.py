@@ -38,7 +38,7 @@ def test_a_greek_name_is_typeset(maxk, tmp_path, compiled):
     (tmp_path / "mine.py").write_text(plugin, encoding="utf-8")
     with patch.dict(METHODS), patch.dict(ORIGINS):
         assert maxk("score k2 --plugin mine.py --method κ-prop -o scores.tex")[0] == 0
-    assert "sampling: time of κ-prop" in compiled()
+    assert "against κ-prop" in compiled()
 
 
 def test_any_name_compiles_and_runs_no_command(tmp_path, compiled):
@@ -46,6 +46,8 @@ def test_any_name_compiles_and_runs_no_command(tmp_path, compiled):
     names = [characters[start : start + 40] for start in range(0, len(characters), 40)]
     names += [r"\input{absent}", "[1] *", "中"]
     table = pd.DataFrame({r"100% $a_b^c$ é": "1"}, index=names)
-    (tmp_path / "scores.tex").write_bytes(latex.floats_of({"Names.": table}).encode())
+    (tmp_path / "scores.tex").write_bytes(
+        latex.floats_of({r"95% of \input{absent}.": table}).encode()
+    )
     text = compiled()
-    assert all(name in text for name in ("input{absent}", "[1] *", "[U+4E2D]"))
+    assert all(name in text for name in ("95% of", "input{absent}", "[1] *", "[U+4E2D]"))

@@ -121,7 +121,7 @@ def test_a_file_saved_again_plots_the_same(saved, text):
     ids=["empty", "header", "nan", "mixed", "clash"],
 )
 def test_a_bad_file_is_refused_with_the_cause(saved, text, cause):
-    with pytest.raises(mk.MaxKError, match=f"Cannot plot .*sweep.csv: .*{cause}"):
+    with pytest.raises(mk.MaxKError, match=f"Cannot use .*sweep.csv: .*{cause}"):
         mk.figure("scatter", data=saved(text))
 
 

@@ -61,6 +61,7 @@ _NAME = Column("be a name", lambda texts: unguarded(texts).where(texts != ""))
 _REVISION = _matching(r"[\w.-]+", "be a revision, such as v1")
 _PROBABILITY = _number(0, 1)
 _ERROR = replace(_PROBABILITY, may_be_empty=True)
+_SIZE = replace(_number(0, 1e12), may_be_empty=True)
 _BINS = _number(1, limits.MAX_BINS, int)
 
 SWEEP = Format(
@@ -88,14 +89,21 @@ SWEEP = Format(
     required=("sigma", "seed", "bins", "method", "estimate", "truth", "stderr", "low", "high"),
     upgrade=upgrades.sweep,
 )
-# Only the columns that a chart reads.
+# Only the columns that a chart or a summary reads.
 SCORES = Format(
     columns={
         "method": _NAME,
         "revision": _REVISION,
         "model": _NAME,
+        "family": _TEXT,
+        "parent": _TEXT,
+        "error": _ERROR,
         "error_per_v": _ERROR,
+        "loss_ratio": _SIZE,
+        "seconds": _SIZE,
         "status": _one_of(STATUSES),
+        "message": _TEXT,
+        "truth_error_per_v": _ERROR,
         "suite": _NAME,
         "bins": _BINS,
         "package": _TEXT,

@@ -5,12 +5,11 @@ Rows of several formats can share a file, so each row is judged by what it has.
 - A sweep of format 2 lacks `revision`, `inputs` and the truth's own errors. Its `weights` may end
   in a hyphen and a mark, which is a plugin's hash or "built_in".
 - A sweep of format 1 also lacks `error_per_v` and `warnings`. Its `refined` is the first revision.
-- Scores of format 1 lack `revision` and `inputs`.
+- Scores of format 1 lack `revision`, `parent` and `inputs`. A model's name starts with that of its
+  file, which is the nearest thing to a parent. Each method has a baseline that got the same time.
 """
 
 import pandas as pd
-
-from maxk_core.analysis.scoring.summary import SAMPLING_PREFIX
 
 UNKNOWN = "unknown"  # the revision of a method whose rows do not say
 _NOTES_METHODS = r"(?:paper|as-published)(?: \(.*\))?"  # with any changes to the argument
@@ -47,7 +46,9 @@ def scores(cells: pd.DataFrame) -> pd.DataFrame:
     is_old = cells["package"] == "maxk 0.3.0"
     if is_old.all():
         cells = _without_namesakes(cells)
-    revision = _revision_in_0_3(cells["method"].str.removeprefix(SAMPLING_PREFIX))
+    revision = _revision_in_0_3(cells["method"].str.removeprefix("sampling: time of "))
+    files = cells["model"].str.replace(r"(, | \(model ).*", "", regex=True)
+    cells = _filled(cells, "parent", files.where(is_old, ""), after="model")
     return _filled(cells, "revision", revision.where(is_old, UNKNOWN), after="method")
 
 

@@ -1,1 +1,1 @@
-"""The scoreboard: any estimators, and plain sampling in the same time, on a fixed suite."""
+"""The scoreboard: any estimators beside sampling, on a fixed suite, on fresh models or on yours."""

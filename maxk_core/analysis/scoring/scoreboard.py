@@ -1,131 +1,104 @@
-"""`score`: each method's errors on each model, beside those of sampling for as long.
+"""`score`: each method's errors on each model, beside those of the baselines.
 
 A_v is the soft accuracy given the maximum v, and P(v) is that maximum's probability.
 """
 
 import math
-import time
-from collections import Counter
+import operator
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from maxk_core import __version__, limits
 from maxk_core.analysis.compare import error_per_v
 from maxk_core.analysis.saved.spreadsheet import on_one_line
-from maxk_core.analysis.scoring import suite
-from maxk_core.analysis.scoring.suite import SuiteModel
-from maxk_core.analysis.scoring.summary import FAILED, OK, OWN, UNSUPPORTED, ranking, sampling_name
-from maxk_core.analysis.scoring.truth_and_baseline import (
-    precise_truth,
-    sampled_accuracies,
-    truth_error_per_v,
-)
-from maxk_core.arrays import Floats
-from maxk_core.checkpoints.loading import ModelSource, load_model
+from maxk_core.analysis.scoring import summary
+from maxk_core.analysis.scoring.attempts import Attempt, by_baselines, by_method, precise_truth
+from maxk_core.analysis.scoring.fresh import fresh_suite
+from maxk_core.analysis.scoring.own import own_suite
+from maxk_core.analysis.scoring.parents import parents
+from maxk_core.analysis.scoring.suite import Suite, SuiteModel, standard
+from maxk_core.analysis.scoring.summary import FAILED, OK
+from maxk_core.analysis.truth.intervals import own_error
+from maxk_core.checkpoints.loading import ModelSource
 from maxk_core.errors import MaxKError
-from maxk_core.estimators.estimator import Estimator, UnsupportedError
-from maxk_core.estimators.methods import (
-    Method,
-    check_methods,
-    estimate,
-    restart_workers_for,
-    with_revision,
-)
-from maxk_core.model import phrases
-from maxk_core.model.inputs import Repeats
+from maxk_core.estimators.estimator import Estimator
+from maxk_core.estimators.methods import Method, check_methods, restart_workers_for, with_revision
 from maxk_core.model.weights import Model
-from maxk_core.running import ticks, worker
+from maxk_core.running import ticks
 from maxk_core.running.dispatcher import Call
-from maxk_core.running.executor import as_finished, outcomes
+from maxk_core.running.executor import outcomes
 from maxk_core.running.workers import OverrunError
 
 USUAL_METHODS = ("paper", "refined")
-TRUTH_SAMPLES = 300_000  # for each model of the user's own
-MOST_MODELS = 1000
 TIME_LIMIT = 600.0  # seconds, for one method on one model
-_MOST_OVERRUNS = 3  # of one method, which is then given no more models
+_MOST_OVERRUNS = 3  # of one method at one b, which is then given no more models
 _LEAST_LOSS = 1e-12  # a smaller loss is rounding, and would make a ratio infinite
 
-_Place = tuple[int, int]  # of a race's model among the models, and of its method among the methods
+Contender = tuple[Estimator, int]  # a method, and its number of bins
+Models = Model | ModelSource | Iterable[Model | ModelSource]
+# What is known of one model. Its truth and its baselines are under their functions, and each
+# attempt is under its contender.
+_Known = dict[Any, Any]
 
 
-class _Attempt(NamedTuple):
-    method: str
-    seconds: float
-    accuracies: Floats | None  # (V,) A_v, unless the method gave none
-    status: str = OK
-    message: str = ""  # its warnings, or why it gave no answer
-
-
-def _attempt(model: Model, method: Estimator, bins: int) -> _Attempt:
-    """Timed by the clock, which also counts a method's other threads, processes and devices."""
-    start = time.perf_counter()
-    try:
-        result = estimate(model, bins, method)
-    except MaxKError as error:
-        status = UNSUPPORTED if isinstance(error, UnsupportedError) else FAILED
-        return _Attempt(method.name, time.perf_counter() - start, None, status, on_one_line(error))
-    seconds = time.perf_counter() - start
-    accuracies = result.per_v["estimate"].to_numpy()
-    return _Attempt(method.name, seconds, accuracies, message=on_one_line(*result.warnings))
-
-
-def _race(
-    _place: _Place, model: Model, method: Estimator, bins: int, time_limit: float
-) -> list[_Attempt]:
-    """In a worker: the method, and then sampling for as long."""
-    _ = model.circuits  # both start from these, so neither pays for them
-    with worker.time_limit(time_limit):
-        attempt = _attempt(model, method, bins)
-    start = time.perf_counter()
-    sampled = sampled_accuracies(model, attempt.seconds)
-    return [attempt, _Attempt(sampling_name(method.name), time.perf_counter() - start, sampled)]
-
-
-def _unfinished(method: Estimator, reason: str) -> list[_Attempt]:
-    """For a race that gave nothing back. Sampling then has no time to match."""
+def _unfinished(contender: Contender, reason: str) -> Attempt:
+    method, bins = contender
     message = on_one_line(f"The estimator {method} did not finish. {reason}")
-    names = method.name, sampling_name(method.name)
-    return [_Attempt(name, math.nan, None, FAILED, message) for name in names]
+    return Attempt(method.name, method.revision, bins, math.nan, None, FAILED, message)
 
 
-def _races(
-    models: Sequence[Model], methods: Sequence[Estimator], bins: int, time_limit: float
-) -> Generator[tuple[_Place, list[_Attempt]], None, None]:
-    """The attempts of each race, as it ends. Whatever one method does, the others go on."""
-    overruns: Counter[Estimator] = Counter()
-    untried: list[_Place] = []
+def _work(
+    suite: Suite, contenders: Sequence[Contender], time_limit: float, *, shared: bool
+) -> Generator[tuple[str, _Known], None, None]:
+    """By name, each model as its work ends. Whatever one method does, the others go on."""
+    known: defaultdict[str, _Known] = defaultdict(dict)
+    overruns: Counter[Contender] = Counter()
+    untried = f"It was not tried, having passed the time limit on {_MOST_OVERRUNS} other models."
 
     def calls() -> Iterator[Call]:
-        for i, j in product(range(len(models)), range(len(methods))):
-            if overruns[methods[j]] < _MOST_OVERRUNS:
-                yield (i, j), models[i], methods[j], bins, time_limit
+        for entry in suite.entries:
+            name, model = entry.name, entry.model
+            if name in suite.truths:
+                known[name][precise_truth] = suite.truths[name]
             else:
-                untried.append((i, j))
+                yield precise_truth, name, model, suite.samples
+            for contender in contenders:
+                if overruns[contender] < _MOST_OVERRUNS:
+                    yield by_method, name, model, *contender, time_limit
+                else:
+                    known[name][contender] = _unfinished(contender, untried)
+            yield by_baselines, name, model
 
-    with closing(outcomes(_race, calls())) as finished:
+    with closing(outcomes(operator.call, calls(), shared=shared)) as finished:
         for outcome in finished:
-            place, _, method, *_ = outcome.call
-            if outcome.error is None:
-                yield place, outcome.value
-                continue
-            reason = str(outcome.error) or repr(outcome.error)
-            if isinstance(outcome.error, OverrunError):
-                overruns[method] += 1
-                reason += " Raise it with --time-limit, or with time_limit= in Python."
-            yield place, _unfinished(method, reason)
-    reason = f"It was not tried, having passed the time limit on {_MOST_OVERRUNS} other models."
-    for i, j in untried:
-        yield (i, j), _unfinished(methods[j], reason)
+            function, name, _, *arguments = outcome.call
+            contender = tuple(arguments[:2])
+            if function is not by_method:
+                known[name][function] = outcome.result()
+            elif outcome.error is None:
+                known[name][contender] = outcome.value
+            else:
+                reason = str(outcome.error) or repr(outcome.error)
+                if isinstance(outcome.error, OverrunError):
+                    overruns[contender] += 1
+                    reason += " Raise it with --time-limit, or with time_limit= in Python."
+                known[name][contender] = _unfinished(contender, reason)
+            if known[name].keys() == {precise_truth, by_baselines, *contenders}:
+                yield name, known.pop(name)
 
 
-def _row(
-    entry: SuiteModel, truth: pd.DataFrame, attempt: _Attempt, revision: str
-) -> dict[str, Any]:
+def truth_error_per_v(model: Model, truth: pd.DataFrame) -> float:
+    """The error for each v that a truth is itself expected to have."""
+    return float(model.inputs.chance @ own_error(truth["stderr"]))
+
+
+def _row(entry: SuiteModel, parent: str, truth: pd.DataFrame, attempt: Attempt) -> dict[str, Any]:
     inputs = entry.model.inputs
     true_accuracies = truth["truth"].to_numpy()
     true_value = inputs.overall(true_accuracies)
@@ -137,9 +110,10 @@ def _row(
         loss_ratio = max(1 - value, _LEAST_LOSS) / max(1 - true_value, _LEAST_LOSS)
     return {
         "method": attempt.method,
-        "revision": revision,
+        "revision": attempt.revision,
         "model": entry.name,
         "family": entry.family,
+        "parent": parent,
         "inputs": inputs.name,
         "estimate": value,
         "truth": true_value,
@@ -151,101 +125,80 @@ def _row(
         "status": attempt.status,
         "message": attempt.message,
         "truth_error_per_v": truth_error_per_v(entry.model, truth),
-        "suite": OWN if entry.family == OWN else str(suite.VERSION),
     }
 
 
 def scores_so_far(
-    entries: Sequence[SuiteModel],
-    truths: Mapping[str, pd.DataFrame],
-    methods: Sequence[Estimator],
-    bins: int,
+    suite: Suite,
+    contenders: Sequence[Contender],
     time_limit: float = TIME_LIMIT,
+    *,
+    shared: bool = True,
 ) -> Generator[pd.DataFrame, None, None]:
-    """The rows that are finished, after each race. They are in the order of models and methods."""
-    rows: dict[_Place, list[dict[str, Any]]] = {}
-    with closing(_races([entry.model for entry in entries], methods, bins, time_limit)) as races:
-        for (i, j), attempts in races:
-            entry, revision = entries[i], methods[j].revision
-            rows[i, j] = [_row(entry, truths[entry.name], one, revision) for one in attempts]
-            ticks.tick(len(rows) / (len(entries) * len(methods)))
-            yield pd.DataFrame([row for place in sorted(rows) for row in rows[place]])
+    """The rows of the models that are finished, after each, in the suite's order.
+
+    Work that is `shared` may have been done, and timed, for someone else.
+    """
+    entries = {entry.name: entry for entry in suite.entries}
+    parent = dict(zip(entries, parents([entry.model for entry in suite.entries]), strict=True))
+    most_bins = max(bins for _, bins in contenders)  # which the baselines' rows cite
+    rows: dict[str, list[dict[str, Any]]] = {}
+    with closing(_work(suite, contenders, time_limit, shared=shared)) as work:
+        for name, known in work:
+            rows[name] = [
+                _row(entries[name], parent[name], known[precise_truth], attempt)
+                | {"suite": suite.name, "bins": attempt.bins or most_bins}
+                for attempt in [*(known[one] for one in contenders), *known[by_baselines]]
+            ]
+            ticks.tick(len(rows) / len(entries))
+            table = pd.DataFrame([row for model in entries for row in rows.get(model, ())])
+            yield table.assign(package=f"maxk {__version__}")
 
 
-def _described(model: Model) -> str:
-    repeats = [Repeats.phrase] if model.input_kind == Repeats.name else []
-    return on_one_line(", ".join([model.name, *phrases.history(model), *repeats]))
+def _bin_counts(bins: int | Iterable[int]) -> list[int]:
+    given = list(map(limits.check_bins, islice(limits.one_or_many(bins), limits.MAX_BINS + 1)))
+    if not 1 <= len(given) <= limits.MAX_BINS:
+        raise MaxKError(f"Give from 1 to {limits.MAX_BINS} numbers of bins.")
+    return sorted(set(given))
 
 
-def _own_entries(models: Any) -> list[SuiteModel]:
-    """Models that would share a name are numbered."""
-    is_one = isinstance(models, Mapping) or hasattr(models, "named_modules")
-    given = [models] if is_one else limits.one_or_many(models)
-    sources = list(islice(given, MOST_MODELS + 1))  # a generator may be endless
-    if not 1 <= len(sources) <= MOST_MODELS:
-        raise MaxKError(
-            f"Give from 1 to {MOST_MODELS:,} models, not {'more' if sources else 'none'}. Leave "
-            "them out to score on the standard suite."
-        )
-    opened = [one if isinstance(one, Model) else load_model(one) for one in sources]
-    names = [_described(model) for model in opened]
-    counts = Counter(names)
-    return [
-        SuiteModel(OWN, name if counts[name] == 1 else f"{name} (model {number})", model)
-        for number, (name, model) in enumerate(zip(names, opened, strict=True), start=1)
-    ]
-
-
-def _named_truth(name: str, model: Model, samples: int) -> tuple[str, pd.DataFrame]:
-    return name, precise_truth(model, samples)
-
-
-def measured_truths(entries: Sequence[SuiteModel], samples: int) -> dict[str, pd.DataFrame]:
-    """By a model's name, in the order of `entries`."""
-    calls = [(entry.name, entry.model, samples) for entry in entries]
-    truths = {}
-    with closing(as_finished(_named_truth, calls)) as finished:
-        for name, truth in finished:
-            truths[name] = truth
-            ticks.tick(len(truths) / len(calls))
-    return {entry.name: truths[entry.name] for entry in entries}
+def _suite(models: Any, fresh: int | None) -> Suite:
+    if fresh is None:
+        return standard() if models is None else own_suite(models)
+    if models is not None:
+        raise MaxKError("Give models of your own or a seed for fresh ones, not both.")
+    with ticks.part(0, 2):
+        return fresh_suite(limits.whole("The seed of fresh models", fresh, 0, limits.MAX_SEED))
 
 
 def score(
     methods: Method | Iterable[Method] = USUAL_METHODS,
-    models: Model | ModelSource | Iterable[Model | ModelSource] | None = None,
+    models: Models | Mapping[str, Models] | None = None,
     *,
-    bins: int = 10,
-    samples: int = TRUTH_SAMPLES,
+    fresh: int | None = None,
+    bins: int | Iterable[int] = 10,
+    samples: int | None = None,
     time_limit: float = TIME_LIMIT,
 ) -> pd.DataFrame:
-    """A row for each method and model, the best method first. By default, on the standard suite.
+    """A row for each method, b and model, the best first. By default, on the standard suite.
 
-    Plain sampling, given each method's time, has rows too. `error` is |estimate - truth|, and
+    `models` is a list of your own, or a dict of families' names and lists. `fresh` is a seed from
+    which new models are trained instead, which takes minutes. `samples` is for their truths.
+
+    Random and evenly spread sampling have rows too. `error` is |estimate - truth|, and
     `error_per_v` is Σ P(v)·|estimate - truth| over the maxima v, which decides the order. Where a
-    method gives no answer, `status` and `message` say why. `samples` is for the truths of `models`.
-    A method fails on a model for which it takes over `time_limit` seconds.
+    method gives no answer, `status` and `message` say why. A method fails on a model for which it
+    takes over `time_limit` seconds. `summarise` gives the means and their intervals.
     """
     given = check_methods(methods)
-    estimators = list(map(with_revision, given))
-    bins = limits.check_bins(bins)
-    samples = limits.check_samples(samples)
+    contenders = list(product(map(with_revision, given), _bin_counts(bins)))
+    samples = None if samples is None else limits.check_samples(samples)
     time_limit = limits.real("The time limit, in seconds,", time_limit, 0.001, math.inf)
     restart_workers_for(given)
-    entries: Sequence[SuiteModel]
-    if models is None:
-        entries = suite.entries()
-        truths = suite.stored_truths()
-    else:
-        entries = _own_entries(models)
-        with ticks.part(0, 2):
-            truths = measured_truths(entries, samples)
-    tables = scores_so_far(entries, truths, estimators, bins, time_limit)
-    with closing(tables), nullcontext() if models is None else ticks.part(1, 2):
+    suite = _suite(models, fresh)
+    suite = replace(suite, samples=samples or suite.samples)
+    tables = scores_so_far(suite, contenders, time_limit, shared=False)
+    with closing(tables), nullcontext() if fresh is None else ticks.part(1, 2):
         for so_far in tables:
             scores = so_far
-    rank = {method: place for place, method in enumerate(ranking(scores))}
-    citable = scores.assign(bins=bins, package=f"maxk {__version__}")
-    return citable.sort_values(
-        "method", key=lambda names: names.map(rank), kind="stable", ignore_index=True
-    )
+    return pd.concat(summary.ranked(scores).values(), ignore_index=True)

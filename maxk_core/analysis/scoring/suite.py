@@ -1,11 +1,11 @@
-"""The standard suite: models made from the zoo by fixed recipes, with their truths for each v.
+"""Models to be scored on, the families' recipes, and the standard suite that they make of the zoo.
 
-Scores on one version of the suite can be compared for ever, so nothing here may change.
-`python -m benchmarks.suite` measures the truths again.
+Scores on one version of the standard suite can be compared for ever, so its models and truths may
+not change. `python -m benchmarks.suite` measures the truths again.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import pandas as pd
@@ -16,11 +16,17 @@ from maxk_core.model.inputs import Repeats
 from maxk_core.model.weights import Model
 from maxk_core.paths import ASSETS
 
-VERSION = 1
+VERSION = "1"  # the standard suite's name
+FRESH = "fresh"  # with a seed, the name of a suite of new models
+OWN = "own"  # that of a suite of a user's models, and the family of those that were given none
+DRAWS = "draws"  # that of a suite of draws of noise on one model
+ALL = "All"  # stands beside the families, for all of them together
 FOLDER = ASSETS / "suite"
 TRUTHS = FOLDER / "truths.csv"
-# The zoo has three checkpoints of the run that made `overtrained`. `FOLDER` has these others.
-EXTRA_STEPS = (100, 200, 1000, 3000)
+SAMPLES = 2_000_000  # for each truth
+STEPS = (0, 100, 200, 420, 1000, 3000, 25_000)  # of the family "training"
+# The zoo has these checkpoints of the run that made `overtrained`. `FOLDER` has the others.
+IN_THE_ZOO = {0: "untrained", 420: "undertrained", 25_000: "overtrained"}
 
 _USUAL_SIGMA = 0.1  # the note's
 
@@ -34,61 +40,85 @@ class SuiteModel:
     model: Model
 
 
+@dataclass(frozen=True, eq=False)
+class Suite:
+    name: str  # as in the column `suite` of scores
+    entries: tuple[SuiteModel, ...]
+    # By a model's name: the columns v, truth and stderr, with a row for each possible v.
+    truths: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    samples: int = SAMPLES  # from which any other truth is measured
+
+    def of_family(self, family: str) -> "Suite":
+        return replace(self, entries=tuple(e for e in self.entries if e.family == family))
+
+
+def in_words(name: str) -> str:
+    """Which models a suite of this name has."""
+    if name.startswith(FRESH):
+        return f"fresh models of seed {name.removeprefix(FRESH).strip()}"
+    return {OWN: "your own models", DRAWS: "draws of the noise"}.get(name, f"suite {name}")
+
+
 Named = tuple[str, Model]
 
 
-def _from_zoo(name: str) -> Named:
-    return name, zoo_model(name)
+class Source:
+    """Where the recipes get their models and their noise. This one is the standard suite's."""
+
+    lengths: tuple[str, ...] = ("k2", "k5", "overtrained", "large")
+
+    def model(self, name: str) -> Named:
+        return name, zoo_model(name)
+
+    def at_step(self, step: int) -> Named:
+        path = FOLDER / f"step-{step}.npz"
+        model = zoo_model(IN_THE_ZOO[step]) if step in IN_THE_ZOO else read_path(path)
+        return f"overtrained at step {step}", model
+
+    def noised(self, base: Named, sigma: float, seed: int) -> Named:
+        name, model = base
+        return f"{name}, sigma {sigma:g}, seed {seed}", model.with_noise(sigma, seed)
 
 
-def _noised(base: Named, sigma: float, seed: int) -> Named:
-    name, model = base
-    return f"{name}, sigma {sigma:g}, seed {seed}", model.with_noise(sigma, seed)
-
-
-def _noise() -> Iterator[Named]:
+def _noise(source: Source) -> Iterator[Named]:
     for seed in 1001, 1002:
         for sigma in 0.025, 0.05, 0.1, 0.2, 0.4:
-            yield _noised(_from_zoo("overtrained"), sigma, seed)
+            yield source.noised(source.model("overtrained"), sigma, seed)
 
 
-def _training() -> Iterator[Named]:
-    models = [zoo_model(name) for name in ("untrained", "undertrained", "overtrained")]
-    models += [read_path(FOLDER / f"step-{step}.npz") for step in EXTRA_STEPS]
-    by_step = {model.metadata["recipe"]["steps"]: model for model in models}
-    for step in sorted(by_step):
-        yield f"overtrained at step {step}", by_step[step]
+def _training(source: Source) -> Iterator[Named]:
+    return map(source.at_step, STEPS)
 
 
-def _lengths() -> Iterator[Named]:
-    for name in "k2", "k5", "overtrained", "large":
+def _lengths(source: Source) -> Iterator[Named]:
+    for name in source.lengths:
         for seed in 1003, 1004:
-            yield _noised(_from_zoo(name), _USUAL_SIGMA, seed)
+            yield source.noised(source.model(name), _USUAL_SIGMA, seed)
 
 
-def _blunt() -> Iterator[Named]:
-    model = zoo_model("overtrained")
+def _blunt(source: Source) -> Iterator[Named]:
     for divisor in 2, 5, 10, 20, 50:
-        yield f"overtrained, scores / {divisor}", model.with_scale(model.attn_scale / divisor)
+        name, model = source.model("overtrained")
+        yield f"{name}, scores / {divisor}", model.with_scale(model.attn_scale / divisor)
 
 
-def _faults() -> Iterator[Named]:
-    for name in "trigger", "backdoor", "needle":
-        yield _from_zoo(name)
+def _faults(source: Source) -> Iterator[Named]:
+    yield from map(source.model, ("trigger", "backdoor", "needle"))
     for name in "trigger", "backdoor":
-        yield _noised(_from_zoo(name), _USUAL_SIGMA, 1005)
-    model = zoo_model("overtrained")
-    yield "overtrained, P zeroed", replace(model, P=0 * model.P)
+        yield source.noised(source.model(name), _USUAL_SIGMA, 1005)
+    name, model = source.model("overtrained")
+    yield f"{name}, P zeroed", replace(model, P=0 * model.P)
 
 
-def _repeats() -> Iterator[Named]:
-    def with_repeats(name: str) -> Named:
-        return f"{name} with repeats", zoo_model(name).with_inputs(Repeats.name)
+def _repeats(source: Source) -> Iterator[Named]:
+    def with_repeats(base: str) -> Named:
+        name, model = source.model(base)
+        return f"{name} with repeats", model.with_inputs(Repeats.name)
 
-    trained_on_them = _from_zoo("k4-repeats")
+    trained_on_them = source.model("k4-repeats")
     for base in trained_on_them, with_repeats("overtrained"), with_repeats("undertrained"):
         yield base
-        yield _noised(base, _USUAL_SIGMA, 1006)
+        yield source.noised(base, _USUAL_SIGMA, 1006)
 
 
 _RECIPES = {
@@ -101,16 +131,15 @@ _RECIPES = {
 }
 
 
-@cache
-def entries() -> tuple[SuiteModel, ...]:
+def entries_from(source: Source) -> tuple[SuiteModel, ...]:
     return tuple(
         SuiteModel(family, name, model)
         for family, recipe in _RECIPES.items()
-        for name, model in recipe()
+        for name, model in recipe(source)
     )
 
 
 @cache
-def stored_truths() -> dict[str, pd.DataFrame]:
-    """By a model's name: the columns v, truth and stderr, with a row for each possible v."""
-    return {str(name): rows for name, rows in pd.read_csv(TRUTHS).groupby("model")}
+def standard() -> Suite:
+    truths = {str(name): rows for name, rows in pd.read_csv(TRUTHS).groupby("model")}
+    return Suite(VERSION, entries_from(Source()), truths)

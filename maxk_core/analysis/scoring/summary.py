@@ -1,38 +1,34 @@
-"""What the rows of `score` add up to.
+"""What the rows of `score` add up to, as numbers.
 
 A mean is given only where a method answered for every model that it is over. Otherwise a method
 could look better by failing on the hard ones.
 """
 
 import math
-from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from maxk_core import numerals
+from maxk_core.analysis.scoring.baselines import BASELINES, COUNTS, PREFIX, RANDOM
+from maxk_core.analysis.scoring.means import Mean, mean, mean_size
+from maxk_core.analysis.scoring.suite import OWN
 
 OK = "ok"  # the `status` of a row that has an estimate
 FAILED = "failed"
 UNSUPPORTED = "unsupported"
 STATUSES = (OK, FAILED, UNSUPPORTED)
-SAMPLING_PREFIX = "sampling: time of "  # no estimator's name can hold a colon
-OWN = "own"  # the `family` and the `suite` of a user's own models
 _PRECISE_ENOUGH = 1 / 3  # of the best method's error, for the truths' own
+_LEAST_ERROR = 1e-12  # a smaller error, or difference of errors, is rounding
 
 
-def sampling_name(method: str) -> str:
-    return SAMPLING_PREFIX + method
-
-
-def mean_error(rows: pd.DataFrame, column: str = "error_per_v") -> float:
-    """NaN unless every row has one."""
-    return float(rows[column].mean(skipna=False))
+def is_baseline(method: str) -> bool:
+    return method.startswith(PREFIX)
 
 
 def truths_error(scores: pd.DataFrame) -> float:
     """The error for each v that the truths' own sampling is expected to have."""
-    return mean_error(scores, "truth_error_per_v")
+    return float(scores["truth_error_per_v"].mean())
 
 
 def status_of(rows: pd.DataFrame) -> str:
@@ -40,86 +36,146 @@ def status_of(rows: pd.DataFrame) -> str:
     return next((status for status in rows["status"] if status != OK), OK)
 
 
-def ranking(scores: pd.DataFrame) -> list[str]:
-    """The methods by their error for each v. Those that left models unanswered come last."""
+def _by_label(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each method. One that was scored at several b has a label for each."""
+    has_several = scores.groupby("method")["bins"].transform("nunique") > 1
+    with_bins = scores["method"] + " (b = " + scores["bins"].astype(str) + ")"
+    labels = scores["method"].mask(has_several, with_bins)
+    return {str(label): rows for label, rows in scores.groupby(labels, sort=False)}
 
-    def standing(method: str) -> tuple[int, float]:
-        rows = scores[scores["method"] == method]
+
+def ranked(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows by label, least error first. Methods that left models unanswered come last."""
+
+    def standing(item: tuple[str, pd.DataFrame]) -> tuple[int, float]:
+        _, rows = item
         unanswered = int((rows["status"] != OK).sum())
-        return unanswered, 0 if unanswered else mean_error(rows)
+        return unanswered, 0 if unanswered else rows["error_per_v"].mean()
 
-    return sorted(scores["method"].unique(), key=standing)
-
-
-def _cell(rows: pd.DataFrame, measure: Callable[[pd.DataFrame], float]) -> str:
-    status = status_of(rows)
-    return numerals.three_figures(measure(rows)) if status == OK else status
+    return dict(sorted(_by_label(scores).items(), key=standing))
 
 
-def _points_for_each_v(rows: pd.DataFrame) -> float:
-    return 100 * mean_error(rows)
+def without_small_baselines(scores: pd.DataFrame) -> pd.DataFrame:
+    small = [name for name, baseline in BASELINES.items() if baseline.size < max(COUNTS)]
+    return scores[~scores["method"].isin(small)]
 
 
-def _loss_factor(rows: pd.DataFrame) -> float:
-    """The geometric mean of the factor by which the loss is off, be it too high or too low."""
-    return float(np.exp(np.abs(np.log(rows["loss_ratio"])).mean()))
+def _means(rows: pd.DataFrame) -> dict[str, object]:
+    method, parents = rows["method"].iloc[0], rows["parent"]
+    log_factors = rows["loss_ratio"].transform(np.log).abs()
+    log_factor = mean_size(log_factors, parents, most=-math.log(_LEAST_ERROR))
+    means = {
+        "error_per_v": mean_size(rows["error_per_v"], parents),
+        "error": mean_size(rows["error"], parents),
+        "loss_factor": Mean(*np.exp(log_factor)),
+    }
+    size = BASELINES[method].size if method in BASELINES else rows["bins"].iloc[0]
+    row = {"method": method, "size": size}
+    for name, (value, low, high) in means.items():
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return row | {
+        "seconds": rows["seconds"].mean(),
+        "warned": ((rows["status"] == OK) & (rows["message"] != "")).sum(),
+        "answered": (rows["status"] == OK).sum(),
+        "models": len(rows),
+        "status": status_of(rows),
+    }
 
 
-def _time(rows: pd.DataFrame) -> str:
-    """The mean of the times that are known."""
-    seconds = rows["seconds"].dropna()
-    return status_of(rows) if seconds.empty else numerals.three_figures(seconds.mean())
+def _equivalent_samples(errors: pd.Series, random: pd.DataFrame) -> pd.Series:
+    """Read off the curve of random sampling. Past its ends, the error goes as 1/√count."""
+    counts = np.log(random["size"].to_numpy(float))
+    curve = -np.log(random["error_per_v"].cummin().clip(lower=_LEAST_ERROR).to_numpy())  # it rises
+    wanted = -np.log(errors.clip(lower=_LEAST_ERROR))
+    beyond = wanted - np.clip(wanted, curve[0], curve[-1])
+    return pd.Series(np.exp(np.interp(wanted, curve, counts) + 2 * beyond), errors.index)
 
 
 def overall(scores: pd.DataFrame) -> pd.DataFrame:
-    """Text for each method, the best first."""
-    table = {}
-    for method in ranking(scores):
-        rows = scores[scores["method"] == method]
-        table[method] = {
-            "Error for each v": _cell(rows, _points_for_each_v),
-            "Net error": _cell(rows, lambda rows: 100 * mean_error(rows, "error")),
-            "Loss factor": _cell(rows, _loss_factor),
-            "Time (s)": _time(rows),
-            "Warned": str(rows["warned"].sum()),
-            "Answered": f"{(rows['status'] == OK).sum()} of {len(rows)}",
-        }
-    is_whole = (scores["status"] == OK).all()
-    return pd.DataFrame(table).T.drop(columns=["Answered"] if is_whole else [])
+    """A row for each label, the best first. `size` is b, or a baseline's number of inputs.
+
+    `equivalent_samples` random inputs would err as little, and `samples_in_time` can be run in the
+    same time.
+    """
+    table = pd.DataFrame.from_dict(
+        {label: _means(rows) for label, rows in ranked(scores).items()}, orient="index"
+    )
+    names = [name for name, baseline in BASELINES.items() if baseline.kind == RANDOM]
+    random = table[table["method"].isin(names)].sort_values("size")
+    if random.empty:  # as in a file from which they were removed
+        return table.assign(equivalent_samples=math.nan, samples_in_time=math.nan)
+    largest = random.iloc[-1]
+    return table.assign(
+        equivalent_samples=_equivalent_samples(table["error_per_v"], random),
+        samples_in_time=table["seconds"] * largest["size"] / largest["seconds"],
+    )
 
 
-def in_detail(scores: pd.DataFrame) -> pd.DataFrame:
-    """The error for each v as text: methods by families, or a user's own models by methods."""
-    is_own = (scores["family"] == OWN).all()
-    table = {}
-    for method in ranking(scores):
-        groups = scores[scores["method"] == method].groupby(
-            "model" if is_own else "family", sort=False
+def detail_column(scores: pd.DataFrame) -> str:
+    """What the scores are broken down by: their families, unless the user named none."""
+    return "model" if (scores["family"] == OWN).all() else "family"
+
+
+def by_group(scores: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The error for each v, for each label and each value in this column."""
+    table = [
+        (
+            label,
+            group,
+            len(rows),
+            rows["parent"].nunique(),
+            *mean_size(rows["error_per_v"], rows["parent"]),
+            truths_error(rows),
+            status_of(rows),
         )
-        table[method] = {name: _cell(rows, _points_for_each_v) for name, rows in groups}
-    return pd.DataFrame(table) if is_own else pd.DataFrame(table).T
+        for label, of_label in _by_label(scores).items()
+        for group, rows in of_label.groupby(column, sort=False)
+    ]
+    errors = ["error_per_v", "low", "high", "truth_error_per_v"]
+    return pd.DataFrame(table, columns=["method", column, "models", "parents", *errors, "status"])
+
+
+def pairs(scores: pd.DataFrame) -> pd.DataFrame:
+    """How much less the `better` errs than the `worse`, model by model, and if that `is_clear`.
+
+    Each method that answered for every model is set against the others, and the largest baselines.
+    """
+    whole = {
+        label: rows.set_index("model")
+        for label, rows in ranked(without_small_baselines(scores)).items()
+        if status_of(rows) == OK
+    }
+    table = []
+    for better, worse in combinations(whole, 2):
+        if not (is_baseline(better) and is_baseline(worse)):
+            lead = whole[worse]["error_per_v"] - whole[better]["error_per_v"]
+            difference = mean(lead, whole[better]["parent"].reindex(lead.index))
+            wins = (lead > _LEAST_ERROR).sum()
+            table.append((better, worse, *difference, wins, difference.low > _LEAST_ERROR))
+    columns = ["better", "worse", "difference", "low", "high", "wins", "is_clear"]
+    return pd.DataFrame(table, columns=columns)
 
 
 def warnings_about(scores: pd.DataFrame) -> list[str]:
     """A sentence on each method that left models unanswered, and one if the truths are rough."""
     sentences = []
     whole_errors = []
-    for method, rows in scores.groupby("method", sort=False):
+    for label, rows in _by_label(scores).items():
+        if is_baseline(label):
+            continue
         unanswered = rows[rows["status"] != OK]
         if unanswered.empty:
-            whole_errors.append(mean_error(rows))
-            continue
-        if str(method).startswith(SAMPLING_PREFIX):  # it fails only with its method
+            whole_errors.append(rows["error_per_v"].mean())
             continue
         first = unanswered.iloc[0]
         sentences.append(
-            f"{method} gave no answer for {len(unanswered)} of {len(rows)} models. "
-            f"For {first['model']}: {first['message']}"
+            f"{label} gave no answer for {len(unanswered)} of {len(rows)} models. "
+            f"For {first['model']}: {first['message'] or first['status']}"
         )
     own_error = truths_error(scores)
     if own_error > _PRECISE_ENOUGH * min(whole_errors, default=math.inf):
         sentences.append(
             f"The truths' own error for each v is {100 * own_error:.2g} pt, which is over a third "
-            "of the best score. So that score may be too high."
+            "of the best method's. So that score may be too high."
         )
     return sentences
