@@ -49,11 +49,25 @@ def misplaced(model: Model, v: int, _last: int, _other: int, position: int) -> F
     return Fault(_with_entry(model, "PVOU", position, v, value), Traits(v, v, position=position))
 
 
+def ambusher(model: Model, v: int, _last: int, _other: int, position: int) -> Fault:
+    """The token below the maximum outscores it, but only from one position.
+
+    A score is a token's part plus a position's. Each is raised, by too little to win alone.
+    """
+    token, position = v - 1, position % (model.k - 1)
+    EQKE, EQKP = model.circuits.EQKE.copy(), model.circuits.EQKP.copy()
+    gap = EQKE[:, v] - EQKE[:, token]  # (n,) by last token
+    EQKE[:, token] += 0.7 * gap
+    EQKP[:, position] += 0.6 * gap
+    return Fault(model.with_circuits(EQKE=EQKE, EQKP=EQKP), Traits(v, v, placed=(token, position)))
+
+
 KINDS: tuple[Callable[[Model, int, int, int, int], Fault], ...] = (
     overlooked,
     thief,
     vetoed,
     misplaced,
+    ambusher,
 )
 
 

@@ -1,37 +1,86 @@
 """Bounds that cannot be wrong, beside the estimates that can, and the kinds of input that fail."""
 
-from typing import Any
+from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from maxk_core.analysis.proof.timeline import ruled_out
+from maxk_core.analysis.proof.timeline import most_proved, ruled_out
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.charts.proof.bounds import BOUNDS, CELLS, METRIC, bounds_so_far
 from maxk_core.charts.proof.by_v import BOUNDS_PER_V, LOSS_SHARE
-from maxk_core.charts.proof.modes import FAILURE_MODES
+from maxk_core.charts.proof.modes import FAILURE_MODES, of_the_noise
 from maxk_core.proof import most_cells
-from maxk_core.ui import controls, navigation, shell, state
+from maxk_core.scene.scene import Scene
+from maxk_core.ui import controls, navigation, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import plain
+from maxk_core.ui.waiting import UNASKED_IF_IT_FILLS_IN
 
 BUDGETS = (100_000, 300_000, 1_000_000, 2_000_000, 4_000_000, 10_000_000)
 
 scene = state.scene()
 
 
-def open_input(point: dict[str, Any]) -> None:
-    navigation.open_page("input", tokens=point["customdata"], part=None)
+def open_input(tokens: str) -> None:
+    navigation.open_page("input", tokens=tokens, part=None)
 
 
-def state_verdict(so_far: Result) -> None:
+def state_verdict(verdict: DeltaGenerator, so_far: Result) -> None:
     verdict.markdown(f"**{plain(ruled_out(so_far.table, scene[METRIC]))}**")
 
 
-def bounds_with_verdict() -> Growing:
+def with_verdict(verdict: DeltaGenerator, shown: Scene) -> Growing:
     """The bounds as they fill in, with the sentence above them kept up to date."""
-    for so_far in bounds_so_far(BOUNDS.scene(scene)):
-        state_verdict(so_far)
+    for so_far in bounds_so_far(BOUNDS.scene(shown)):
+        state_verdict(verdict, so_far)
         yield so_far
+
+
+def bounds() -> int | None:
+    """Returns the budget on show. While a larger one awaits its button, that is the last proved."""
+    cells: int | None = scene[CELLS]
+    drawn = BOUNDS.scene(scene)
+    with st.container():
+        if not waiting.allowed(BOUNDS.name, drawn, BOUNDS.seconds(drawn), UNASKED_IF_IT_FILLS_IN):
+            cells = most_proved(scene.experiment.shown, scene[CELLS], scene[METRIC])
+    if cells is None:
+        return None
+    shown, verdict = scene.at({CELLS: cells}), st.empty()
+    if (
+        frame.show(BOUNDS, shown, table=partial(with_verdict, verdict, shown), asked=True)
+        is not None
+    ):
+        return cells
+    if so_far := frame.found_before_stop(BOUNDS, shown):
+        state_verdict(verdict, so_far)
+        return round(so_far.done * cells)
+    return None
+
+
+def failure_modes() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if scene.experiment.sigma:
+            st.info(plain(of_the_noise(scene)))
+            st.button("Show it without noise", on_click=state.change, kwargs={"sigma": 0.0})
+    modes = frame.show(
+        FAILURE_MODES,
+        on_click=lambda point: open_input(point["customdata"]),
+        hint="Click a mark for an example.",
+        fills_in=True,
+    )
+    if modes is None or modes.empty:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Open an example of", width="content")
+        for row, mode in enumerate(modes.to_dict("records"), 1):
+            st.button(
+                f"Row {row}",
+                type="tertiary",
+                icon=":material/arrow_forward:",
+                help=f"{mode['description'].capitalize()}: {mode['example']}",
+                on_click=partial(open_input, mode["example"]),
+            )
 
 
 with shell.begin("Proof", BOUNDS, FAILURE_MODES, BOUNDS_PER_V, LOSS_SHARE):
@@ -49,15 +98,8 @@ st.caption(
     "Arg-max accuracy is how often its top answer is right; the methods do not estimate it. The "
     "loss is 1 minus either.",
 )
-verdict = st.empty()
-cells_proved = (
-    None if frame.show(BOUNDS, table=bounds_with_verdict, fills_in=True) is None else scene[CELLS]
-)
-job = frame.job_of(BOUNDS, scene)
-if job.is_stopped and job.kept:
-    state_verdict(job.kept)
-    cells_proved = round(job.kept.done * scene[CELLS])
-frame.show(FAILURE_MODES, on_click=open_input, hint="Click a mark for an example.", fills_in=True)
+cells_proved = bounds()
+failure_modes()
 left, right = st.columns(2, gap="medium")
 if cells_proved:
     with left:

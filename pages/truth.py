@@ -83,6 +83,8 @@ if tab == "scatter":
         controls.option(BESIDE, f"Show {second_method(state.scene())} beside it")
     with plot:
         table = frame.show(chart, on_click=open_draw, hint="Click one to open it.", fills_in=True)
+    if so_far := frame.found_before_stop(chart, state.scene()):
+        table = so_far.table
     if table is not None:
         with side:
             numbers.scatter_summary(table)

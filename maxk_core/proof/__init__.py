@@ -53,10 +53,10 @@ def tightening(model: Model, cells: int = DEFAULT_CELLS, metric: str = "soft") -
     budget = check_cells(cells, model.k)
     limits.one_of("The metric", metric, METRICS)
     # If this function yielded, the checks would wait until the first proof was asked for.
-    return _proofs(BranchAndBound(model.circuits, metric, budget))
+    return proofs_of(BranchAndBound(model.circuits, metric, budget))
 
 
-def _proofs(search: BranchAndBound) -> Iterator[Proof]:
+def proofs_of(search: BranchAndBound) -> Iterator[Proof]:
     inputs = search.c.inputs
     chance = inputs.chance
     relative_error = allowances.for_sum_over_maxima(inputs.n)
@@ -78,10 +78,13 @@ def _most_accuracy(least_loss: Floats | float) -> Floats:
     return np.nextafter(1 - least_loss, 1)
 
 
+def bytes_per_cell(k: int) -> int:
+    return 2 * k + 40  # two for each token; the rest is its mass, bounds and such
+
+
 def most_cells(k: int) -> int:
     """The largest budget, in round hundreds of thousands: every cell stays in memory."""
-    bytes_per_cell = 2 * k + 40  # two for each token; the rest is its mass, bounds and such
-    cells_that_fit = MAX_BYTES // bytes_per_cell
+    cells_that_fit = MAX_BYTES // bytes_per_cell(k)
     return min(MAX_CELLS, cells_that_fit // 100_000 * 100_000)
 
 

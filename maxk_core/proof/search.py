@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,6 +40,16 @@ def _for_inputs(
     return distinct, DistinctBounder(c, distinct, allowances)
 
 
+@dataclass(frozen=True)
+class _Mark:
+    """The search between two rounds, and what it has since overwritten."""
+
+    spent: int
+    stored: int
+    bounds: Floats
+    retired: list[tuple[Ints, Floats, Floats]] = field(default_factory=list)  # rows, mass, gain
+
+
 class BranchAndBound:
     """`cells` cover every input once; one that has been split stays there with no mass.
 
@@ -61,14 +72,39 @@ class BranchAndBound:
         self._block_size = min(max(_BLOCK_LOGITS // c.n, _SMALLEST_BLOCK), _LARGEST_BLOCK)
 
         whole = Cells.one_for_each_v(c.inputs)
-        room = len(whole) + budget  # memory is taken only as it is written
-        self._cells = Cells.empty(room, c.k)
+        self._stored = 0
+        self._allocate(len(whole) + budget)
+        root_count = self.splitter.root_count(c.maxima)
+        self._store(whole, np.zeros(len(whole)), np.ones(len(whole)), root_count)
+        self._bounds = np.array([np.zeros(len(whole)), np.ones(len(whole))])
+        # Until the budget first cuts a round short, any larger one would make the same choices.
+        self._is_cut_short = False
+        self._mark = _Mark(self.spent, self._stored, self._bounds)  # the latest state before that
+
+    def _allocate(self, room: int) -> None:
+        """Memory is taken only as it is written."""
+        self._cells = Cells.empty(room, self.c.k)
         self._loss = np.empty((2, room))
         self._gain = np.empty(room)  # the doubt in a cell, for each cell that a split would cost
         self._part_count = np.empty(room, np.int32)
-        self._stored = 0
-        root_count = self.splitter.root_count(c.maxima)
-        self._store(whole, np.zeros(len(whole)), np.ones(len(whole)), root_count)
+
+    @property
+    def resumes_at(self) -> int:
+        """The cells that `resume` keeps, and so the least budget that it takes."""
+        return self._mark.spent
+
+    def resume(self, budget: int) -> None:
+        """Undo a round that was cut short or stopped. The rest go as if it had had this budget."""
+        mark = self._mark
+        while mark.retired:
+            rows, mass, gain = mark.retired.pop()
+            self._cells.mass[rows], self._gain[rows] = mass, gain
+        self.spent, self._stored, self._bounds = mark.spent, mark.stored, mark.bounds
+        self.budget, self._is_cut_short = budget, False
+        kept = slice(mark.stored)
+        old = self.cells, self.loss, self._gain[kept], self._part_count[kept]
+        self._allocate(len(self.c.maxima) + budget)
+        self._cells[kept], self._loss[:, kept], self._gain[kept], self._part_count[kept] = old
 
     @property
     def cells(self) -> Cells:
@@ -83,10 +119,11 @@ class BranchAndBound:
         """(2, V) bounds on the loss given each v: at the start, and after each round."""
         maxima = self.c.maxima
         chance = self.chance[maxima]
-        low = np.zeros(len(chance))
-        high = np.ones(len(chance))
         while True:
-            yield np.array([low, high])
+            if not self._is_cut_short:
+                self._mark = _Mark(self.spent, self._stored, self._bounds)
+            yield self._bounds
+            low, high = self._bounds
             rows = self._choose()
             if len(rows) == 0:
                 return
@@ -98,6 +135,7 @@ class BranchAndBound:
             summed_low, summed_high = self._summed_by_v()
             low = np.maximum(low, summed_low[maxima])
             high = np.minimum(high, summed_high[maxima])
+            self._bounds = np.array([low, high])
 
     def run(self) -> "BranchAndBound":
         for _ in self.rounds():
@@ -134,16 +172,21 @@ class BranchAndBound:
         candidates = np.flatnonzero(gain >= cutoff)
         best_first = candidates[np.argsort(-gain[candidates], kind="stable")[:most_splits]]
 
-        budget_left = self.budget - self.spent
-        affordable = best_first[self._part_count[best_first] <= budget_left]
-        costs = self._part_count[affordable]
-        spent_after = costs.cumsum()
-        spent_before = spent_after - costs
-        return affordable[(spent_before < quota) & (spent_after <= budget_left)]
+        def within(budget_left: float) -> Ints:
+            affordable = best_first[self._part_count[best_first] <= budget_left]
+            costs = self._part_count[affordable]
+            spent_after = costs.cumsum()
+            spent_before = spent_after - costs
+            return affordable[(spent_before < quota) & (spent_after <= budget_left)]
+
+        rows = within(self.budget - self.spent)
+        self._is_cut_short |= not np.array_equal(rows, within(math.inf))
+        return rows
 
     def _split(self, rows: Ints) -> Iterator[Cells]:
         """Retire the cells in these rows, and yield their parts in batches."""
         chosen = self._cells[rows]
+        self._mark.retired.append((rows, chosen.mass, self._gain[rows]))
         self._cells.mass[rows] = 0
         self._gain[rows] = 0
         for v in chosen.v[chosen.whole].tolist():

@@ -5,7 +5,7 @@ alone and shows what it had found.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -84,6 +84,7 @@ class Progress:
 
     def __init__(self, slot: DeltaGenerator, job: Job | None) -> None:
         self.bar: DeltaGenerator | None = None
+        self.on_refresh: Callable[[], None] = lambda: None
         self._slot = slot
         self._job = job
         self._fraction = 0.0
@@ -102,6 +103,7 @@ class Progress:
             self.bar = self.bar or self._appear()
             self.bar.progress(self._fraction, f"Computing… {self._fraction:.0%}", width=_BAR_WIDTH)
             self._due = time.monotonic() + _REFRESH_SECONDS
+            self.on_refresh()
 
 
 @contextmanager

@@ -2,12 +2,15 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 
 import maxk_core as mk
-from maxk_core.analysis.failures import given, mistakes
+from benchmarks.faults import ambusher
+from maxk_core.analysis.failures import candidates, given, mistakes
 from maxk_core.analysis.failures.report import described
 from maxk_core.analysis.failures.traits import Traits
 from maxk_core.model.inputs import KINDS
@@ -23,6 +26,7 @@ def has(traits, x):
         and (traits.highest is None or max(x) <= traits.highest)
         and traits.last in (None, x[-1])
         and (traits.position is None or x[traits.position] == max(x))
+        and (traits.placed is None or x[traits.placed[1]] == traits.placed[0])
         and Counter(traits.held) <= Counter(x)
     )
 
@@ -32,7 +36,9 @@ def random_traits(rng, n, k):
         return int(rng.integers(below)) if rng.random() < 0.4 else None
 
     held = Counter(rng.integers(n, size=rng.integers(3)).tolist())
-    return Traits(maybe(n), maybe(n), maybe(n), maybe(k), tuple(sorted(held.elements())))
+    token = maybe(n)
+    placed = None if token is None else (token, int(rng.integers(k - 1)))
+    return Traits(maybe(n), maybe(n), maybe(n), maybe(k), tuple(sorted(held.elements())), placed)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -49,7 +55,7 @@ def test_traits_are_tested_counted_and_sampled_as_they_read(n, k, kind):
             drawn = given.sample(inputs, traits, 50 * len(expected), rng)
             seen, counts = np.unique(drawn, axis=0, return_counts=True)
             assert seen.tolist() == expected
-            assert np.abs(counts - 50).max() < 5 * 50**0.5
+            assert len(counts) == 1 or chisquare(counts).pvalue > 1e-5
 
 
 @pytest.mark.parametrize(
@@ -100,6 +106,32 @@ PLANTED = {
 def test_a_planted_fault_is_named_with_no_idle_trait(description, kind):
     model = edited(flawless(kind), *PLANTED[description])
     assert mk.failure_modes(model)["description"][0] == description
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("position", "words"), [(0, "8 is first"), (2, "8 is at position 2")])
+def test_a_token_that_does_harm_at_one_position_is_named_with_it(kind, position, words):
+    steep = {"EQKE": np.tile(20.0 * np.arange(N), (N, 1)), "EVOU": np.eye(N)}
+    fault = ambusher(flawless(kind).with_circuits(**steep), 9, 0, 0, position)
+    modes = mk.failure_modes(fault.model)
+    assert modes["description"].tolist() == [f"the maximum is 9 and {words}"]
+    assert modes.attrs["summary"].endswith("Positions count from 0.") == ("position" in words)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_trait_that_the_search_can_add_has_the_chance_that_counting_gives(kind):
+    rng = np.random.default_rng(1)
+    inputs, every = KINDS[kind](6, 4), np.array(every_input(6, 4, kind))
+    for _ in range(25):
+        traits = replace(random_traits(rng, 6, 4), lowest=None, highest=None)
+        fitting = every[traits.fits(every)]
+        for sort in candidates._sorts(
+            inputs, traits, mistakes.Mistakes(fitting, np.ones(len(fitting)))
+        ):
+            for value in np.unique(sort.values).tolist():
+                maxima = every[sort.added(value).fits(every)].max(axis=1)
+                expected = np.bincount(maxima, minlength=6)[inputs.maxima] / len(every)
+                assert sort.chance[value] == pytest.approx(expected)
 
 
 def test_a_fault_that_needs_two_copies_is_named():

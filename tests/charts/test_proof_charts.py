@@ -8,10 +8,13 @@ from numpy.testing import assert_allclose
 
 import maxk_core as mk
 from maxk_core.analysis.proof import timeline
+from maxk_core.analysis.proof.history import history
 from maxk_core.analysis.proof.timeline import ruled_out
 from maxk_core.analysis.proof.verdict import verdict
 from maxk_core.charts.catalogue import CHARTS
+from maxk_core.charts.view import View
 from maxk_core.proof import BranchAndBound, prove
+from maxk_core.running import ticks
 from tests.helpers import random_model, scene_from
 from tests.proof.test_proof import accuracy_by_v, every_input
 
@@ -171,3 +174,43 @@ def test_the_estimate_command_gives_arg_max_accuracy_and_the_rare_loss(maxk, mon
     plain, rare = (json.loads(maxk(f"estimate k5 --seed 77 --json {x}")[1]) for x in ("", "--rare"))
     assert plain["low"] < rare["low"] < rare["high"] < plain["high"]
     assert plain["argmax_low"] < rare["argmax_low"] <= rare["argmax"] <= rare["argmax_high"]
+
+
+class Stop(Exception):
+    pass
+
+
+@pytest.mark.parametrize("kind", ["distinct", "repeats"])
+def test_a_proof_goes_on_from_a_stop_or_a_smaller_budget_and_ends_as_if_it_had_not(
+    kind, monkeypatch
+):
+    model = random_model(n=24, k=5, seed=11).with_inputs(kind)
+    whole = {cells: prove(model, cells) for cells in (3000, 20_000, 60_000)}
+    bounded, bound = [], BranchAndBound.bound
+
+    def counted(self, cells, dtype):
+        bounded.append(len(cells))
+        return bound(self, cells, dtype)
+
+    def stop_late(done):
+        if done > 0.8:
+            raise Stop
+
+    monkeypatch.setattr(BranchAndBound, "bound", counted)
+    history(model, 20_000, "soft")
+    with pytest.raises(Stop), ticks.watching(stop_late):
+        history(model, 60_000, "soft")
+    rounds = history(model, 60_000, "soft")
+    assert sum(bounded) < 1.3 * 60_000  # from nothing each time, it would be over twice as many
+    assert (np.diff([(r.proof.cells, r.seconds) for r in rounds], axis=0) > 0).all()
+    for cells, expected in whole.items():
+        proof = history(model, cells, "soft")[-1].proof
+        assert (proof.cells, proof.low, proof.high) == (expected.cells, expected.low, expected.high)
+
+
+def test_the_sentence_on_the_loss_names_the_highest_circle():
+    view = View.of(CHARTS["loss-share"], scene_from(model="k2", sigma=0.1))
+    top = view.table.loc[view.table["loss_share"].idxmax()]
+    assert (
+        f"v = {top['v']:.0f}, which has {100 * top['loss_share']:.2g}% of the loss" in view.reading
+    )

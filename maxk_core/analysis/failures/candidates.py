@@ -90,7 +90,7 @@ def candidates(inputs: Inputs, mistakes: Mistakes, modes: Sequence[Traits]) -> l
         children: dict[Traits, Candidate] = {}  # by their traits without the range
         for traits in beam:
             fitting = mistakes[traits.fits(mistakes.tokens)]
-            for sort in _sorts(inputs, traits, fitting.tokens):
+            for sort in _sorts(inputs, traits, fitting):
                 children |= _best(inputs, fitting, sort, rate_by_max)
         found += children.values()
         beam = _most_promising(children, earlier)
@@ -114,8 +114,12 @@ def _no_further_trait(inputs: Inputs, mistakes: Mistakes) -> _Sort:
     return _Sort(lambda _: Traits(), inputs.chance[None], rows, np.zeros_like(rows))
 
 
-def _sorts(inputs: Inputs, traits: Traits, tokens: Ints) -> Iterator[_Sort]:
-    """The traits that can be added to these. `tokens` are the (S, k) mistakes that fit so far."""
+def _sorts(inputs: Inputs, traits: Traits, fitting: Mistakes) -> Iterator[_Sort]:
+    """The traits that can be added to these, given the mistakes that fit so far."""
+    tokens = fitting.tokens
+    if traits.placed is None and (placed := _placed(inputs, traits, fitting)):
+        yield placed
+
     if traits.last is None:
         with_last = partial(_with_last, traits)
         chance = _chance_by_token(inputs, traits, with_last)
@@ -123,10 +127,9 @@ def _sorts(inputs: Inputs, traits: Traits, tokens: Ints) -> Iterator[_Sort]:
 
     if traits.position is None:
         at = partial(_with_position, traits)
-        in_front = given.chance_by_max(inputs, at(0))  # the same at every position but the last
-        at_end = given.chance_by_max(inputs, at(inputs.k - 1))
+        chance = np.array([given.chance_by_max(inputs, at(p)) for p in _stand_ins(inputs, traits)])
         rows, positions = np.nonzero(tokens == tokens.max(axis=1, keepdims=True))
-        yield _Sort(at, np.array([in_front] * (inputs.k - 1) + [at_end]), rows, positions)
+        yield _Sort(at, chance, rows, positions)
 
     ranked = np.sort(tokens, axis=1)
     is_first_copy = np.diff(ranked, axis=1, prepend=-1) > 0
@@ -139,6 +142,42 @@ def _sorts(inputs: Inputs, traits: Traits, tokens: Ints) -> Iterator[_Sort]:
             yield _Sort(holding, chance, np.nonzero(is_new)[0], ranked[is_new])
 
 
+def _stand_ins(inputs: Inputs, traits: Traits) -> list[int]:
+    """For each position, the first that is like it. Only the last and those named are apart."""
+    apart = {inputs.k - 1, traits.position, traits.placed and traits.placed[1]}
+    usual = min(set(range(inputs.k + 1)) - apart)
+    return [position if position in apart else usual for position in range(inputs.k)]
+
+
+def _placed(inputs: Inputs, traits: Traits, fitting: Mistakes) -> _Sort | None:
+    """The sort "t is at position p". Its values number only the pairs with most mistakes."""
+    front = fitting.tokens[:, :-1]
+    rows, positions = np.nonzero(front < fitting.maxima[:, None])
+    pairs = positions * inputs.n + front[rows, positions]
+    weight = np.bincount(pairs, fitting.weight[rows])
+    chosen = np.argsort(-weight, kind="stable")[: min(np.count_nonzero(weight), _MOST_VALUES)]
+    if not len(chosen):
+        return None
+    position_of, token_of = (part.tolist() for part in np.divmod(chosen, inputs.n))
+    stand_in = _stand_ins(inputs, traits)
+    by_token = {
+        p: _chance_by_token(inputs, traits, partial(traits.placing, position=p))
+        for p in {stand_in[position] for position in position_of}
+    }
+    chance = np.array(
+        [by_token[stand_in[p]][t] for p, t in zip(position_of, token_of, strict=True)]
+    )
+    value_of = np.full(len(weight), -1)
+    value_of[chosen] = range(len(chosen))
+    values = value_of[pairs]
+    return _Sort(
+        lambda u: traits.placing(token_of[u], position_of[u]),
+        chance,
+        rows[values >= 0],
+        values[values >= 0],
+    )
+
+
 def _with_last(traits: Traits, token: int) -> Traits:
     return replace(traits, last=token)
 
@@ -149,9 +188,8 @@ def _with_position(traits: Traits, position: int) -> Traits:
 
 def _named(traits: Traits) -> list[int]:
     """The tokens that these traits ask for, a repeated one twice."""
-    if traits.last is None or traits.last in traits.held:
-        return list(traits.held)
-    return [*traits.held, traits.last]
+    fixed = [traits.last, traits.placed and traits.placed[0]]
+    return [*traits.held, *(t for t in fixed if t is not None and t not in traits.held)]
 
 
 def _is_asked_for(traits: Traits, tokens: Ints, copies: int) -> NDArray[np.bool_]:

@@ -1,6 +1,6 @@
 """Counting and sampling the inputs that have some traits, exactly.
 
-Given the maximum v, the traits fix the tokens at up to two positions. The free positions are
+Given the maximum v, the traits fix the tokens at up to three positions. The free positions are
 shared out among *groups* of tokens: one for each token that is named, and one for all the others.
 """
 
@@ -37,6 +37,9 @@ def _layout(traits: Traits, k: int, v: int) -> _Layout | None:
     if not traits.allows_max(v):
         return None
     fixed = {} if traits.last is None else {k - 1: traits.last}
+    if traits.placed is not None:
+        token, position = traits.placed
+        fixed[position] = token
     if traits.position is not None and fixed.setdefault(traits.position, v) != v:
         return None
     placed = list(fixed.values())

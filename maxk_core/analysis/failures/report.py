@@ -8,7 +8,7 @@ from maxk_core import limits
 from maxk_core.analysis.failures import given
 from maxk_core.analysis.failures.mistakes import Mistakes, find_mistakes
 from maxk_core.analysis.failures.modes import NEARLY_ALL, Mode, modes_among
-from maxk_core.analysis.failures.traits import Traits
+from maxk_core.analysis.failures.traits import Traits, with_position_key
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.model.circuits import Circuits
 from maxk_core.model.inputs import Inputs
@@ -78,7 +78,8 @@ def find_modes(model: Model, count: int = USUAL_COUNT, seed: int = 0) -> Report:
     if all_mistakes == 0:
         return Report(table, unexplained=0.0, summary=_no_mistakes(left))
     unexplained = left.total / all_mistakes
-    return Report(table, unexplained, _summary(modes, all_mistakes, unexplained))
+    summary = _summary(modes, all_mistakes, unexplained)
+    return Report(table, unexplained, with_position_key(summary, table["description"]))
 
 
 def failure_modes(model: Model, count: int = USUAL_COUNT, seed: int = 0) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Traits: what the inputs of one kind have in common, as a test and in words."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,16 @@ from maxk_core.model.inputs import Inputs
 KEPT = 0.85  # a trait is incidental if this much of the failure stays without it
 
 
+def _place(position: int, inputs: Inputs) -> str:
+    return {0: "first", inputs.k - 1: "last"}.get(position, f"at position {position}")
+
+
+def with_position_key(sentence: str, descriptions: Iterable[str]) -> str:
+    """The sentence, and how to read any position that these descriptions number."""
+    is_numbered = any("position" in description for description in descriptions)
+    return f"{sentence} Positions count from 0." if is_numbered else sentence
+
+
 @dataclass(frozen=True)
 class Traits:
     """An input must have all of these. None asks for nothing."""
@@ -22,6 +32,7 @@ class Traits:
     last: int | None = None  # the last token
     position: int | None = None  # the token here equals the maximum
     held: tuple[int, ...] = ()  # rising; a token listed twice appears twice or more
+    placed: tuple[int, int] | None = None  # a token, and its position, which is not the last
 
     @staticmethod
     def of(tokens: Ints, share: float = 1.0) -> "Traits":
@@ -30,17 +41,22 @@ class Traits:
         maxima = tokens.max(axis=1)
         by_last = np.bincount(tokens[:, -1])
         by_position = (tokens == maxima[:, None]).sum(axis=0)
+        # The maximum at some position is the trait `position`.
+        rows, positions = np.nonzero(tokens[:, :-1] < maxima[:, None])
+        pairs = Counter(zip(tokens[rows, positions].tolist(), positions.tolist(), strict=True))
+        placed = next((pair for pair, count in pairs.most_common(1) if count >= least), None)
         held = []
         for token in np.unique(tokens).tolist():
             copies = (tokens == token).sum(axis=1)
             held += [token for asked in (1, 2) if (copies >= asked).sum() >= least]
-        return Traits(
+        traits = Traits(
             lowest=int(maxima.min()),
             highest=int(maxima.max()),
             last=int(by_last.argmax()) if by_last.max() >= least else None,
             position=int(by_position.argmax()) if by_position.max() >= least else None,
             held=tuple(held),
         )
+        return traits.placing(*placed) if placed else traits
 
     @property
     def sorts(self) -> tuple[str, ...]:
@@ -52,13 +68,20 @@ class Traits:
             sorts.append("last")
         if self.position is not None:
             sorts.append("position")
+        if self.placed is not None:
+            sorts.append("placed")
         return tuple(sorts)
 
     def holding(self, token: int, copies: int) -> "Traits":
         """These traits, asking for so many copies of the token."""
         others = [other for other in self.held if other != token]
         held = tuple(sorted(others + [token] * copies))
-        return Traits(self.lowest, self.highest, self.last, self.position, held)
+        return Traits(self.lowest, self.highest, self.last, self.position, held, self.placed)
+
+    def placing(self, token: int, position: int) -> "Traits":
+        """These traits with the token at that position, which says already that it appears."""
+        rest = self.holding(token, 0) if self.held.count(token) == 1 else self
+        return replace(rest, placed=(token, position))
 
     def between(self, lowest: int, highest: int, inputs: Inputs) -> "Traits":
         """These traits with a range of the maximum. An end that leaves nothing out is no trait."""
@@ -69,6 +92,7 @@ class Traits:
             last=self.last,
             position=self.position,
             held=self.held,
+            placed=self.placed,
         )
 
     def allows_max(self, v: int) -> bool:
@@ -87,6 +111,9 @@ class Traits:
             fitting &= tokens[:, -1] == self.last
         if self.position is not None:
             fitting &= tokens[:, self.position] == tokens.max(axis=1)
+        if self.placed is not None:
+            token, position = self.placed
+            fitting &= tokens[:, position] == token
         for token, copies in Counter(self.held).items():
             fitting &= (tokens == token).sum(axis=1) >= copies
         return fitting
@@ -95,6 +122,9 @@ class Traits:
         """These traits without each in turn, but for the range of the maximum."""
         for token, copies in Counter(self.held).items():
             yield self.holding(token, copies - 1)
+        if self.placed is not None:  # the token may still matter, wherever it stands
+            token, _ = self.placed
+            yield replace(self, placed=None).holding(token, max(self.held.count(token), 1))
         if self.position is not None:
             yield replace(self, position=None)
         if self.last is not None:
@@ -127,9 +157,10 @@ class Traits:
             phrases.append(f"the maximum is {self._range_in_words(inputs)}")
         if self.position is not None:
             subject = "it" if phrases else "the maximum"
-            ends = {0: "first", inputs.k - 1: "last"}
-            place = ends.get(self.position, f"at position {self.position}")
-            phrases.append(f"{subject} is {place}")
+            phrases.append(f"{subject} is {_place(self.position, inputs)}")
+        if self.placed is not None:
+            token, position = self.placed
+            phrases.append(f"{token} is {_place(position, inputs)}")
         if self.last is not None:
             phrases.append(f"{self.last} is last")
         for token, copies in Counter(self.held).items():

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 
 from maxk_core import limits
 from maxk_core.analysis.failures import given
-from maxk_core.analysis.failures.traits import Traits
+from maxk_core.analysis.failures.traits import Traits, with_position_key
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO, input_rng
 from maxk_core.analysis.truth.measured import block_size
 from maxk_core.arrays import Floats, Ints
@@ -38,10 +38,12 @@ def _shared(c: Circuits, tokens: Ints) -> str:
     traits = common.essential(mean_loss)
     if not traits.sorts:
         return "These inputs share no token, position or maximum that explains their loss."
-    return (
-        f"In each of these inputs, {traits.in_words(c.inputs)}. On {TRIALS:,} random inputs of "
-        f"that kind, the mean loss is {mean_loss(traits):#.3g}."
+    words = traits.in_words(c.inputs)
+    sentence = (
+        f"In each of these inputs, {words}. On {TRIALS:,} random inputs of that kind, the mean "
+        f"loss is {mean_loss(traits):#.3g}."
     )
+    return with_position_key(sentence, [words])
 
 
 def _suspects(c: Circuits) -> Ints:

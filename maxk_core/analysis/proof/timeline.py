@@ -6,17 +6,17 @@ the sampled truths are rows of one table, told apart by `kind`.
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import pandas as pd
 
+from maxk_core.analysis.proof.history import Round, history, proved_budgets
 from maxk_core.analysis.proof.verdict import verdict
 from maxk_core.analysis.results import Growing, Result
 from maxk_core.analysis.truth.ground_truth import ground_truth
 from maxk_core.estimators.estimator import Estimator
 from maxk_core.estimators.methods import Estimate, estimate
 from maxk_core.model.weights import Model
-from maxk_core.proof import Proof, check_cells, tightening
+from maxk_core.proof import check_cells
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 
@@ -29,23 +29,9 @@ _NEXT_LOOK = 5  # each look has this many times the cells of the one before
 Row = tuple[object, ...]  # of `_COLUMNS`
 
 
-@dataclass(frozen=True)
-class History:
-    rounds: list[Row]  # one for each round of the proof
-    proof: Proof
-
-
-def _history(model: Model, cells: int, metric: str) -> History:
-    start = time.thread_time()
-    rounds: list[Row] = []
-    for proof in tightening(model, cells, metric):
-        seconds = time.thread_time() - start
-        middle = (proof.low + proof.high) / 2
-        rounds.append((PROOF, PROOF, proof.cells, seconds, middle, proof.low, proof.high))
-    return History(rounds, proof)
-
-
-history = remembered(_history)
+def _proof_row(step: Round) -> Row:
+    low, high = step.proof.low, step.proof.high
+    return PROOF, PROOF, step.proof.cells, step.seconds, (low + high) / 2, low, high
 
 
 @remembered
@@ -82,19 +68,18 @@ def _estimates(
     return rows, tuple(dict.fromkeys(warnings))
 
 
-def _budgets(cells: int, proved: Iterable[int]) -> list[int]:
-    """The cells of each look, rising to `cells`. They start from the most that are `proved`."""
+def most_proved(model: Model, cells: int, metric: str) -> int | None:
+    """The largest budget, up to `cells`, whose proof is at hand."""
+    return max((b for b in proved_budgets(model, metric).copy() if b <= cells), default=None)
+
+
+def _budgets(cells: int, proved: int | None) -> list[int]:
+    """The cells of each look, rising to `cells`. They start from those that are `proved`."""
     budgets = [cells]
     while budgets[0] // _NEXT_LOOK >= _FIRST_LOOK:
         budgets.insert(0, budgets[0] // _NEXT_LOOK)
-    start = max((budget for budget in proved if budget <= cells), default=budgets[0])
+    start = proved or budgets[0]
     return [start, *(budget for budget in budgets if budget > start)]
-
-
-@remembered
-def _proved(model: Model, metric: str) -> set[int]:
-    """The budgets whose proofs have been finished. Unlike other cached values, it is added to."""
-    return set()
 
 
 def timeline(
@@ -103,11 +88,9 @@ def timeline(
     """The table so far. `size` is cells, b or inputs, by `kind`.
 
     `value`, `low` and `high` are accuracies; a proof's value is the middle of its bounds.
-    Each early look is a smaller proof of its own. That adds a quarter to the time, and lets
-    visitors share every stage through the cache.
+    Each early look is the proof with a smaller budget, which the next one takes further.
     """
-    proved = _proved(model, metric)
-    budgets = _budgets(check_cells(cells, model.k), proved.copy())
+    budgets = _budgets(check_cells(cells, model.k), most_proved(model, cells, metric))
     if metric != "soft":
         methods = []  # they estimate soft accuracy only
     with ticks.part(0, 20):
@@ -115,8 +98,7 @@ def timeline(
         sampled = _sampled(model, metric, seed)
     for budget in budgets:
         with ticks.part(0, cells // budget):
-            rounds = history(model, budget, metric).rounds
-        proved.add(budget)
+            rounds = map(_proof_row, history(model, budget, metric))
         table = pd.DataFrame([*rounds, *estimates, *sampled], columns=_COLUMNS)
         yield Result(table, warnings, budget / cells)
 

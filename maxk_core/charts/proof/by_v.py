@@ -6,7 +6,7 @@ Loss is 1 - accuracy, so the low end of an accuracy's interval gives the high en
 import numpy as np
 import pandas as pd
 
-from maxk_core.analysis.proof.timeline import history
+from maxk_core.analysis.proof.history import history
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.truth import rare
 from maxk_core.analysis.truth.ground_truth import ground_truth
@@ -18,7 +18,7 @@ from maxk_core.charts.proof.loss_axis import RESOLVED, LossAxis
 from maxk_core.charts.uses import PLAIN_TRUTH, SHOWN, Uses
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import PROVED, TRUTH, Figure
-from maxk_core.numerals import outward
+from maxk_core.numerals import outward, rough_percent
 from maxk_core.running.cache import remembered
 from maxk_core.scene import forecasts
 from maxk_core.scene.scene import Scene
@@ -34,7 +34,7 @@ def _v_axis(table: pd.DataFrame, **options: str) -> dict[str, object]:
 
 def _bounds_table(scene: Scene) -> Result:
     e = scene.experiment
-    table = history(e.shown, scene[CELLS], scene[METRIC]).proof.per_v
+    table = history(e.shown, scene[CELLS], scene[METRIC])[-1].proof.per_v
     if scene[METRIC] != "soft":
         return Result(table)
     return Result(table.assign(estimate=e.estimate.per_v["estimate"]), e.estimate.warnings)
@@ -99,20 +99,26 @@ def _share_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return theme.figure([bars, circles], 400, xaxis=_v_axis(table), yaxis=y_axis)
 
 
+def _held(inputs: float, loss: float) -> str:
+    return f"{rough_percent(loss)} of the loss, in {rough_percent(inputs)} of the inputs."
+
+
 def _share_reading(table: pd.DataFrame, scene: Scene) -> str:
-    """Names the low maxima that are most over their share."""
+    """Names the v with most loss, and any low maxima that together are far over their share."""
     inputs, loss = table["probability"].cumsum(), table["loss_share"].cumsum()
     if loss.iloc[-1] == 0:
         return "No loss was found, so no v has a share of it."
-    over = (loss >= 0.1) & (loss > 2 * inputs)
+    top = int(np.argmax(table["loss_share"]))
+    most = _held(table["probability"][top], table["loss_share"][top])
+    reading = f"{_SHARES} The highest circle is at v = {table['v'][top]}, which has {most}"
+    # They must be more than that one v again.
+    besides_top = loss - table["loss_share"][top] * (table.index >= top)
+    over = (besides_top >= 0.1) & (loss > 2 * inputs)
     if not over.any():
-        return _SHARES
+        return reading
     contrast = loss - 10 * inputs  # which favours much of the loss on very few of the inputs
     i = int(np.argmax(contrast.where(over, -np.inf)))
-    return (
-        f"{_SHARES} Maxima up to {table['v'][i]} are {100 * inputs[i]:.2g}% of the inputs and "
-        f"{loss[i]:.0%} of the loss."
-    )
+    return f"{reading} Maxima up to {table['v'][i]} together have {_held(inputs[i], loss[i])}"
 
 
 BOUNDS_PER_V = register(

@@ -109,8 +109,18 @@ def _side(probability: float, left_edge: float) -> str:
     return "middle right" if probability < math.sqrt(left_edge) else "middle left"
 
 
+def of_the_noise(scene: Scene) -> str:
+    e = scene.experiment
+    return (
+        f"Below are the faults of {e.model.name} with noise of σ = {e.sigma:g} added. The noise "
+        "makes mistakes of its own, which can crowd out the model's."
+    )
+
+
 def _reading(table: pd.DataFrame, scene: Scene) -> str:
     summary = report_of(scene).summary
+    if scene.experiment.sigma:
+        summary += " This is the model with noise added, and not as it was trained."
     return summary if table.empty else f"{_READING} {summary}"
 
 

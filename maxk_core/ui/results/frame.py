@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -27,24 +28,42 @@ _CONDITIONS = {LAST: "Only inputs that end in", LOGIT: "Logit"}
 def _fill_in(
     results: Growing, job: Job, progress: waiting.Progress, draw: Callable[[pd.DataFrame], None]
 ) -> Result:
-    """Draw unfinished results ever less often, and return the whole one."""
-    pause = _FIRST_DRAW_SECONDS
-    due = time.monotonic() + pause
+    """Draw the latest unfinished result as the work goes on, ever less often. Return the last."""
+    undrawn: Result | None = None
+    pause, due = _FIRST_DRAW_SECONDS, 0.0
+
+    def draw_latest() -> None:
+        nonlocal undrawn, pause, due
+        if undrawn and time.monotonic() >= due:
+            latest, undrawn = undrawn, None
+            draw(latest.table)
+            pause = min(1.5 * pause, _REDRAW_SECONDS)
+            due = time.monotonic() + pause
+
+    progress.on_refresh = draw_latest
     with closing(results):
         for result in results:
-            if result.done == 1:
-                continue
-            job.keep(result)
-            progress(result.done)
-            if time.monotonic() >= due:
-                draw(result.table)
-                pause = min(1.5 * pause, _REDRAW_SECONDS)
-                due = time.monotonic() + pause
+            if result.done < 1:
+                job.keep(result)
+                undrawn = result
+                progress(result.done)
     return result
 
 
 def job_of(chart: Chart, scene: Scene) -> Job:
     return Job.of(chart.name, chart.scene(scene), chart.uses)
+
+
+def found_before_stop(chart: Chart, scene: Scene) -> Result | None:
+    """What `show` has drawn in place of the whole chart, if the visitor stopped it."""
+    job = job_of(chart, scene)
+    return job.kept if job.is_stopped else None
+
+
+def _unfinished_view(chart: Chart, scene: Scene, kept: Result) -> View:
+    stop = f"The work was stopped at {kept.done:.0%}, and this is what it had found."
+    unfinished = replace(chart, reading=f"{stop} {chart.reading}", reading_of_view=None)
+    return View(unfinished, scene, kept.table, kept.warnings)
 
 
 def _conditions(chart: Chart, scene: Scene) -> None:
@@ -75,7 +94,7 @@ def show(
     asked: bool = False,
     under_menus: bool = False,
 ) -> pd.DataFrame | None:
-    """Draw a chart and return its whole table; None if it awaits a button, or shows an error.
+    """Draw a chart and return its whole table; None if it awaits a button, is stopped or fails.
 
     `hint` says what a click does. `table` replaces the chart's own computation. A chart that
     `fills_in` may take longer before the visitor is asked. `asked` says that the page has already
@@ -103,16 +122,15 @@ def show(
         job = job_of(chart, drawn)
         with status:
             is_stopped = waiting.stopped(job)
-        if is_stopped:
-            if job.kept:
-                draw(job.kept.table)
-                st.caption(plain(f"This is what was found before the stop. {chart.reading}"))
+        if not is_stopped:
+            with waiting.working(status, job) as progress:
+                computed = table() if table else chart.table(drawn)
+                result = _fill_in(growing(computed), job, progress, draw)
+            view = View(chart, drawn, result.table, result.warnings)
+        elif job.kept:
+            view = _unfinished_view(chart, drawn, job.kept)
+        else:
             return None
-
-        with waiting.working(status, job) as progress:
-            computed = table() if table else chart.table(drawn)
-            result = _fill_in(growing(computed), job, progress, draw)
-        view = View(chart, drawn, result.table, result.warnings)
         with above:
             show_warnings(view.warnings)
         figure = view.figure
@@ -120,7 +138,7 @@ def show(
         st.caption(plain(view.reading))
         with corner.container(width="content"):
             export_control(view, figure)
-        return view.table
+        return None if is_stopped else view.table
     return None
 
 
