@@ -1,40 +1,52 @@
 """Our proof against those of Gross et al. (2024): accuracy proved, for the operations spent.
 
-`python -m benchmarks.race` trains 20 models by their recipe. It prints the table of "The race" in
-docs/methods/proof.md, and draws assets/pictures/race.png.
+`python -m benchmarks.race` trains 20 models by their recipe. It prints the figures of "The race" in
+docs/methods/proof.md and of "Counting operations" in docs/derivations/proof.md, and draws
+assets/pictures/race.png.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 import maxk_core as mk
-from benchmarks.operations import cells_within, counted, operations
+from benchmarks import operations
+from benchmarks.certificates import SearchTree
+from benchmarks.counting import counted
+from benchmarks.verifier import Certificate, disjoint_cells, verify
 from maxk_core.drawing import panels, theme
 from maxk_core.exports.files import export
 from maxk_core.model.training import published_recipe, snapshots
 from maxk_core.paths import ASSETS
+from maxk_core.proof.repeats.cells import RepeatsSplitter
+from maxk_core.running.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
 class Published:
     share: float  # of the true arg-max accuracy, that the proof certifies
-    operations: float
+    operations: float  # to verify it
 
 
-# Means over 151 seeds, from the figure data of "Compact Proofs of Model Performance via Mechanistic
-# Interpretability", in github.com/JasonGross/guarantees-based-mechanistic-interpretability-data.
-# Subcubic's operations are approximate, and we have none for k = 5.
+# The shares are means over 151 seeds, from the figure data of "Compact Proofs of Model Performance
+# via Mechanistic Interpretability": commits 0db8fcc9, 5e0db79e, 3e87aa6b and ae322dd1 of
+# github.com/JasonGross/guarantees-based-mechanistic-interpretability-data. Subcubic's operations
+# are its usual count there, but for k = 5, where they are from one run of their counter.
 PUBLISHED = {
-    4: {"cubic": Published(0.954, 3.51e7), "subcubic": Published(0.70, 3e6)},
-    5: {"cubic": Published(0.942, 5.24e7)},
-    10: {"cubic": Published(0.915, 1.94e8), "subcubic": Published(0.67, 7e6)},
-    20: {"cubic": Published(0.888, 7.52e8), "subcubic": Published(0.56, 1.9e7)},
+    4: {"cubic": Published(0.954, 3.51e7), "subcubic": Published(0.700, 2.54e6)},
+    5: {"cubic": Published(0.942, 5.24e7), "subcubic": Published(0.702, 2.95e6)},
+    10: {"cubic": Published(0.915, 1.94e8), "subcubic": Published(0.673, 6.15e6)},
+    20: {"cubic": Published(0.888, 7.52e8), "subcubic": Published(0.563, 1.82e7)},
 }
 SEEDS = range(5)
-CELLS = (100, 200, 400, 800, 1500, 2500, 4000, 6000, 10_000, 20_000, 40_000, 100_000, 300_000)
+FREE_SEARCH = 300_000  # the cells of the search that a verification is not charged for
+VERIFICATION, WITH_SEARCH = "verification only", "search included"
+_CURVE = np.geomspace(3e5, 1e9, 16)  # the picture's budgets, beyond the cost before any cell
 _SAMPLES = 10**6
-_COLOURS = {"cubic": theme.ACCENT, "subcubic": theme.NEUTRAL}
+_THEIR_COLOURS = {"cubic": theme.ACCENT, "subcubic": theme.NEUTRAL}
+_OUR_STROKES = {VERIFICATION: (theme.PROVED, "solid"), WITH_SEARCH: (theme.SECOND_ACCENT, "dot")}
 
 
 def trained_with_repeats(k: int, seed: int) -> mk.Model:
@@ -42,68 +54,107 @@ def trained_with_repeats(k: int, seed: int) -> mk.Model:
     return last.model
 
 
-def raced(model: mk.Model) -> pd.DataFrame:
-    """A row for each budget: those of `CELLS`, and the operations of each published proof."""
+def certificate_within(model: mk.Model, tree: SearchTree, budget: float) -> Certificate:
+    return tree.heaviest(partial(operations.verification, model), budget)
+
+
+def raced(model: mk.Model, tree: SearchTree) -> pd.DataFrame:
+    """A row for each way to count and each budget: the published proofs', and the picture's."""
     truth = mk.ground_truth(model, samples=_SAMPLES).argmax.value
-    budgets = {f"{cells:,} cells": cells for cells in CELLS}
-    for name, theirs in PUBLISHED[model.k].items():
-        budgets[name] = cells_within(model, theirs.operations)
+    budgets = {name: theirs.operations for name, theirs in PUBLISHED[model.k].items()}
+    budgets |= {f"+{extra:.1e}": operations.with_search(model, 0) + extra for extra in _CURVE}
     rows = []
-    for name, cells in budgets.items():
-        proof = mk.prove(model, cells, "argmax")
-        spent = operations(model, proof.cells)
-        rows.append((name, spent, proof.low, proof.low / truth))
-    table = pd.DataFrame(rows, columns=["budget", "operations", "proved", "share"])
-    return table.assign(k=model.k, truth=truth)
+    for name, budget in budgets.items():
+        proof = mk.prove(model, operations.cells_within(model, budget), "argmax")
+        spent = operations.with_search(model, proof.cells)
+        rows.append((name, budget, WITH_SEARCH, spent, proof.low))
+        verified = verify(model.circuits, certificate_within(model, tree, budget))
+        spent = operations.verification(model, verified.work)
+        rows.append((name, budget, VERIFICATION, spent, verified.low))
+    table = pd.DataFrame(rows, columns=["rival", "budget", "count", "spent", "proved"])
+    return table.assign(k=model.k, share=table["proved"] / truth)
+
+
+def formulas_checked(model: mk.Model, tree: SearchTree) -> pd.DataFrame:
+    """At each published proof's budget: what we charge, over the steps that the code takes."""
+    rows = []
+    for name, theirs in PUBLISHED[model.k].items():
+        with counted(model) as (copy, searching):
+            proof = mk.prove(copy, operations.cells_within(model, theirs.operations), "argmax")
+        certificate = certificate_within(model, tree, theirs.operations)
+        with counted(model) as (copy, verifying):
+            work = verify(copy.circuits, certificate).work
+        for_search = operations.with_search(model, proof.cells)
+        for_verification = operations.verification(model, work)
+        for_disjointness = operations.disjointness(model, work)
+        ratios = {
+            "search / its steps on floats": for_search / searching.on_floats,
+            "search / all its steps": for_search / searching.total,
+            "verification / its steps on floats": for_verification / verifying.on_floats,
+            "verification / all its steps": for_verification / verifying.total,
+            "disjointness / all its steps": for_disjointness / steps_to_check(model, certificate),
+            "disjointness / verification": for_disjointness / for_verification,
+        }
+        rows += [(name, what, ratio) for what, ratio in ratios.items()]
+    return pd.DataFrame(rows, columns=["rival", "what", "ratio"])
+
+
+def steps_to_check(model: mk.Model, certificate: Certificate) -> float:
+    """All the steps of the check that the cells are disjoint, and no others."""
+    with counted(model) as (copy, tally):
+        splitter = RepeatsSplitter(copy.circuits)
+        before = tally.total
+        disjoint_cells(copy.circuits, splitter, certificate)
+    return tally.total - before
 
 
 def _panel(k: int, rows: pd.DataFrame) -> theme.Figure:
-    by_budget = rows.groupby("budget")
-    x = by_budget["operations"].mean().sort_values()
-    shares = by_budget["share"].agg(["mean", "min", "max"]).loc[x.index]
-    traces = [
-        theme.band(x, shares["min"], shares["max"], theme.PROVED),
-        theme.line("Ours: mean and range of 5 seeds", x, shares["mean"], theme.PROVED),
-    ]
+    bands, lines, points = [], [], []
+    for count, (colour, dash) in _OUR_STROKES.items():
+        by_budget = rows[rows["count"] == count].groupby("budget")
+        shares = by_budget["share"].agg(["mean", "min", "max"])
+        bands.append(theme.band(shares.index, shares["min"], shares["max"], colour))
+        lines.append(theme.line(f"Ours, {count}", shares.index, shares["mean"], colour, dash=dash))
     for name, theirs in PUBLISHED[k].items():
         point = [theirs.operations], [theirs.share]
-        traces.append(theme.markers(f"Gross et al., {name}", *point, _COLOURS[name], size=11))
+        points.append(theme.markers(f"Gross et al., {name}", *point, _THEIR_COLOURS[name], size=11))
     return theme.figure(
-        traces,
-        xaxis=theme.axis("Floating-point operations", type="log", range=[6.2, 9.2], dtick=1),
+        [*bands, *lines, *points],
+        xaxis=theme.axis("Operations allowed", type="log", range=[6.2, 9.05], dtick=1),
         yaxis=theme.axis("Share of accuracy proved", range=[0, 1.04]),
     )
 
 
 def draw(results: pd.DataFrame) -> None:
     figures = [_panel(k, results[results["k"] == k]) for k in PUBLISHED]
+    key = f"Lines: mean of {len(SEEDS)} models<br>Bands: lowest to highest"
+    corner = {"xref": "paper", "yref": "paper", "xanchor": "right", "yanchor": "bottom"}
+    figures[0]["layout"]["annotations"] = [theme.note(key, 1, 0.03, align="left", **corner)]
     titles = [f"k = {k}" for k in PUBLISHED]
-    figure = panels.side_by_side(figures, 620, columns=2, titles=titles, share_y=True)
+    figure = panels.side_by_side(figures, 700, columns=2, titles=titles, share_y=True)
+    # Ours in one row of the legend, and theirs in the next.
+    figure["layout"]["legend"] |= {"entrywidth": 0.45, "entrywidthmode": "fraction"}
     (ASSETS / "pictures" / "race.png").write_bytes(export(results, figure, "png", "full"))
 
 
-def check_the_formula(model: mk.Model) -> None:
-    """At the budgets of the published proofs."""
-    for name, theirs in PUBLISHED[model.k].items():
-        proof, seen = counted(model, cells_within(model, theirs.operations))
-        excess = operations(model, proof.cells) / seen - 1
-        print(f"k={model.k}, {name}'s budget: the formula is {excess:.0%} above the count")
-
-
 def main() -> None:
-    models = [trained_with_repeats(k, seed) for k in PUBLISHED for seed in SEEDS]
-    for model in models[:: len(SEEDS)]:
-        check_the_formula(model)
-    results = pd.concat(map(raced, models))
-    shown = results[results["budget"].isin(["subcubic", "cubic", "40,000 cells", "300,000 cells"])]
-    summary = shown.groupby(["k", "budget"]).agg(
-        truth=("truth", "mean"),
-        operations=("operations", "mean"),
+    races, checks = [], []
+    with one_blas_thread():
+        for model in (trained_with_repeats(k, seed) for k in PUBLISHED for seed in SEEDS):
+            tree = SearchTree(model.circuits, FREE_SEARCH)
+            races.append(raced(model, tree))
+            checks.append(formulas_checked(model, tree))
+    results = pd.concat(races)
+
+    against_theirs = results[results["rival"].isin(["subcubic", "cubic"])]
+    summary = against_theirs.groupby(["rival", "k", "count"]).agg(
+        budget=("budget", "first"),
+        most_spent=("spent", "max"),
         mean_share=("share", "mean"),
         least_share=("share", "min"),
-        least_proved=("proved", "min"),
     )
     print(summary.to_string())
+    print(pd.concat(checks).groupby(["what", "rival"])["ratio"].agg(["min", "max"]).to_string())
     draw(results)
 
 
