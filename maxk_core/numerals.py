@@ -34,7 +34,7 @@ def distinct(numbers: ArrayLike) -> list[str]:
     noise = _NOISE_AT_ZERO * np.abs(values).max(initial=0)
     values[np.abs(values) <= noise] = 0
     figures = _figures_to_tell_apart(np.sort(values))
-    return [_written(value, figures) for value in values]
+    return [written(value, figures) for value in values]
 
 
 def _figures_to_tell_apart(ordered: Floats) -> int:
@@ -50,7 +50,8 @@ def _figures_to_tell_apart(ordered: Floats) -> int:
     return _MOST_FIGURES
 
 
-def _written(value: float, figures: int) -> str:
+def written(value: float, figures: int = _FEWEST_FIGURES) -> str:
+    """To so many figures, with a power of ten if it is very small or very large."""
     if value == 0 or _LEAST_PLAIN <= abs(value) < _MOST_PLAIN:
         whole_figures = len(f"{abs(value):.0f}")
         text = f"{value:.{max(figures, whole_figures)}g}"
@@ -79,7 +80,7 @@ def digits(*probabilities: float) -> int:
 def probability(p: float, decimals: int | None = None) -> str:
     """A small one is given to three figures instead, or it would read as 0."""
     if 0 < p < _SMALL_PROBABILITY:
-        return _written(p, _FEWEST_FIGURES)
+        return written(p, _FEWEST_FIGURES)
     if decimals is None:
         decimals = digits(p)
     return f"{p:.{decimals}f}"
@@ -190,6 +191,18 @@ def rough_percent(share: float) -> str:
     if 0 < share < _FINEST_SHARE:
         return percent(share)
     return "over 99%" if 0.995 <= share < 1 else f"{two_figures(100 * min(share, 1))}%"
+
+
+def percents_apart(first: float, second: float) -> tuple[str, str]:
+    """Two shares that a sentence contrasts: roughly, or with the digits that tell them apart."""
+    rough = rough_percent(first), rough_percent(second)
+    if rough[0] != rough[1]:
+        return rough
+    figures = next(
+        (f for f in range(2, _MOST_FIGURES) if written(first, f) != written(second, f)),
+        _MOST_FIGURES,
+    )
+    return f"{written(100 * first, figures)}%", f"{written(100 * second, figures)}%"
 
 
 def one_in(probability: float) -> str:

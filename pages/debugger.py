@@ -118,7 +118,7 @@ def both_sides_table() -> None:
             "Truth (95%)": numbers.truth_with_interval(shown.experiment.truth),
             "Difference, in pt (95%)": f"{difference} ({span})",
         }
-    st.table(pd.DataFrame(rows).T)
+    st.table(pd.DataFrame(rows))  # a column for each side, which fits a phone
 
 
 @state.action
@@ -134,10 +134,14 @@ def compare() -> None:
         unpinned = {pin.name: None for pin in parameters.PINS.values()}
         st.button("Unpin", disabled=not is_pinned, on_click=state.change, kwargs=unpinned)
         st.markdown("Pin, then change the model, the noise, b, the method or a patch.")
-    if not is_pinned or frame.show(COMPARE) is None:
+    if not is_pinned:
         return
-    both_sides_table()
-    numbers.offer_rare(scene)
+    results, rare = st.container(gap="xsmall"), numbers.rare_row(scene)
+    with results:
+        if frame.show(COMPARE) is None:
+            return
+        both_sides_table()
+    numbers.offer_rare(rare, scene)
     with controls.row():
         step_detail.chooser()
     frame.show(COMPARE_STEP)

@@ -1,12 +1,20 @@
 """One input: the note's second open question."""
 
+import secrets
 from collections.abc import Callable
 
 import streamlit as st
 
+from maxk_core import limits, numerals
 from maxk_core.analysis.one_input import anomaly
 from maxk_core.analysis.one_input.chain import check_allowed
-from maxk_core.analysis.one_input.detection import FEWEST, INPUTS, MISTAKES
+from maxk_core.analysis.one_input.detection import (
+    FEWEST,
+    INPUTS,
+    MISTAKES,
+    ON_THE_LIST,
+    fewest_suspects,
+)
 from maxk_core.arrays import Ints
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.input import detection, one_input
@@ -14,9 +22,17 @@ from maxk_core.errors import MaxKError
 from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.model.inputs import Distinct, Repeats
 from maxk_core.scene import forecasts
-from maxk_core.ui import controls, shell, state, waiting
+from maxk_core.ui import controls, long_values, shell, state, waiting
 from maxk_core.ui.results import frame
 from maxk_core.ui.text import errors_shown, plain
+
+ABOUT_Z = (
+    "z is the distance from the mean of the predicted bins, in their standard deviations. "
+    "Attention is compared as log-odds."
+)
+ABOUT_UNUSUAL = (
+    f"A score is unusual if under {anomaly.UNUSUAL:.0%} of those random inputs reach it."
+)
 
 scene = state.scene()
 e = scene.experiment
@@ -49,8 +65,7 @@ def choose_input() -> None:
         )
         pressed = [pick for label, pick in PICKERS.items() if st.button(label)]
     for pick in pressed:
-        seed = st.session_state.get("picks", 0) + 1  # so that each press gives another input
-        st.session_state["picks"] = seed
+        seed = secrets.randbelow(limits.MAX_SEED)  # another at each press, also after a reload
         with errors_shown(), waiting.working(st.empty()):
             state.change(tokens=one_input.spelled(pick(seed)))
             st.rerun()
@@ -58,7 +73,7 @@ def choose_input() -> None:
 
 def explain_repeats(reason: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.info(plain(reason))
+        st.info(plain(reason.removesuffix(anomaly.TO_ALLOW_REPEATS)))  # the button does that
         st.button("Allow repeats", on_click=state.change, kwargs={"inputs": Repeats.name})
 
 
@@ -79,25 +94,45 @@ def scores(tokens: Ints) -> None:
     if not waiting.allowed("anomaly", scene, forecasts.trace(e)):
         return
     with st.container(horizontal=True), errors_shown():
-        for ranked in anomaly.rank_among_ordinary(e.shown, tokens, e.bins, e.seed):
+        ranked = anomaly.rank_among_ordinary(e.shown, tokens, e.bins, e.seed)
+        for i, name in enumerate(anomaly.SCORES):
             st.metric(
-                ranked.name,
-                f"{ranked.score:.3g}",
-                delta_description=f"above {ranked.low:.1%} to {ranked.high:.1%} of inputs "
-                f"with maximum {v}",
-                help="z is the distance from the mean of the predicted bins, in their standard "
-                "deviations. Attention is compared as log-odds.",
+                f"{name} = {numerals.written(ranked.scores[0, i])}",
+                "Unusual" if ranked.is_unusual[0, i] else "Ordinary",
+                delta_description=f"{ranked.reached_by[0, i]:,} of {anomaly.ORDINARY:,} random "
+                f"inputs with maximum {v} score as high",
+                help=f"{ABOUT_Z} {ABOUT_UNUSUAL}",
                 border=True,
             )
     frame.side_by_side(one_input.ATTENTION_PLACE, one_input.LOGITS_PLACE, asked=True)
 
 
+def each_suspect() -> None:
+    with waiting.working(st.empty()):
+        table = detection.suspects_table(scene)
+    unusual = (table["Verdict"] == "Unusual").sum()
+    st.markdown(f"**Your suspects: {unusual:,} of {len(table):,} unusual**")
+    scores = dict.fromkeys(anomaly.SCORES, st.column_config.NumberColumn(format="%.2f"))
+    st.dataframe(table, hide_index=True, column_config=scores)
+    caption = (
+        f"“As high” counts those of {anomaly.ORDINARY:,} random inputs with the same maximum that "
+        f"reach that score. {ABOUT_UNUSUAL} To judge the list as a whole takes at least "
+        f"{fewest_suspects()} suspects, even if every one stands out."
+    )
+    if long_values.is_long(scene[detection.SUSPECTS]):
+        caption += f" {long_values.ABOUT}"
+    st.caption(caption)
+
+
 def detection_results(chart: Chart) -> None:
+    answer = st.empty()
     table = frame.show(chart)
     if table is None:
         return
     if not table.empty:
-        st.markdown(detection.wins_and_losses(table))
+        answer.markdown(detection.findings(table))
+    if ON_THE_LIST in set(table["task"]):
+        each_suspect()
     caption = (
         "A real detector knows only the model's answer: the true maximum gives a mistake away. "
         "Our scores need only the weights. Mahalanobis distance needs trusted inputs, and low "
@@ -130,7 +165,7 @@ def detect() -> None:
 def trigger() -> None:
     st.markdown(
         f"In the zoo model **trigger**, token {TRIGGER_TOKEN} was edited to take the attention and "
-        "spoil the answer. Can the scores tell which inputs hold it?"
+        "spoil the answer. This tab is always about that model."
     )
     detection_results(detection.DETECTION)
     example = {"model": "trigger", "part": "anomaly", "tokens": detection.trigger_example(scene)}

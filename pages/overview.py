@@ -22,22 +22,26 @@ if scene.experiment.sigma:
     introduction += " Noise on its weights gives it mistakes to predict."
 st.markdown(introduction)
 
-if numbers.computed("overview", [scene]):
-    numbers.headline(scene)
+results, rare = st.container(gap="xsmall"), numbers.rare_row(scene)
+with results:
+    is_computed = numbers.computed("overview", [scene])
+if is_computed:
     hint = "Click a maximum to select it."
     if not scene.experiment.truth.exact:
         hint += " Hollow bars may be only sampling noise."
-    table = frame.show(
-        PER_V, on_click=lambda point: state.change(v=int(point["x"])), hint=hint, asked=True
-    )
-    numbers.offer_rare(scene)
+    with results:
+        numbers.headline(scene)
+        table = frame.show(
+            PER_V, on_click=lambda point: state.change(v=int(point["x"])), hint=hint, asked=True
+        )
+    numbers.offer_rare(rare, scene)
     if table is not None:
         row = table[table["v"] == scene.v].iloc[0]
         truth = numerals.between(row["low"], row["high"], numerals.digits(row["low"]))
         if row["stderr"] == 0:
             truth = f"exactly {numerals.probability(row['truth'])}"
         st.markdown(
-            f"**v = {scene.v}** is the maximum of {row['probability'] * 100:.3g}% of inputs. Its "
+            f"**v = {scene.v}** is the maximum of {numerals.one_in(row['probability'])}. Its "
             f"estimate is {numerals.probability(row['estimate'])}, and its truth is {truth}."
         )
     with controls.row():

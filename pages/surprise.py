@@ -68,9 +68,10 @@ def play() -> None:
 CHARTS = totals.SURPRISE, totals.BLOCKS, blur.BLUR, blur.ACCURACY, blur.ESTIMATES
 heading = shell.begin("Surprise", *CHARTS)
 st.caption(
-    "How many bits of a model must an argument read to show that it is this accurate, if all that "
-    "it does not read is noise? Reading the **weights** sets the budget. The note reads all the "
-    "**entries** of the circuit matrices. At **low rank**, only their main patterns are read."
+    "An explanation should be shorter than the model. Its **surprise** is how many bits of the "
+    "model it must read to show a claimed accuracy, taking the rest for noise. Reading the "
+    "**weights** sets the budget. The note reads the **entries** of the circuit matrices, which "
+    "are the weights multiplied out. At **low rank**, only their main patterns are read."
 )
 refusal = st.container()
 with waiting.working(st.empty()):

@@ -59,14 +59,14 @@ class _Recording(Binning):
         return super().combine(f, x, y, logs=logs)
 
 
+def least_correlation(count: int) -> float:
+    """So many values cannot all have a lower one with each other."""
+    return -1 / (count - 1)
+
+
 def correlated(lists: list[Floats], rho: float, rng: np.random.Generator) -> Floats:
     """(len(lists), SAMPLES) draws through a Gaussian copula, which leaves each list's law alone."""
     count = len(lists)
-    if rho < -1 / (count - 1):
-        raise MaxKError(
-            f"{count} copies cannot all have a correlation below {-1 / (count - 1):.2f} with "
-            "each other. Raise the correlation, or use fewer copies."
-        )
     independent = rng.standard_normal((count, SAMPLES))
     common = independent.mean(axis=0)
     common_scale = np.sqrt(max(1 + (count - 1) * rho, 0))

@@ -18,12 +18,13 @@ from maxk_core.analysis.sandbox import (
     SHAPES,
     STAGES,
     Worked,
+    least_correlation,
     work_through,
 )
 from maxk_core.analysis.sandbox import SAMPLES as SANDBOX_SAMPLES
 from maxk_core.arrays import Floats
 from maxk_core.charts.chart import Chart, register
-from maxk_core.charts.uses import Uses, fixed, only_if
+from maxk_core.charts.uses import Uses, adjusted, fixed, only_if
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.distribution import Look, Sampled, Weighted, distribution_table
 from maxk_core.drawing.histogram import distribution_figure
@@ -284,8 +285,12 @@ def _steps_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     return narrow.when_narrow({**figure, "frames": frames}, layout={"margin": margin})
 
 
+def possible_rho(scene: Scene) -> float:
+    return max(scene[RHO], least_correlation(scene[COPIES] if scene[OP] == "copies" else 2))
+
+
 def _result_table(scene: Scene) -> pd.DataFrame:
-    work = _worked(scene, scene[RHO] if scene[OP] in CORRELATED else 0)
+    work = _worked(scene, possible_rho(scene) if scene[OP] in CORRELATED else 0)
     return distribution_table(
         Weighted.equally(work.result), Sampled(work.samples), Look(style=scene[STYLE])
     )
@@ -320,7 +325,7 @@ RESULT = register(
         figure=lambda table, scene: distribution_figure(table, OPERATIONS[scene[OP]], _HEIGHT),
         uses=Uses(
             _OPERATION,
-            only_if(lambda scene: scene[OP] in CORRELATED, RHO),
+            only_if(lambda scene: scene[OP] in CORRELATED, adjusted(RHO, possible_rho)),
             STYLE,
             fixed(SAMPLES, SANDBOX_SAMPLES),
         ),

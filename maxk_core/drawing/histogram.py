@@ -53,14 +53,23 @@ def _stems(name: str | None, part: Columns, colour: str, width: float) -> Plotly
     return theme.line(name, theme.segments(x, x), theme.segments(0 * y, y), colour, width=width)
 
 
-def _stem_heads(stem: Columns, span: float, colour: str) -> PlotlyTrace:
-    """A marker on each stem. The tallest are labelled with their mass, where there is room."""
+def _held(x: float, mass: float, means: Columns | None) -> str:
+    """What a stem holds: the bins nearest to it that make up its mass, if there are any bins."""
+    if means is None:
+        return f"chance {rough_percent(mass)}"
+    nearest_first = np.argsort(np.abs(means["x"] - x), kind="stable")
+    count = 1 + np.abs(means["mass"][nearest_first].cumsum() - mass).argmin()
+    return "1 bin" if count == 1 else f"{count} bins"
+
+
+def _stem_heads(stem: Columns, means: Columns | None, span: float, colour: str) -> PlotlyTrace:
+    """A marker on each stem. The tallest are labelled with what they hold, where there is room."""
     x, y = stem["x"], stem["y"]
     labelled: list[int] = []
     for i in np.argsort(-y, kind="stable"):
         if (np.abs(x[labelled] - x[i]) > _LABEL_GAP * span).all():
             labelled.append(i)
-    masses = [f"{100 * mass:.3g}%" for mass in stem["mass"]]
+    masses = [_held(at, mass, means) for at, mass in zip(x, stem["mass"], strict=True)]
     labels = [mass if i in labelled else "" for i, mass in enumerate(masses)]
     above = {"mode": "markers+text", "textposition": "top center", "cliponaxis": False}
     size = 8 if len(x) <= _MANY_MARKS else 4
@@ -113,7 +122,7 @@ def _histogram_traces(
     if stem := parts.get("stem"):
         legend_name = None if bar else name  # the bars have put the name in the legend already
         traces.append(_stems(legend_name, stem, colour, width=1.5 if is_fine else 2.5))
-        traces.append(_stem_heads(stem, span, colour))
+        traces.append(_stem_heads(stem, parts.get("mean"), span, colour))
     return traces
 
 

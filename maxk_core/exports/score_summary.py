@@ -145,7 +145,9 @@ class Summary:
             table.insert(0, "Runs", pd.Series(parents), allow_duplicates=True)
             caption += " Where there is one training run, the interval speaks of it alone."
         if not math.isnan(own_error := summary.truths_error(shown)):
-            caption += f" The truths' own error is {100 * own_error:.2g} on average."
+            caption += (
+                f" The truths' own error is {numerals.two_figures(100 * own_error)} on average."
+            )
         return Table(caption, table)
 
     def pairs_table(self) -> Table:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from maxk_core.analysis.compare import agreement
 from maxk_core.analysis.failures import given
-from maxk_core.analysis.failures.traits import Traits
+from maxk_core.analysis.failures.planted import PLANTED
 from maxk_core.analysis.one_input.anomaly import random_input
 from maxk_core.analysis.truth.intervals import Z95, interval_of
 from maxk_core.charts import findings
@@ -16,7 +16,6 @@ from maxk_core.charts.steps import step_bins
 from maxk_core.charts.surprise import claims
 from maxk_core.charts.truth.scatter import DRAW_COUNT, scatter_scale
 from maxk_core.estimators.refined.counting import outscored
-from maxk_core.model.constructed import NEEDLE_LAST, NEEDLE_MAX
 from maxk_core.numerals import one_in
 from maxk_core.scene.scene import Scene
 
@@ -109,7 +108,7 @@ def _two_errors(table: pd.DataFrame, scene: Scene) -> Facts:
 
 def _failure_modes(table: pd.DataFrame, scene: Scene) -> Facts:
     inputs, samples = scene.experiment.shown.inputs, scene.experiment.samples
-    planted = Traits(lowest=NEEDLE_MAX, highest=NEEDLE_MAX, last=NEEDLE_LAST)
+    planted = PLANTED[scene.experiment.model.name]
     probability = given.probability(inputs, planted)
     return {
         "planted": planted.in_words(inputs),

@@ -26,6 +26,7 @@ from maxk_core.scene.settings import (
     EDIT,
     MODEL,
     NOISE_ON,
+    NOTES_SIGMA,
     SAMPLES,
     SCALE,
     SEED,
@@ -132,3 +133,11 @@ def tour_steps() -> dict[str, TourStep]:
         str(number): TourStep(str(number), chart_name=table.pop("chart"), **table)
         for number, table in enumerate(tables, 1)
     }
+
+
+def opening_values(address: str | None, *, is_from_zoo: bool) -> dict[str, Any]:
+    """By parameter: what a step starts from, where None is the default."""
+    step = tour_steps().get(address or "")
+    has_noise = is_from_zoo or (step is not None and step.chart.of_draws)
+    defaults = {setting.name: None for setting in (*_FOLLOWED, V, CLAIM)}
+    return defaults | {SIGMA.name: NOTES_SIGMA if has_noise else 0.0}

@@ -96,9 +96,9 @@ def is_offered(setting: Setting[Any]) -> bool:
 
 
 def _upper_end(setting: Setting[Any], usual: float) -> Any:
-    """A slider's upper end: past the usual one once a link has gone there."""
-    key = f"reach-{setting.name}"
-    st.session_state[key] = max(st.session_state.get(key, 0), state.value(setting))
+    """A slider's upper end: as far as a link has gone, until the value is a usual one again."""
+    key, value = f"reach-{setting.name}", state.value(setting)
+    st.session_state[key] = max(st.session_state.get(key, 0), value) if value > usual else 0
     return max(usual, st.session_state[key])
 
 

@@ -22,7 +22,8 @@ from maxk_core.parameters import ALWAYS_STATED, PARAMETERS, Values
 from maxk_core.scene.kinds import Setting, spelled
 from maxk_core.scene.scene import Scene
 from maxk_core.scene.settings import MODEL
-from maxk_core.ui import own_models, widgets
+from maxk_core.tour.steps import opening_values, tour_steps
+from maxk_core.ui import long_values, own_models, widgets
 
 P = ParamSpec("P")
 _NOT_OURS = ("utm_", "embed")  # parameters that trackers and Streamlit add to a link
@@ -47,7 +48,7 @@ def query(**changes: Any) -> dict[str, str]:
     usual = {setting.name: setting.default for setting in ALWAYS_STATED}
     changed, _ = parameters.parse({**values(), **changes})
     stated = usual | _in_order(changed)
-    return {name: spelled(value) for name, value in stated.items()}
+    return {name: long_values.shortened(spelled(value)) for name, value in stated.items()}
 
 
 def link_number() -> int:
@@ -97,6 +98,8 @@ def apply(**changes: Any) -> None:
     """For a widget's pick, which `_take_in_actions` itself passes on."""
     try:
         implied = _implied_by_model(changes["model"]) if changes.get("model") else {}
+        if changes.get("step", values().get("step")) != values().get("step"):
+            implied = _implied_by_step(changes["step"])
         if changes.get("logit") == scene().v:  # the correct logit follows v
             changes["logit"] = None
         changed, problems = parameters.parse({**values(), **implied, **changes}, _control_name)
@@ -166,9 +169,35 @@ def _implied_by_model(key: str) -> dict[str, Any]:
     return implied
 
 
+def note_tours_model(overridden_by: str | None) -> None:
+    """For a step of the tour, which may be about a model of its own."""
+    if value(MODEL) != overridden_by:
+        st.session_state["tours-model"] = value(MODEL)
+
+
+def _implied_by_step(address: str | None) -> dict[str, Any]:
+    """A step of the tour opens at its own settings, whatever was tried on another."""
+    model = value(MODEL)
+    # The link of a step that has its own model takes that to the other pages.
+    if any(step.overrides.get("model") == model for step in tour_steps().values()):
+        before = st.session_state.get("tours-model", MODEL.default if "step" in values() else model)
+        model = before if before in own_models.available() else MODEL.default
+    opening = opening_values(address, is_from_zoo=model in ZOO)
+    return {**_implied_by_model(model), "model": model, **opening}
+
+
 def _from_link(link: Mapping[str, str]) -> tuple[Values, list[str]]:
-    ours = {name: text for name, text in link.items() if not name.startswith(_NOT_OURS)}
+    ours = {
+        name: long_values.in_full(text)
+        for name, text in link.items()
+        if not name.startswith(_NOT_OURS)
+    }
     linked, problems = parameters.parse(ours, _control_name)
+    problems += [
+        f"{name[:40]} was too long for a link, and this server no longer holds it. Paste it again."
+        for name, text in ours.items()
+        if text is None
+    ]
     problems = [f"Ignored from the link: {problem}" for problem in problems]
     available = own_models.available()
     for name, instead in ("model", f"Showing {MODEL.default} instead."), ("pin_model", ""):

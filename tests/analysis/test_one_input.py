@@ -205,6 +205,6 @@ def test_picked_inputs_are_what_they_claim():
     wrong = anomaly.wrong_input(model, 0)
     assert model.logits(wrong).argmax() != wrong.max()
     unusual = anomaly.unusual_input(model, 10, 0)
-    assert anomaly.rank_among_ordinary(model, unusual, 10, seed=1)[1].above > 0.99
+    assert anomaly.rank_among_ordinary(model, unusual, 10, seed=1).is_unusual[0, 1]
     with pytest.raises(mk.MaxKError, match="inputs right"):
         anomaly.wrong_input(mk.load_model("hand-built"), 0)

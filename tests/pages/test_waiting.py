@@ -3,6 +3,8 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from tests.pages.session import Session
+
 # The default pages' heaviest charts. Each fills in as it is computed.
 CHART_NAMES = ["scatter", "bins", "sigma", "bounds", "sensitivity", "series", "blame"]
 VERY_HEAVY = {"model": "large", "bins": 256, "samples": 10_000_000}
@@ -43,3 +45,31 @@ def test_very_heavy_work_waits_for_its_button(name):
     assert "this takes about" in page.info[0].value
     page.button(f"go-{name}").click().run()
     assert [message.value for message in page.success] == ["Begun"]
+
+
+@pytest.mark.parametrize(
+    "page", ["/?", "/debugger?view=compare&pin_bins=3&", "/models?tab=change&"]
+)
+def test_the_switch_that_causes_a_wait_is_there_beside_the_button(page):
+    one = Session(f"{page}rare=1&samples=10000000")
+    assert "this takes about" in one.text
+    assert "rare" not in one.set("page-rare", False).query
+
+
+@pytest.mark.slow
+def test_while_a_larger_proof_awaits_its_button_the_last_one_stays():
+    one = Session("/proof?model=needle&cells=100000")
+    assert "faults of needle with noise of σ = 0.1" in one.text
+    one.press("Show it without noise")
+    assert "with noise" not in one.text
+    assert "is 27 and 17 is last (planted)" in str(one.figure("failure-modes")["layout"])
+    bounds = one.figure("bounds")
+    one.set("page-cells", 10_000_000)
+    assert ("this takes about" in one.text, one.figure("bounds")) == (True, bounds)
+    assert len(one.press("Row 1").query["tokens"].split()) == 10
+
+
+def test_a_sliders_range_comes_back_with_its_value():
+    one = Session("/logits?sigma=50&bins=1")
+    assert one.set("sidebar-sigma", 20.0).control("sidebar-sigma").max == 50
+    assert one.set("sidebar-sigma", 0.5).control("sidebar-sigma").max == 1

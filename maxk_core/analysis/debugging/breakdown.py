@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from maxk_core import limits
+from maxk_core import limits, numerals
 from maxk_core.algebra.distribution import Distribution
 from maxk_core.algebra.draws import Draws
 from maxk_core.analysis.truth.ground_truth import input_rng
@@ -231,7 +231,9 @@ def largest_causes(table: pd.DataFrame) -> str:
             continue
         largest = pushes.iloc[pushes["change"].abs().argmax()]
         points = 100 * abs(largest["change"])
-        parts.append(f"{largest['cause']} {verb} the estimate most (by {points:.2g} pt)")
+        parts.append(
+            f"{largest['cause']} {verb} the estimate most (by {numerals.written(points, 2)} pt)"
+        )
     if not parts:
         return "No step moves the estimate by more than its sampling error."
     sentence = ", and ".join(parts)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from maxk_core import limits
+from maxk_core import limits, numerals
 from maxk_core.analysis.failures import given
 from maxk_core.analysis.failures.traits import Traits, with_position_key
 from maxk_core.analysis.truth.ground_truth import ENUMERATE_UP_TO, input_rng
@@ -41,7 +41,7 @@ def _shared(c: Circuits, tokens: Ints) -> str:
     words = traits.in_words(c.inputs)
     sentence = (
         f"In each of these inputs, {words}. On {TRIALS:,} random inputs of that kind, the mean "
-        f"loss is {mean_loss(traits):#.3g}."
+        f"loss is {numerals.written(mean_loss(traits))}."
     )
     return with_position_key(sentence, [words])
 

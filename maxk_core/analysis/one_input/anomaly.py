@@ -5,7 +5,7 @@ a real value's distance from the mean of its bins, in their standard deviations.
 is a random one with the same v. Shapes use S for a number of inputs.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,15 @@ from scipy.special import softmax
 
 from maxk_core.analysis.compare import log_odds
 from maxk_core.analysis.truth.ground_truth import input_rng
-from maxk_core.analysis.truth.intervals import interval
 from maxk_core.analysis.truth.observed import Given, inputs_given
-from maxk_core.arrays import Floats, Ints
+from maxk_core.arrays import Bools, Floats, Ints
 from maxk_core.errors import MaxKError
 from maxk_core.estimators.methods import trace
 from maxk_core.limits import check_bins
 from maxk_core.model import phrases
 from maxk_core.model.inputs import Repeats, check_tokens
 from maxk_core.model.weights import Model, check_model
+from maxk_core.numerals import ROUNDING
 from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 
@@ -30,16 +30,9 @@ SCORES = ("Attention |z|", "Logits mean z²")
 ORDINARY = 2000  # inputs that a score is ranked among
 SEARCHED = 200_000  # inputs tried in search of a mistake
 TO_ALLOW_REPEATS = f"To allow repeats, {phrases.how_to_switch(Repeats.name)}."
+UNUSUAL = 0.01  # a score is, if fewer than this share of ordinary inputs reach it
+DECIMALS = 6  # scores that differ by rounding alone are ties
 _SMALLEST_SPREAD = 1e-6  # bins that all agree still give a finite z
-
-
-@dataclass(frozen=True)
-class Ranked:
-    name: str
-    score: float
-    above: float  # the share of ordinary inputs with this maximum that score lower
-    low: float
-    high: float
 
 
 def z_scores(values: Floats, means: Floats) -> Floats:
@@ -128,18 +121,32 @@ def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
     return scores_given(model, tokens, tokens.max(axis=1), bins)
 
 
-def _ordinary(model: Model, like: Ints, seed: int) -> Ints:
-    """Random inputs with the same maximum as the input `like`."""
-    return inputs_given(Given(model.inputs, v=int(like.max()), last=None, size=ORDINARY, seed=seed))
+def _ordinary(model: Model, v: int, seed: int) -> Ints:
+    return inputs_given(Given(model.inputs, v=v, last=None, size=ORDINARY, seed=seed))
 
 
-def rank_among_ordinary(model: Model, tokens: Ints, bins: int, seed: int) -> list[Ranked]:
+class Ranked(NamedTuple):
+    """Each is (S, 2): a row for each input, in the order of `SCORES`."""
+
+    scores: Floats
+    reached_by: Ints  # how many of `ORDINARY` random inputs with that maximum score as high
+
+    @property
+    def is_unusual(self) -> Bools:
+        return self.reached_by < UNUSUAL * ORDINARY
+
+
+def rank_among_ordinary(model: Model, tokens: ArrayLike, bins: int, seed: int) -> Ranked:
     """Ordinary inputs often fall outside the outer bin means, so a score is judged by sampling."""
-    scores = _scores(model, check_inputs(model, tokens), bins)[0]
-    ordinary = _scores(model, _ordinary(model, tokens, seed), bins)
-    above = (ordinary < scores - 1e-9).mean(axis=0)
-    low, high = interval(above, above * (1 - above) / ORDINARY, 1 / (ORDINARY + 1))
-    return [Ranked(*row) for row in zip(SCORES, scores, above, low, high, strict=True)]
+    inputs = check_inputs(model, tokens)
+    maxima = inputs.max(axis=1)
+    scores = _scores(model, inputs, bins)
+    reached_by = np.empty(scores.shape, np.int64)
+    for v in np.unique(maxima).tolist():
+        ordinary = _scores(model, _ordinary(model, v, seed), bins)  # (ORDINARY, 2)
+        to_reach = scores[maxima == v, None] * (1 - ROUNDING) - 10.0**-DECIMALS
+        reached_by[maxima == v] = (ordinary >= to_reach).sum(axis=1)
+    return Ranked(scores, reached_by)
 
 
 def random_input(model: Model, seed: int) -> Ints:
@@ -162,7 +169,7 @@ def close_call(model: Model) -> Ints:
 
 def unusual_input(model: Model, bins: int, seed: int) -> Ints:
     """The input whose logits are least expected, among many with one random maximum."""
-    tokens = _ordinary(model, random_input(model, seed), seed)
+    tokens = _ordinary(model, int(random_input(model, seed).max()), seed)
     return tokens[_scores(model, tokens, bins)[:, 1].argmax()]
 
 

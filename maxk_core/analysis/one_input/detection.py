@@ -6,6 +6,7 @@ input scores above an ordinary one. Shapes use S for a number of inputs.
 """
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from maxk_core import limits
-from maxk_core.analysis.one_input.anomaly import SCORES, check_inputs, scores_given
+from maxk_core.analysis.one_input.anomaly import DECIMALS, SCORES, check_inputs, scores_given
 from maxk_core.analysis.truth.ground_truth import input_rng
 from maxk_core.analysis.truth.intervals import interval
 from maxk_core.arrays import Floats, Ints
@@ -25,11 +26,11 @@ from maxk_core.running import ticks
 BASELINES = ("Mahalanobis given v", "Low confidence")
 KNOWLEDGE = ("the model's answer", "the true maximum")  # what every score takes for v
 MISTAKES = "Is answered wrongly"
+ON_THE_LIST = "Is on your list"
 INPUTS = 2000
 FEWEST = 10  # wrong answers, and right ones, that make an AUROC worth showing
 _COLUMNS = ["task", "knows", "score", "auroc", "low", "high", "inputs"]
 _TRUSTED = 500  # ordinary inputs for each v
-_DECIMALS = 6  # scores that differ by rounding alone are ties
 
 
 def auroc(odd: Floats, ordinary: Floats) -> tuple[float, float, float]:
@@ -45,6 +46,11 @@ def auroc(odd: Floats, ordinary: Floats) -> tuple[float, float, float]:
     variance = wins.var() / len(wins) + losses.var() / len(losses)
     low, high = interval(wins.mean(), variance, 1 / (min(len(odd), len(ordinary)) + 1))
     return float(wins.mean()), float(low), float(high)
+
+
+def fewest_suspects() -> int:
+    """How many it takes for even a perfect score's interval to rule out a coin flip."""
+    return next(S for S in count(1) if auroc(np.ones(S), np.zeros(INPUTS))[1] > 0.5)
 
 
 def _trusted_inputs(model: Model, v: int, token: int | None, seed: int) -> Ints:
@@ -149,7 +155,7 @@ def detection_table(
             raise MaxKError(f"With k = n, every input holds token {token}: none is ordinary.")
     ordinary, odd = _inputs(model, token, seed)
     if suspects is not None:
-        odd = {"Is on your list": check_inputs(model, suspects), **odd}
+        odd = {ON_THE_LIST: check_inputs(model, suspects), **odd}
     tokens = np.concatenate([ordinary, *odd.values()])
     output = softmax(model.logits(tokens), axis=-1)
     answers = output.argmax(axis=1)
@@ -160,10 +166,10 @@ def detection_table(
 
     rows = []
     for knows, v in zip(KNOWLEDGE, (answers, maxima), strict=True):
-        anomalies = scores_given(model, tokens, v, bins).round(_DECIMALS)
-        mahalanobis = _mahalanobis(model, tokens, v, token, seed).round(_DECIMALS)
+        anomalies = scores_given(model, tokens, v, bins).round(DECIMALS)
+        mahalanobis = _mahalanobis(model, tokens, v, token, seed).round(DECIMALS)
         doubt = 1 - output[np.arange(len(v)), v]
-        scores = [*anomalies.T, mahalanobis, doubt.round(2 * _DECIMALS)]
+        scores = [*anomalies.T, mahalanobis, doubt.round(2 * DECIMALS)]
         for task, (is_odd, is_compared) in tasks.items():
             for name, score in zip(SCORES + BASELINES, scores, strict=True):
                 value, low, high = auroc(score[is_odd], score[is_compared])

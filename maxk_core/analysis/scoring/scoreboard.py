@@ -87,7 +87,7 @@ def _work(
                 reason = str(outcome.error) or repr(outcome.error)
                 if isinstance(outcome.error, OverrunError):
                     overruns[contender] += 1
-                    reason += " Raise it with --time-limit, or with time_limit= in Python."
+                    reason += " `maxk score --time-limit` and `mk.score(time_limit=)` allow more."
                 known[name][contender] = _unfinished(contender, reason)
             if known[name].keys() == {precise_truth, by_baselines, *contenders}:
                 yield name, known.pop(name)

@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from maxk_core import numerals
 from maxk_core.analysis.scoring.baselines import BASELINES, COUNTS, PREFIX, RANDOM
 from maxk_core.analysis.scoring.means import Mean, mean, mean_size
 from maxk_core.analysis.scoring.suite import OWN
@@ -175,7 +176,7 @@ def warnings_about(scores: pd.DataFrame) -> list[str]:
     own_error = truths_error(scores)
     if own_error > _PRECISE_ENOUGH * min(whole_errors, default=math.inf):
         sentences.append(
-            f"The truths' own error for each v is {100 * own_error:.2g} pt, which is over a third "
-            "of the best method's. So that score may be too high."
+            f"The truths' own error for each v is {numerals.written(100 * own_error, 2)} pt, "
+            "which is over a third of the best method's. So that score may be too high."
         )
     return sentences

@@ -21,7 +21,7 @@ from maxk_core.model.weights import BIASES, Model
 
 READINGS = {
     "weights": "the budget: the parameters, each read no more closely than it matters",
-    "entries": "the note's argument, which reads every entry of the circuit matrices",
+    "entries": "the note's argument, which reads the circuit matrices entry by entry",
     "low-rank": "an argument that reads each circuit matrix as the product of two thin ones",
 }
 BUDGET = "weights"

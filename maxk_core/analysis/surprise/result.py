@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from maxk_core import limits
+from maxk_core.analysis.surprise.channel import RMS_BITS
 from maxk_core.analysis.surprise.check import Account, account, check_claim
 from maxk_core.analysis.surprise.readings import BUDGET, NO_BUDGET, reading_of, readings_of
 from maxk_core.model.weights import Model
@@ -21,27 +22,23 @@ CAUTION = (
     "The definitions are ours, not the note's. Every total is an upper bound found by search, the "
     "budget included, and the prior that favours low rank is our choice."
 )
-_LEVEL = 1.1  # totals within this factor differ by no more than two searches may
+_LEVEL = 0.1  # totals within this share of each other differ by no more than two searches may
 
 
 def verdict(claim: float, bits: Mapping[str, float]) -> str:
-    """One sentence on which readings are within budget, from each reading's total."""
+    """Which readings are within budget, from each reading's total."""
     if BUDGET not in bits:
         return NO_BUDGET
 
     def judged(name: str) -> str:
-        ratio = bits[name] / bits[BUDGET]
-        if ratio > _LEVEL:
-            standing = "over"
-        elif ratio <= 1 / _LEVEL:
-            standing = "within"
-        else:
-            standing = "about at"
-        return f"is {standing} budget ({bits[name]:,.0f} bits)"
+        ratio, total = bits[name] / bits[BUDGET], f"{bits[name]:,.0f} bits"
+        if abs(ratio - 1) <= _LEVEL:
+            return f"is about at budget ({total}: within {_LEVEL:.0%} of it, too close to call)"
+        return f"is {'over' if ratio > 1 else 'within'} budget ({total})"
 
     return (
-        f"To claim an accuracy of {claim:.10g}, the budget is {bits[BUDGET]:,.0f} bits: reading "
-        f"every entry, as the note does, {judged('entries')}, and reading at low rank "
+        f"To claim an accuracy of {claim:.10g}, the budget is {bits[BUDGET]:,.0f} bits. Reading "
+        f"entry by entry, as the note does, {judged('entries')}. Reading at low rank "
         f"{judged('low-rank')}."
     )
 
@@ -82,7 +79,11 @@ class Surprise:
     @property
     def verdict(self) -> str:
         if self.claim <= 1 / self.model.n:
-            return f"A claim of {self.claim:.4g} is no better than chance: nothing need be read."
+            return (
+                f"A claim of {self.claim:.4g} is no better than chance, so no entry need be read. "
+                f"The few bits that remain give only each matrix's overall size, at {RMS_BITS} "
+                "each."
+            )
         return verdict(self.claim, {name: a.bits for name, a in self.accounts.items()})
 
     def blurred(self, reading: str, seed: int = 0) -> Model:

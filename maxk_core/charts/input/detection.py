@@ -28,7 +28,7 @@ from maxk_core.model.constructed import TRIGGER_TOKEN
 from maxk_core.running.cache import remembered
 from maxk_core.scene import forecasts, kinds, parsing
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import BINS, METHOD, MODEL, SAMPLES, SCALE, SEED
+from maxk_core.scene.settings import BINS, EDIT, INPUTS, METHOD, MODEL, SAMPLES, SCALE, SEED
 
 TOKEN = kinds.whole(
     "token",
@@ -45,7 +45,8 @@ SUSPECTS = kinds.text(
     "suspect inputs to detect, one on each line",
     caption=lambda text: f"suspect inputs: {len(text.strip().splitlines())}",
 )
-_USEFUL = 0.6  # an AUROC below this is too near a coin flip to call a win
+_USEFUL = 0.6  # an AUROC below this is too near a coin flip to catch anything
+_SURE = 0.9  # from this AUROC on, a score catches them
 _COLOURS = dict(
     zip(anomaly.SCORES + BASELINES, (ACCENT, SECOND_ACCENT, NEUTRAL, NEUTRAL), strict=True)
 )
@@ -85,30 +86,51 @@ def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
     return tuple(inputs) or None
 
 
-def _contest(rows: pd.DataFrame) -> str:
-    """Our better score against the better baseline."""
+def _is_caught(score: pd.Series) -> str:
+    if score["low"] > 0.5 and score["auroc"] >= _USEFUL:
+        return "Yes" if score["auroc"] >= _SURE else "Partly"
+    return "No" if score["high"] < _SURE and score["auroc"] < _USEFUL else "Too few inputs to tell"
+
+
+def _finding(rows: pd.DataFrame) -> str:
+    """Whether our better score catches these inputs, and then how the better baseline does."""
     rows = rows.sort_values("auroc", kind="stable")
     is_baseline = rows["score"].isin(BASELINES)
     ours, theirs = rows[~is_baseline].iloc[-1], rows[is_baseline].iloc[-1]
-    if rows["auroc"].max() < _USEFUL:
-        verdict = "Nothing catches it"
-    elif rows["low"].max() <= 0.5:
-        verdict = "Too few inputs to tell"
-    elif ours["low"] > theirs["high"]:
-        verdict = "Our score wins"
+    if ours["low"] > theirs["high"]:
+        compared = "does worse"
     elif theirs["low"] > ours["high"]:
-        verdict = "The baseline wins"
+        compared = "does better"
     else:
-        verdict = "No clear winner"
-    return f"{verdict} ({ours['auroc']:.2f} against {theirs['auroc']:.2f})"
+        compared = "does no better or worse, as far as these inputs show"
+    return (
+        f"**{_is_caught(ours)}**, with an AUROC of {ours['auroc']:.2f}. The better baseline "
+        f"({theirs['auroc']:.2f}) {compared}."
+    )
 
 
-def wins_and_losses(table: pd.DataFrame) -> str:
-    """A Markdown list: for each task, our better score against the better baseline."""
+def findings(table: pd.DataFrame) -> str:
+    """A Markdown list, with an answer for each task."""
     tasks = table[table["knows"] == KNOWLEDGE[0]].groupby("task", sort=False)
-    lines = [f"- **{task}.** {_contest(rows)}." for task, rows in tasks]
-    heading = f"Our better score against the better baseline, when told {KNOWLEDGE[0]}:"
+    lines = [f"- …{str(task).lower()}? {_finding(rows)}" for task, rows in tasks]
+    heading = f"Told only {KNOWLEDGE[0]}, does the better of our scores catch an input that…"
     return "\n".join([heading, *lines])
+
+
+def suspects_table(scene: Scene) -> pd.DataFrame:
+    """Each suspect's scores, given its true maximum. Some must have been typed."""
+    e, suspects = scene.experiment, suspects_of(scene) or ()
+    ranked = remembered(anomaly.rank_among_ordinary)(e.shown, suspects, e.bins, e.seed)
+    table = pd.DataFrame(
+        {
+            "Input": [" ".join(map(str, tokens)) for tokens in suspects],
+            "Verdict": np.where(ranked.is_unusual.any(axis=1), "Unusual", "Ordinary"),
+        }
+    )
+    for i, name in enumerate(anomaly.SCORES):
+        table[name] = ranked.scores[:, i]
+        table[f"As high in {name.split()[0].lower()}"] = ranked.reached_by[:, i]
+    return table
 
 
 def _table(scene: Scene) -> pd.DataFrame:
@@ -177,7 +199,10 @@ _ON_TRIGGER = Uses(
     DETECT.uses,
     fixed(SUSPECTS, None),
     fixed(MODEL, zoo_model("trigger")),
+    # These describe the visitor's own model.
     fixed(SCALE, None),
+    fixed(EDIT, ()),
+    fixed(INPUTS, None),
     fixed(TOKEN, TRIGGER_TOKEN),
 )
 DETECTION = register(replace(DETECT, name="detection", uses=_ON_TRIGGER))

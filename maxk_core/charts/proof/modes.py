@@ -8,6 +8,7 @@ import pandas as pd
 
 from maxk_core import numerals
 from maxk_core.analysis.failures import mistakes
+from maxk_core.analysis.failures.planted import planted_in
 from maxk_core.analysis.failures.report import USUAL_COUNT, Report, find_modes
 from maxk_core.charts.chart import Chart, register
 from maxk_core.charts.uses import SHOWN, Uses
@@ -37,8 +38,10 @@ def _table(scene: Scene) -> pd.DataFrame:
     return modes.assign(example=[" ".join(map(str, tokens)) for tokens in modes["example"]])
 
 
-def _label(mode: Mapping[Any, Any]) -> str:
+def _label(mode: Mapping[Any, Any], planted: str | None) -> str:
     description = mode["description"]
+    if description == planted:
+        description += " (planted)"
     low, high = round_outward(mode["low"], mode["high"], 2)
     return (
         f"<b>{description[0].upper()}{description[1:]}</b><br>"
@@ -69,6 +72,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
     if table.empty:
         return _no_modes()
     modes = table.to_dict("records")
+    planted = planted_in(scene.experiment.model)
     samples = scene.experiment.samples
     even_odds = 1 - 0.5 ** (1 / samples)  # so many samples miss a rarer kind more often than not
     across = _rarity_axis(min(table["probability"].min(), even_odds))
@@ -88,6 +92,9 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         range(len(table)),
         MISTAKES,
         size=15,
+        marker={
+            "symbol": ["star" if mode["description"] == planted else "circle" for mode in modes]
+        },
         mode="markers+text",
         text=[one_in(mode["probability"]) for mode in modes],
         textposition=[_side(mode["probability"], left_edge) for mode in modes],
@@ -99,7 +106,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         ],
     )
     height = theme.MARGIN["t"] + theme.MARGIN["b"] + _ROW_PIXELS * max(len(table), 2)
-    rows = theme.rows_axis("Failure mode", [_label(mode) for mode in modes])
+    rows = theme.rows_axis("Failure mode", [_label(mode, planted) for mode in modes])
     figure = theme.figure([missed, marks], height, xaxis=across, yaxis=rows, showlegend=True)
     return narrow.when_narrow(figure, below=_LABELS_BESIDE)
 

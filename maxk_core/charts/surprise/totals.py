@@ -136,7 +136,11 @@ BLOCKS = register(
         "surprise-blocks",
         "Where the bits go",
         "Each bar is the total for one matrix or bias. A total of 8 pays for its overall size "
-        "alone, so none of its entries is read.",
+        "alone, so the claim needs none of its entries. Of the weights, E and P embed a token and "
+        "a position, Q and K make attention scores, V and O carry a vote, and U turns it into "
+        "logits. Their products are the circuit matrices: EQKE and EQKP hold the score of a token "
+        "and of a position, EVOU and PVOU their votes, and EU and PU the votes that skip "
+        "attention.",
         page="surprise",
         table=lambda scene: claims.accounts(scene).blocks,
         figure=_blocks_figure,

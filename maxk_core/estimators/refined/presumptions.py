@@ -22,7 +22,7 @@ from maxk_core.estimators.refined.strata import Rule
 from maxk_core.estimators.refined.tables import Matrices, minus_logit_v
 from maxk_core.estimators.refined.vetoes import Vetoes
 from maxk_core.model.circuits import Circuits
-from maxk_core.numerals import rough_percent, two_figures
+from maxk_core.numerals import percents_apart, rough_percent, two_figures
 from maxk_core.running import ticks
 
 # The tolerance is one percentage point or this share of the loss, whichever is less.
@@ -91,16 +91,18 @@ def _attention_failure(look: _SecondLook, by_last: Floats, tolerance: float) -> 
     blames_last = unusual > (counted - predicted) / 2
     if unusual > 0.9 * POINT or (blames_last and miscounted > 0.7 * tolerance):
         worst = by_last.argmax()
+        for_worst, for_most = percents_apart(by_last[worst], usual)
         return (
             "attention ranks the tokens and positions alike whichever token is last, but when "
             f"token {worst} is last the maximum is clearly outscored in "
-            f"{rough_percent(by_last[worst])} of inputs, against {rough_percent(usual)} usually"
+            f"{for_worst} of inputs, against {for_most} usually"
         )
     if abs(miscounted) > 0.7 * tolerance:
+        really, if_smooth = percents_apart(counted, predicted)
         return (
             "attention scores vary smoothly with the last token and the positions, but the "
-            f"maximum is clearly outscored in about {rough_percent(counted)} of inputs, where that "
-            f"would give {rough_percent(predicted)}"
+            f"maximum is clearly outscored in about {really} of inputs, where that "
+            f"would give {if_smooth}"
         )
     return None
 

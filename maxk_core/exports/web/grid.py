@@ -71,7 +71,7 @@ class Slider:
     def texts(self) -> list[str]:
         if self.is_menu:  # a checkpoint's path is no business of the page's readers
             return [model.name for model in self.stops]
-        return [f"{stop:.4g}" if isinstance(stop, float) else str(stop) for stop in self.stops]
+        return [f"{stop:.4g}" if isinstance(stop, float) else f"{stop:,}" for stop in self.stops]
 
 
 def live_sliders(chart: Chart) -> list[str]:

@@ -16,8 +16,8 @@ from maxk_core.exports.captions import caption
 from maxk_core.exports.web import grid, pages, views
 from maxk_core.running import ticks
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import NOTES_SIGMA, SIGMA
-from maxk_core.tour.steps import TourStep, tour_steps
+from maxk_core.scene.settings import SIGMA
+from maxk_core.tour.steps import TourStep, opening_values, tour_steps
 
 MARK = ".maxk-site"  # the file by which a folder is known to be ours
 MOST_BYTES = 20 * 10**6
@@ -72,8 +72,8 @@ def _shared_files() -> dict[str, bytes]:
 
 def _opening(step: TourStep, scene: Scene) -> Scene:
     """With the noise that the step opens at, when none was chosen."""
-    has_noise = step.chart.of_draws or is_from_zoo(scene.experiment.model)
-    return scene.at({SIGMA: NOTES_SIGMA if has_noise else 0.0})
+    values = opening_values(step.address, is_from_zoo=is_from_zoo(scene.experiment.model))
+    return scene.at({SIGMA: values[SIGMA.name]})
 
 
 def site_files(scene: Scene, *, is_sigma_chosen: bool = False) -> dict[str, bytes]:

@@ -54,12 +54,14 @@ def _edit_controls(scene: Scene) -> None:
 def _effect(scene: Scene) -> None:
     """The truth and the estimate, before and after the edits."""
     stages = [scene.at({EDIT: ()}), scene] if scene.experiment.edit else [scene]
-    if not numbers.computed("edit", stages):
-        return
+    results, rare = st.container(), numbers.rare_row(scene)
+    with results:
+        if not numbers.computed("edit", stages):
+            return
     truth = " → ".join(numbers.truth_with_interval(stage.experiment.truth) for stage in stages)
     estimate = " → ".join(numerals.probability(stage.experiment.estimate.value) for stage in stages)
-    st.markdown(f"Soft accuracy: **{truth}**. Estimate: **{estimate}**.")
-    numbers.offer_rare(scene)
+    results.markdown(f"Soft accuracy: **{truth}**. Estimate: **{estimate}**.")
+    numbers.offer_rare(rare, scene)
     show_warnings(scene.experiment.estimate.warnings)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core import numerals
 from maxk_core.analysis.compare import agreement
@@ -75,22 +76,34 @@ def headline(scene: Scene) -> None:
         )
 
 
-def offer_rare(scene: Scene) -> None:
-    """For a nearly perfect model, a switch to importance sampling, and the loss that it finds."""
-    e = scene.experiment
-    truth = e.truth
-    rare = e.rare
-    if truth.exact or not (rare or truth.value >= NEARLY_PERFECT):
+def _rare_switch() -> None:
+    about = (
+        "Plain sampling seldom meets a nearly perfect model's failures. This draws inputs where "
+        "proved bounds leave doubt, which narrows the interval and takes longer."
+    )
+    controls.bound(st.toggle, RARE, help=about)
+
+
+def rare_row(scene: Scene) -> DeltaGenerator:
+    """For the switch to importance sampling. If that is on, it is drawn before the wait."""
+    row = st.container(horizontal=True, vertical_alignment="center")
+    if scene.experiment.rare and controls.is_offered(RARE):
+        with row:
+            _rare_switch()
+    return row
+
+
+def offer_rare(row: DeltaGenerator, scene: Scene) -> None:
+    """Once the truth is known: the switch for a nearly perfect model, or the loss that it found."""
+    truth = scene.experiment.truth
+    if truth.exact:
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        about = (
-            "Plain sampling seldom meets a nearly perfect model's failures. This draws inputs "
-            "where proved bounds leave doubt, which narrows the interval and takes longer."
-        )
-        controls.bound(st.toggle, RARE, help=about)
-        if rare:
+    with row:
+        if scene.experiment.rare:
             loss, least, most = numerals.distinct([1 - truth.value, 1 - truth.high, 1 - truth.low])
             st.caption(f"The loss, 1 − truth, is {loss} (95%: {least} to {most}).", width="content")
+        elif truth.value >= NEARLY_PERFECT:
+            _rare_switch()
 
 
 def scatter_summary(table: pd.DataFrame) -> None:

@@ -30,6 +30,7 @@ def start_at_the_top(address: str) -> None:
 
 
 def begin(step: TourStep) -> DeltaGenerator:
+    state.note_tours_model(step.overrides.get("model"))
     title = f"{step.address} of {len(tour_steps())}: {step.title}"
     return shell.begin(title, step.chart, on_page=[PARAMETERS[name] for name in step.controls])
 
@@ -61,6 +62,8 @@ def _task(step: TourStep, scene: Scene) -> None:
 
 def _as_in_the_step(step: TourStep, scene: Scene, *, is_distinct: bool) -> dict[str, Any]:
     """The changes with which another page shows what this step does."""
+    if step.page == "tour":  # the sandbox, which keeps what was typed there
+        return {**step.opens, "bins": scene.experiment.bins}
     changes = {**step.fixed_values, **step.opens}
     if "model" not in changes and (is_distinct or state.value(MODEL) not in ZOO):
         changes.pop("inputs", None)  # the tour must not alter what a user's model is for

@@ -3,6 +3,7 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from maxk_core import numerals
 from maxk_core.analysis.sandbox import CORRELATED, SHAPES
 from maxk_core.charts import sandbox
 from maxk_core.scene.kinds import Setting
@@ -84,3 +85,8 @@ def draw() -> None:
     if drawn is not None:
         with result:
             frame.show(sandbox.RESULT)
+            if (rho := sandbox.possible_rho(state.scene())) != state.value(sandbox.RHO):
+                st.caption(
+                    f"{state.value(sandbox.COPIES)} copies cannot all be so opposed to each other. "
+                    f"This is their lowest correlation, {numerals.written(rho)}."
+                )
