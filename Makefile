@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The tests start many processes, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
+# .ci/run installs geckodriver here.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: run test quick lint pytest bench pictures
 
@@ -25,6 +27,10 @@ pytest: .venv/test.installed
 	@command -v chromium-headless-shell || command -v chromium || command -v chromium-browser \
 		|| command -v google-chrome || $(BIN)/playwright install chromium \
 		|| echo "*** No Chromium: the browser tests will be SKIPPED. ***"
+	@(command -v firefox-esr || command -v firefox) && command -v geckodriver \
+		|| echo "*** No Firefox with geckodriver: the Firefox tests will be SKIPPED. ***"
+	@command -v WebKitWebDriver && command -v Xvfb \
+		|| echo "*** No WebKitWebDriver with Xvfb: the WebKit tests will be SKIPPED. ***"
 	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 bench: .venv/test.installed
