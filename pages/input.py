@@ -31,7 +31,9 @@ ABOUT_Z = (
     "Attention is compared as log-odds."
 )
 ABOUT_UNUSUAL = (
-    f"A score is unusual if under {anomaly.UNUSUAL:.0%} of those random inputs reach it."
+    f"A score is unusual if under {anomaly.UNUSUAL:.0%} of ordinary inputs reach it. Those are the "
+    f"ones that the model answers rightly, of {anomaly.ORDINARY:,} random inputs with the same "
+    f"maximum, or all of them if it gets under {anomaly.FEWEST_RIGHT} right."
 )
 
 scene = state.scene()
@@ -99,8 +101,8 @@ def scores(tokens: Ints) -> None:
             st.metric(
                 f"{name} = {numerals.written(ranked.scores[0, i])}",
                 "Unusual" if ranked.is_unusual[0, i] else "Ordinary",
-                delta_description=f"{ranked.reached_by[0, i]:,} of {anomaly.ORDINARY:,} random "
-                f"inputs with maximum {v} score as high",
+                delta_description=f"{ranked.in_words(0, i)} ordinary inputs with maximum {v} score "
+                "as high",
                 help=f"{ABOUT_Z} {ABOUT_UNUSUAL}",
                 border=True,
             )
@@ -115,9 +117,9 @@ def each_suspect() -> None:
     scores = dict.fromkeys(anomaly.SCORES, st.column_config.NumberColumn(format="%.2f"))
     st.dataframe(table, hide_index=True, column_config=scores)
     caption = (
-        f"“As high” counts those of {anomaly.ORDINARY:,} random inputs with the same maximum that "
-        f"reach that score. {ABOUT_UNUSUAL} To judge the list as a whole takes at least "
-        f"{fewest_suspects()} suspects, even if every one stands out."
+        f"“As high” counts the ordinary inputs that reach that score. {ABOUT_UNUSUAL} To judge the "
+        f"list as a whole takes at least {fewest_suspects()} suspects, even if every one stands "
+        "out."
     )
     if long_values.is_long(scene[detection.SUSPECTS]):
         caption += f" {long_values.ABOUT}"
@@ -125,7 +127,7 @@ def each_suspect() -> None:
 
 
 def detection_results(chart: Chart) -> None:
-    answer = st.empty()
+    answer = st.container(key="answers")
     table = frame.show(chart)
     if table is None:
         return

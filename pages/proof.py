@@ -41,7 +41,7 @@ def bounds() -> int | None:
     """Returns the budget on show. While a larger one awaits its button, that is the last proved."""
     cells: int | None = scene[CELLS]
     drawn = BOUNDS.scene(scene)
-    with st.container():
+    with st.empty().container():
         if not waiting.allowed(BOUNDS.name, drawn, BOUNDS.seconds(drawn), UNASKED_IF_IT_FILLS_IN):
             cells = most_proved(scene.experiment.shown, scene[CELLS], scene[METRIC])
     if cells is None:
@@ -59,7 +59,7 @@ def bounds() -> int | None:
 
 
 def failure_modes() -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if scene.experiment.sigma:
             st.info(plain(of_the_noise(scene)))
             st.button("Show it without noise", on_click=state.change, kwargs={"sigma": 0.0})

@@ -46,6 +46,7 @@ _LEAST_TITLE_WIDTH = 130  # pixels; a title is not wrapped any tighter
 
 _LONG_LABEL = 16  # a row's label with more letters goes above the row
 _LABELS_BESIDE = 560  # the least width at which long labels leave room to plot
+_SMALL_TYPE = 12  # pixels
 _LABEL_PADDING = 14  # pixels
 _LEAST_ROW_HEIGHT = 48  # pixels
 # These three are in the y axis's units, in which rows lie 1 apart.
@@ -144,6 +145,14 @@ def _runs_downward(axis: dict[str, Any]) -> bool:
     return axis.get("autorange") == "reversed" or at_top < at_bottom
 
 
+def _row_label(text: str) -> tuple[str, dict[str, int]]:
+    """With its font. One wrapped label makes every row taller, so smaller type is tried first."""
+    room = _WIDTH - _SPARE
+    if room < _LETTER * letters(text) <= room * theme.FONT_SIZE / _SMALL_TYPE:
+        return text, {"size": _SMALL_TYPE}
+    return wrapped(text, room), {}
+
+
 def _labels_above(figure: Figure) -> dict[str, Any]:
     """The changes that take long labels of rows off the y axis, and set them above their marks."""
     layout = figure["layout"]
@@ -151,10 +160,10 @@ def _labels_above(figure: Figure) -> dict[str, Any]:
     if all(letters(str(text)) <= _LONG_LABEL for text in axis.get("ticktext", ())):
         return {}
     rows = axis["tickvals"]
-    texts = [wrapped(text, _WIDTH - _SPARE) for text in axis["ticktext"]]
+    texts, fonts = zip(*map(_row_label, axis["ticktext"]), strict=True)
 
     reach = _reach_of_marks(figure["data"])
-    label_height = LINE * _most_lines(texts) + _LABEL_PADDING
+    label_height = LINE * _most_lines(list(texts)) + _LABEL_PADDING
     row_height = max(label_height / (1 - 2 * reach), _LEAST_ROW_HEIGHT)
 
     if _runs_downward(axis):
@@ -165,8 +174,8 @@ def _labels_above(figure: Figure) -> dict[str, Any]:
         bottom, top = min(rows), max(rows)
     place = {"xref": "paper", "xanchor": "left", "yanchor": "bottom", "align": "left"}
     labels = [
-        theme.note(text, 0, row + up * reach, **place)
-        for row, text in zip(rows, texts, strict=True)
+        theme.note(text, 0, row + up * reach, font=font, **place)
+        for row, text, font in zip(rows, texts, fonts, strict=True)
     ]
     unchanged_notes: list[dict[str, Any]] = [{}] * len(layout.get("annotations", ()))
     thin_bars = {"width": 2 * reach}

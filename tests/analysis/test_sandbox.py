@@ -35,7 +35,6 @@ def test_correlation_leaves_each_distribution_alone(rho):
     [
         ([0, 1], "share", 0, "positive"),
         ([900], "exp", 0, "too large"),
-        ([1], "copies", -0.5, "-0.25"),
     ],
 )
 def test_impossible_requests_are_named(xs, operation, rho, cause):

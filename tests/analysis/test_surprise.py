@@ -223,8 +223,9 @@ def test_the_verdict_follows_the_totals():
     standing = {50: "within budget", 104: "about at budget", 200: "over budget"}
     for entries, low_rank in itertools.product(standing, repeat=2):
         sentence = verdict(0.9, {"weights": 100, "entries": entries, "low-rank": low_rank})
-        assert f"does, is {standing[entries]} ({entries} bits)" in sentence
-        assert f"low rank is {standing[low_rank]} ({low_rank} bits)" in sentence
+        assert f"does, is {standing[entries]} ({entries} bits" in sentence
+        assert f"low rank is {standing[low_rank]} ({low_rank} bits" in sentence
+        assert ("within 10% of it" in sentence) == (104 in (entries, low_rank))
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ def test_an_input_is_explained_scored_and_detected():
 
 def test_a_score_is_called_ordinary_or_unusual_and_a_tie_with_every_input_is_ordinary():
     triggered = Session("/input?model=trigger&sigma=0&part=anomaly&tokens=7+1+2+3+4+5+6+8+9+30")
-    assert triggered.numbers[1] == "Ordinary"  # a third of these inputs hold the trigger
+    assert triggered.numbers[1] == "Unusual"  # though a third of the random inputs hold it too
     rare = Session("/input?model=backdoor&sigma=0&part=anomaly&tokens=20+1+2+3+4+5+6+8+61+12")
     assert rare.numbers == ["Unusual", "Unusual"]
     tied = Session("/input?model=hand-built&sigma=0&part=anomaly&tokens=1+2+20+3+4")

@@ -73,3 +73,17 @@ def test_a_sliders_range_comes_back_with_its_value():
     one = Session("/logits?sigma=50&bins=1")
     assert one.set("sidebar-sigma", 20.0).control("sidebar-sigma").max == 50
     assert one.set("sidebar-sigma", 0.5).control("sidebar-sigma").max == 1
+
+
+def test_a_stopped_scatter_keeps_its_summary_and_its_export():
+    one = Session("/truth?draws=4&bins=2&beside=0")
+    state = one.app.session_state
+    job, kept = state["so-far-scatter"]
+    state["stopped-scatter"] = job
+    one.go_to("truth")
+    error = (kept.table["estimate"] - kept.table["truth"]).abs().mean()
+    assert ("The work was stopped" in one.text, len(kept.table)) == (True, 3)
+    assert (
+        one.app.table[0].value.loc["Mean absolute error", "paper"].startswith(f"{100 * error:.2f}")
+    )
+    assert len(one.app.get("popover")) == 1

@@ -1,12 +1,13 @@
 """Moving controls and following links, in a real browser."""
 
 import loky
+import pytest
 from playwright.sync_api import expect
 
 import maxk_core as mk
 from maxk_core import numerals
 from tests.helpers import wait_for
-from tests.ui.faults import assert_opens_on
+from tests.ui.faults import FAULTS, assert_opens_on
 
 
 def expected(sigma, bins, samples=10_000):
@@ -122,3 +123,21 @@ def test_long_work_waits_to_be_asked_and_can_be_left(visitor):
         assert one.plot("scatter").count() == 0
     one.click("Compute it", wait=False).plot("scatter").wait_for()
     assert one.go_to("Overview").numbers[:2] == expected(0.11, 10, samples)
+
+
+@pytest.mark.parametrize(
+    ("link", "width"),
+    [
+        ("/attention", 900),
+        ("/tour?step=5", 900),
+        ("/input", 900),
+        ("/surprise?model=k2&accuracy=0", 900),
+        ("/debugger?view=compare&pin_model=k5", 390),
+    ],
+)
+def test_nothing_is_cut_in_a_small_window(visitor, link, width):
+    one = visitor(link, viewport={"width": width, "height": 800})
+    assert one.page.evaluate(FAULTS) == []
+    for table in one.main.locator("table").all():
+        box = table.bounding_box()
+        assert box["x"] + box["width"] <= width

@@ -2,7 +2,7 @@
 
 Given the maximum v, `paper` predicts b bin means for the attention on v and for each logit. A z is
 a real value's distance from the mean of its bins, in their standard deviations. An ordinary input
-is a random one with the same v. Shapes use S for a number of inputs.
+is a random one with the same v that the model answers rightly. S is a number of inputs.
 """
 
 from typing import NamedTuple
@@ -27,7 +27,8 @@ from maxk_core.running import ticks
 from maxk_core.running.cache import remembered
 
 SCORES = ("Attention |z|", "Logits mean z²")
-ORDINARY = 2000  # inputs that a score is ranked among
+ORDINARY = 2000  # random inputs, among which a score is ranked
+FEWEST_RIGHT = 200  # of those; with fewer, the wrongly answered ones count as ordinary too
 SEARCHED = 200_000  # inputs tried in search of a mistake
 TO_ALLOW_REPEATS = f"To allow repeats, {phrases.how_to_switch(Repeats.name)}."
 UNUSUAL = 0.01  # a score is, if fewer than this share of ordinary inputs reach it
@@ -121,19 +122,31 @@ def _scores(model: Model, tokens: Ints, bins: int) -> Floats:
     return scores_given(model, tokens, tokens.max(axis=1), bins)
 
 
-def _ordinary(model: Model, v: int, seed: int) -> Ints:
+def _random_given(model: Model, v: int, seed: int) -> Ints:
     return inputs_given(Given(model.inputs, v=v, last=None, size=ORDINARY, seed=seed))
 
 
 class Ranked(NamedTuple):
-    """Each is (S, 2): a row for each input, in the order of `SCORES`."""
+    """A row for each input. Columns are in the order of `SCORES`."""
 
-    scores: Floats
-    reached_by: Ints  # how many of `ORDINARY` random inputs with that maximum score as high
+    scores: Floats  # (S, 2)
+    reached_by: Ints  # (S, 2) how many ordinary inputs with that maximum score as high,
+    among: Ints  # (S, 1) of how many
 
     @property
     def is_unusual(self) -> Bools:
-        return self.reached_by < UNUSUAL * ORDINARY
+        return self.reached_by < UNUSUAL * self.among
+
+    def in_words(self, row: int, column: int) -> str:
+        return f"{self.reached_by[row, column]:,} of {self.among[row, 0]:,}"
+
+
+def _ordinary(model: Model, v: int, seed: int) -> Ints:
+    """Random inputs that the model answers rightly, or a common fault would pass for ordinary."""
+    tokens = _random_given(model, v, seed)
+    _, answers = model.circuits.outcomes(tokens)
+    right = tokens[answers == v]
+    return right if len(right) >= FEWEST_RIGHT else tokens
 
 
 def rank_among_ordinary(model: Model, tokens: ArrayLike, bins: int, seed: int) -> Ranked:
@@ -141,12 +154,13 @@ def rank_among_ordinary(model: Model, tokens: ArrayLike, bins: int, seed: int) -
     inputs = check_inputs(model, tokens)
     maxima = inputs.max(axis=1)
     scores = _scores(model, inputs, bins)
-    reached_by = np.empty(scores.shape, np.int64)
+    reached_by, among = np.empty(scores.shape, np.int64), np.empty((len(inputs), 1), np.int64)
     for v in np.unique(maxima).tolist():
-        ordinary = _scores(model, _ordinary(model, v, seed), bins)  # (ORDINARY, 2)
-        to_reach = scores[maxima == v, None] * (1 - ROUNDING) - 10.0**-DECIMALS
-        reached_by[maxima == v] = (ordinary >= to_reach).sum(axis=1)
-    return Ranked(scores, reached_by)
+        rows = maxima == v
+        ordinary = _scores(model, _ordinary(model, v, seed), bins)
+        to_reach = scores[rows, None] * (1 - ROUNDING) - 10.0**-DECIMALS
+        reached_by[rows], among[rows] = (ordinary >= to_reach).sum(axis=1), len(ordinary)
+    return Ranked(scores, reached_by, among)
 
 
 def random_input(model: Model, seed: int) -> Ints:
@@ -169,7 +183,7 @@ def close_call(model: Model) -> Ints:
 
 def unusual_input(model: Model, bins: int, seed: int) -> Ints:
     """The input whose logits are least expected, among many with one random maximum."""
-    tokens = _ordinary(model, int(random_input(model, seed).max()), seed)
+    tokens = _random_given(model, int(random_input(model, seed).max()), seed)
     return tokens[_scores(model, tokens, bins)[:, 1].argmax()]
 
 

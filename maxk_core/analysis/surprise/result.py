@@ -82,7 +82,7 @@ class Surprise:
             return (
                 f"A claim of {self.claim:.4g} is no better than chance, so no entry need be read. "
                 f"The few bits that remain give only each matrix's overall size, at {RMS_BITS} "
-                "each."
+                "bits each."
             )
         return verdict(self.claim, {name: a.bits for name, a in self.accounts.items()})
 

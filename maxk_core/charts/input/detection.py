@@ -98,11 +98,11 @@ def _finding(rows: pd.DataFrame) -> str:
     is_baseline = rows["score"].isin(BASELINES)
     ours, theirs = rows[~is_baseline].iloc[-1], rows[is_baseline].iloc[-1]
     if ours["low"] > theirs["high"]:
-        compared = "does worse"
+        compared = "is behind"
     elif theirs["low"] > ours["high"]:
-        compared = "does better"
+        compared = "is ahead"
     else:
-        compared = "does no better or worse, as far as these inputs show"
+        compared = "is about level"
     return (
         f"**{_is_caught(ours)}**, with an AUROC of {ours['auroc']:.2f}. The better baseline "
         f"({theirs['auroc']:.2f}) {compared}."
@@ -129,7 +129,9 @@ def suspects_table(scene: Scene) -> pd.DataFrame:
     )
     for i, name in enumerate(anomaly.SCORES):
         table[name] = ranked.scores[:, i]
-        table[f"As high in {name.split()[0].lower()}"] = ranked.reached_by[:, i]
+        table[f"As high in {name.split()[0].lower()}"] = [
+            ranked.in_words(row, i) for row in table.index
+        ]
     return table
 
 
@@ -170,7 +172,7 @@ def _figure(table: pd.DataFrame, scene: Scene) -> Figure:
         return _nothing_to_detect()
     lowest = min(0.4, table["low"].min() - 0.03)
     figures = [_panel(table[table["knows"] == knows], lowest) for knows in KNOWLEDGE]
-    height = 170 + 70 * table["task"].nunique()
+    height = 160 + 60 * table["task"].nunique()
     titles = [f"All are told {knows}" for knows in KNOWLEDGE]
     return panels.side_by_side(figures, height, titles=titles, share_y=True)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from maxk_core import limits
+from maxk_core import limits, numerals
 from maxk_core.analysis.results import Growing
 from maxk_core.analysis.sweeps.grid import Case
 from maxk_core.analysis.sweeps.series import along_series, along_steps
@@ -92,12 +92,17 @@ def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     band = theme.band(step, (accuracy - reach).clip(0), (accuracy + reach).clip(upper=1), TRUTH)
     above = theme.line(None, step, loss, NEUTRAL, hoverinfo="x+y")
     below = theme.line(None, step, accuracy, TRUTH, yaxis="y2", hoverinfo="x+y")
+    # Plotly would label every digit of a short log axis, and a panel has room for only a few.
+    ends = np.array([loss.min() / 1.25, loss.max() * 1.25])
+    ticks = [float(f"{tick:.2g}") for tick in np.geomspace(ends[0], ends[1], 3)]
+    span = theme.as_list(np.log10(ends * [1 / 1.2, 1.2]))
+    loss_ticks = {"tickvals": ticks, "ticktext": numerals.distinct(ticks), "range": span}
     whole = [0, max(scene[TRAINING_STEPS], 1)]
     return theme.figure(
         [above, band | {"yaxis": "y2"}, below],
         xaxis=theme.axis("Training step", anchor="y2", exponentformat="none", range=whole),
-        yaxis=theme.axis("Loss", type="log", nticks=5, tickformat="~g", domain=[0.55, 1]),
-        yaxis2=theme.axis("Soft accuracy", range=[0, 1.03], domain=[0, 0.45]),
+        yaxis=theme.axis("Loss", type="log", domain=[0.57, 1], **loss_ticks),
+        yaxis2=theme.axis("Soft accuracy", range=[0, 1.03], domain=[0, 0.43]),
     )
 
 

@@ -29,10 +29,15 @@ _COLOURS = {"weights": NEUTRAL, "entries": ACCENT, "low-rank": SECOND_ACCENT}
 _LOG_ODDS = Scale("log-odds")
 
 
+def _drawn_claim(scene: Scene) -> float:
+    """A claim below chance takes as many bits as chance, and 0 has no place on a log-odds axis."""
+    return max(claims.claim_of(scene), claims.usual_claims(scene.experiment.shown)[0])
+
+
 def curve(scene: Scene) -> Growing:
     """Each reading's bits, filling in a claim at a time from the chosen one."""
     e = scene.experiment
-    wanted = dict.fromkeys([claims.claim_of(scene), *claims.usual_claims(e.shown)])
+    wanted = dict.fromkeys([_drawn_claim(scene), *claims.usual_claims(e.shown)])
     totals: dict[float, pd.DataFrame] = {}
     for claim in wanted:
         with ticks.part(len(totals), len(wanted)):
@@ -57,7 +62,7 @@ def _reading_line(reading: str, rows: pd.DataFrame) -> PlotlyTrace:
 
 def _claims_axis(scene: Scene) -> dict[str, Any]:
     """A tick for each claim, except one whose label would touch the chosen claim's."""
-    chosen = claims.claim_of(scene)
+    chosen = _drawn_claim(scene)
     shown = sorted({chosen, *claims.usual_claims(scene.experiment.shown)})
     left, right = _LOG_ODDS(shown)[[0, -1]]
     label_width = 0.07 * (right - left)
@@ -78,7 +83,7 @@ def _claims_axis(scene: Scene) -> dict[str, Any]:
 
 def _curve_figure(table: pd.DataFrame, scene: Scene) -> Figure:
     traces = [_reading_line(str(name), rows) for name, rows in table.groupby("reading", sort=False)]
-    x = float(_LOG_ODDS(claims.claim_of(scene)))
+    x = float(_LOG_ODDS(_drawn_claim(scene)))
     stroke = {"color": NEUTRAL, "dash": "dot", "width": 1}
     rule = {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": stroke}
     return theme.figure(

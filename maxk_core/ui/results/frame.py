@@ -61,7 +61,7 @@ def found_before_stop(chart: Chart, scene: Scene) -> Result | None:
 
 
 def _unfinished_view(chart: Chart, scene: Scene, kept: Result) -> View:
-    stop = f"The work was stopped at {kept.done:.0%}, and this is what it had found."
+    stop = "The work was stopped, and this is the part that it had finished."
     unfinished = replace(chart, reading=f"{stop} {chart.reading}", reading_of_view=None)
     return View(unfinished, scene, kept.table, kept.warnings)
 
