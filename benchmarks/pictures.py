@@ -21,8 +21,11 @@ def main() -> None:
         for name, link in PICTURES.items():
             page.goto(server.url + link)
             settle(page)
+            for button in page.get_by_role("button", name="Compute it").all():
+                button.click()
+                page.mouse.move(0, 0)  # or the chart's toolbar would show
+                settle(page)
             page.wait_for_timeout(1000)  # for a scroll to the opened bin
-            assert not page.get_by_text("Compute it").count(), link
             page.screenshot(path=ASSETS / "pictures" / f"{name}.png")
             print(f"assets/pictures/{name}.png")
 
