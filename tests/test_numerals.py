@@ -49,3 +49,20 @@ def test_float_noise_does_not_widen_a_sampled_interval():
 )
 def test_labels_carry_the_digits_that_tell_them_apart(values, labels):
     assert numerals.distinct(values) == labels
+
+
+@pytest.mark.parametrize(
+    ("shares", "texts"),
+    [
+        ((0.16, 0.3), ("16%", "30%")),
+        ((0.1612, 0.1587), ("16.1%", "15.9%")),
+        ((2e-6, 3e-6), ("0.0002%", "0.0003%")),
+    ],
+)
+def test_two_shares_that_are_contrasted_never_read_the_same(shares, texts):
+    assert numerals.percents_apart(*shares) == texts
+
+
+def test_a_rough_range_is_rounded_outward():
+    assert numerals.rough_range(-0.3141, 12.01) == "−0.32 to 13"
+    assert numerals.rough_range(1e-9, 0.25) == "0.0000 to 0.25"

@@ -133,7 +133,12 @@ def _table(scores: pd.DataFrame, scene: Scene) -> Result:
     table = scoreboard.table_of(scores[scores["model"].isin(needed)], scene[AGAINST])
     if table.loc[~_is_baseline(table), "error_per_v"].isna().all():
         raise MaxKError("Cannot plot these scores: no method answered for all of the models.")
-    return Result(table)
+    if scene[AGAINST] != "time":
+        return Result(table)  # which itself marks where a method has no answer
+    untimed = scores.loc[(scores["status"] == summary.OK) & scores["seconds"].isna(), "method"]
+    if not untimed.empty:
+        raise MaxKError(f"Cannot plot against time: {untimed.iloc[0]} has a row with no seconds.")
+    return Result(table, summary.warnings_about(scores))
 
 
 def scores_chart(scores: pd.DataFrame) -> Chart:

@@ -64,7 +64,6 @@ MAY_BE_EMPTY = {"failure-modes", "detect"}  # the figure then says that there is
 # Settings, the reason for refusing them, and every chart that does. Any other refusal is a fault.
 REFUSALS = [
     ({"bins": 1}, "One bin predicts no spread", {"detect", "detection"}),
-    ({"op": "copies", "rho": -1.0}, "cannot all have a correlation below", {"sandbox"}),
     ({"op": "share", "x": "-1 2"}, "needs positive values", {"sandbox", "sandbox-steps"}),
     ({"op": "exp", "x": "1000"}, "too large to draw", {"sandbox", "sandbox-steps"}),
     ({"x": "1,5; 2,5"}, "is ambiguous", {"sandbox", "sandbox-steps"}),

@@ -122,7 +122,7 @@ SCRIPT = """
 try:
     mk.score(stuck, "k2")
 except KeyboardInterrupt:
-    print(mk.score("paper", "k2")["status"].tolist())
+    print(mk.score("paper", "k2")["status"].unique().tolist())
 rows = mk.sweep(mk.load_model("k2"), methods=["paper", stuck])
 next(rows)  # and the script ends with the other call under way
 """
@@ -134,7 +134,7 @@ def test_after_ctrl_c_the_library_works_and_the_script_exits(tmp_path):
         wait_for((tmp_path / "started").exists)
         (stuck_worker,) = children_named(process, "LokyProcess")
         os.killpg(process.pid, signal.SIGINT)
-        assert process.communicate(timeout=60) == ("['ok', 'ok']\n", "")
+        assert process.communicate(timeout=60) == ("['ok']\n", "")
         assert (process.returncode, is_gone(stuck_worker)) == (0, True)
 
 

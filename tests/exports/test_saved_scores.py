@@ -126,3 +126,12 @@ def test_an_error_within_the_truths_own_is_shaded(scores):
 def test_no_other_chart_can_share_the_scores(scores):
     with pytest.raises(mk.MaxKError, match="only by the chart scoreboard"):
         mk.figure(["scoreboard", "scatter"], data=scores)
+
+
+def test_scores_with_no_times_are_not_set_against_time(scores):
+    with pytest.raises(mk.MaxKError, match="mine has a row with no seconds"):
+        mk.figure("scoreboard", data=scores, against="time")
+    curves = mk.figure("scoreboard", data=scores.assign(seconds=2), against="time").data
+    assert np.ravel([(curve.x, curve.y) for curve in curves]) == pytest.approx(
+        [2000, 21.5, 2000, 2.15]
+    )

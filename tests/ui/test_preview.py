@@ -63,7 +63,7 @@ def test_a_last_token_above_the_new_maximum_is_dropped_as_on_the_page():
 
 
 def test_what_the_page_would_refuse_or_ask_about_has_no_preview():
-    scene = scene_from(op="copies")
+    scene = scene_from(op="share", x="-1 2")
     assert ask(queries_of(scene), bins=100) == {"per-v": None}
     assert ask(queries_of(scene, ["sandbox"]), rho=-1) == {"sandbox": None}
     assert preview.query_of(CHARTS["scatter"], scene, False) is None

@@ -64,16 +64,14 @@ def test_in_step_10_a_lower_claim_saves_bits_and_low_rank_stays_within_budget(vi
     )
     assert f"accuracy of 0.99, the budget is {weights[1]:,.0f} bits" in one.text
     assert f"accuracy of 0.9, the budget is {weights[0]:,.0f} bits" in one.click("0.9").text
-    assert re.search("every entry.* over budget.* low rank is within budget", one.text)
+    assert re.search("entry by entry.* over budget.* low rank is within budget", one.text)
     assert weights[0] < weights[1]
     for claim in 0, 1:
         assert entries[claim] > weights[claim] > 2 * low_rank[claim]
 
 
 def test_the_whole_tour_by_keyboard(visitor):
-    one = visitor("/?bins=3&samples=1000&model=untrained").click(
-        "New here? Take the ten-minute tour"
-    )
+    one = visitor("/?model=untrained").click("New here? Take the ten-minute tour")
     for step in tour_steps().values():
         assert one.query.get("step", "1") == step.address
         assert (one.main.locator(".js-plotly-plot").count(), one.errors) == (1, [])
@@ -82,10 +80,10 @@ def test_the_whole_tour_by_keyboard(visitor):
         if step.address == "2":
             assert "At σ = 0, going by" in one.nudge("page-sigma", "Home").text
         if step.address == "4":
-            assert "16 sums" in one.nudge("page-bins").text
+            assert "121 sums" in one.nudge("page-bins").text
         if step.address == "8":
             one.click(step.link)
-            assert (one.query["view"], one.query["bins"]) == ("breakdown", "4")
+            assert (one.query["view"], one.query["bins"]) == ("breakdown", "10")  # not step 4's
             one.page.go_back()
             assert step.title in one.wait().text
         one.page.get_by_role("button", name="Next").press("Enter")

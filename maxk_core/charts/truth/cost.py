@@ -20,13 +20,12 @@ from maxk_core.charts.truth import scores as drawn
 from maxk_core.charts.truth.scatter import DRAW_COUNT
 from maxk_core.charts.truth.scores import Scoring
 from maxk_core.charts.truth.sweep_tables import OVER_DRAWS
-from maxk_core.charts.uses import Uses, fixed, only_if
+from maxk_core.charts.uses import Uses, fixed
 from maxk_core.drawing import narrow, theme
 from maxk_core.drawing.theme import Figure, PlotlyTrace
 from maxk_core.estimators.estimator import Estimator
-from maxk_core.estimators.methods import PAPER, REFINED
 from maxk_core.scene.scene import Scene
-from maxk_core.scene.settings import METHOD, SAMPLES
+from maxk_core.scene.settings import SAMPLES
 
 SEEDS = 10
 TRUTH_SAMPLES = 400_000
@@ -136,7 +135,6 @@ COST = register(
         figure=lambda table, scene: figure_of(table),
         uses=Uses(
             OVER_DRAWS,
-            only_if(lambda scene: scene.experiment.estimator not in (PAPER, REFINED), METHOD),
             fixed(SAMPLES, TRUTH_SAMPLES),
             fixed(DRAW_COUNT, SEEDS),
         ),

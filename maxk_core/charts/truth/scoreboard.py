@@ -65,6 +65,12 @@ def suite_for(against: str) -> Suite:
     return whole.of_family(TRENDS[against].family) if against in TRENDS else whole
 
 
+def _means(scores: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The error on one model is no estimate of a mean, so its interval has no width."""
+    table = summary.by_group(scores, column)
+    return table.fillna({"low": table["error_per_v"], "high": table["error_per_v"]})
+
+
 def table_of(scores: pd.DataFrame, against: str) -> pd.DataFrame:
     """The chart's table, from rows of `score`."""
     if against == "time":
@@ -72,12 +78,12 @@ def table_of(scores: pd.DataFrame, against: str) -> pd.DataFrame:
     shown = summary.without_small_baselines(scores)
     if against in TRENDS:
         value = {e.name: TRENDS[against].value(e.model) for e in suite_for(against).entries}
-        return summary.by_group(shown.assign(**{against: shown["model"].map(value)}), against)
+        return _means(shown.assign(**{against: shown["model"].map(value)}), against)
     groups = shown[summary.detail_column(shown)]
     together = shown.assign(family=ALL)
     if groups.nunique() == 1 or (groups.name == "model" and groups.nunique() > _MOST_MODELS):
-        return summary.by_group(together, "family")
-    return summary.by_group(pd.concat([together, shown.assign(family=groups)]), "family")
+        return _means(together, "family")
+    return _means(pd.concat([together, shown.assign(family=groups)]), "family")
 
 
 def scoring(scene: Scene) -> Scoring:

@@ -103,7 +103,7 @@ def whiskers(rows: pd.DataFrame, colour: str, alpha: float = 0.6) -> PlotlyTrace
 
 def in_words(row: Mapping[Any, Any]) -> str:
     error = numerals.points(row["error_per_v"], signed=False)
-    if np.isnan(row["low"]):
+    if not row["low"] < row["high"]:
         return error
     return f"{error} ({numerals.rough_range(100 * row['low'], 100 * row['high'])})"
 

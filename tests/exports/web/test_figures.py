@@ -89,9 +89,10 @@ def test_the_cdn_tag_is_the_one_that_plotly_writes():
 
 
 def test_a_position_that_the_chart_refuses_says_why():
-    packed_views = views_of(live_page(CHARTS["sandbox"], scene_of(op="copies", copies=3), ["rho"]))
-    assert ["problem" in view for view in packed_views] == [True] * 5 + [False] * 16  # below -1/2
-    assert "3 copies cannot" in packed_views[0]["problem"]
+    scene = scene_of(random_model(n=5, k=2))
+    packed_views = views_of(live_page(CHARTS["detect"], scene, ["bins"]))
+    assert ["problem" in view for view in packed_views] == [True] + [False] * 9  # at b = 1
+    assert "One bin predicts no spread" in packed_views[0]["problem"]
 
 
 @pytest.mark.parametrize(("n", "k"), [(2, 2), (6, 3), (64, 10), (1024, 2)])
