@@ -76,7 +76,8 @@ async (patienceMs) => {
       fontsLoaded: document.fonts.status === "loaded",
       pageShown: has('[data-testid="stMain"] :is(h1, [role="alert"])'),
       elementsFresh: !has('[data-stale="true"], [data-testid="stSkeleton"]'),
-      chartsCurrent: !has('.previewing, .plot[aria-busy="true"]'),
+      // A preview stays on show for as long as its slider is held.
+      chartsCurrent: !has('.previewing:not(:has([data-dragging])), .plot[aria-busy="true"]'),
       chartsDrawn: charts.every((chart) => has(".main-svg .cartesianlayer .subplot", chart)),
     };
     return Object.keys(conditions).filter((name) => !conditions[name]);
