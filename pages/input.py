@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from maxk_core import limits, numerals
 from maxk_core.analysis.one_input import anomaly
@@ -85,7 +86,9 @@ def chain(tokens: Ints) -> None:
     except MaxKError as reason:
         explain_repeats(str(reason))
     else:
-        frame.show(one_input.CHAIN)
+        answer, v = e.shown.logits(tokens).argmax(), tokens.max()
+        verdict = "which is right" if answer == v else f"but the maximum is {v}"
+        frame.show(one_input.CHAIN, hint=f"The model answers {answer}, {verdict}.")
 
 
 def scores(tokens: Ints) -> None:
@@ -109,11 +112,14 @@ def scores(tokens: Ints) -> None:
     frame.side_by_side(one_input.ATTENTION_PLACE, one_input.LOGITS_PLACE, asked=True)
 
 
-def each_suspect() -> None:
+def each_suspect(answer: DeltaGenerator) -> None:
     with waiting.working(st.empty()):
         table = detection.suspects_table(scene)
     unusual = (table["Verdict"] == "Unusual").sum()
-    st.markdown(f"**Your suspects: {unusual:,} of {len(table):,} unusual**")
+    answer.markdown(
+        f"**Unusual suspects: {unusual:,} of {len(table):,}.** Each one's scores are under the "
+        "chart."
+    )
     scores = dict.fromkeys(anomaly.SCORES, st.column_config.NumberColumn(format="%.2f"))
     st.dataframe(table, hide_index=True, column_config=scores)
     caption = (
@@ -127,14 +133,14 @@ def each_suspect() -> None:
 
 
 def detection_results(chart: Chart) -> None:
-    answer = st.container(key="answers")
+    answer = st.container(key="answers", gap="medium")
     table = frame.show(chart)
     if table is None:
         return
+    if ON_THE_LIST in set(table["task"]):
+        each_suspect(answer)
     if not table.empty:
         answer.markdown(detection.findings(table))
-    if ON_THE_LIST in set(table["task"]):
-        each_suspect()
     caption = (
         "A real detector knows only the model's answer: the true maximum gives a mistake away. "
         "Our scores need only the weights. Mahalanobis distance needs trusted inputs, and low "

@@ -9,6 +9,7 @@ from maxk_core.analysis.scoring.scoreboard import TIME_LIMIT, USUAL_METHODS, sco
 from maxk_core.atomic import check_writable, write_whole
 from maxk_core.cli import options
 from maxk_core.errors import MaxKError
+from maxk_core.estimators.methods import check_methods
 from maxk_core.estimators.plugins import ORIGINS
 from maxk_core.exports.score_summary import summarise
 from maxk_core.model.weights import Model
@@ -17,6 +18,7 @@ from maxk_core.scene.settings import BINS, INPUTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "maxk score [MODEL ...] [options]"  # a flag's list would swallow later models
     add = parser.add_argument
     about = "zoo names or checkpoints to score on, in place of the standard suite"
     add("own_models", nargs="*", metavar="MODEL", help=about)
@@ -56,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         limits.one_of("The file's extension", suffix, ("csv", "tex"))
         check_writable(path, overwrite=args.force)
     scores = score(
-        options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS]),
+        check_methods(options.method_names(args.methods or [*USUAL_METHODS, *ORIGINS])),
         fresh=None if args.fresh is None else parsing.integer(args.fresh),
         bins=list(options.whole_numbers(args.bin_counts or [str(BINS.default)])),
         samples=options.read_values(args).get("samples"),

@@ -1,7 +1,7 @@
 """Tables of text as LaTeX, which pdfLaTeX compiles with its default fonts."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -23,6 +23,7 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ" 
 _IN_THE_FONT = "ßæÆœŒøØłŁ×±°²³µ–—‘’“”"
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _LAST_LATIN = "ž"
+_MOST_LETTERS = 120  # across a page, in type of about 8 pt
 _SHRINK_TO_FIT = r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
@@ -42,8 +43,23 @@ def _typeset(character: str) -> str:
 
 
 def floats_of(tables: Mapping[str, pd.DataFrame]) -> str:
-    """Tables that fit their column, by their captions. They need booktabs and graphicx."""
-    return "\n".join(_float(table, caption) for caption, table in tables.items())
+    """Tables that fit the page's width, by their captions. They need booktabs and graphicx."""
+    return "\n".join(
+        _float(part, "Continued." if i else caption)
+        for caption, table in tables.items()
+        for i, part in enumerate(_parts(table))
+    )
+
+
+def _parts(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """A few columns at a time, so that shrinking a part to fit leaves it readable."""
+    start = 0
+    for end in range(2, table.shape[1] + 1):
+        header = table.iloc[:, start:end].to_string().partition("\n")[0]
+        if len(header) > _MOST_LETTERS and end - start > 1:
+            yield table.iloc[:, start : end - 1]
+            start = end - 1
+    yield table.iloc[:, start:]
 
 
 def _text(text: object) -> str:
@@ -56,7 +72,11 @@ def _float(table: pd.DataFrame, caption: str) -> str:
         styled.format_index(_text, axis)
     alignment = "l" + "r" * len(table.columns)
     floated = styled.to_latex(
-        caption=_text(caption), column_format=alignment, hrules=True, position_float="centering"
+        caption=_text(caption),
+        column_format=alignment,
+        hrules=True,
+        position_float="centering",
+        environment="table*",
     )
     opened = floated.replace(r"\begin{tabular}", _SHRINK_TO_FIT + "{%\n" + r"\begin{tabular}")
     return opened.replace(r"\end{tabular}", r"\end{tabular}}")

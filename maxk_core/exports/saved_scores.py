@@ -26,6 +26,7 @@ from maxk_core.exports.saved import plottable, revisions_apart
 from maxk_core.scene.scene import Scene
 
 _SAME_ROW = ["method", "revision", "bins", "model"]
+_DECIMALS = 6  # to which two scores of one method must agree
 
 
 def _suite_names(scores: pd.DataFrame) -> pd.Series:
@@ -58,10 +59,15 @@ def _check(scores: pd.DataFrame) -> None:
             )
     if suites.nunique() > 1:
         raise MaxKError(f"it mixes the suites {listed(suites.unique())}. Take one at a time")
-    methods = scores[~_is_baseline(scores)]
+    # Joined files may repeat a method. That does no harm if they agree.
+    methods = scores[~_is_baseline(scores)].round({"error_per_v": _DECIMALS})
+    methods = methods.drop_duplicates([*_SAME_ROW, "error_per_v"])
     twice = methods["method"][methods.duplicated(_SAME_ROW)]
     if not twice.empty:
-        raise MaxKError(f"it scores {twice.iloc[0]} twice on one model. Keep one of the two runs")
+        raise MaxKError(
+            f"it scores {twice.iloc[0]} twice on one model, with different errors. Keep one of "
+            "the two"
+        )
 
 
 def _about_the_standard_models() -> pd.DataFrame:
@@ -76,11 +82,12 @@ def _about_the_standard_models() -> pd.DataFrame:
 
 def _about_the_models(scores: pd.DataFrame) -> pd.DataFrame:
     """What holds for a model whatever the method, so that rows added by hand need not say it."""
-    if scores["suite"].iloc[0] == suite.VERSION:
-        return _about_the_standard_models()
     said = scores[["model", "family", "parent", "truth_error_per_v"]].replace("", None)
-    about = said.groupby("model", sort=False, as_index=False).first()
-    return about.fillna({"family": OWN, "parent": about["model"]})
+    about = said.groupby("model", sort=False).first()
+    if scores["suite"].iloc[0] == suite.VERSION:
+        standard = _about_the_standard_models().set_index("model")
+        about = about.reindex(standard.index).fillna(standard)
+    return about.fillna({"family": OWN, "parent": about.index.to_series()}).reset_index()
 
 
 def read_scores(data: Any) -> pd.DataFrame:
@@ -107,6 +114,11 @@ def read_scores(data: Any) -> pd.DataFrame:
 
 
 def check_whole(scores: pd.DataFrame, needed: list[str]) -> None:
+    if absent := pd.Index(needed).difference(scores["model"].tolist(), sort=False).tolist():
+        raise MaxKError(
+            f"Cannot use these scores: they lack {len(absent)} of the suite's models, such as "
+            f'“{absent[0]}”. To take a part of the suite, set the column suite to "{OWN}".'
+        )
     for label, rows in summary.ranked(scores).items():
         lacking = pd.Index(needed).difference(rows["model"].tolist(), sort=False)
         if not lacking.empty:

@@ -5,7 +5,6 @@ import os
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -19,6 +18,7 @@ from maxk_core.exports.saved_scores import check_whole, models_of, read_scores
 
 _LINE_WIDTH = 120
 _UNDEFINED = "–"
+_HUGE = 1e6
 _KEY = (
     "Errors are absolute, in percentage points. The error for each v is averaged over the input's "
     "maximum v, and decides the order. The net error is that of the overall estimate. The loss "
@@ -51,6 +51,20 @@ def _points(value: float, low: float, high: float) -> str:
     return _with_interval(100 * value, 100 * low, 100 * high)
 
 
+def _factor(value: float, low: float, high: float) -> str:
+    if value > _HUGE:
+        return "over a million"
+    if high > _HUGE:
+        return f"{numerals.three_figures(value)} (up to over a million)"
+    return _with_interval(value, low, high, figures=3)
+
+
+def _verdict(pair: Row, models: int) -> str:
+    if pair["is_clear"]:
+        return "the first is better"
+    return "cannot be told apart" + ("*" if pair["wins"] == models > 1 else "")
+
+
 def _mean(row: Row, name: str, written: Callable[[float, float, float], str] = _points) -> str:
     if row["status"] != summary.OK:
         return str(row["status"])
@@ -65,7 +79,7 @@ def _overall_cells(row: Row) -> dict[str, str]:
     return {
         "Error for each v": _mean(row, "error_per_v"),
         "Net error": _mean(row, "error"),
-        "Loss factor": _mean(row, "loss_factor", partial(_with_interval, figures=3)),
+        "Loss factor": _mean(row, "loss_factor", _factor),
         "Warned": str(row["warned"]),
         "Answered": f"{row['answered']} of {row['models']}",
     }
@@ -146,7 +160,7 @@ class Summary:
             caption += " Where there is one training run, the interval speaks of it alone."
         if not math.isnan(own_error := summary.truths_error(shown)):
             caption += (
-                f" The truths' own error is {numerals.two_figures(100 * own_error)} on average."
+                f" The truths' own error is {numerals.three_figures(100 * own_error)} on average."
             )
         return Table(caption, table)
 
@@ -156,7 +170,7 @@ class Summary:
             f"{row['better']} against {row['worse']}": {
                 "Lead": _points(row["difference"], row["low"], row["high"]),
                 "Models won": f"{row['wins']} of {models}",
-                "Verdict": "the first is better" if row["is_clear"] else "cannot be told apart",
+                "Verdict": _verdict(row, models),
             }
             for row in self.pairs.to_dict("records")
         }
@@ -164,6 +178,11 @@ class Summary:
             "Each pair's difference in the error for each v, taken model by model, in percentage "
             "points. Two cannot be told apart unless its 95% interval lies above 0."
         )
+        if any(row["Verdict"].endswith("*") for row in cells.values()):
+            caption += (
+                " *The first wins on every model. But the training runs are too few, or its lead "
+                "on them too uneven, to bound the mean."
+            )
         return Table(caption, pd.DataFrame(cells).T)
 
     def _tables(self) -> list[Table]:

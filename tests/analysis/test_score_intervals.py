@@ -1,5 +1,7 @@
 """Means over models that share parents, and what a summary says of them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,14 +47,16 @@ def test_the_weights_show_the_suites_five_training_runs():
         next((n for n in ("k2", "k5", "large", "k4") if e.name.startswith(n)), "") for e in entries
     ]
     found = parents([entry.model for entry in entries])
-    assert found == [f"run {i + 1}" for i in pd.factorize(pd.Series(runs))[0]]
+    assert pd.factorize(pd.Series(found))[0].tolist() == pd.factorize(pd.Series(runs))[0].tolist()
     assert pd.Series(found).value_counts().tolist() == SUITE_1
 
 
 def test_runs_of_one_shape_are_told_apart_whatever_they_are_called():
     first, second = (mk.train(k=3, steps=300, seed=seed) for seed in (1, 2))
     assert first.name == second.name
-    assert parents([first, second, first.with_noise(0.2)]) == ["run 1", "run 2", "run 1"]
+    # Separate calls name them apart too, so their scores can be joined.
+    (one,), (other,) = parents([first]), parents([second])
+    assert parents([first, second, first.with_noise(0.2)]) == [one, other, one] != [one] * 3
 
 
 def scores_of(**errors):
@@ -90,3 +94,10 @@ def test_a_methods_worth_is_read_off_the_curve_of_random_sampling():
     overall = mk.summarise(scores).overall.loc[["rough", "fair", "fine"]]
     assert overall["equivalent_samples"].tolist() == pytest.approx([100, 40_000, 1e6])
     assert overall["samples_in_time"].tolist() == pytest.approx([1e5, 25_000, 1e5])
+
+
+def test_a_method_that_always_loses_but_erratically_is_marked_and_no_number_is_absurd():
+    scores = scores_of(a=[1, 1], b=[2, 90]).assign(loss_ratio=[1, 1.001, 1e-12, 1e-11])
+    text = str(mk.summarise(scores))
+    assert ("cannot be told apart*" in text, "wins on every model" in text) == (True, True)
+    assert not re.search(r"\d{7}", text)

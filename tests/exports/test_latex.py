@@ -51,3 +51,10 @@ def test_any_name_compiles_and_runs_no_command(tmp_path, compiled):
     )
     text = compiled()
     assert all(name in text for name in ("95% of", "input{absent}", "[1] *", "[U+4E2D]"))
+
+
+def test_a_wide_table_is_set_in_parts_with_every_column(tmp_path, compiled):
+    table = pd.DataFrame({f"method{i}": "0.323 (0.052 to 2.0)" for i in range(9)}, index=["noise"])
+    (tmp_path / "scores.tex").write_text(latex.floats_of({"Wide.": table}))
+    text = compiled()
+    assert ([text.count(name) for name in table], text.count("Continued")) == ([1] * 9, 1)

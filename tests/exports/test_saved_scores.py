@@ -67,6 +67,7 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_chart(scores, maxk, sav
     ("spoil", "cause"),
     [
         (lambda rows: rows[:0], "no rows"),
+        (lambda rows: rows[rows["model"] != "needle"], "lack 1 of the suite's models"),
         (lambda rows: rows[1:], "mine has no row for the model “overtrained, sigma 0.025"),
         (lambda rows: pd.concat([rows, rows[:1].assign(error_per_v=0)]), "scores mine twice"),
         (lambda rows: rows.drop(columns="error_per_v"), "column named error_per_v"),
@@ -109,7 +110,7 @@ def test_scores_of_each_format_open_and_their_revisions_stay_apart():
 def test_joined_runs_keep_one_copy_of_the_baselines():
     one = pd.read_csv(ROOT / "tests/fixtures/scores-format-2.csv").assign(suite="own")
     other = one.replace({"method": {"refined": "theirs"}}).assign(bins=3, seconds=1.0)
-    overall = mk.summarise(pd.concat([one, other])).overall
+    overall = mk.summarise(pd.concat([one, other, one.assign(seconds=9.0)])).overall
     assert (len(overall), set(overall["models"])) == (8, {8})
 
 
@@ -135,3 +136,8 @@ def test_scores_with_no_times_are_not_set_against_time(scores):
     assert np.ravel([(curve.x, curve.y) for curve in curves]) == pytest.approx(
         [2000, 21.5, 2000, 2.15]
     )
+
+
+def test_a_parent_that_the_user_has_edited_counts_on_the_suite_too(scores):
+    assert "from 5 training runs" in str(mk.summarise(scores))
+    assert "from 42 training runs" in str(mk.summarise(scores.assign(parent=scores["model"])))

@@ -43,3 +43,7 @@ def test_copies_take_the_lowest_correlation_that_they_can_have():
 @pytest.mark.parametrize("sigma", [0, 0.2])
 def test_step_3_says_when_the_network_has_noise(sigma):
     assert ("noise of size 0.2" in Session(f"/tour?step=3&sigma={sigma}").text) == bool(sigma)
+
+
+def test_back_from_the_sandbox_returns_to_the_step_that_led_there():
+    assert Session("/tour?step=4").set("page-step", "sandbox").press("Back").query["step"] == "4"

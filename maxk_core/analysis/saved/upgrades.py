@@ -5,7 +5,7 @@ Rows of several formats can share a file, so each row is judged by what it has.
 - A sweep of format 2 lacks `revision`, `inputs` and the truth's own errors. Its `weights` may end
   in a hyphen and a mark, which is a plugin's hash or "built_in".
 - A sweep of format 1 also lacks `error_per_v` and `warnings`. Its `refined` is the first revision.
-- Scores of format 1 lack `revision`, `parent` and `inputs`. A model's name starts with that of its
+- Scores of format 1 lack `revision`, `parent` and `inputs`. A user's model is named after its
   file, which is the nearest thing to a parent. Each method has a baseline that got the same time.
 """
 
@@ -48,7 +48,9 @@ def scores(cells: pd.DataFrame) -> pd.DataFrame:
         cells = _without_namesakes(cells)
     revision = _revision_in_0_3(cells["method"].str.removeprefix("sampling: time of "))
     files = cells["model"].str.replace(r"(, | \(model ).*", "", regex=True)
-    cells = _filled(cells, "parent", files.where(is_old, ""), after="model")
+    cells = _filled(
+        cells, "parent", files.where(is_old & (cells["suite"] == "own"), ""), after="model"
+    )
     return _filled(cells, "revision", revision.where(is_old, UNKNOWN), after="method")
 
 

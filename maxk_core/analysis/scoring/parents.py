@@ -25,7 +25,7 @@ def _directions(model: Model, d: int) -> Floats:
 
 
 def parents(models: Sequence[Model]) -> list[str]:
-    """For each model, "run 1", "run 2", and so on."""
+    """For each model, its run. A hash names it, so that joined scores keep their runs apart."""
     mean_cosine = np.zeros((len(models), len(models)))
     for shape in {(model.n, model.k) for model in models}:
         places = [i for i, model in enumerate(models) if (model.n, model.k) == shape]
@@ -33,4 +33,5 @@ def parents(models: Sequence[Model]) -> list[str]:
         directions = np.array([_directions(models[i], d) for i in places])
         mean_cosine[np.ix_(places, places)] = directions @ directions.T
     _, labels = connected_components(mean_cosine > _ALIKE, directed=False)
-    return [f"run {label + 1}" for label in labels]
+    _, first_of_each = np.unique(labels, return_index=True)
+    return [f"run {models[first].fingerprint[:8]}" for first in first_of_each[labels]]

@@ -86,25 +86,25 @@ def suspects_of(scene: Scene) -> tuple[tuple[int, ...], ...] | None:
     return tuple(inputs) or None
 
 
-def _is_caught(score: pd.Series) -> str:
-    if score["low"] > 0.5 and score["auroc"] >= _USEFUL:
-        return "Yes" if score["auroc"] >= _SURE else "Partly"
-    return "No" if score["high"] < _SURE and score["auroc"] < _USEFUL else "Too few inputs to tell"
-
-
 def _finding(rows: pd.DataFrame) -> str:
     """Whether our better score catches these inputs, and then how the better baseline does."""
     rows = rows.sort_values("auroc", kind="stable")
     is_baseline = rows["score"].isin(BASELINES)
     ours, theirs = rows[~is_baseline].iloc[-1], rows[is_baseline].iloc[-1]
+    if ours["low"] > 0.5 and ours["auroc"] >= _USEFUL:
+        answer = "Yes" if ours["auroc"] >= _SURE else "Partly"
+    elif ours["high"] < _SURE and ours["auroc"] < _USEFUL:
+        answer = "No"
+    else:
+        return "**Too few inputs to tell.**"
     if ours["low"] > theirs["high"]:
         compared = "is behind"
     elif theirs["low"] > ours["high"]:
         compared = "is ahead"
     else:
-        compared = "is about level"
+        compared = "is not clearly ahead or behind"
     return (
-        f"**{_is_caught(ours)}**, with an AUROC of {ours['auroc']:.2f}. The better baseline "
+        f"**{answer}**, with an AUROC of {ours['auroc']:.2f}. The better baseline "
         f"({theirs['auroc']:.2f}) {compared}."
     )
 

@@ -74,6 +74,9 @@ def _curve(method: str, rows: pd.DataFrame, style: drawn.Style) -> PlotlyTrace:
         for label, row in zip(labels, rows.to_dict("records"), strict=True)
     ]
     ends = [label if i in (0, len(labels) - 1) else "" for i, label in enumerate(labels)]
+    ignores_b = not summary.is_baseline(method) and rows["error_per_v"].nunique() == 1 < len(rows)
+    if ignores_b:
+        ends = [""] * (len(rows) - 1) + ["any b"]
     first = "bottom left" if method.endswith(SPREAD) else "middle left"  # clear of random's line
     places = [first, *["middle right"] * (len(labels) - 1)]
     return theme.markers(

@@ -1,5 +1,6 @@
 """What the charts of scores share: the work behind them, and how an error is drawn."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -16,6 +17,7 @@ from maxk_core.analysis.scoring.scoreboard import Contender, scores_so_far
 from maxk_core.analysis.scoring.suite import Suite
 from maxk_core.analysis.truth import rare
 from maxk_core.charts.colours import method_colours
+from maxk_core.charts.truth.series import Series
 from maxk_core.drawing import theme
 from maxk_core.drawing.theme import TRUTH, PlotlyTrace
 from maxk_core.estimators.estimator import Estimator
@@ -30,6 +32,7 @@ READING = (
     "lower than 0.0001. Whiskers are 95% intervals, and an error in any blue shade is within the "
     "truths' own."
 )
+_WITH_BINS = re.compile(r" \(b = \d+\)$")
 _LEAST_POINTS = 1e-4  # a log axis has no 0, so a smaller error is drawn here
 _BEYOND_THE_MEANS = 4  # the factor by which the axis reaches past them; a whisker may run off it
 
@@ -78,8 +81,15 @@ class Style(NamedTuple):
 def styles(labels: Iterable[str]) -> dict[str, Style]:
     """Methods first. Of the baselines, spread sampling is solid, and the others are hollow."""
     names = list(dict.fromkeys(labels))
-    colours = method_colours(name for name in names if not summary.is_baseline(name))
-    styled = {name: Style(name, colour, {"size": 10}) for name, colour in colours.items()}
+    method_of = {name: _WITH_BINS.sub("", name) for name in names if not summary.is_baseline(name)}
+    colours = method_colours(method_of.values())
+    styled = {}
+    for method, colour in colours.items():
+        # One method at several b keeps its colour, and changes its shape.
+        for place, name in enumerate(name for name in method_of if method_of[name] == method):
+            series = Series(name, colour, pd.DataFrame(), place)
+            line = {"color": colour, "width": 2, "dash": series.dash}
+            styled[name] = Style(name, colour, {"size": 10, "marker": series.marker, "line": line})
     hollow = cycle([("circle-open", "dot"), ("square-open", "dash"), ("diamond-open", "dashdot")])
     for name in filter(summary.is_baseline, names):
         symbol, dash = ("circle", "solid") if name.endswith(SPREAD) else next(hollow)

@@ -145,7 +145,9 @@ AGAINST_BINS = register(
         "bins",
         "Estimate against the number of bins",
         "Each style of line is one noised model. If more bins led to the truth, its estimates "
-        "would settle on its level blue line (any band is that truth's 95% interval).",
+        "would settle on its level blue line (any band is that truth's 95% interval). Any hollow "
+        "mark is the limit of infinitely many bins, and the grey line to its own truth is its "
+        "error.",
         page="truth",
         table=lambda scene: sweep_to_the_limit(
             scene.experiment.base, _bins_cases(scene), scene.experiment.samples
