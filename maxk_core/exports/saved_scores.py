@@ -11,8 +11,7 @@ import pandas as pd
 from maxk_core.analysis.results import Result
 from maxk_core.analysis.saved.formats import SCORES
 from maxk_core.analysis.scoring import suite, summary
-from maxk_core.analysis.scoring.baselines import PREFIX
-from maxk_core.analysis.scoring.parents import parents
+from maxk_core.analysis.scoring.baselines import BASELINES, PREFIX
 from maxk_core.analysis.scoring.scoreboard import truth_error_per_v
 from maxk_core.analysis.scoring.suite import FRESH, OWN
 from maxk_core.charts.chart import Chart
@@ -77,7 +76,7 @@ def _about_the_standard_models() -> pd.DataFrame:
         for entry in standard.entries
     ]
     table = pd.DataFrame(about, columns=["model", "family", "truth_error_per_v"])
-    return table.assign(parent=parents([entry.model for entry in standard.entries]))
+    return table.assign(parent=standard.parents)
 
 
 def _about_the_models(scores: pd.DataFrame) -> pd.DataFrame:
@@ -104,8 +103,7 @@ def read_scores(data: Any) -> pd.DataFrame:
     for name in "error_per_v", "error", "loss_ratio":
         rows[name] = rows[name].where(rows["status"] == summary.OK)
     # Every run has the same baselines, so joined files repeat them. They do not depend on b.
-    is_baseline = _is_baseline(rows)
-    rows["bins"] = rows["bins"].mask(is_baseline, rows["bins"].max())
+    rows["bins"] = rows["bins"].mask(rows["method"].isin(list(BASELINES)), rows["bins"].max())
     rows = revisions_apart(rows.drop_duplicates(_SAME_ROW))
     about = _about_the_models(rows)
     # However the rows were sorted, the methods come in one order.

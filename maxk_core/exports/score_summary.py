@@ -59,12 +59,6 @@ def _factor(value: float, low: float, high: float) -> str:
     return _with_interval(value, low, high, figures=3)
 
 
-def _verdict(pair: Row, models: int) -> str:
-    if pair["is_clear"]:
-        return "the first is better"
-    return "cannot be told apart" + ("*" if pair["wins"] == models > 1 else "")
-
-
 def _mean(row: Row, name: str, written: Callable[[float, float, float], str] = _points) -> str:
     if row["status"] != summary.OK:
         return str(row["status"])
@@ -87,7 +81,7 @@ def _overall_cells(row: Row) -> dict[str, str]:
 
 def _worth_cells(row: Row) -> dict[str, str]:
     return {
-        "Random inputs as good": _if_known(row["equivalent_samples"], numerals.count),
+        "Random inputs as good": _if_known(row["equivalent_samples"], summary.worth_in_words),
         "Random inputs in its time": _if_known(row["samples_in_time"], numerals.count),
         "Time (s)": _if_known(row["seconds"], numerals.two_figures),
     }
@@ -170,19 +164,16 @@ class Summary:
             f"{row['better']} against {row['worse']}": {
                 "Lead": _points(row["difference"], row["low"], row["high"]),
                 "Models won": f"{row['wins']} of {models}",
-                "Verdict": _verdict(row, models),
+                "Verdict": "the first is better" if row["is_clear"] else "cannot be told apart",
             }
             for row in self.pairs.to_dict("records")
         }
         caption = (
             "Each pair's difference in the error for each v, taken model by model, in percentage "
-            "points. Two cannot be told apart unless its 95% interval lies above 0."
+            "points. Two cannot be told apart unless its 95% interval lies above 0. That does not "
+            "make them alike: a large lead stays unclear if the training runs are few, or it is "
+            "uneven among them."
         )
-        if any(row["Verdict"].endswith("*") for row in cells.values()):
-            caption += (
-                " *The first wins on every model. But the training runs are too few, or its lead "
-                "on them too uneven, to bound the mean."
-            )
         return Table(caption, pd.DataFrame(cells).T)
 
     def _tables(self) -> list[Table]:

@@ -11,6 +11,8 @@ import maxk_core as mk
 from maxk_core.analysis.scoring import suite
 from maxk_core.analysis.scoring.means import mean, mean_size
 from maxk_core.analysis.scoring.parents import parents
+from maxk_core.charts.truth import cost
+from tests.helpers import scene_from
 
 SUITE_1 = [34, 2, 2, 2, 2]  # models of each parent
 
@@ -96,8 +98,19 @@ def test_a_methods_worth_is_read_off_the_curve_of_random_sampling():
     assert overall["samples_in_time"].tolist() == pytest.approx([1e5, 25_000, 1e5])
 
 
-def test_a_method_that_always_loses_but_erratically_is_marked_and_no_number_is_absurd():
+def test_a_method_that_always_loses_but_erratically_is_explained_and_no_number_is_absurd():
     scores = scores_of(a=[1, 1], b=[2, 90]).assign(loss_ratio=[1, 1.001, 1e-12, 1e-11])
     text = str(mk.summarise(scores))
-    assert ("cannot be told apart*" in text, "wins on every model" in text) == (True, True)
+    assert ("2 of 2  cannot be told apart" in text, "uneven" in text) == (True, True)
     assert not re.search(r"\d{7}", text)
+
+
+def test_where_sampling_is_exact_the_fewest_inputs_do_as_well():
+    random = {f"sampling: {10**p:,} random": [0] for p in (3, 4, 5)}
+    summary = mk.summarise(scores_of(exact=[0], rough=[1], **random))
+    worth = summary.worth_table().cells["Random inputs as good"]
+    assert worth[["exact", "rough"]].tolist() == ["1,000", "under 1"]
+
+
+def test_draws_of_noise_have_one_parent_however_heavy_it_is():
+    assert len(set(cost.scoring(scene_from(model="k2", sigma=5)).suite.parents)) == 1

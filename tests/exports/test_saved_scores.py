@@ -141,3 +141,10 @@ def test_scores_with_no_times_are_not_set_against_time(scores):
 def test_a_parent_that_the_user_has_edited_counts_on_the_suite_too(scores):
     assert "from 5 training runs" in str(mk.summarise(scores))
     assert "from 42 training runs" in str(mk.summarise(scores.assign(parent=scores["model"])))
+
+
+def test_old_runs_at_two_b_each_keep_their_timed_baseline(scores):
+    both = pd.concat([scores, scores.assign(bins=30, error_per_v=scores["error_per_v"] / 2)])
+    errors = mk.summarise(both).overall["error_per_v"]
+    timed = errors[[f"sampling: time of mine (b = {b})" for b in (7, 30)]]
+    assert timed.tolist() == pytest.approx([0.0215, 0.01075])

@@ -10,6 +10,7 @@ from maxk_core.model.weights import Model
 from maxk_core.proof import MAX_BYTES, Proof, bytes_per_cell, check_cells, proofs_of
 from maxk_core.proof.search import BranchAndBound
 from maxk_core.running.cache import remembered
+from maxk_core.running.threads import one_blas_thread
 
 _MOST_KEPT = 3  # searches, which hold all their cells
 
@@ -61,13 +62,15 @@ def proved_budgets(model: Model, metric: str) -> set[int]:
 @remembered
 def history(model: Model, cells: int, metric: str) -> list[Round]:
     """The last round is the proof that `prove` gives, however the work was divided."""
-    kept = _taken(model, check_cells(cells, model.k), metric)
+    with one_blas_thread():
+        kept = _taken(model, check_cells(cells, model.k), metric)
     rounds = kept.rounds
     # The search starts by giving its last round again.
     start = time.thread_time() - (rounds.pop().seconds if rounds else 0)
     try:
-        for proof in proofs_of(kept.search):
-            rounds.append(Round(time.thread_time() - start, proof))
+        with one_blas_thread():
+            for proof in proofs_of(kept.search):
+                rounds.append(Round(time.thread_time() - start, proof))
     finally:
         _keep(model, kept)
     proved_budgets(model, metric).add(cells)

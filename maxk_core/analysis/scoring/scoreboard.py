@@ -21,7 +21,6 @@ from maxk_core.analysis.scoring import summary
 from maxk_core.analysis.scoring.attempts import Attempt, by_baselines, by_method, precise_truth
 from maxk_core.analysis.scoring.fresh import fresh_suite
 from maxk_core.analysis.scoring.own import own_suite
-from maxk_core.analysis.scoring.parents import parents
 from maxk_core.analysis.scoring.suite import Suite, SuiteModel, standard
 from maxk_core.analysis.scoring.summary import FAILED, OK
 from maxk_core.analysis.truth.intervals import own_error
@@ -140,7 +139,7 @@ def scores_so_far(
     Work that is `shared` may have been done, and timed, for someone else.
     """
     entries = {entry.name: entry for entry in suite.entries}
-    parent = dict(zip(entries, parents([entry.model for entry in suite.entries]), strict=True))
+    parent = dict(zip(entries, suite.parents, strict=True))
     most_bins = max(bins for _, bins in contenders)  # which the baselines' rows cite
     rows: dict[str, list[dict[str, Any]]] = {}
     with closing(_work(suite, contenders, time_limit, shared=shared)) as work:

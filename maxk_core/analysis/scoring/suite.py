@@ -10,6 +10,7 @@ from functools import cache
 
 import pandas as pd
 
+from maxk_core.analysis.scoring.parents import parents
 from maxk_core.checkpoints.files import read_path
 from maxk_core.checkpoints.zoo import zoo_model
 from maxk_core.model.inputs import Repeats
@@ -47,6 +48,12 @@ class Suite:
     # By a model's name: the columns v, truth and stderr, with a row for each possible v.
     truths: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     samples: int = SAMPLES  # from which any other truth is measured
+
+    @property
+    def parents(self) -> list[str]:
+        """For each model. Draws have one parent, even where their noise has drowned it."""
+        found = parents([entry.model for entry in self.entries])
+        return found[:1] * len(found) if self.name == DRAWS else found
 
     def of_family(self, family: str) -> "Suite":
         return replace(self, entries=tuple(e for e in self.entries if e.family == family))

@@ -20,6 +20,7 @@ FAILED = "failed"
 UNSUPPORTED = "unsupported"
 STATUSES = (OK, FAILED, UNSUPPORTED)
 _PRECISE_ENOUGH = 1 / 3  # of the best method's error, for the truths' own
+_MOST_WORTH = 100 * max(COUNTS)
 _LEAST_ERROR = 1e-12  # a smaller error, or difference of errors, is rounding
 
 
@@ -89,7 +90,15 @@ def _equivalent_samples(errors: pd.Series, random: pd.DataFrame) -> pd.Series:
     curve = -np.log(random["error_per_v"].cummin().clip(lower=_LEAST_ERROR).to_numpy())  # it rises
     wanted = -np.log(errors.clip(lower=_LEAST_ERROR))
     beyond = wanted - np.clip(wanted, curve[0], curve[-1])
-    return pd.Series(np.exp(np.interp(wanted, curve, counts) + 2 * beyond), errors.index)
+    on_curve = np.where(wanted <= curve[0], counts[0], np.interp(wanted, curve, counts))
+    return pd.Series(np.exp(on_curve + 2 * beyond), errors.index)
+
+
+def worth_in_words(samples: float) -> str:
+    """Far past the curve's ends, its law says little."""
+    if samples > _MOST_WORTH:
+        return f"over {_MOST_WORTH:,}"
+    return "under 1" if samples < 1 else numerals.count(samples)
 
 
 def overall(scores: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from maxk_core import numerals
 from maxk_core.analysis.scoring import summary
 from maxk_core.analysis.scoring.baselines import BASELINES, PREFIX, SPREAD
 from maxk_core.analysis.scoring.scoreboard import Contender
@@ -70,7 +69,7 @@ def _labels(method: str, sizes: Sequence[int]) -> list[str]:
 def _curve(method: str, rows: pd.DataFrame, style: drawn.Style) -> PlotlyTrace:
     labels = _labels(method, rows["size"].tolist())
     hover = [
-        f"{method}, {label}: {drawn.in_words(row)}{_worth(row['equivalent_samples'])}"
+        f"{method} {label}".strip() + f": {drawn.in_words(row)}{_worth(row['equivalent_samples'])}"
         for label, row in zip(labels, rows.to_dict("records"), strict=True)
     ]
     ends = [label if i in (0, len(labels) - 1) else "" for i, label in enumerate(labels)]
@@ -95,7 +94,9 @@ def _curve(method: str, rows: pd.DataFrame, style: drawn.Style) -> PlotlyTrace:
 
 
 def _worth(samples: float) -> str:
-    return "" if np.isnan(samples) else f", as good as {numerals.count(samples)} random inputs"
+    return (
+        "" if np.isnan(samples) else f", as good as {summary.worth_in_words(samples)} random inputs"
+    )
 
 
 def figure_of(table: pd.DataFrame) -> Figure:
