@@ -28,7 +28,7 @@ from maxk_core.scene.scene import Scene
 
 DECADES = {"type": "log", "dtick": 1, "tickformat": "~g"}
 READING = (
-    "The error is Σ\N{NO-BREAK SPACE}P(v)·|estimate − truth|, in percentage points (pt), drawn no "
+    "The error is Σ P(v)·|estimate − truth|, in percentage points (pt), drawn no "
     "lower than 0.0001. Whiskers are 95% intervals, and an error in any blue shade is within the "
     "truths' own."
 )
