@@ -47,10 +47,8 @@ def bounds() -> int | None:
     if cells is None:
         return None
     shown, verdict = scene.at({CELLS: cells}), st.empty()
-    if (
-        frame.show(BOUNDS, shown, table=partial(with_verdict, verdict, shown), asked=True)
-        is not None
-    ):
+    table = frame.show(BOUNDS, shown, table=partial(with_verdict, verdict, shown), asked=True)
+    if table is not None:
         return cells
     if so_far := frame.found_before_stop(BOUNDS, shown):
         state_verdict(verdict, so_far)

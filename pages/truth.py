@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from maxk_core.analysis.scoring.summary import is_baseline
+from maxk_core.analysis.scoring.summary import are_baselines
 from maxk_core.charts.catalogue import CHARTS
 from maxk_core.charts.chart import Chart
 from maxk_core.charts.truth import cost, scoreboard
@@ -57,7 +57,7 @@ def show_scores(chart: Chart, scoring: Scoring) -> None:
     if frame.show(chart, table=scoring.results, fills_in=True) is None or scoring.scores is None:
         return
     scores = scoring.scores
-    summary = Summary(scores[(scores["bins"] == e.bins) | scores["method"].map(is_baseline)])
+    summary = Summary(scores[(scores["bins"] == e.bins) | are_baselines(scores)])
     for caption, cells in summary.overall_table(), summary.pairs_table(), summary.worth_table():
         if not cells.empty:
             st.table(cells.rename(index=plain))

@@ -13,15 +13,14 @@ from selenium import webdriver
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
-import maxk_core as mk
 from maxk_core.charts.pages import PAGES
-from maxk_core.cli import main
 from maxk_core.exports.web.site import page_name
 from maxk_core.tour.steps import tour_steps
 from maxk_core.ui.navigation import HOME
 from tests.conftest import without_browser
+from tests.exports.web.reading import tiny_site
 from tests.harness import ROOT
-from tests.helpers import random_model, wait_for
+from tests.helpers import wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -101,12 +100,7 @@ def driver(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """A tiny model's site."""
-    home = tmp_path_factory.mktemp("site")
-    model, folder = home / "tiny.npz", home / "site"
-    mk.save_model(random_model(n=4, k=2), model)
-    assert main(["site", "-o", str(folder), "--model", str(model), "--samples", "200"]) == 0
-    return folder
+    return tiny_site(tmp_path_factory.mktemp("site"))
 
 
 def elements(driver, selector):

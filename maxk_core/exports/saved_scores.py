@@ -33,12 +33,8 @@ def _suite_names(scores: pd.DataFrame) -> pd.Series:
     return scores["suite"].str.replace(r"[.,]0+$", "", regex=True).str.lower()
 
 
-def _is_baseline(scores: pd.DataFrame) -> pd.Series:
-    return scores["method"].map(summary.is_baseline).astype(bool)
-
-
 def _check(scores: pd.DataFrame) -> None:
-    if _is_baseline(scores).all():
+    if summary.are_baselines(scores).all():
         raise MaxKError("it has no rows of any method")
     suites = _suite_names(scores)
     standard = [entry.name for entry in suite.standard().entries]
@@ -59,7 +55,7 @@ def _check(scores: pd.DataFrame) -> None:
     if suites.nunique() > 1:
         raise MaxKError(f"it mixes the suites {listed(suites.unique())}. Take one at a time")
     # Joined files may repeat a method. That does no harm if they agree.
-    methods = scores[~_is_baseline(scores)].round({"error_per_v": _DECIMALS})
+    methods = scores[~summary.are_baselines(scores)].round({"error_per_v": _DECIMALS})
     methods = methods.drop_duplicates([*_SAME_ROW, "error_per_v"])
     twice = methods["method"][methods.duplicated(_SAME_ROW)]
     if not twice.empty:
@@ -141,7 +137,7 @@ def _table(scores: pd.DataFrame, scene: Scene) -> Result:
     needed = models_of(scores, scene[AGAINST])
     check_whole(scores, needed)
     table = scoreboard.table_of(scores[scores["model"].isin(needed)], scene[AGAINST])
-    if table.loc[~_is_baseline(table), "error_per_v"].isna().all():
+    if table.loc[~summary.are_baselines(table), "error_per_v"].isna().all():
         raise MaxKError("Cannot plot these scores: no method answered for all of the models.")
     if scene[AGAINST] != "time":
         return Result(table)  # which itself marks where a method has no answer
@@ -152,7 +148,7 @@ def _table(scores: pd.DataFrame, scene: Scene) -> Result:
 
 
 def scores_chart(scores: pd.DataFrame) -> Chart:
-    own_rows = scores[~_is_baseline(scores)]
+    own_rows = scores[~summary.are_baselines(scores)]
     methods = own_rows["method"].unique()
     facts = (
         listed(scores["package"].unique()),

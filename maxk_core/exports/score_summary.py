@@ -122,7 +122,7 @@ class Summary:
 
     def overall_table(self) -> Table:
         scores = self.scores
-        bins = scores.loc[~scores["method"].map(summary.is_baseline), "bins"].unique()
+        bins = scores.loc[~summary.are_baselines(scores), "bins"].unique()
         citation = (
             f"Scored with {listed(scores['package'].unique())} on "
             f"{suite.in_words(scores['suite'].iloc[0])}, at b = {among(bins)}."

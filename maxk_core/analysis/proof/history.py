@@ -60,17 +60,16 @@ def proved_budgets(model: Model, metric: str) -> set[int]:
 
 
 @remembered
+@one_blas_thread()
 def history(model: Model, cells: int, metric: str) -> list[Round]:
     """The last round is the proof that `prove` gives, however the work was divided."""
-    with one_blas_thread():
-        kept = _taken(model, check_cells(cells, model.k), metric)
+    kept = _taken(model, check_cells(cells, model.k), metric)
     rounds = kept.rounds
     # The search starts by giving its last round again.
     start = time.thread_time() - (rounds.pop().seconds if rounds else 0)
     try:
-        with one_blas_thread():
-            for proof in proofs_of(kept.search):
-                rounds.append(Round(time.thread_time() - start, proof))
+        for proof in proofs_of(kept.search):
+            rounds.append(Round(time.thread_time() - start, proof))
     finally:
         _keep(model, kept)
     proved_budgets(model, metric).add(cells)

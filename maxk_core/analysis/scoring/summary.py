@@ -28,6 +28,10 @@ def is_baseline(method: str) -> bool:
     return method.startswith(PREFIX)
 
 
+def are_baselines(rows: pd.DataFrame) -> pd.Series:
+    return rows["method"].str.startswith(PREFIX)
+
+
 def truths_error(scores: pd.DataFrame) -> float:
     """The error for each v that the truths' own sampling is expected to have."""
     return float(scores["truth_error_per_v"].mean())

@@ -108,7 +108,7 @@ def _placed(table: pd.DataFrame, against: str, width: float) -> pd.DataFrame:
 
 def _unanswered(table: pd.DataFrame) -> list[tuple[str, float]]:
     """The words to put in the place of each mark that a method lacks."""
-    lacking = table[(table["status"] != summary.OK) & ~table["method"].map(summary.is_baseline)]
+    lacking = table[(table["status"] != summary.OK) & ~summary.are_baselines(table)]
     return [
         (f"{row['method']}: {row['status']}", row["place"]) for row in lacking.to_dict("records")
     ]

@@ -6,6 +6,10 @@ import json
 import re
 from contextlib import contextmanager
 
+import maxk_core as mk
+from maxk_core.cli import main
+from tests.helpers import random_model
+
 PHONE = {"width": 390, "height": 844}
 
 
@@ -40,3 +44,11 @@ def drawn(page):
 
 def overflows(page):
     return page.locator("html").evaluate("root => root.scrollWidth > root.clientWidth")
+
+
+def tiny_site(home, model_name="tiny.npz"):
+    """The folder of a tiny model's site, which is written under `home`."""
+    model, folder = home / model_name, home / "site"
+    mk.save_model(random_model(n=4, k=2), model)
+    assert main(["site", "-o", str(folder), "--model", str(model), "--samples", "200"]) == 0
+    return folder

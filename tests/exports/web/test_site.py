@@ -3,22 +3,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-import maxk_core as mk
-from maxk_core.cli import main
 from maxk_core.exports.web import site
 from maxk_core.tour.steps import tour_steps
-from tests.exports.web.reading import drawn, from_disk, overflows, views_of
-from tests.helpers import random_model
+from tests.exports.web.reading import drawn, from_disk, overflows, tiny_site, views_of
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A tiny model's site."""
-    home = tmp_path_factory.mktemp("private")
-    model, folder = home / "<i>mine & yours.npz", home / "site"
-    mk.save_model(random_model(n=4, k=2), model)
-    assert main(["site", "-o", str(folder), "--model", str(model), "--samples", "200"]) == 0
-    return folder
+    return tiny_site(tmp_path_factory.mktemp("private"), "<i>mine & yours.npz")
 
 
 def check_page(folder, step):
