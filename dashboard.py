@@ -8,6 +8,7 @@ import streamlit as st
 from maxk_core.running.threads import one_blas_thread
 from maxk_core.ui.browser import scripts
 from maxk_core.ui.browser.routes import ROUTES, counting_request
+from maxk_core.ui.session_lock import one_lock_per_session
 
 
 @counting_request()
@@ -30,8 +31,8 @@ def main() -> None:
 
 @asynccontextmanager
 async def serving(_app: object) -> AsyncIterator[None]:
-    """Visitors take turns on the cores, and BLAS's own threads would only fight over them."""
-    with one_blas_thread():
+    # Visitors take turns on the cores, and BLAS's own threads would only fight over them.
+    with one_blas_thread(), one_lock_per_session():
         yield
 
 

@@ -3,7 +3,7 @@
 Those that they uploaded or trained live in their session alone.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import streamlit as st
@@ -24,9 +24,12 @@ _GUARD = """<span id="unload-guard"></span>
 <script>window.onbeforeunload = {handler};</script>"""
 
 
-def owned() -> dict[str, Model]:
-    """The models that this visitor uploaded or trained, by key."""
-    return st.session_state.setdefault("own_models", {})
+def owned() -> Mapping[str, Model]:
+    """The models that this visitor uploaded or trained, by key.
+
+    It is replaced, never changed, since an earlier run may still be looping over it.
+    """
+    return st.session_state.get("own_models", {})
 
 
 def _held() -> dict[str, Model]:
@@ -37,7 +40,7 @@ def _held() -> dict[str, Model]:
 def hold(keys: Collection[str]) -> None:
     """Let go of the shared models that are not among these."""
     for unused in _held().keys() - keys:
-        del _held()[unused]
+        _held().pop(unused, None)  # an earlier run may be doing the same
 
 
 def _shared() -> list[str]:
@@ -87,8 +90,14 @@ def keep(model: Model) -> str:
             f"{MOST_BYTES >> 20} MB of weights. Select one of yours and remove it on the Upload "
             "tab."
         )
-    owned().update(models)
+    st.session_state["own_models"] = models
     return key
+
+
+def forget(key: str) -> None:
+    st.session_state["own_models"] = {
+        other: model for other, model in owned().items() if other != key
+    }
 
 
 def missing(key: str) -> str:

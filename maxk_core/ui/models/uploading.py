@@ -79,7 +79,7 @@ def _take_again(problems: list[Problem], names: Names, typed_scale: str) -> None
         return
     for problem in problems:
         _dismiss(problem)
-        if problem.kept in own_models.owned():
+        if problem.kept and problem.kept in own_models.owned():
             remove(problem.kept)
         _take(problem.name, problem.data, problem.config, names, scale)
 
@@ -99,7 +99,7 @@ def remove(key: str) -> None:
     if key in values.get("series", ()):
         state.change(series=tuple(name for name in values["series"] if name != key))
     state.forget(key)
-    own_models.owned().pop(key, None)  # a double click asks twice
+    own_models.forget(key)
     _problems()[:] = [problem for problem in _problems() if problem.kept != key]
 
 
