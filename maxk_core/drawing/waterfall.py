@@ -65,8 +65,9 @@ def _labels(table: pd.DataFrame, rows_with_bars: int) -> list[str]:
             _, margin = numerals.round_outward(0, Z95 * table["stderr"].iloc[0], decimals)
             reading += f" ± {margin:f}"
         if 0 < row < rows_with_bars:
-            points = round(100 * change, decimals - 2) + 0  # which turns -0.0 into 0.0
-            reading += f"  ({points:+.{decimals - 2}f} pt)".replace("-", "−")
+            points = round(100 * change, decimals - 2)
+            sign = "+" if points > 0 else "−" if points < 0 else ""
+            reading += f"  ({sign}{abs(points):.{decimals - 2}f} pt)"
         labels.append(f"{step}<br><b>{reading}</b>")
     return labels
 
